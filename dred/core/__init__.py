@@ -1,0 +1,1 @@
+"""Protocols, plain data and small utilities. Nothing here imports torch."""

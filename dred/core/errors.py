@@ -1,0 +1,11 @@
+"""The one exception that users are meant to read."""
+
+
+class DredError(Exception):
+    """A mistake the user can fix. The message is one line that names the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote in a `DredError`."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200] if lines else type(error).__name__

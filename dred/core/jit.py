@@ -1,0 +1,21 @@
+"""Numba's decorator with the project's settings, and with types that mypy can follow."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, cache on disk, and release the GIL so that threads run in parallel."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def float_kernel(function: F) -> F:
+    """A kernel whose sums may be reordered, so that they vectorise. NaN still propagates."""
+    flags = {"contract", "reassoc", "nsz"}
+    return cast(
+        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
+    )

@@ -1,0 +1,81 @@
+"""Playing whole episodes in a batch that shrinks as they finish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dred.core.episodes import Episodes
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Policy, Simulator, Step
+from dred.core.random import children
+from dred.core.types import Array
+
+# Dropping finished slots copies the simulator's state, so it waits for this share of them.
+_DROP_AT = 0.1
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One step of a batch, as shown to a watcher.
+
+    Attributes:
+        episodes: [slots], each slot's position among the levels being played.
+        live: [slots], false where the episode had finished before this step.
+    """
+
+    episodes: Array
+    live: Array
+    actions: Array
+    memory: Array
+    outcome: Step
+    simulator: Simulator
+
+
+def agent_rows(slots: Array, agents: int) -> Array:
+    """The rows that the agents of `slots` take in observations, actions and memory."""
+    return slots if agents == 1 else (slots[:, None] * agents + np.arange(agents)).ravel()
+
+
+def play_out(
+    domain: Domain,
+    policy: Policy | Callable[[Simulator], Array],
+    levels: Levels,
+    seeds: Array,
+    watch: Callable[[Moment], None] | None = None,
+) -> Episodes:
+    """Play one episode on each level. Episode i depends on its level and `seeds[i]` alone.
+
+    `policy` may also be a function that sees the whole simulator, as an oracle does.
+    """
+    n, agents = len(levels), domain.spaces.agents
+    returns, lengths, solved = np.zeros(n), np.zeros(n, np.int64), np.zeros(n, bool)
+    episodes, live = np.arange(n), np.ones(n, bool)
+    simulator = domain.simulator(n)
+    simulator.reset(episodes, levels, seeds)
+    memory = np.zeros((n * agents, 0)) if callable(policy) else policy.initial_memory(n * agents)
+    row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
+    time = 0
+    while len(episodes):
+        time += 1
+        if callable(policy):
+            actions = policy(simulator)
+        else:
+            actions, memory = policy.act(simulator.observe(), memory, children(row_seeds, time))
+        outcome = simulator.step(actions)
+        if watch is not None:
+            watch(Moment(episodes, live, actions, memory, outcome, simulator))
+        returns[episodes] += outcome.reward
+        ended = live & (outcome.terminated | outcome.truncated)
+        if not ended.any():
+            continue
+        lengths[episodes[ended]] = time
+        solved[episodes[ended]] = outcome.solved[ended]
+        live = live & ~ended
+        keep = np.flatnonzero(live)
+        if len(keep) <= (1 - _DROP_AT) * len(live):
+            simulator.load_state_dict({k: v[keep] for k, v in simulator.state_dict().items()})
+            rows = agent_rows(keep, agents)
+            episodes, live = episodes[keep], live[keep]
+            memory, row_seeds = memory[rows], row_seeds[rows]
+    return Episodes(levels.ids, returns, lengths, solved, steps=int(lengths.sum()))

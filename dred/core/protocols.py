@@ -1,0 +1,210 @@
+"""The contracts between domains, students, teachers and generators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+from dred.core.episodes import Episodes
+from dred.core.errors import DredError
+from dred.core.grids import GridSchema
+from dred.core.levels import Levels
+from dred.core.types import Array, State, Stats
+
+T = TypeVar("T")
+
+LevelSource = Callable[[int], Levels]
+"""Draws that many levels; called whenever episodes start."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spaces:
+    """What one agent sees and does.
+
+    Attributes:
+        features: the length of an observation.
+        actions: the number of choices, or of numbers in [-1, 1] if `continuous`.
+        symbols: if observations are uint8 symbols, how many values each entry takes.
+        picture: if the leading entries form a picture, its two sides.
+        palette: [symbol, channel], the picture's values for convolutional encoders.
+        agents: agents per environment. They share one policy and take consecutive rows.
+    """
+
+    features: int
+    actions: int
+    continuous: bool = False
+    symbols: tuple[int, ...] | None = None
+    picture: tuple[int, int] | None = None
+    palette: Array | None = None
+    agents: int = 1
+
+
+class Step(NamedTuple):
+    """One step's outcome, each [slots]. `shaped` [slots * agents] replaces `reward` in learning."""
+
+    reward: Array
+    terminated: Array
+    truncated: Array
+    solved: Array
+    shaped: Array | None = None
+
+
+class Stateful(Protocol):
+    """State is nested dicts and lists of arrays, tensors, numbers and strings."""
+
+    def state_dict(self) -> State: ...
+    def load_state_dict(self, state: State) -> None: ...
+
+
+class Simulator(Stateful, Protocol):
+    """A batch of environments. A finished slot stands still, with no reward, until it is reset.
+
+    Every array in its state has the slots as its first axis, so that loading some rows of a state
+    gives a smaller simulator.
+    """
+
+    def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
+        """Start episodes. All of an episode's randomness comes from its seed."""
+
+    def observe(self) -> Array:
+        """[slots * agents, features]."""
+
+    def step(self, actions: Array) -> Step:
+        """`actions` is [slots * agents], or [slots * agents, actions] if continuous."""
+
+
+class Domain(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def spaces(self) -> Spaces: ...
+
+    def sized(self, shape: tuple[int, ...]) -> Domain:
+        """This domain, set up for a dataset whose levels have `shape`."""
+
+    def simulator(self, slots: int) -> Simulator: ...
+
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels: ...
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        """Named [n] columns, among them the boolean `solvable`."""
+
+    def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
+        """An RGB picture of one level. `trail` holds one slot's states so far in an episode."""
+
+
+@runtime_checkable
+class Editable(Protocol):
+    """A domain whose levels can be edited."""
+
+    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels: ...
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """The easy levels that ACCEL starts from."""
+
+
+@runtime_checkable
+class Textual(Protocol):
+    """A domain whose levels can be typed as text."""
+
+    def parse(self, text: str, source: str) -> Levels: ...
+    def format(self, levels: Levels) -> str: ...
+
+
+@runtime_checkable
+class Portable(Protocol):
+    """A domain that exchanges levels with other programs."""
+
+    def import_levels(self, path: Path) -> Iterator[Levels]:
+        """The batches in a file or folder that is neither text nor a dred dataset."""
+
+    def export_array(self, levels: Levels) -> Array: ...
+
+
+@runtime_checkable
+class Gridded(Protocol):
+    """A domain whose levels are grids of tiles with one start and one goal."""
+
+    @property
+    def grid(self) -> GridSchema: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+@runtime_checkable
+class Planner(Protocol):
+    """A domain that knows the best possible play."""
+
+    def best_actions(self, state: State) -> Array:
+        """The optimal action in each slot of a simulator's state."""
+
+
+class Policy(Protocol):
+    def initial_memory(self, rows: int) -> Array:
+        """[rows, ...]."""
+
+    def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
+        """Actions and the next memory. Row i takes its randomness from `seeds[i]`."""
+
+    def representation(self, memory: Array) -> Array:
+        """[rows, width]: the last layer that actor and critic share."""
+
+
+class Student(Stateful, Protocol):
+    @property
+    def provides(self) -> frozenset[str]:
+        """The per-step signals that it can put in `Episodes`."""
+
+    def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
+        """Gather the experience for one `update`; return the episodes that finished."""
+
+    def update(self, progress: float) -> Stats:
+        """Learn from the last `collect`. `progress` runs from 0 to 1."""
+
+    def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
+        """Play one whole episode on each level, in order, without learning."""
+
+    def policy(self, greedy: bool = False) -> Policy: ...
+
+    def weights(self) -> State:
+        """The part of its state that `policy` needs."""
+
+    def load_weights(self, weights: State) -> None: ...
+
+
+class LevelGenerator(Protocol):
+    def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
+        """Make `n` levels, unfiltered."""
+
+
+class Play(Protocol):
+    def __call__(self, source: LevelSource | Levels, learn: bool) -> Episodes:
+        """Learn from one rollout on a source, or play each of some levels once without learning."""
+
+
+class Teacher(Stateful, Protocol):
+    @property
+    def needs(self) -> frozenset[str]:
+        """The per-step signals that it reads."""
+
+    def step(self, play: Play, progress: float) -> Stats:
+        """Run one cycle, which learns from one rollout at most."""
+
+    def distribution(self) -> tuple[Levels, Array]:
+        """The levels it now trains on, and their probabilities. Changes no state."""
+
+
+def require(domain: Domain, ability: Callable[..., T], user: str) -> T:
+    """`domain`, checked to have the optional `ability` that `user` depends on."""
+    if not isinstance(domain, ability):  # type: ignore[arg-type]
+        raise DredError(
+            f"{user} needs a domain that is {ability.__name__}, and {domain.name} is not: "
+            "choose another method or domain"
+        )
+    return domain  # type: ignore[return-value]
