@@ -1,0 +1,1 @@
+"""Dataset storage: Parquet shards and a manifest."""

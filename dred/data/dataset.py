@@ -1,0 +1,161 @@
+"""Reading datasets."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dred.core.errors import DredError
+from dred.core.files import check_version, checksum, fingerprint, read_json, read_text
+from dred.core.levels import Levels
+from dred.core.messages import warn
+from dred.core.protocols import Domain, Textual, require
+from dred.data.shards import read_shard
+
+FORMAT_VERSION = 1
+MANIFEST = "dataset.json"
+SPLITS = ("train", "test")
+FOREIGN_SUFFIXES = (".npy", ".npz", ".parquet", ".csv", ".tsv", ".png")
+
+
+class Dataset(ABC):
+    """Levels in a `train` and a `test` split, either of which may be empty."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], counts: dict[str, int], digest: str):
+        self.path = path
+        self.shape = shape
+        self.counts = counts
+        self.digest = digest
+        """A hash of the levels in each split, whatever file holds them."""
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    def count(self, split: str = "all") -> int:
+        return sum(self.counts[name] for name in self._splits(split))
+
+    def read(self, split: str = "all", start: int = 0, stop: int | None = None) -> Levels:
+        """Levels `start` to `stop` of a split; `all` is train, then test."""
+        batches = list(self.batches(split, start, stop))
+        if not batches:
+            raise DredError(f"{self.path} has no {split} levels: use another split or dataset")
+        return Levels.concatenate(batches)
+
+    @abstractmethod
+    def batches(
+        self, split: str = "all", start: int = 0, stop: int | None = None
+    ) -> Iterator[Levels]:
+        """The levels that `read` gives, a shard at a time. Other shards are not opened."""
+
+    def _splits(self, split: str) -> tuple[str, ...]:
+        if split not in (*SPLITS, "all"):
+            raise DredError(f"unknown split {split!r} of {self.path}: choose train, test or all")
+        return SPLITS if split == "all" else (split,)
+
+
+class StoredDataset(Dataset):
+    """A dataset folder."""
+
+    def __init__(self, path: Path):
+        manifest = read_json(path / MANIFEST)
+        check_version(path / MANIFEST, manifest.get("format_version"), FORMAT_VERSION)
+        try:
+            counts = {split: int(manifest["counts"][split]) for split in SPLITS}
+            super().__init__(path, tuple(manifest["shape"]), counts, manifest["digest"])
+            self.domain: str = manifest["domain"]
+            self.recipe = manifest["recipe"]
+            self._shards = [
+                (
+                    path / Path(shard["file"]).name,
+                    shard["split"],
+                    int(shard["rows"]),
+                    shard["sha256"],
+                )
+                for shard in manifest["shards"]
+            ]
+        except (KeyError, TypeError, ValueError) as error:
+            raise DredError(
+                f"{path / MANIFEST} is damaged: bad or missing entry {error}"
+            ) from error
+
+    def batches(
+        self, split: str = "all", start: int = 0, stop: int | None = None
+    ) -> Iterator[Levels]:
+        stop = self.count(split) if stop is None else stop
+        offset = 0
+        for name in self._splits(split):
+            for file, _, rows, expected in (shard for shard in self._shards if shard[1] == name):
+                if max(start, offset) < min(stop, offset + rows):
+                    if not file.is_file() or checksum(file) != expected:
+                        raise DredError(f"{file} is missing or damaged: make the dataset again")
+                    yield read_shard(file)[max(start - offset, 0) : stop - offset]
+                offset += rows
+
+
+class LooseLevels(Dataset):
+    """The levels of one file, as the train split of a dataset."""
+
+    def __init__(self, path: Path, levels: Levels):
+        digest = Digest()
+        digest.add("train", levels)
+        super().__init__(path, levels.shape, {"train": len(levels), "test": 0}, digest.value())
+        self._levels = levels.with_info(
+            split="train", structure=levels.column("structure", "custom")
+        )
+
+    def batches(
+        self, split: str = "all", start: int = 0, stop: int | None = None
+    ) -> Iterator[Levels]:
+        if "train" in self._splits(split) and len(levels := self._levels[start:stop]):
+            yield levels
+
+
+class Digest:
+    """Hashes the level ids of each split, in order."""
+
+    def __init__(self) -> None:
+        self._hashes = {split: hashlib.sha256() for split in SPLITS}
+
+    def add(self, split: str, levels: Levels) -> None:
+        self._hashes[split].update(levels.ids.astype("<i8").tobytes())
+
+    def value(self) -> str:
+        return fingerprint([part.hexdigest() for part in self._hashes.values()])
+
+
+def open_dataset(path: Path, domain: Domain) -> Dataset:
+    """A dataset folder, or a text file of levels."""
+    if path.is_dir():
+        if not (path / MANIFEST).is_file():
+            raise DredError(f"{path} has no {MANIFEST}: convert it with `dred import` first")
+        dataset = StoredDataset(path)
+        if dataset.domain != domain.name:
+            raise DredError(
+                f"{path} holds {dataset.domain} levels, not {domain.name}: pass domain={dataset.domain}"
+            )
+        return dataset
+    if not path.exists():
+        raise DredError(f"{path} does not exist: give a dataset folder or a text file of levels")
+    if path.suffix.lower() in FOREIGN_SUFFIXES:
+        raise DredError(f"{path} is not a text file of levels: convert it with `dred import` first")
+    levels = require(domain, Textual, f"reading {path}").parse(read_text(path), str(path))
+    return LooseLevels(path, measured(levels, domain, path))
+
+
+def measured(levels: Levels, domain: Domain, source: Path) -> Levels:
+    """A user's levels with their metrics, after a warning about any that cannot be solved."""
+    levels = levels.with_info(**domain.metrics(levels))
+    unsolvable = np.flatnonzero(~levels.info["solvable"])
+    if len(unsolvable):
+        unit = "line" if "line" in levels.info else "level"
+        places = levels.column("line", np.arange(len(levels)) + 1)[unsolvable]
+        listed = ", ".join(map(str, places[:10])) + (", ..." if len(places) > 10 else "")
+        warn(
+            f"{source}: {len(unsolvable)} of {len(levels)} levels are unsolvable ({unit} {listed})"
+        )
+    return levels

@@ -1,0 +1,1 @@
+"""Cave Escape: MiniGrid levels laid out by Wave Function Collapse."""

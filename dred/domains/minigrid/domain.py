@@ -1,0 +1,114 @@
+"""The Cave Escape domain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from dred.core.errors import DredError
+from dred.core.grid_edits import edit, scatter
+from dred.core.grids import GridSchema
+from dred.core.levels import Levels
+from dred.core.protocols import Spaces
+from dred.core.text import read_grids, stack_grids, write_grids
+from dred.core.types import Array, Count, Natural, State
+from dred.domains.minigrid import tiles
+from dred.domains.minigrid.drawing import draw_level
+from dred.domains.minigrid.importing import read_arrays, read_reference
+from dred.domains.minigrid.metrics import measure
+from dred.domains.minigrid.oracle import best_actions
+from dred.domains.minigrid.simulator import GridSimulator
+
+
+@dataclass(frozen=True)
+class CaveEscape:
+    """MiniGrid with walls, moss and lava.
+
+    Attributes:
+        actions: 7 as in MiniGrid, or only the 3 that do anything.
+        max_steps: by default 10/9 of each level's area.
+        max_objects: the most that a random level holds.
+        shape: the height and width of random levels.
+    """
+
+    name: ClassVar[str] = "minigrid"
+    grid: ClassVar[GridSchema] = tiles.SCHEMA
+
+    view_size: Annotated[int, Ge(3), Le(31)] = 5
+    see_through_walls: bool = True
+    deterministic_start_state: bool = False
+    actions: Literal[3, 7] = 7
+    max_steps: Count | None = None
+    max_objects: Natural = 59
+    shape: tuple[int, ...] = (15, 15)
+
+    def __post_init__(self) -> None:
+        if self.view_size % 2 == 0:
+            raise DredError(f"bad value domain.view_size={self.view_size}: it should be odd")
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        cells = self.view_size**2
+        return Spaces(
+            features=cells + 1,
+            actions=self.actions,
+            symbols=(tiles.START,) * cells + (4,),
+            picture=(self.view_size, self.view_size),
+            palette=tiles.ENCODING[: tiles.START] / 10,
+        )
+
+    def sized(self, shape: tuple[int, ...]) -> CaveEscape:
+        return replace(self, shape=shape)
+
+    def simulator(self, slots: int) -> GridSimulator:
+        return GridSimulator(
+            slots,
+            self.view_size,
+            self.see_through_walls,
+            self.deterministic_start_state,
+            self.max_steps,
+        )
+
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(
+            scatter(self.grid, self.shape, rng.integers(0, self.max_objects + 1, n), rng)
+        )
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(scatter(self.grid, self.shape, np.zeros(n, np.int64), rng))
+
+    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(edit(self.grid, parents.data, edits, rng))
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        return measure(levels.data)
+
+    def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
+        return draw_level(level, trail, self.view_size)
+
+    def best_actions(self, state: State) -> Array:
+        return best_actions(state["grids"], state["agents"])
+
+    def parse(self, text: str, source: str = "text") -> Levels:
+        grids, first_lines = [], []
+        for lines, grid in read_grids(text, source, tiles.CHARACTERS, tiles.MAX_SIDE):
+            if found := tiles.fault(grid):
+                raise DredError(f"{source}, line {lines[found[0]]}: {found[1]}")
+            grids.append(grid)
+            first_lines.append(lines[0])
+        return Levels.of(stack_grids(grids, source), line=first_lines)
+
+    def format(self, levels: Levels) -> str:
+        return write_grids(levels.data, tiles.CHARACTERS)
+
+    def import_levels(self, path: Path) -> Iterator[Levels]:
+        return read_reference(path) if path.is_dir() else read_arrays(path)
+
+    def export_array(self, levels: Levels) -> Array:
+        return tiles.to_minigrid(levels.data)

@@ -1,0 +1,180 @@
+"""A batch of MiniGrid worlds in Numba. The rules are those of the `minigrid` package."""
+
+import numpy as np
+
+from dred.core.errors import DredError
+from dred.core.grids import NEIGHBOURS
+from dred.core.jit import kernel
+from dred.core.levels import Levels, pad
+from dred.core.protocols import Step
+from dred.core.random import mix
+from dred.core.types import Array, State
+from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, START, UNSEEN, WALL
+
+LEFT, RIGHT, FORWARD = range(3)
+X, Y, DIRECTION, TIME, LIMIT, RUNNING = range(6)
+"""The columns of the `agents` array."""
+
+
+def step_limit(height: int, width: int) -> int:
+    return 10 * height * width // 9
+
+
+class GridSimulator:
+    """Observations are [slots, view * view + 1]: the view's tiles by [x, y], then the direction."""
+
+    def __init__(
+        self,
+        slots: int,
+        view_size: int,
+        see_through_walls: bool,
+        fixed_start: bool,
+        max_steps: int | None,
+    ):
+        self.view_size = view_size
+        self.see_through_walls = see_through_walls
+        self.fixed_start = fixed_start
+        self.max_steps = max_steps
+        self.grids = np.zeros((slots, 0, 0), np.uint8)
+        self.agents = np.zeros((slots, 6), np.int32)
+
+    def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
+        data = levels.data
+        if data.shape[1:] != self.grids.shape[1:]:
+            shape = tuple(np.maximum(data.shape[1:], self.grids.shape[1:]))
+            self.grids, data = pad(self.grids, shape), pad(data, shape)
+        if not _reset(
+            self.grids, self.agents, slots, data, seeds, self.fixed_start, self.max_steps or 0
+        ):
+            raise DredError(
+                "these levels have no start: layouts can be played only once a recipe has "
+                "placed tiles on them (dataset.source_dataset)"
+            )
+
+    def observe(self) -> Array:
+        return _observe(self.grids, self.agents, self.view_size, self.see_through_walls)
+
+    def step(self, actions: Array) -> Step:
+        if actions.shape != (len(self.agents),):
+            raise ValueError(f"expected {len(self.agents)} actions, got shape {actions.shape}")
+        return Step(*_step(self.grids, self.agents, actions))
+
+    def state_dict(self) -> State:
+        return {"grids": self.grids.copy(), "agents": self.agents.copy()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.grids, self.agents = state["grids"].copy(), state["agents"].copy()
+
+
+_step_limit = kernel(step_limit)
+
+
+@kernel
+def _reset(
+    grids: Array,
+    agents: Array,
+    slots: Array,
+    levels: Array,
+    seeds: Array,
+    fixed_start: bool,
+    limit: int,
+) -> bool:
+    for i in range(len(slots)):
+        grid, agent = grids[slots[i]], agents[slots[i]]
+        height = width = 0
+        agent[RUNNING] = 0
+        for y in range(grid.shape[0]):
+            for x in range(grid.shape[1]):
+                tile = levels[i, y, x]
+                if tile == PADDING:
+                    tile = WALL
+                else:
+                    height, width = y + 1, x + 1
+                if tile == START:
+                    tile = EMPTY
+                    agent[X], agent[Y], agent[RUNNING] = x, y, 1
+                grid[y, x] = tile
+        if not agent[RUNNING]:
+            return False
+        agent[DIRECTION] = 0 if fixed_start else mix(seeds[i]) & 3
+        agent[TIME] = 0
+        agent[LIMIT] = limit if limit else _step_limit(height, width)
+    return True
+
+
+@kernel
+def _tile(grids: Array, slot: int, y: int, x: int) -> int:
+    if 0 <= y < grids.shape[1] and 0 <= x < grids.shape[2]:
+        return int(grids[slot, y, x])
+    return WALL
+
+
+@kernel
+def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Array, Array]:
+    n = len(agents)
+    reward = np.zeros(n)
+    terminated, truncated, solved = (
+        np.zeros(n, np.bool_),
+        np.zeros(n, np.bool_),
+        np.zeros(n, np.bool_),
+    )
+    for i in range(n):
+        if not agents[i, RUNNING]:
+            continue
+        agents[i, TIME] += 1
+        if actions[i] == LEFT:
+            agents[i, DIRECTION] = (agents[i, DIRECTION] + 3) & 3
+        elif actions[i] == RIGHT:
+            agents[i, DIRECTION] = (agents[i, DIRECTION] + 1) & 3
+        elif actions[i] == FORWARD:
+            dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
+            y, x = agents[i, Y] + dy, agents[i, X] + dx
+            tile = _tile(grids, i, y, x)
+            if tile != WALL:
+                agents[i, Y], agents[i, X] = y, x
+            solved[i] = tile == GOAL
+            terminated[i] = solved[i] or tile == LAVA
+            if solved[i]:
+                reward[i] = 1 - 0.9 * (agents[i, TIME] / agents[i, LIMIT])
+        truncated[i] = agents[i, TIME] >= agents[i, LIMIT]
+        agents[i, RUNNING] = not (terminated[i] or truncated[i])
+    return reward, terminated, truncated, solved
+
+
+@kernel
+def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) -> Array:
+    out = np.empty((len(agents), size * size + 1), np.uint8)
+    lit = np.empty((size, size), np.bool_)
+    half = size // 2
+    for i in range(len(agents)):
+        dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
+        for column in range(size):
+            # From the farthest cell of this column of the view, back towards the agent's row.
+            y = agents[i, Y] + (size - 1) * dy + (column - half) * dx
+            x = agents[i, X] + (size - 1) * dx - (column - half) * dy
+            for row in range(size):
+                out[i, column * size + row] = _tile(grids, i, y - row * dy, x - row * dx)
+        out[i, half * size + size - 1] = EMPTY
+        out[i, size * size] = agents[i, DIRECTION]
+        if not see_through_walls:
+            _occlude(out[i], lit)
+    return out
+
+
+@kernel
+def _occlude(view: Array, lit: Array) -> None:
+    """Light spreads from the agent sideways and forwards through every tile but wall."""
+    size = len(lit)
+    lit[:] = False
+    lit[size // 2, size - 1] = True
+    for row in range(size - 1, -1, -1):
+        for side in (1, -1):
+            for k in range(size - 1):
+                column = k if side == 1 else size - 1 - k
+                if lit[column, row] and view[column * size + row] != WALL:
+                    lit[column + side, row] = True
+                    if row:
+                        lit[column, row - 1] = lit[column + side, row - 1] = True
+        for column in range(size):
+            if not lit[column, row]:
+                view[column * size + row] = UNSEEN

@@ -1,0 +1,88 @@
+"""Tile codes, and their MiniGrid encoding. A level is uint8 [height, width], border included."""
+
+import numpy as np
+
+from dred.core.errors import DredError
+from dred.core.grids import GridSchema
+from dred.core.types import Array
+
+PADDING, EMPTY, WALL, MOSS, LAVA, GOAL, START = range(7)
+UNSEEN = PADDING
+CHARACTERS = " .#mLGS"
+MAX_SIDE = 255
+
+ENCODING = np.array(
+    [(0, 0, 0), (1, 0, 0), (2, 5, 0), (3, 2, 0), (9, 0, 0), (8, 1, 0), (10, 0, 0)], np.uint8
+)
+"""MiniGrid's (object, colour, state) for each code."""
+
+SCHEMA = GridSchema(
+    tiles={"lava": LAVA, "moss": MOSS, "wall": WALL, "empty": EMPTY},
+    floors=(EMPTY, MOSS),
+    hints=(MOSS, LAVA),
+    start=START,
+    goal=GOAL,
+    frame=WALL,
+)
+
+
+def cropped(level: Array) -> Array:
+    """One level without its padding."""
+    return level[: np.count_nonzero(level[:, 0]), : np.count_nonzero(level[0])]
+
+
+def check_size(height: int, width: int, place: str) -> None:
+    if max(height, width) > MAX_SIDE:
+        raise DredError(f"{place}: {width} x {height} is past the limit of {MAX_SIDE} cells a side")
+
+
+def fault(level: Array) -> tuple[int, str] | None:
+    """The row and nature of the first thing that makes an unpadded level unplayable."""
+    for code, name in ((START, "start (S)"), (GOAL, "goal (G)")):
+        rows = np.nonzero(level == code)[0]
+        if len(rows) == 0:
+            return 0, f"the level has no {name}"
+        if len(rows) > 1:
+            return int(rows[1]), f"the level has a second {name}"
+    gaps = level != WALL
+    gaps[1:-1, 1:-1] = False
+    if gaps.any():
+        return int(np.nonzero(gaps)[0][0]), "the level's border must be all wall (#)"
+    return None
+
+
+def to_minigrid(levels: Array) -> Array:
+    """[n, height, width] codes as MiniGrid arrays [n, x, y, 3]."""
+    return ENCODING[levels.transpose(0, 2, 1)]
+
+
+def from_minigrid(arrays: Array, source: str) -> Array:
+    """MiniGrid arrays [n, x, y, 3], or one such array, as checked codes [n, height, width]."""
+    if arrays.ndim == 3:
+        arrays = arrays[None]
+    if (
+        arrays.ndim != 4
+        or arrays.shape[3] != 3
+        or arrays.dtype.kind not in "iuf"
+        or not arrays.size
+    ):
+        raise DredError(f"{source}: expected numbers of shape [n, x, y, 3], found {arrays.shape}")
+    check_size(arrays.shape[2], arrays.shape[1], source)
+    objects = arrays[..., 0].transpose(0, 2, 1)
+    levels = np.full(objects.shape, 255, np.uint8)
+    for code, encoded in enumerate(ENCODING):
+        levels[objects == encoded[0]] = code
+    for number, level in enumerate(levels):
+        unknown = level == 255
+        inside = cropped(level)
+        if np.count_nonzero(level) != inside.size or not inside.all():
+            unknown |= level == PADDING
+        if unknown.any():
+            y, x = np.argwhere(unknown)[0]
+            raise DredError(
+                f"{source}, level {number + 1}: MiniGrid object {objects[number, y, x]} at "
+                f"x={x}, y={y} is not a Cave Escape tile"
+            )
+        if found := fault(inside):
+            raise DredError(f"{source}, level {number + 1}: {found[1]}")
+    return levels
