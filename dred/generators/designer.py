@@ -1,0 +1,91 @@
+"""A level designer that learns by PPO."""
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Gridded, Spaces, require
+from dred.core.random import draw_seeds
+from dred.core.types import Array, Count, Natural, State, Stats
+from dred.nn.actor_critic import ActorCritic, Architecture
+from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
+
+_NOISE_SYMBOLS = 4
+
+
+class GridDesigner:
+    """Chooses a cell and a tile `objects` times, then the goal's cell, then the start's.
+
+    It sees the grid, the step, and `noise` random symbols drawn for the level. An object aimed at
+    a cell that is taken is not placed; a start aimed at the goal goes to a random other cell.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        rng: np.random.Generator,
+        objects: Natural,
+        noise: Natural,
+        network: Architecture,
+        ppo: PPOSettings,
+        threads: Count = 1,
+    ):
+        gridded = require(domain, Gridded, "a learned designer")
+        self.schema = schema = gridded.grid
+        self.shape = schema.interior_shape(gridded.shape)
+        self.cells = int(np.prod(self.shape))
+        self.tiles = np.array([code for code in schema.tiles.values() if code != schema.floors[0]])
+        self.objects, self.noise = min(objects, self.cells - 2, 254), noise
+        symbols = (
+            (len(schema.codes),) * self.cells + (self.objects + 2,) + (_NOISE_SYMBOLS,) * noise
+        )
+        spaces = Spaces(len(symbols), self.cells * len(self.tiles), symbols=symbols)
+        self.network = ActorCritic(spaces, network, int(draw_seeds(rng, 1)[0]))
+        self.ppo = PPO(self.network, ppo, threads)
+        self.steps: list[tuple[Array, ...]] = []
+
+    def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
+        schema, rows = self.schema, np.arange(n)
+        grids = np.full((n, self.cells), schema.floors[0], np.uint8)
+        noise = rng.integers(0, _NOISE_SYMBOLS, (n, self.noise), np.uint8)
+        memory = self.network.initial_memory(n)
+        self.steps = []
+        for step in range(self.objects + 2):
+            observations = np.hstack(
+                [schema.classes(grids), np.full((n, 1), step, np.uint8), noise]
+            )
+            outputs, values, memory = self.network.step(observations, memory)
+            actions, log_probs = self.network.distribution.sample(outputs, draw_seeds(rng, n))
+            self.steps.append((observations, actions, log_probs, values))
+            cells, kinds = np.divmod(actions, len(self.tiles))
+            present = grids[rows, cells]
+            if step < self.objects:
+                grids[rows, cells] = np.where(
+                    present == schema.floors[0], self.tiles[kinds], present
+                )
+            elif step == self.objects:
+                grids[rows, cells] = schema.goal
+            else:
+                elsewhere = (cells + rng.integers(1, self.cells, n)) % self.cells
+                grids[rows, np.where(present == schema.goal, elsewhere, cells)] = schema.start
+        return Levels.of(schema.framed(grids.reshape(n, *self.shape)), origin="designer", depth=0)
+
+    def learn(self, rewards: Array, progress: float, rng: np.random.Generator) -> Stats:
+        observations, actions, log_probs, values = map(np.stack, zip(*self.steps, strict=True))
+        per_step, never = np.zeros(values.shape), np.zeros(values.shape, bool)
+        per_step[-1] = rewards
+        settings = self.ppo.settings
+        advantages, _ = gae(
+            per_step, values, never, np.zeros_like(values[0]), settings.gamma, settings.gae_lambda
+        )
+        memory = self.network.initial_memory(len(rewards))
+        return self.ppo.update(
+            Rollout(memory, observations, never, actions, log_probs, values, advantages),
+            progress,
+            rng,
+        )
+
+    def state_dict(self) -> State:
+        return self.ppo.state_dict()
+
+    def load_state_dict(self, state: State) -> None:
+        self.ppo.load_state_dict(state)

@@ -1,0 +1,83 @@
+"""Levels decoded from between two training levels in a VAE's latent space."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from annotated_types import Ge
+from torch import Tensor
+
+from dred.core.levels import Levels
+from dred.core.types import Array
+from dred.generators.vae.base import LevelVAE
+
+# Beyond this cosine the great circle between two means is ill-defined, so the path is straight.
+_PARALLEL = 0.955
+
+
+def interpolate(first: Tensor, second: Tensor, points: int, polar: bool) -> Tensor:
+    """[pairs, points, latent]: evenly spaced from each of `first` to each of `second`, ends included."""
+    t = torch.linspace(0, 1, points, device=first.device)[:, None]
+    first, second = first[:, None], second[:, None]
+    straight = (1 - t) * first + t * second
+    if not polar:
+        return straight
+    cosine = torch.cosine_similarity(first, second, 2)[..., None]
+    angle = cosine.clamp(-_PARALLEL, _PARALLEL).acos()
+    curved = (((1 - t) * angle).sin() * first + (t * angle).sin() * second) / angle.sin()
+    return torch.where(cosine.abs() > _PARALLEL, straight, curved)
+
+
+class Interpolator:
+    """Decodes `points` levels along the path between each pair of random training levels.
+
+    Args:
+        fixed_point: decode the mean at each point instead of a sample.
+        symmetries: rotate and reflect the pair first, for a VAE that was trained that way.
+    """
+
+    def __init__(
+        self,
+        vae: LevelVAE,
+        train_levels: Levels,
+        points: Annotated[int, Ge(2)] = 6,
+        interpolation: Literal["polar", "linear"] = "polar",
+        fixed_point: bool = False,
+        symmetries: bool = False,
+    ):
+        self.vae, self.train_levels, self.points = vae, train_levels, points
+        self.polar, self.fixed_point, self.symmetries = (
+            interpolation == "polar",
+            fixed_point,
+            symmetries,
+        )
+
+    def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
+        ends = self.train_levels.data[
+            rng.integers(0, len(self.train_levels), 2 * -(-n // self.points))
+        ]
+        return self.between(self.vae.augment(ends, rng) if self.symmetries else ends, rng)[:n]
+
+    @torch.no_grad()
+    def between(self, ends: Array, rng: np.random.Generator) -> Levels:
+        """The paths from each even to the next odd level of `ends`."""
+        mean, std = self.vae.encode(ends)
+        means = interpolate(mean[::2], mean[1::2], self.points, self.polar)
+        stds = interpolate(std[::2], std[1::2], self.points, polar=False)
+        return self._decode(means.flatten(0, 1), stds.flatten(0, 1), rng)
+
+    @torch.no_grad()
+    def reconstruct(self, levels: Levels, rng: np.random.Generator) -> Levels:
+        return self._decode(*self.vae.encode(levels.data), rng)
+
+    def prior(self, n: int, rng: np.random.Generator) -> Levels:
+        z = self.vae.tensor(rng.standard_normal((n, self.vae.latent), np.float32))
+        return Levels.of(self.vae.decode(z, rng), origin="vae", depth=0)
+
+    def _decode(self, mean: Tensor, std: Tensor, rng: np.random.Generator) -> Levels:
+        z = (
+            mean
+            if self.fixed_point
+            else mean + std * self.vae.tensor(rng.standard_normal(mean.shape, np.float32))
+        )
+        return Levels.of(self.vae.decode(z, rng), origin="vae", depth=0)

@@ -1,0 +1,1 @@
+"""Network layers, PPO's arithmetic and checkpoint files."""

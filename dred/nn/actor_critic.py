@@ -1,0 +1,93 @@
+"""The recurrent actor-critic network."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
+from torch import Tensor, nn
+
+from dred.core.levels import content_ids
+from dred.core.protocols import Spaces
+from dred.core.types import Array, Count, Natural
+from dred.nn.distributions import Categorical, Gaussian
+from dred.nn.encoders import ConvEncoder, DenseEncoder
+from dred.nn.recurrent import Core, Recurrent
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Architecture:
+    """`width` is the dense encoder's; a `head_width` of 0 makes actor and critic linear."""
+
+    encoder: Literal["dense", "conv"]
+    core: Core
+    hidden: Count
+    head_width: Natural
+    width: Count = 64
+
+
+class ActorCritic(nn.Module):
+    def __init__(self, spaces: Spaces, shape: Architecture, seed: int):
+        super().__init__()
+        self.symbolic = spaces.symbols is not None
+        self.distribution = Gaussian() if spaces.continuous else Categorical()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            self.encoder = (
+                ConvEncoder(spaces)
+                if shape.encoder == "conv"
+                else DenseEncoder(spaces, shape.width)
+            )
+            self.core = Recurrent(shape.core, self.encoder.width, shape.hidden)
+            self.actor = _head(shape, spaces.actions, gain=0.01)
+            self.critic = _head(shape, 1, gain=1.0)
+        self.log_std = (
+            nn.Parameter(torch.full((spaces.actions,), -0.5)) if spaces.continuous else None
+        )
+
+    @property
+    def device(self) -> torch.device:
+        return self.core.cell.weight_hh.device
+
+    def initial_memory(self, rows: int) -> Array:
+        return np.zeros((rows, self.core.memory_size), np.float32)
+
+    def forward(self, observations: Array, starts: Array, memory: Array) -> tuple[Tensor, Tensor]:
+        """The actor's outputs [T * B, width] and values [T * B] for observations [T, B, features]."""
+        flat = observations.reshape(starts.size, -1)
+        index = np.arange(starts.size)
+        if self.symbolic:  # views repeat often, so each distinct one is encoded once
+            _, first, index = np.unique(content_ids(flat), return_index=True, return_inverse=True)
+            flat = flat[first]
+        held = torch.as_tensor(memory, device=self.device)
+        hidden = self.core(self.encoder(flat), index.reshape(starts.shape), starts, held)
+        return self._heads(hidden.flatten(0, 1))
+
+    def step(self, observations: Array, memory: Array) -> tuple[Array, Array, Array]:
+        """The actor's outputs, the values and the next memory for one step, without gradients."""
+        with torch.inference_mode():
+            held = self.core.step(
+                self.encoder(observations), torch.as_tensor(memory, device=self.device)
+            )
+            outputs, values = self._heads(held[:, : self.core.hidden])
+        return outputs.cpu().numpy(), values.cpu().numpy(), held.cpu().numpy()
+
+    def _heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.actor(hidden)
+        if self.log_std is not None:
+            outputs = torch.cat([outputs, self.log_std.expand_as(outputs)], 1)
+        return outputs, self.critic(hidden)[:, 0]
+
+
+def _head(shape: Architecture, outputs: int, gain: float) -> nn.Module:
+    def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+        layer = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(layer.weight, gain)
+        nn.init.zeros_(layer.bias)
+        return layer
+
+    if not shape.head_width:
+        return linear(shape.hidden, outputs, gain)
+    first = linear(shape.hidden, shape.head_width, 2**0.5)
+    return nn.Sequential(first, nn.Tanh(), linear(shape.head_width, outputs, gain))

@@ -1,0 +1,167 @@
+"""Proximal Policy Optimisation (Schulman et al., 2017), for students and for level designers."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
+from torch import Tensor
+
+from dred.core.errors import DredError
+from dred.core.jit import kernel
+from dred.core.threads import in_parallel
+from dred.core.types import Array, Count, Fraction, NonNegative, Positive, State, Stats
+from dred.nn.actor_critic import ActorCritic
+
+# Below this many rows a piece's matrix products are too thin to be worth a thread.
+_ROWS_PER_THREAD = 8
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class PPOSettings:
+    lr: Positive
+    anneal_lr: bool
+    adam_eps: Positive
+    epochs: Count
+    minibatches: Count
+    gamma: Fraction
+    gae_lambda: Fraction
+    clip: Positive
+    clip_value: bool
+    value_weight: NonNegative
+    entropy_weight: NonNegative
+    max_grad_norm: Positive
+
+
+class Rollout(NamedTuple):
+    """T steps of B rows. `memory` [B, ...] is the one before the first step; the rest are [T, B, ...]."""
+
+    memory: Array
+    observations: Array
+    starts: Array
+    actions: Array
+    log_probs: Array
+    values: Array
+    advantages: Array
+
+
+@kernel
+def gae(
+    rewards: Array, values: Array, ends: Array, last_values: Array, gamma: float, gae_lambda: float
+) -> tuple[Array, Array]:
+    """Generalised advantages and one-step TD errors, like the first three arguments [T, B].
+
+    `ends[t]` is true where step t ended an episode; `last_values` [B] follow the last step.
+    """
+    steps, rows = rewards.shape
+    advantages, errors = np.empty((steps, rows), np.float32), np.empty((steps, rows), np.float32)
+    for t in range(steps - 1, -1, -1):
+        for b in range(rows):
+            discount = 0.0 if ends[t, b] else gamma
+            last = t == steps - 1
+            errors[t, b] = (
+                rewards[t, b]
+                + discount * (last_values[b] if last else values[t + 1, b])
+                - values[t, b]
+            )
+            advantages[t, b] = errors[t, b] + (
+                0.0 if last else discount * gae_lambda * advantages[t + 1, b]
+            )
+    return advantages, errors
+
+
+def policy_loss(
+    log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: float
+) -> Tensor:
+    ratio = torch.exp(log_probs - old_log_probs)
+    return -torch.min(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
+
+
+def value_loss(values: Tensor, old_values: Tensor, targets: Tensor, clip: float | None) -> Tensor:
+    error = (values - targets).square()
+    if clip is not None:
+        clipped = old_values + (values - old_values).clamp(-clip, clip)
+        error = torch.max(error, (clipped - targets).square())
+    return 0.5 * error.mean()
+
+
+class PPO:
+    """Updates a network from rollouts. Minibatches are whole sequences."""
+
+    def __init__(self, network: ActorCritic, settings: PPOSettings, threads: int = 1):
+        self.network, self.settings = network, settings
+        self.threads = threads if network.device.type == "cpu" else 1
+        self.parameters = list(network.parameters())
+        self.optimiser = torch.optim.Adam(
+            self.parameters, settings.lr, eps=settings.adam_eps, fused=True
+        )
+
+    def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> Stats:
+        settings = self.settings
+        self.optimiser.param_groups[0]["lr"] = settings.lr * (1 - progress * settings.anneal_lr)
+        normalised = (rollout.advantages - rollout.advantages.mean()) / (
+            rollout.advantages.std() + 1e-5
+        )
+        rows = len(rollout.memory)
+        measured = []
+        for _ in range(settings.epochs):
+            for minibatch in np.array_split(rng.permutation(rows), min(settings.minibatches, rows)):
+                measured.append(self._descend(rollout, normalised, minibatch))
+        if not all(parameter.isfinite().all() for parameter in self.parameters):
+            raise DredError("the weights are not finite: try a lower learning rate")
+        names = ("loss", "policy_loss", "value_loss", "entropy", "grad_norm")
+        return dict(zip(names, np.mean(measured, 0).tolist(), strict=True))
+
+    def losses(self, rollout: Rollout, normalised: Array, rows: Array) -> Tensor:
+        """The total loss on some rows, then its policy, value and entropy terms."""
+        settings = self.settings
+
+        def flat(array: Array) -> Tensor:
+            return torch.as_tensor(array.take(rows, 1), device=self.network.device).flatten(0, 1)
+
+        outputs, values = self.network(
+            rollout.observations.take(rows, 1), rollout.starts.take(rows, 1), rollout.memory[rows]
+        )
+        log_probs, entropies = self.network.distribution.judge(outputs, flat(rollout.actions))
+        old_values = flat(rollout.values)
+        targets = old_values + flat(rollout.advantages)
+        actor = policy_loss(log_probs, flat(rollout.log_probs), flat(normalised), settings.clip)
+        critic = value_loss(
+            values, old_values, targets, settings.clip if settings.clip_value else None
+        )
+        entropy = entropies.mean()
+        total = actor + settings.value_weight * critic - settings.entropy_weight * entropy
+        return torch.stack([total, actor, critic, entropy])
+
+    def _descend(self, rollout: Rollout, normalised: Array, minibatch: Array) -> list[float]:
+        pieces = np.array_split(
+            minibatch, max(1, min(self.threads, len(minibatch) // _ROWS_PER_THREAD))
+        )
+        results = in_parallel(partial(self._gradients, rollout, normalised, len(minibatch)), pieces)
+        losses, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            parameter.grad = gradient.contiguous()
+        norm = torch.nn.utils.clip_grad_norm_(
+            self.parameters, self.settings.max_grad_norm, foreach=True
+        )
+        measured = [*losses.tolist(), norm.item()]
+        if not all(map(math.isfinite, measured)):
+            raise DredError("the loss or its gradient is not finite: try a lower learning rate")
+        self.optimiser.step()
+        return measured
+
+    def _gradients(
+        self, rollout: Rollout, normalised: Array, total: int, rows: Array
+    ) -> list[Tensor]:
+        losses = self.losses(rollout, normalised, rows) * (len(rows) / total)
+        return [losses.detach(), *torch.autograd.grad(losses[0], self.parameters)]
+
+    def state_dict(self) -> State:
+        return {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.network.load_state_dict(state["network"])
+        self.optimiser.load_state_dict(state["optimiser"])

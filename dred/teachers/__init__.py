@@ -1,0 +1,1 @@
+"""Curricula: which levels the student plays, and when it learns."""

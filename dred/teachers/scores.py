@@ -1,0 +1,100 @@
+"""Scores: how much a level has left to teach. Each maps episodes to one number an episode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dred.core.components import locate, suggestion
+from dred.core.episodes import Episodes
+from dred.core.errors import DredError
+from dred.core.types import Array
+
+
+class History(NamedTuple):
+    """What is known of each episode's level, these episodes included. Each is [episodes]."""
+
+    ever_solved: Array
+    best_return: Array
+    solved_rate: Array
+
+
+@dataclass(frozen=True)
+class Score:
+    function: Callable[[Episodes, History], Array]
+    needs: frozenset[str]
+
+    def __call__(self, episodes: Episodes, history: History) -> Array:
+        values = np.asarray(self.function(episodes, history), np.float64)
+        if values.shape != (len(episodes),) or not np.isfinite(values).all():
+            raise DredError(
+                f"score {self.function.__name__} must give one finite number for each episode"
+            )
+        return values
+
+
+def score(*needs: str) -> Callable[[Callable[[Episodes, History], Array]], Score]:
+    """Make a function a score, naming the per-step signals that it reads."""
+    return lambda function: Score(function, frozenset(needs))
+
+
+def find_score(name: str) -> Score:
+    """A built-in score by name, or anyone's as `module.function`."""
+    built_in = {key: value for key, value in globals().items() if isinstance(value, Score)}
+    if "." not in name and name not in built_in:
+        raise DredError(f"unknown score {name}{suggestion(name, built_in)}")
+    found = built_in[name] if name in built_in else locate(name)
+    if not isinstance(found, Score):
+        raise DredError(f"{name} is not a score: decorate it with @dred.score(...)")
+    return found
+
+
+@score("advantage")
+def value_l1(episodes: Episodes, history: History) -> Array:
+    return episodes.mean_over_steps(np.abs(episodes.signals["advantage"]))
+
+
+@score("advantage")
+def positive_value_loss(episodes: Episodes, history: History) -> Array:
+    return episodes.mean_over_steps(np.maximum(episodes.signals["advantage"], 0))
+
+
+@score("advantage")
+def grounded_value_l1(episodes: Episodes, history: History) -> Array:
+    return np.where(history.ever_solved, value_l1(episodes, history), 0.0)
+
+
+@score("advantage")
+def signed_advantage(episodes: Episodes, history: History) -> Array:
+    return episodes.mean_over_steps(episodes.signals["advantage"])
+
+
+@score("td_error")
+def one_step_td_error(episodes: Episodes, history: History) -> Array:
+    return episodes.mean_over_steps(np.abs(episodes.signals["td_error"]))
+
+
+@score("entropy")
+def policy_entropy(episodes: Episodes, history: History) -> Array:
+    return episodes.mean_over_steps(episodes.signals["entropy"])
+
+
+@score("confidence")
+def least_confidence(episodes: Episodes, history: History) -> Array:
+    return 1 - episodes.mean_over_steps(episodes.signals["confidence"])
+
+
+@score("margin")
+def min_margin(episodes: Episodes, history: History) -> Array:
+    return 1 - episodes.mean_over_steps(episodes.signals["margin"])
+
+
+@score("value")
+def max_mc(episodes: Episodes, history: History) -> Array:
+    return np.asarray(history.best_return - episodes.mean_over_steps(episodes.signals["value"]))
+
+
+@score()
+def learnability(episodes: Episodes, history: History) -> Array:
+    return np.asarray(history.solved_rate * (1 - history.solved_rate))

@@ -1,0 +1,111 @@
+"""The levels in a replay buffer, with what is known of each."""
+
+import numpy as np
+
+from dred.core.episodes import Episodes
+from dred.core.levels import Levels, pad
+from dred.core.types import Array, State
+from dred.teachers.priorities import Priority
+from dred.teachers.scores import History
+
+# Each new episode shrinks the weight of earlier ones in a level's solved rate by this factor.
+_RECENCY = 0.9
+
+
+class LevelStore:
+    """Distinct levels in numbered rows, and a column for each fact about them."""
+
+    def __init__(self, levels: Levels, priorities: int):
+        n = len(levels)
+        self.columns: dict[str, Array] = {
+            "data": levels.data.copy(),
+            "ids": levels.ids.copy(),
+            "origin": levels.column("origin", "generated").copy(),
+            "depth": levels.column("depth", 0).astype(np.int64),
+            "scores": np.zeros((n, priorities)),
+            "played": np.zeros(n),
+            "solved": np.zeros(n),
+            "ever_solved": np.zeros(n, bool),
+            "best_return": np.full(n, -np.inf),
+            "last_drawn": np.zeros(n, np.int64),
+        }
+        self._index()
+
+    def _index(self) -> None:
+        self._rows = {level: row for row, level in enumerate(self["ids"].tolist())}
+
+    def __len__(self) -> int:
+        return len(self["ids"])
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+    def levels(self, rows: Array) -> Levels:
+        info = {"origin": self["origin"][rows], "depth": self["depth"][rows]}
+        return Levels(self["data"][rows], self["ids"][rows], info)
+
+    def find(self, ids: Array) -> Array:
+        """The row of each id, or -1."""
+        return np.array([self._rows.get(level, -1) for level in ids.tolist()], np.int64)
+
+    def record(self, episodes: Episodes, priorities: list[Priority], smoothing: float) -> None:
+        """Give each stored level the mean score of its episodes here. Others' episodes are ignored."""
+        ids, level, counts = np.unique(episodes.level_ids, return_inverse=True, return_counts=True)
+        found = self.find(ids)
+        known = found >= 0
+        rows = found[known]
+        if not len(rows):
+            return
+        kept = np.where(self["played"][rows] > 0, smoothing, 0.0)
+        wins = np.bincount(level, episodes.solved)[known]
+        fade = _RECENCY ** counts[known]
+        self["played"][rows] = fade * self["played"][rows] + counts[known]
+        self["solved"][rows] = fade * self["solved"][rows] + wins
+        self["ever_solved"][rows] |= wins > 0
+        stored = known[level]
+        np.maximum.at(self["best_return"], found[level][stored], episodes.returns[stored])
+
+        row = np.where(known, found, rows[0])[level]
+        history = History(
+            self["ever_solved"][row],
+            self["best_return"][row],
+            self["solved"][row] / self["played"][row],
+        )
+        for column, priority in enumerate(priorities):
+            if priority.scorer is not None:
+                latest = (np.bincount(level, priority.scorer(episodes, history)) / counts)[known]
+                self["scores"][rows, column] = (
+                    kept * self["scores"][rows, column] + (1 - kept) * latest
+                )
+
+    def append(self, other: "LevelStore", chosen: Array) -> None:
+        self._rows.update(
+            zip(
+                other["ids"][chosen].tolist(),
+                range(len(self), len(self) + len(chosen)),
+                strict=True,
+            )
+        )
+        for name, column in self._aligned(other, chosen).items():
+            self.columns[name] = np.concatenate([self[name], column])
+
+    def replace(self, rows: Array, other: "LevelStore", chosen: Array) -> None:
+        for level in self["ids"][rows].tolist():
+            del self._rows[level]
+        self._rows.update(zip(other["ids"][chosen].tolist(), rows.tolist(), strict=True))
+        for name, column in self._aligned(other, chosen).items():
+            self[name][rows] = column
+
+    def _aligned(self, other: "LevelStore", chosen: Array) -> dict[str, Array]:
+        """Some of `other`'s rows, with both stores' levels padded to one shape."""
+        shape = tuple(np.maximum(self["data"].shape[1:], other["data"].shape[1:]))
+        self.columns["data"] = pad(self["data"], shape)
+        columns = {name: column[chosen] for name, column in other.columns.items()}
+        return columns | {"data": pad(columns["data"], shape)}
+
+    def state_dict(self) -> State:
+        return {name: column.copy() for name, column in self.columns.items()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.columns = {name: column.copy() for name, column in state.items()}
+        self._index()
