@@ -1,0 +1,5 @@
+_target_: dred.domains.minigrid.classic.ClassicRecipe
+name: minigrid_classic
+path: null
+seed: 6
+test: 32  # of each kind

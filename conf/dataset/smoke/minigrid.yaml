@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/cave_escape_8_4ts_varp@_here_

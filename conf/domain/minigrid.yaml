@@ -1,0 +1,23 @@
+# @package _global_
+domain:
+  _target_: dred.domains.minigrid.domain.CaveEscape
+  view_size: 5
+  see_through_walls: true
+  deterministic_start_state: false
+  actions: 3  # or MiniGrid's 7, of which four do nothing
+  max_steps: null  # null: 10/9 of the level's area
+  max_objects: 59  # in a random level
+
+reported_suites: [train, test, structures, edge, hardcore, classic]
+
+# train and test are the splits of a run's own dataset; these stand in where it lacks one.
+suites:
+  train: ["cave_escape_512_4ts_varp:train"]
+  test: ["cave_escape_512_4ts_varp:test"]
+  structures: ["cave_escape_112_14ts_varp:all"]
+  edge: ["cave_escape_112_14ts_varpl_p5m:all", "cave_escape_112_14ts_p50l_p5m:all"]
+  hardcore: ["cave_escape_108_18ts_varp_dim45:all"]
+  classic: ["minigrid_classic:all"]
+  validation: ["cave_escape_validation:all"]
+  validation_edge: ["cave_escape_validation_edge:all"]
+  validation_hardcore: ["cave_escape_validation_hardcore:all"]

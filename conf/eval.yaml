@@ -1,0 +1,17 @@
+defaults:
+  - testing
+  - _self_
+
+datasets: [test]  # suites, name[:split] and paths
+model_tar: [model]  # checkpoints, or all
+result_path: results
+result_filename_prefix: ""
+baselines: false  # add rows for a random policy and the shortest-route oracle
+measures: false  # also write GenGap, ShiftGap, JSD, mutual information and CVaR
+gif: []  # positions in each suite, from 0, of levels to film
+
+hydra:
+  help:
+    header: |
+      dred eval xpid=NAME 'datasets=[test,edge,my_levels.txt]': write a row for each episode to
+      <result_path>/<result_filename_prefix><model>.csv. Settings may also be typed as --key=value.

@@ -1,0 +1,2 @@
+_target_: dred.generators.basic.Editor
+edits: 5

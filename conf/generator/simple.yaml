@@ -1,0 +1,1 @@
+_target_: dred.generators.basic.SimpleLevels

@@ -1,0 +1,5 @@
+_target_: dred.generators.interpolation.Interpolator
+points: 6
+interpolation: polar  # or linear
+fixed_point: false
+symmetries: ${vae.training.symmetries}

@@ -1,0 +1,7 @@
+# @package teacher
+# Domain randomisation: a new random level for every episode.
+defaults:
+  - /generator@generator: random
+  - _self_
+
+_target_: dred.teachers.random.RandomTeacher

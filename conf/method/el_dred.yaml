@@ -1,0 +1,8 @@
+# @package teacher
+# DRED with edits of replayed levels.
+defaults:
+  - parts/dred
+  - /generator@generator: edit
+  - _self_
+
+parents: ${curriculum.edit_parents}

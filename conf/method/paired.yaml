@@ -1,0 +1,7 @@
+# @package teacher
+# A learned designer that is rewarded where a second student does better than the first.
+defaults:
+  - minimax
+  - _self_
+
+antagonist: ${student}

@@ -1,0 +1,18 @@
+defaults:
+  - common
+  - domain: minigrid
+  - dataset: default/${domain}
+  - vae: default/${domain}
+  - generator: vae
+  - preset: fast
+  - _self_
+
+pretrained_root: pretrained
+device: auto
+seed: 0  # of the report's samples; the model's is vae.training.seed
+n: 2048  # levels that the report measures
+
+hydra:
+  help:
+    header: |
+      dred pretrain dataset=NAME: fit a VAE to a dataset's training levels, and report on it.

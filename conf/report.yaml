@@ -1,0 +1,12 @@
+defaults:
+  - testing
+  - _self_
+
+out: report
+datasets: null  # null: train, test and the suites that the runs' domain reports
+
+hydra:
+  help:
+    header: |
+      dred report base_path=runs out=report: evaluate what is missing, and write <out>/index.html
+      with its tables and figures.

@@ -1,0 +1,17 @@
+defaults:
+  - paper
+  - _self_
+
+num_envs: 512
+rollout_steps: 32
+network:
+  encoder: dense
+  hidden: 64
+  head_width: 0
+ppo:
+  lr: 3.0e-3
+  anneal_lr: true
+  epochs: 1
+  minibatches: 4
+  clip_value: false
+  entropy_weight: 0.01

@@ -1,0 +1,10 @@
+defaults:
+  - fast
+  - _self_
+
+num_envs: 32
+network:
+  width: 16
+  hidden: 16
+ppo:
+  minibatches: 2

@@ -1,0 +1,14 @@
+# How eval and report test a run.
+defaults:
+  - common
+  - _self_
+
+base_path: runs
+xpid: null  # one run
+prefix: null  # or every run whose name begins with this; with neither, all of them
+episodes: 1  # on each level
+greedy: false
+deterministic_start_state: null  # null: as in training
+seed: 0
+batch_size: 2048
+cvar_alpha: 0.1

@@ -1,0 +1,29 @@
+defaults:
+  - common
+  - _self_
+  - domain: minigrid
+  - dataset: default/${domain}
+  - vae: default/${domain}
+  - student: ${preset}
+  - method: vae_dred
+  - preset: fast
+  - optional tuning: ${domain}/${preset}
+
+method: ${hydra:runtime.choices.method}
+preset: ${hydra:runtime.choices.preset}
+seed: 0
+log_dir: runs
+xpid: null  # null: named after the method, preset, overrides and seed
+pretrained_root: pretrained
+device: auto
+finetune_from: null  # a run folder or checkpoint whose weights to start from
+checkpoint_basis: updates  # what the checkpoint and archive intervals count: updates or cycles
+held_out: validation  # the suite scored during training
+held_out_levels: 256
+tensorboard: false
+
+hydra:
+  help:
+    header: |
+      dred train method=vae_dred preset=fast seed=0: train a student in <log_dir>/<xpid>.
+      The same command again resumes an unfinished run.

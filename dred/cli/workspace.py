@@ -1,0 +1,130 @@
+"""The things that a command's config stands for, each made when it is first needed."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dred.cli.catalog import Catalog, path_of
+from dred.cli.sweeps import thread_share
+from dred.core.components import build, checked
+from dred.core.files import fingerprint, locked
+from dred.core.levels import Levels, pad
+from dred.core.messages import say
+from dred.core.protocols import Domain
+from dred.core.types import Config, Seed
+from dred.data.dataset import Dataset
+from dred.data.runs import check_name
+
+if TYPE_CHECKING:
+    from dred.generators.vae.base import LevelVAE
+
+
+class Workspace:
+    def __init__(self, config: Config):
+        self.config = config
+        self.threads = thread_share(config)
+        domain = build(config["domain"], "domain")
+        self.catalog = Catalog(
+            path_of(config, "datasets_root"), domain, config["suites"], self.threads
+        )
+        self.vae_file: Path | None = None
+        """The file that `vae` came from, once it has been used."""
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return self.catalog.configured(self.config["dataset"])
+
+    @cached_property
+    def domain(self) -> Domain:
+        return self.catalog.domain.sized(self.dataset.shape)
+
+    @cached_property
+    def train_levels(self) -> Levels:
+        levels = self.dataset.read("train")
+        return Levels(pad(levels.data, self.dataset.shape), levels.ids, levels.info)
+
+    @cached_property
+    def device(self) -> str:
+        from dred.nn.devices import Device, choose_device
+
+        return choose_device(checked(self.config["device"], Device, "device"))
+
+    def build(self, key: str) -> Any:
+        """The component at `key`. Each that asks for `rng` gets a generator of its own."""
+        from dred.nn.devices import limit_library_threads
+
+        limit_library_threads()
+        seeds = np.random.default_rng([checked(self.config["seed"], Seed, "seed"), *key.encode()])
+        context = {
+            "domain": lambda: self.domain,
+            "train_levels": lambda: self.train_levels,
+            "vae": lambda: self.vae,
+            "rng": lambda: seeds.spawn(1)[0],
+            "threads": lambda: self.threads,
+            "device": lambda: self.device,
+        }
+        return build(self.config[key], key, context)
+
+    @cached_property
+    def vae(self) -> LevelVAE:
+        """The VAE at `vae.path`; or the one of this recipe and dataset: local, shipped or new."""
+        from dred.generators.vae.storage import load_vae
+
+        if self.config["vae"]["path"] is not None:
+            self.vae_file = path_of(self.config["vae"], "path")
+        else:
+            shipped = self.local_vae.parent.parent / self.local_vae.name
+            self.vae_file = (
+                shipped if shipped.exists() and not self.local_vae.exists() else self.pretrain()
+            )
+        return load_vae(self.vae_file, self.domain, self.dataset, self._backend)
+
+    @property
+    def _backend(self) -> str:
+        from dred.nn.graph import Backend
+
+        return str(checked(self.config["vae"]["backend"], Backend, "vae.backend"))
+
+    @property
+    def _vae_recipe(self) -> Config:
+        return {key: self.config["vae"][key] for key in ("model", "training")}
+
+    @property
+    def local_vae(self) -> Path:
+        """Named by a hash of recipe and levels, so that a VAE of other ones is never picked up."""
+        name = check_name(str(self.config["vae"]["name"]), "vae.name")
+        digest = fingerprint([self._vae_recipe, self.dataset.digest])[:10]
+        return (
+            path_of(self.config, "pretrained_root")
+            / "local"
+            / f"{name}-{self.dataset.name}-{digest}.safetensors"
+        )
+
+    def pretrain(self, overwrite: bool = False) -> Path:
+        """Train the local VAE, under a lock, unless it is there."""
+        path = self.local_vae
+        if path.exists() and not overwrite:
+            return path
+        from dred.generators.vae.storage import make_vae, save_vae
+        from dred.training.pretraining import VAETraining, fit
+
+        recipe = self._vae_recipe
+        settings = checked(recipe["training"], VAETraining, "vae.training")
+        with locked(path):
+            if overwrite or not path.exists():
+                say(f"Training the VAE {path}")
+                resume_file = path.with_suffix(".partial")
+                model = fit(
+                    lambda: make_vae(recipe, self.domain, self._backend),
+                    self.train_levels,
+                    settings,
+                    resume_file,
+                    self.device,
+                )
+                save_vae(path, model, recipe, self.domain, self.dataset)
+                resume_file.unlink(missing_ok=True)
+        return path

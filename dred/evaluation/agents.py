@@ -1,0 +1,89 @@
+"""Agents to evaluate: stored students, and the baselines that bound their scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dred.core.components import build, check_stored
+from dred.core.errors import DredError
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
+from dred.core.random import uniforms
+from dred.core.types import Array, Config
+from dred.data.runs import Run
+from dred.nn.checkpoints import load_state
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A policy in its domain. `curriculum` is what its teacher was drawing from, with probabilities."""
+
+    name: str
+    checkpoint: str
+    domain: Domain
+    policy: Policy | Callable[[Simulator], Array]
+    update: int = 0
+    curriculum: tuple[Levels, Array] | None = None
+
+
+def stored_domain(run: Run, changes: Config | None = None) -> Domain:
+    config = run.config()["domain"]
+    check_stored(config, "dred.domains", run.path)
+    domain: Domain = build(config | (changes or {}), "domain")
+    return domain.sized(tuple(run.meta()["shape"]))
+
+
+def load_agent(
+    run: Run, checkpoint: str = "model", greedy: bool = False, domain: Domain | None = None
+) -> Agent:
+    """The student of one checkpoint, in the run's own domain unless another is given."""
+    path = run.checkpoint(checkpoint)
+    state = load_state(path)
+    playing = domain or stored_domain(run)
+    config = run.config()["student"]
+    check_stored(config, "dred.students", run.path)
+    student: Student = build(
+        config, "student", {"domain": lambda: playing, "rng": lambda: np.random.default_rng(0)}
+    )
+    try:
+        student.load_weights(state["weights"])
+        curriculum = Levels.of(state["curriculum"]["levels"]), state["curriculum"]["probabilities"]
+        return Agent(
+            run.name,
+            checkpoint,
+            playing,
+            student.policy(greedy),
+            state["counters"]["updates"],
+            curriculum,
+        )
+    except (KeyError, DredError) as error:
+        raise DredError(f"{path} is not a checkpoint of this run: {error}") from error
+
+
+class RandomPolicy:
+    def __init__(self, spaces: Spaces):
+        self.spaces = spaces
+
+    def initial_memory(self, rows: int) -> Array:
+        return np.zeros((rows, 0))
+
+    def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
+        if self.spaces.continuous:
+            return 2 * uniforms(seeds, self.spaces.actions) - 1, memory
+        return (uniforms(seeds, 1)[:, 0] * self.spaces.actions).astype(np.int64), memory
+
+    def representation(self, memory: Array) -> Array:
+        return memory
+
+
+def baselines(domain: Domain) -> list[Agent]:
+    """The floor, and the ceiling where the domain knows one."""
+    agents = [Agent("random", "baseline", domain, RandomPolicy(domain.spaces))]
+    if isinstance(domain, Planner):
+        agents.append(
+            Agent(
+                "oracle", "baseline", domain, lambda world: domain.best_actions(world.state_dict())
+            )
+        )
+    return agents

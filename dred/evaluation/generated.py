@@ -1,0 +1,28 @@
+"""Measures of a generator's levels."""
+
+from dred.core.grid_stats import jensen_shannon, nearest_distance, tile_distance_table
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Gridded
+from dred.core.types import Stats
+
+
+def measure_levels(domain: Domain, levels: Levels, training: Levels) -> Stats:
+    """The solvable share; for grids also the JSD to the training levels, and novelty.
+
+    Novelty is the share of cells that differ from the nearest training level in any orientation:
+    by tile, and for `layout_novelty` by being navigable alone.
+    """
+    found = {"solvable": float(domain.metrics(levels)["solvable"].mean())}
+    if not isinstance(domain, Gridded):
+        return found
+    schema = domain.grid
+    mine, theirs = schema.unpadded(levels.data), schema.unpadded(training.data)
+    return found | {
+        "jsd": jensen_shannon(
+            tile_distance_table(schema, levels.data), tile_distance_table(schema, training.data)
+        ),
+        "novelty": float(nearest_distance(mine, theirs).mean()),
+        "layout_novelty": float(
+            nearest_distance(schema.navigable(mine), schema.navigable(theirs)).mean()
+        ),
+    }
