@@ -5,7 +5,7 @@ model:
   _target_: dred.generators.vae.staged.StagedVAE
   channels: 16
   latent_channels: 3
-  kl_weight: 0.5
+  kl_weight: 1.05
 training:
   epochs: 120
   batch_size: 32

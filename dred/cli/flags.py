@@ -7,9 +7,40 @@ from hydra.errors import HydraException
 
 from dred.core.errors import DredError
 
-_HYDRA_FLAGS = ["help", "hydra-help", "version", "cfg", "resolve", "package", "run", "multirun", "shell-completion", "config-path", "config-name", "config-dir", "experimental-rerun", "info"]
+_HYDRA_FLAGS = [
+    "help",
+    "hydra-help",
+    "version",
+    "cfg",
+    "resolve",
+    "package",
+    "run",
+    "multirun",
+    "shell-completion",
+    "config-path",
+    "config-name",
+    "config-dir",
+    "experimental-rerun",
+    "info",
+]
 # Hydra would read 007 as a number and trip over a bracket or an accent in a path.
-_TEXT_KEYS = ["xpid", "prefix", "result_filename_prefix", "result_path", "base_path", "log_dir", "datasets_root", "pretrained_root", "source", "out", "finetune_from", "dataset.name", "dataset.path", "dataset.source_dataset", "vae.path"]
+_TEXT_KEYS = [
+    "xpid",
+    "prefix",
+    "result_filename_prefix",
+    "result_path",
+    "base_path",
+    "log_dir",
+    "datasets_root",
+    "pretrained_root",
+    "source",
+    "out",
+    "finetune_from",
+    "dataset.name",
+    "dataset.path",
+    "dataset.source_dataset",
+    "vae.path",
+]
 _LIST_KEYS = ("datasets", "model_tar")
 
 REFERENCE_FLAGS = {

@@ -17,11 +17,11 @@ from dred.evaluation.agents import Agent, load_agent, stored_domain
 from dred.evaluation.information import agent_information
 from dred.evaluation.measures import agent_cvar, gaps
 from dred.evaluation.scoring import Protocol
-from dred.nn.devices import limit_library_threads
+from dred.nn.devices import tune_process
 
 
 def chosen_runs(config: Config) -> list[Run]:
-    limit_library_threads()
+    tune_process()
     xpid, prefix = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))
     return find_runs(path_of(config, "base_path"), xpid, prefix)
 

@@ -55,9 +55,9 @@ class Workspace:
 
     def build(self, key: str) -> Any:
         """The component at `key`. Each that asks for `rng` gets a generator of its own."""
-        from dred.nn.devices import limit_library_threads
+        from dred.nn.devices import tune_process
 
-        limit_library_threads()
+        tune_process()
         seeds = np.random.default_rng([checked(self.config["seed"], Seed, "seed"), *key.encode()])
         context = {
             "domain": lambda: self.domain,

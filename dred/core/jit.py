@@ -13,6 +13,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: F) -> F:
+    """A small kernel that is compiled into the kernels that call it."""
+    return cast(F, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+
+
 def float_kernel(function: F) -> F:
     """A kernel whose sums may be reordered, so that they vectorise. NaN still propagates."""
     flags = {"contract", "reassoc", "nsz"}

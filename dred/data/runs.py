@@ -13,7 +13,17 @@ from dred.core.types import Config
 
 FORMAT_VERSION = 1
 OPERATIONAL = frozenset(
-    ["log_dir", "xpid", "datasets_root", "pretrained_root", "overwrite", "threads", "device", "tensorboard", "checkpoint_interval"]
+    [
+        "log_dir",
+        "xpid",
+        "datasets_root",
+        "pretrained_root",
+        "overwrite",
+        "threads",
+        "device",
+        "tensorboard",
+        "checkpoint_interval",
+    ]
 )
 """Settings that may change when a run is resumed."""
 

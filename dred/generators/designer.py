@@ -7,6 +7,7 @@ from dred.core.protocols import Domain, Gridded, Spaces, require
 from dred.core.random import draw_seeds
 from dred.core.types import Array, Count, Natural, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
+from dred.nn.inference import stepper
 from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
 
 _NOISE_SYMBOLS = 4
@@ -48,12 +49,12 @@ class GridDesigner:
         grids = np.full((n, self.cells), schema.floors[0], np.uint8)
         noise = rng.integers(0, _NOISE_SYMBOLS, (n, self.noise), np.uint8)
         memory = self.network.initial_memory(n)
-        self.steps = []
+        self.steps, forward = [], stepper(self.network)
         for step in range(self.objects + 2):
             observations = np.hstack(
                 [schema.classes(grids), np.full((n, 1), step, np.uint8), noise]
             )
-            outputs, values, memory = self.network.step(observations, memory)
+            outputs, values, memory = forward(observations, memory)
             actions, log_probs = self.network.distribution.sample(outputs, draw_seeds(rng, n))
             self.steps.append((observations, actions, log_probs, values))
             cells, kinds = np.divmod(actions, len(self.tiles))

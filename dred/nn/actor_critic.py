@@ -62,7 +62,7 @@ class ActorCritic(nn.Module):
             flat = flat[first]
         held = torch.as_tensor(memory, device=self.device)
         hidden = self.core(self.encoder(flat), index.reshape(starts.shape), starts, held)
-        return self._heads(hidden.flatten(0, 1))
+        return self._heads(hidden)
 
     def step(self, observations: Array, memory: Array) -> tuple[Array, Array, Array]:
         """The actor's outputs, the values and the next memory for one step, without gradients."""

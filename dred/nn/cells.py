@@ -1,203 +1,187 @@
 """Fused LSTM and GRU kernels for the CPU, forwards and backwards through time.
 
-Shapes, for T steps, B rows, H hidden units, G gates and U distinct inputs:
-    projected [U, G * H]  inputs times the input weights, plus biases
-    index [T, B]          each step's row of `projected`
-    starts [T, B]         true where the memory is cleared before the step
-    before [T, B, H]      the hidden state that each step began with
-    gates [T, B, 4 * H]   activations, which the backward pass turns into gradients in place
+Shapes, for T steps, B rows, H hidden units (a multiple of `LANES`), G gates and U distinct inputs:
+    projected [U, G * H]    inputs times the input weights, plus biases
+    index, starts [T, B]    each step's row of `projected`; whether its memory is cleared first
+    before [T * B, H]       the hidden state that each step began with
+    gates [T * B, G * H]    activations, which the backward pass turns into gradients in place
+    states [T * B, H]       the LSTM's cell state before each step, or the GRU's candidate
 """
 
 from math import factorial
+from typing import Any
 
 import numpy as np
 
-from dred.core.jit import float_kernel
+from dred.core.jit import inlined, kernel
 from dred.core.types import Array
+from dred.nn.simd import LANES, at_least, at_most, load, multiply, store
 
 # The degree-13 Pade approximant of tanh: the odd over the even terms of a Bessel polynomial.
-# It is within 4e-7 of tanh in float32 and, unlike the C library's, it vectorises.
+# It is within 5e-7 of tanh in float32.
 _BESSEL = [
     factorial(26 - k) / (2 ** (13 - k) * factorial(k) * factorial(13 - k)) for k in range(14)
 ]
-_ODD = tuple(np.float32(term / _BESSEL[0]) for term in _BESSEL[13::-2])
-_EVEN = tuple(np.float32(term / _BESSEL[0]) for term in _BESSEL[12::-2])
-_ZERO, _HALF, _ONE, _EDGE = np.float32(0), np.float32(0.5), np.float32(1), np.float32(8.5)
+_O = tuple(term / _BESSEL[0] for term in _BESSEL[1::2])
+_E = tuple(term / _BESSEL[0] for term in _BESSEL[::2])
 
 
-@float_kernel
-def _tanh(x: np.float32) -> np.float32:
-    x = _EDGE if x > _EDGE else x
-    x = -_EDGE if x < -_EDGE else x
-    square = x * x
-    odd, even = _ODD[0], _EVEN[0]
-    for k in range(1, 7):
-        odd, even = odd * square + _ODD[k], even * square + _EVEN[k]
+@inlined
+def tanh(x: Any) -> Any:
+    x = at_least(at_most(x, 8.5), -8.5)
+    s = x * x
+    odd = _O[0] + s * (_O[1] + s * (_O[2] + s * (_O[3] + s * (_O[4] + s * (_O[5] + s * _O[6])))))
+    even = _E[0] + s * (_E[1] + s * (_E[2] + s * (_E[3] + s * (_E[4] + s * (_E[5] + s * _E[6])))))
     return x * odd / even
 
 
-@float_kernel
-def _sigmoid(x: np.float32) -> np.float32:
-    return _HALF + _HALF * _tanh(_HALF * x)
+@inlined
+def _sigmoid(x: Any) -> Any:
+    return 0.5 + 0.5 * tanh(0.5 * x)
 
 
-@float_kernel
-def _carry(source: Array, starts: Array, target: Array) -> None:
+@kernel
+def _carry(memory: Array, offset: int, starts: Array, target: Array) -> None:
     for b in range(len(target)):
-        keep = _ZERO if starts[b] else _ONE
-        for j in range(target.shape[1]):
-            target[b, j] = keep * source[b, j]
+        keep = 0.0 if starts[b] else 1.0
+        for j in range(0, target.shape[1], LANES):
+            store(target, b, j, keep * load(memory, b, offset + j))
 
 
-@float_kernel
-def _add_row(target: Array, source: Array) -> None:
-    for j in range(len(target)):
-        target[j] += source[j]
+@kernel
+def _buffers(rows: int, size: int, gates: int) -> tuple[Array, Array, Array, Array]:
+    narrow = (rows, size)
+    wide = np.empty((rows, gates * size), np.float32)
+    return (
+        np.empty(narrow, np.float32),
+        np.empty(narrow, np.float32),
+        wide,
+        np.empty(narrow, np.float32),
+    )
 
 
-@float_kernel
+@kernel
 def lstm_forward(
-    projected: Array, index: Array, starts: Array, memory: Array, weight_t: Array
+    projected: Array, index: Array, starts: Array, memory: Array, packed: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """Outputs [T, B, H], `before`, `gates`, and the cell states [T + 1, B, H]."""
+    """Outputs [T * B, H], `before`, `gates` and `states`. `memory` [B, 2 H] moves on in place."""
     steps, rows = index.shape
-    size = len(weight_t)
-    out, before = (
-        np.empty((steps, rows, size), np.float32),
-        np.empty((steps, rows, size), np.float32),
-    )
-    gates, cells = (
-        np.empty((steps, rows, 4 * size), np.float32),
-        np.empty((steps + 1, rows, size), np.float32),
-    )
-    for b in range(rows):
-        for j in range(size):
-            out[0, b, j], cells[0, b, j] = memory[b, j], memory[b, size + j]
+    size = memory.shape[1] // 2
+    out, before, gates, states = _buffers(steps * rows, size, 4)
     for t in range(steps):
-        _carry(out[max(t - 1, 0)], starts[t], before[t])
-        np.dot(before[t], weight_t, gates[t])
+        now = slice(t * rows, (t + 1) * rows)
+        _carry(memory, 0, starts[t], before[now])
+        multiply(before[now], packed, projected, index[t], gates[now])
         for b in range(rows):
-            row, given = gates[t, b], projected[index[t, b]]
-            for j in range(2 * size):
-                row[j] = _sigmoid(row[j] + given[j])
-            i, f, g, o = row[:size], row[size : 2 * size], row[2 * size : 3 * size], row[3 * size :]
-            given_g, given_o = given[2 * size : 3 * size], given[3 * size :]
-            for j in range(size):
-                g[j] = _tanh(g[j] + given_g[j])
-            for j in range(size):
-                o[j] = _sigmoid(o[j] + given_o[j])
-            old, new, hidden = cells[t, b], cells[t + 1, b], out[t, b]
-            keep = _ZERO if starts[t, b] else _ONE
-            for j in range(size):
-                new[j] = keep * f[j] * old[j] + i[j] * g[j]
-            for j in range(size):
-                hidden[j] = o[j] * _tanh(new[j])
-    return out, before, gates, cells
+            r, keep = t * rows + b, 0.0 if starts[t, b] else 1.0
+            for j in range(0, 2 * size, LANES):
+                store(gates, r, j, _sigmoid(load(gates, r, j)))
+            for j in range(2 * size, 3 * size, LANES):
+                store(gates, r, j, tanh(load(gates, r, j)))
+                store(gates, r, size + j, _sigmoid(load(gates, r, size + j)))
+            for j in range(0, size, LANES):
+                old = keep * load(memory, b, size + j)
+                new = load(gates, r, size + j) * old + load(gates, r, j) * load(
+                    gates, r, 2 * size + j
+                )
+                hidden = load(gates, r, 3 * size + j) * tanh(new)
+                store(states, r, j, old)
+                store(memory, b, size + j, new)
+                store(memory, b, j, hidden)
+                store(out, r, j, hidden)
+    return out, before, gates, states
 
 
-@float_kernel
+@kernel
 def lstm_backward(
     d_out: Array,
     index: Array,
     starts: Array,
-    weight: Array,
+    packed: Array,
     gates: Array,
-    cells: Array,
+    states: Array,
     d_projected: Array,
 ) -> None:
-    steps, rows, size = d_out.shape
+    (steps, rows), size = index.shape, d_out.shape[1]
     d_hidden, d_cell = np.zeros((rows, size), np.float32), np.zeros((rows, size), np.float32)
+    nothing, first = np.zeros((1, size), np.float32), np.zeros(rows, np.int64)
     for t in range(steps - 1, -1, -1):
         for b in range(rows):
-            row = gates[t, b]
-            i, f, g, o = row[:size], row[size : 2 * size], row[2 * size : 3 * size], row[3 * size :]
-            old, new, dh, dc = cells[t, b], cells[t + 1, b], d_hidden[b], d_cell[b]
-            _add_row(dh, d_out[t, b])
-            for j in range(size):
-                squashed = _tanh(new[j])
-                dc[j] += dh[j] * o[j] * (_ONE - squashed * squashed)
-                o[j] = dh[j] * squashed * o[j] * (_ONE - o[j])
-            for j in range(size):
-                both = dc[j] * i[j]
-                i[j], g[j] = both * g[j] * (_ONE - i[j]), both * (_ONE - g[j] * g[j])
-            keep = _ZERO if starts[t, b] else _ONE
-            for j in range(size):
-                dc[j] *= keep * f[j]
-                f[j] = dc[j] * old[j] * (_ONE - f[j])
-            _add_row(d_projected[index[t, b]], row)
+            r, u = t * rows + b, index[t, b]
+            keep = 0.0 if t + 1 == steps or starts[t + 1, b] else 1.0
+            for j in range(0, size, LANES):
+                i, f = load(gates, r, j), load(gates, r, size + j)
+                g, o = load(gates, r, 2 * size + j), load(gates, r, 3 * size + j)
+                old = load(states, r, j)
+                squashed = tanh(f * old + i * g)
+                dh = load(d_out, r, j) + keep * load(d_hidden, b, j)
+                dc = keep * load(d_cell, b, j) + dh * o * (1 - squashed * squashed)
+                store(d_cell, b, j, dc * f)
+                store(gates, r, j, dc * g * i * (1 - i))
+                store(gates, r, size + j, dc * old * f * (1 - f))
+                store(gates, r, 2 * size + j, dc * i * (1 - g * g))
+                store(gates, r, 3 * size + j, dh * squashed * o * (1 - o))
+            for j in range(0, 4 * size, LANES):
+                store(d_projected, u, j, load(d_projected, u, j) + load(gates, r, j))
         if t:
-            np.dot(gates[t], weight, d_hidden)
-            for b in range(rows):
-                if starts[t, b]:
-                    d_hidden[b] = 0
+            multiply(gates[t * rows : (t + 1) * rows], packed, nothing, first, d_hidden)
 
 
-@float_kernel
+@kernel
 def gru_forward(
-    projected: Array, index: Array, starts: Array, memory: Array, weight_t: Array, bias: Array
+    projected: Array, index: Array, starts: Array, memory: Array, packed: Array, bias: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """Outputs [T, B, H], `before`, gates [T, B, 3 * H], and the candidate states [T, B, H]."""
-    steps, rows = index.shape
-    size = len(weight_t)
-    out, before = (
-        np.empty((steps, rows, size), np.float32),
-        np.empty((steps, rows, size), np.float32),
-    )
-    gates, fresh = (
-        np.empty((steps, rows, 3 * size), np.float32),
-        np.empty((steps, rows, size), np.float32),
-    )
+    """As `lstm_forward`, with `memory` [B, H] and the hidden `bias` [1, 3 H]."""
+    (steps, rows), size = index.shape, memory.shape[1]
+    out, before, gates, states = _buffers(steps * rows, size, 3)
+    first = np.zeros(rows, np.int64)
     for t in range(steps):
-        _carry(out[t - 1] if t else memory, starts[t], before[t])
-        np.dot(before[t], weight_t, gates[t])
+        now = slice(t * rows, (t + 1) * rows)
+        _carry(memory, 0, starts[t], before[now])
+        multiply(before[now], packed, bias, first, gates[now])
         for b in range(rows):
-            row, given = gates[t, b], projected[index[t, b]]
-            _add_row(row, bias)
-            for j in range(2 * size):
-                row[j] = _sigmoid(row[j] + given[j])
-            r, z, held, given_n = (
-                row[:size],
-                row[size : 2 * size],
-                row[2 * size :],
-                given[2 * size :],
-            )
-            n, old, hidden = fresh[t, b], before[t, b], out[t, b]
-            for j in range(size):
-                n[j] = _tanh(given_n[j] + r[j] * held[j])
-            for j in range(size):
-                hidden[j] = n[j] + z[j] * (old[j] - n[j])
-    return out, before, gates, fresh
+            r, u = t * rows + b, index[t, b]
+            for j in range(0, 2 * size, LANES):
+                store(gates, r, j, _sigmoid(load(gates, r, j) + load(projected, u, j)))
+            for j in range(0, size, LANES):
+                new = tanh(
+                    load(projected, u, 2 * size + j)
+                    + load(gates, r, j) * load(gates, r, 2 * size + j)
+                )
+                hidden = new + load(gates, r, size + j) * (load(before, r, j) - new)
+                store(states, r, j, new)
+                store(memory, b, j, hidden)
+                store(out, r, j, hidden)
+    return out, before, gates, states
 
 
-@float_kernel
+@kernel
 def gru_backward(
     d_out: Array,
     index: Array,
     starts: Array,
-    weight: Array,
+    packed: Array,
     gates: Array,
-    fresh: Array,
+    states: Array,
     before: Array,
     d_projected: Array,
 ) -> None:
-    steps, rows, size = d_out.shape
-    d_hidden, through = np.zeros((rows, size), np.float32), np.empty((rows, size), np.float32)
-    d_n = np.empty(size, np.float32)
+    (steps, rows), size = index.shape, d_out.shape[1]
+    d_hidden, each = np.zeros((rows, size), np.float32), np.arange(rows)
     for t in range(steps - 1, -1, -1):
         for b in range(rows):
-            row, target = gates[t, b], d_projected[index[t, b]]
-            r, z, held = row[:size], row[size : 2 * size], row[2 * size :]
-            n, old, dh = fresh[t, b], before[t, b], d_hidden[b]
-            _add_row(dh, d_out[t, b])
-            for j in range(size):
-                d_n[j] = dh[j] * (_ONE - z[j]) * (_ONE - n[j] * n[j])
-            for j in range(size):
-                dh[j] *= z[j]
-                z[j] = dh[j] * (old[j] - n[j]) * (_ONE - z[j])
-            for j in range(size):
-                r[j], held[j] = d_n[j] * held[j] * r[j] * (_ONE - r[j]), d_n[j] * r[j]
-            _add_row(target[: 2 * size], row)
-            _add_row(target[2 * size :], d_n)
-        np.dot(gates[t], weight, through)
-        _add_row(through.reshape(-1), d_hidden.reshape(-1))
-        _carry(through, starts[t], d_hidden)
+            r, u = t * rows + b, index[t, b]
+            keep = 0.0 if t + 1 == steps or starts[t + 1, b] else 1.0
+            for j in range(0, size, LANES):
+                reset, z, new = load(gates, r, j), load(gates, r, size + j), load(states, r, j)
+                dh = load(d_out, r, j) + keep * load(d_hidden, b, j)
+                d_new = dh * (1 - z) * (1 - new * new)
+                store(d_hidden, b, j, dh * z)
+                store(gates, r, j, d_new * load(gates, r, 2 * size + j) * reset * (1 - reset))
+                store(gates, r, size + j, dh * (load(before, r, j) - new) * z * (1 - z))
+                store(gates, r, 2 * size + j, d_new * reset)
+                store(d_projected, u, 2 * size + j, load(d_projected, u, 2 * size + j) + d_new)
+            for j in range(0, 2 * size, LANES):
+                store(d_projected, u, j, load(d_projected, u, j) + load(gates, r, j))
+        if t:
+            multiply(gates[t * rows : (t + 1) * rows], packed, d_hidden, each, d_hidden)

@@ -1,5 +1,7 @@
 """Encoders from a batch of observations [rows, features] to vectors [rows, width]."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,28 +11,86 @@ from dred.core.errors import DredError
 from dred.core.jit import kernel
 from dred.core.protocols import Spaces
 from dred.core.types import Array
+from dred.nn.recurrent import as_array
+from dred.nn.simd import LANES, at_least, load, store, widened
 
-_FILTERS, _EXTRA_WIDTH = 16, 5
+FILTERS, _EXTRA_WIDTH = 16, 5
 
 
-class OneHot:
-    """Joins the one-hot codes of symbols that each take `symbols[i]` values."""
+class SymbolLinear(nn.Linear):
+    """A linear layer on the joined one-hot codes of symbols that each take `symbols[i]` values.
 
-    def __init__(self, symbols: tuple[int, ...]):
+    On the CPU it adds up one column of weights for each symbol, and never builds the codes.
+    """
+
+    def __init__(self, symbols: tuple[int, ...], width: int):
+        super().__init__(sum(symbols), width)
         self.offsets = np.cumsum((0, *symbols[:-1]))
-        self.width = sum(symbols)
 
-    def __call__(self, observations: Array) -> Array:
-        return _one_hot(observations, self.offsets, self.width)
+    def forward(self, symbols: Array) -> Tensor:  # type: ignore[override]
+        if self.weight.is_cpu:
+            return _SumOfColumns.apply(
+                self.weight, self.bias, self.offsets, np.ascontiguousarray(symbols)
+            )
+        return self.plain(symbols)
+
+    def plain(self, symbols: Array) -> Tensor:
+        columns = torch.as_tensor(symbols + self.offsets, device=self.weight.device)
+        return F.linear(
+            self.weight.new_zeros(len(symbols), self.in_features).scatter_(1, columns, 1),
+            self.weight,
+            self.bias,
+        )
+
+
+def symbol_table(weight: Tensor, bias: Tensor) -> Array:
+    """A row for each symbol's weights, then one for the bias."""
+    return widened(np.vstack([as_array(weight).T, as_array(bias)]))
+
+
+class _SumOfColumns(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor, offsets: Array, symbols: Array) -> Tensor:
+        ctx.kept = (offsets, symbols, weight.shape)
+        return torch.from_numpy(
+            sum_rows(symbol_table(weight, bias), offsets, symbols, -np.inf)[:, : len(bias)]
+        )
+
+    @staticmethod
+    def backward(ctx: Any, *d_outs: Tensor) -> tuple[Tensor | None, ...]:
+        offsets, symbols, (width, count) = ctx.kept
+        d_out = as_array(d_outs[0].contiguous())
+        d_table = torch.from_numpy(
+            _spread_rows(widened(d_out) if width % LANES else d_out, offsets, symbols, count)
+        )
+        return d_table[:, :width].T, d_outs[0].sum(0), None, None
 
 
 @kernel
-def _one_hot(observations: Array, offsets: Array, width: int) -> Array:
-    out = np.zeros((len(observations), width), np.float32)
-    for i in range(len(observations)):
-        for j in range(len(offsets)):
-            out[i, min(offsets[j] + observations[i, j], width - 1)] = 1
+def sum_rows(table: Array, offsets: Array, symbols: Array, floor: float) -> Array:
+    """The last row of `table` plus a row for each symbol, and at least `floor`."""
+    out = np.empty((len(symbols), table.shape[1]), np.float32)
+    rows = np.empty(len(offsets), np.int64)
+    for i in range(len(symbols)):
+        for k in range(len(rows)):
+            rows[k] = min(offsets[k] + symbols[i, k], len(table) - 1)
+        for j in range(0, table.shape[1], LANES):
+            total = load(table, len(table) - 1, j)
+            for row in rows:
+                total = total + load(table, row, j)
+            store(out, i, j, at_least(total, floor))
     return out
+
+
+@kernel
+def _spread_rows(d_out: Array, offsets: Array, symbols: Array, count: int) -> Array:
+    d_table = np.zeros((count, d_out.shape[1]), np.float32)
+    for i in range(len(symbols)):
+        for k in range(len(offsets)):
+            row = min(offsets[k] + symbols[i, k], count - 1)
+            for j in range(0, d_out.shape[1], LANES):
+                store(d_table, row, j, load(d_table, row, j) + load(d_out, i, j))
+    return d_table
 
 
 class DenseEncoder(nn.Module):
@@ -39,15 +99,16 @@ class DenseEncoder(nn.Module):
     def __init__(self, spaces: Spaces, width: int):
         super().__init__()
         self.width = width
-        self.one_hot = OneHot(spaces.symbols) if spaces.symbols else None
-        self.linear = nn.Linear(self.one_hot.width if self.one_hot else spaces.features, width)
+        self.linear = (
+            SymbolLinear(spaces.symbols, width)
+            if spaces.symbols
+            else nn.Linear(spaces.features, width)
+        )
 
     def forward(self, observations: Array) -> Tensor:
-        inputs = self.one_hot(observations) if self.one_hot else observations
-        weight = self.linear.weight
-        return F.linear(
-            torch.as_tensor(inputs, device=weight.device), weight, self.linear.bias
-        ).relu_()
+        if isinstance(self.linear, SymbolLinear):
+            return self.linear(observations).relu()
+        return self.linear(torch.as_tensor(observations, device=self.linear.weight.device)).relu()
 
 
 class ConvEncoder(nn.Module):
@@ -68,32 +129,30 @@ class ConvEncoder(nn.Module):
         self.cells = rows * columns
         self.palette = spaces.palette.astype(np.float32)
         grid = np.arange(self.cells).reshape(rows, columns)
-        self.windows = np.lib.stride_tricks.sliding_window_view(grid, (3, 3)).reshape(-1, 9)
-        self.conv = nn.Conv2d(self.palette.shape[1], _FILTERS, 3)
-        self.one_hot = OneHot(spaces.symbols[self.cells :])
-        self.extra = nn.Linear(self.one_hot.width, _EXTRA_WIDTH)
-        self.width = _FILTERS * len(self.windows) + _EXTRA_WIDTH
+        self.windows = np.lib.stride_tricks.sliding_window_view(grid, (3, 3)).reshape(-1, 9).copy()
+        self.conv = nn.Conv2d(self.palette.shape[1], FILTERS, 3)
+        self.extra = SymbolLinear(spaces.symbols[self.cells :], _EXTRA_WIDTH)
+        self.width = FILTERS * len(self.windows) + _EXTRA_WIDTH
+
+    def patches(self, observations: Array) -> Array:
+        """[rows * windows, channels * 9]. A product with these is faster than so small a `conv2d`."""
+        return _patches(observations, self.windows, self.palette)
 
     def forward(self, observations: Array) -> Tensor:
-        device = self.conv.weight.device
-        # On so small a picture, one matrix product over its windows is faster than `conv2d`.
-        patches = torch.as_tensor(_patches(observations, self.windows, self.palette), device=device)
+        patches = torch.as_tensor(self.patches(observations), device=self.conv.weight.device)
         seen = F.linear(patches, self.conv.weight.flatten(1), self.conv.bias).relu_()
-        extra = self.extra(
-            torch.as_tensor(self.one_hot(observations[:, self.cells :]), device=device)
+        return torch.cat(
+            [seen.view(len(observations), -1), self.extra(observations[:, self.cells :])], 1
         )
-        return torch.cat([seen.view(len(observations), -1), extra], 1)
 
 
 @kernel
 def _patches(observations: Array, windows: Array, palette: Array) -> Array:
-    """[rows * windows, channels * 9]."""
     out = np.empty((len(observations) * len(windows), palette.shape[1] * 9), np.float32)
     for i in range(len(observations)):
         for w in range(len(windows)):
             for k in range(9):
+                symbol = observations[i, windows[w, k]]
                 for channel in range(palette.shape[1]):
-                    out[i * len(windows) + w, channel * 9 + k] = palette[
-                        observations[i, windows[w, k]], channel
-                    ]
+                    out[i * len(windows) + w, channel * 9 + k] = palette[symbol, channel]
     return out

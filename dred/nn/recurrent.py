@@ -9,12 +9,17 @@ from torch.nn import functional as F
 
 from dred.core.types import Array
 from dred.nn import cells
+from dred.nn.simd import LANES, pack
 
 Core = Literal["lstm", "gru"]
 
 
+def as_array(tensor: Tensor) -> Array:
+    return tensor.detach().numpy()
+
+
 class Recurrent(nn.Module):
-    """Holds an ordinary torch cell; on the CPU, fused kernels run on that cell's weights.
+    """Holds an ordinary torch cell; where they can, fused kernels run on that cell's weights.
 
     The memory is [rows, H] for a GRU, and the hidden then the cell state [rows, 2 H] for an LSTM.
     """
@@ -28,59 +33,39 @@ class Recurrent(nn.Module):
         for name, parameter in self.cell.named_parameters():
             (nn.init.zeros_ if "bias" in name else nn.init.orthogonal_)(parameter)
 
+    @property
+    def fused(self) -> bool:
+        weight = self.cell.weight_hh
+        return weight.is_cpu and weight.dtype == torch.float32 and self.hidden % LANES == 0
+
+    @property
+    def input_bias(self) -> Tensor:
+        """What can be added before the step. A GRU's hidden bias cannot: its reset gate scales it."""
+        return self.cell.bias_ih + self.cell.bias_hh if self.is_lstm else self.cell.bias_ih
+
     def forward(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
-        """Outputs [T, B, H] for the sequence `inputs[index]`, where `index` is [T, B]."""
-        if inputs.device.type != "cpu":
+        """Outputs [T * B, H] for the sequence `inputs[index]`, where `index` is [T, B]."""
+        if not self.fused:
             return self.plain(inputs, index, starts, memory)
+        projected = F.linear(inputs, self.cell.weight_ih, self.input_bias)
         bias = None if self.is_lstm else self.cell.bias_hh
-        out: Tensor = _Fused.apply(
-            self._project(inputs), self.cell.weight_hh, bias, index, starts, memory
-        )
-        return out
+        return _Fused.apply(projected, self.cell.weight_hh, bias, index, starts, memory)
 
     def plain(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
         """`forward` in plain torch."""
         keep = torch.as_tensor(~starts, device=inputs.device)[..., None]
+        steps = inputs.index_select(0, torch.as_tensor(index.ravel(), device=inputs.device))
         outputs = []
-        for step, kept in zip(
-            inputs[torch.as_tensor(index, device=inputs.device)], keep, strict=True
-        ):
-            memory = self._plain_step(step, memory * kept)
+        for step, kept in zip(steps.view(*index.shape, -1), keep, strict=True):
+            memory = self.step(step, memory * kept)
             outputs.append(memory[:, : self.hidden])
-        return torch.stack(outputs)
+        return torch.cat(outputs)
 
     def step(self, inputs: Tensor, memory: Tensor) -> Tensor:
-        """The next memory, without gradients."""
-        if inputs.device.type != "cpu":
-            return self._plain_step(inputs, memory)
-        index, starts = np.arange(len(inputs))[None], np.zeros((1, len(inputs)), bool)
-        given = (
-            self._project(inputs).numpy(),
-            index,
-            starts,
-            memory.numpy(),
-            _array(self.cell.weight_hh).T,
-        )
-        if self.is_lstm:
-            out, _, _, states = cells.lstm_forward(*given)
-            return torch.from_numpy(np.concatenate([out[0], states[1]], 1))
-        return torch.from_numpy(cells.gru_forward(*given, _array(self.cell.bias_hh))[0][0])
-
-    def _plain_step(self, inputs: Tensor, memory: Tensor) -> Tensor:
+        """The next memory, in plain torch."""
         if self.is_lstm:
             return torch.cat(self.cell(inputs, memory.chunk(2, 1)), 1)
-        out: Tensor = self.cell(inputs, memory)
-        return out
-
-    def _project(self, inputs: Tensor) -> Tensor:
-        cell = self.cell
-        return F.linear(
-            inputs, cell.weight_ih, cell.bias_ih + cell.bias_hh if self.is_lstm else cell.bias_ih
-        )
-
-
-def _array(tensor: Tensor) -> Array:
-    return tensor.detach().numpy()
+        return self.cell(inputs, memory)
 
 
 class _Fused(torch.autograd.Function):
@@ -96,11 +81,19 @@ class _Fused(torch.autograd.Function):
         starts: Array,
         memory: Tensor,
     ) -> Tensor:
-        given = (_array(projected), index, starts, _array(memory), _array(weight).T)
-        out, *saved = (
-            cells.lstm_forward(*given) if bias is None else cells.gru_forward(*given, _array(bias))
+        given = (
+            as_array(projected),
+            index,
+            starts,
+            as_array(memory).copy(),
+            pack(as_array(weight).T),
         )
-        ctx.kept = (*saved, index, starts, _array(weight), projected.shape, bias is None)
+        out, *saved = (
+            cells.lstm_forward(*given)
+            if bias is None
+            else cells.gru_forward(*given, as_array(bias)[None])
+        )
+        ctx.kept = (*saved, index, starts, as_array(weight), projected.shape, bias is None)
         return torch.from_numpy(out)
 
     @staticmethod
@@ -108,17 +101,17 @@ class _Fused(torch.autograd.Function):
         before, gates, states, index, starts, weight, shape, is_lstm = ctx.kept
         del ctx.kept  # the kernels overwrite the gates, so a second backward pass must fail
         d_projected = np.zeros(shape, np.float32)
-        given = (_array(d_outs[0].contiguous()), index, starts, weight, gates, states)
+        given = (as_array(d_outs[0].contiguous()), index, starts, pack(weight), gates, states)
         if is_lstm:
             cells.lstm_backward(*given, d_projected)
         else:
             cells.gru_backward(*given, before, d_projected)
-        d_gates = torch.from_numpy(gates).flatten(0, 1)
-        d_weight = d_gates.T @ torch.from_numpy(before).flatten(0, 1)
+        d_gates = torch.from_numpy(gates)
+        d_bias = None if is_lstm else d_gates.sum(0)
         return (
             torch.from_numpy(d_projected),
-            d_weight,
-            None if is_lstm else d_gates.sum(0),
+            d_gates.T @ torch.from_numpy(before),
+            d_bias,
             None,
             None,
             None,

@@ -13,6 +13,7 @@ from dred.core.protocols import Domain, LevelSource, Simulator, Step
 from dred.core.random import draw_seeds
 from dred.core.types import Array, Count, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
+from dred.nn.inference import Stepper, stepper
 from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
 from dred.students.episode_log import EpisodeLog
 from dred.students.policy import NetworkPolicy
@@ -45,12 +46,14 @@ class PPOStudent:
         self.level_ids = np.zeros(num_envs, np.int64)
         self.ended = np.ones(num_envs, bool)
         self.rollout: Rollout | None = None
+        self._step: Stepper = self.network.step
 
     @property
     def provides(self) -> frozenset[str]:
         return self.network.distribution.provides | {"value", "advantage", "td_error"}
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
+        self._step = stepper(self.network, self.ppo.threads)
         first_memory = self.memory.copy()
         seeds = draw_seeds(self.rng, self.rollout_steps * len(self.memory)).reshape(
             self.rollout_steps, -1
@@ -61,7 +64,7 @@ class PPOStudent:
         )
         level_ids, task_rewards, ended, solved = task
 
-        last_values = self.network.step(self.simulator.observe(), self.memory)[1]
+        last_values = self._step(self.simulator.observe(), self.memory)[1]
         advantages, found = self._assess(signals, outputs, values, rewards, ended, last_values)
         starts = starts.repeat(self.agents, 1)
         self.rollout = Rollout(
@@ -78,7 +81,7 @@ class PPOStudent:
             self.level_ids[slots] = levels.ids
             self.memory[agent_rows(slots, self.agents)] = 0
         observations = self.simulator.observe()
-        outputs, values, self.memory = self.network.step(observations, self.memory)
+        outputs, values, self.memory = self._step(observations, self.memory)
         actions, log_probs = self.network.distribution.sample(outputs, seeds)
         step = self.simulator.step(actions)
         self.ended = step.terminated | step.truncated
@@ -93,7 +96,8 @@ class PPOStudent:
         return self.ppo.update(rollout, progress, self.rng)
 
     def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
-        policy = NetworkPolicy(self.network)
+        policy = NetworkPolicy(self.network, threads=self.ppo.threads)
+        self._step = policy.step
         seeds = draw_seeds(self.rng, len(levels))
         if not signals:
             return play_out(self.domain, policy, levels, seeds)
@@ -128,8 +132,7 @@ class PPOStudent:
         ):
             rows = agent_rows(cut, self.agents)
             rewards[rows] += (
-                self.ppo.settings.gamma
-                * self.network.step(simulator.observe()[rows], memory[rows])[1]
+                self.ppo.settings.gamma * self._step(simulator.observe()[rows], memory[rows])[1]
             )
         return rewards
 

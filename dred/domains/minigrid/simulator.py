@@ -4,7 +4,7 @@ import numpy as np
 
 from dred.core.errors import DredError
 from dred.core.grids import NEIGHBOURS
-from dred.core.jit import kernel
+from dred.core.jit import inlined, kernel
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
 from dred.core.random import mix
@@ -102,16 +102,14 @@ def _reset(
     return True
 
 
-@kernel
-def _tile(grids: Array, slot: int, y: int, x: int) -> int:
-    if 0 <= y < grids.shape[1] and 0 <= x < grids.shape[2]:
-        return int(grids[slot, y, x])
-    return WALL
+@inlined
+def _inside(y: int, x: int, height: int, width: int) -> bool:
+    return (y >= 0) & (y < height) & (x >= 0) & (x < width)
 
 
 @kernel
 def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Array, Array]:
-    n = len(agents)
+    n, height, width = grids.shape
     reward = np.zeros(n)
     terminated, truncated, solved = (
         np.zeros(n, np.bool_),
@@ -129,7 +127,7 @@ def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Ar
         elif actions[i] == FORWARD:
             dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
             y, x = agents[i, Y] + dy, agents[i, X] + dx
-            tile = _tile(grids, i, y, x)
+            tile = grids[i, y, x] if _inside(y, x, height, width) else WALL
             if tile != WALL:
                 agents[i, Y], agents[i, X] = y, x
             solved[i] = tile == GOAL
@@ -145,7 +143,7 @@ def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Ar
 def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) -> Array:
     out = np.empty((len(agents), size * size + 1), np.uint8)
     lit = np.empty((size, size), np.bool_)
-    half = size // 2
+    half, (_, height, width) = size // 2, grids.shape
     for i in range(len(agents)):
         dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
         for column in range(size):
@@ -153,10 +151,15 @@ def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) ->
             y = agents[i, Y] + (size - 1) * dy + (column - half) * dx
             x = agents[i, X] + (size - 1) * dx - (column - half) * dy
             for row in range(size):
-                out[i, column * size + row] = _tile(grids, i, y - row * dy, x - row * dx)
+                tile = (
+                    grids[i, np.uint64(y), np.uint64(x)] if _inside(y, x, height, width) else WALL
+                )
+                out[i, np.uint64(column * size + row)] = tile
+                y, x = y - dy, x - dx
         out[i, half * size + size - 1] = EMPTY
         out[i, size * size] = agents[i, DIRECTION]
-        if not see_through_walls:
+    if not see_through_walls:
+        for i in range(len(agents)):
             _occlude(out[i], lit)
     return out
 
