@@ -1,6 +1,7 @@
 """Finding datasets and suites by name, and building the missing ones."""
 
 from pathlib import Path
+from typing import cast
 
 from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
@@ -23,8 +24,7 @@ def path_of(config: Config, key: str) -> Path:
 
 def group_config(group: str, name: str) -> Config:
     """One option of a config group, composed alone."""
-    config = OmegaConf.to_container(compose(f"{group}/{name}"), resolve=True)
-    return {str(key): value for key, value in dict(config or {}).items()}
+    return cast(Config, OmegaConf.to_container(compose(f"{group}/{name}"), resolve=True))
 
 
 class Catalog:

@@ -79,8 +79,8 @@ def _edit(
             for cell in cells:
                 missing &= level[cell] != code
                 if level[cell] == floor:
-                    free = cell
+                    free = int(cell)
                 elif level[cell] != start and level[cell] != goal:
-                    fallback = cell
+                    fallback = int(cell)
             if missing:
                 level[free if free >= 0 else fallback] = code

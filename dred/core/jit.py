@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
 
 def kernel(function: F) -> F:

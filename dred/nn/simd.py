@@ -13,14 +13,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from dred.core.jit import kernel
+from dred.core.jit import intrinsic, kernel
 from dred.core.types import Array
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_intrinsic: Callable[[Any], Any] = intrinsic
 
 
 class _LanesType(types.Type):
@@ -53,7 +52,7 @@ def _is_matrix(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.ndim == 2 and kind.dtype == types.float32
 
 
-@_intrinsic
+@intrinsic
 def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     """`array[row, column : column + LANES]`."""
 
@@ -64,7 +63,7 @@ def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     return (_lanes(array, row, column), emit) if _is_matrix(array) else None
 
 
-@_intrinsic
+@intrinsic
 def spread(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     """`array[row, column]` in every lane."""
 
@@ -75,7 +74,7 @@ def spread(_typing: Any, array: Any, row: Any, column: Any) -> Any:
     return (_lanes(array, row, column), emit) if _is_matrix(array) else None
 
 
-@_intrinsic
+@intrinsic
 def store(_typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _address(context, builder, signature, arguments)
@@ -94,7 +93,7 @@ def _binary(instruction: Callable[[Any, Any, Any], Any]) -> Any:
 
         return _lanes(left, right), emit
 
-    return _intrinsic(typer)
+    return intrinsic(typer)
 
 
 def _overload(symbol: Any, name: str) -> None:

@@ -65,7 +65,7 @@ def dataset_picture(domain: Domain, levels: Levels, each: int) -> Image.Image:
         whole = values.dtype.kind in "iu" and len(values) and np.ptp(values) < 200
         ax.hist(
             values,
-            np.arange(values.min() - 0.5, values.max() + 1) if whole else 30,
+            np.arange(values.min() - 0.5, values.max() + 1).tolist() if whole else 30,
             color=colour(0),
         )
     parts = [contact_sheet(rows[:_MOST_ROWS]), to_image(figure)]

@@ -34,16 +34,16 @@ def panels(titles: list[str], across: int = 3, height: float = 2.8) -> tuple[Fig
 
 def add_legend(figure: Figure) -> Figure:
     """One legend below the panels, with each label once."""
-    found = {}
+    found: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         found |= dict(zip(labels, handles, strict=True))
     if found:
         columns = max(1, min(6, int(figure.get_figwidth() * 14) // (max(map(len, found)) + 8)))
         figure.set_figheight(figure.get_figheight() + 0.2 * (len(found) // columns))
-        figure.legend(
-            found.values(),
-            found.keys(),
+        figure.legend(  # type: ignore[call-overload]
+            list(found.values()),
+            list(found),
             loc="outside lower center",
             ncols=columns,
             frameon=False,

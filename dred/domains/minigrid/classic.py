@@ -48,7 +48,7 @@ def sixteen_rooms(rng: Rng) -> Array:
         for line in (4, 8, 12):
             side[line, np.arange(1, 16, 4) + rng.integers(0, 3, 4)] = EMPTY
     grid[2, 2], grid[14, 14] = START, GOAL
-    return np.rot90(grid, rng.integers(4))
+    return np.rot90(grid, int(rng.integers(4)))
 
 
 def labyrinth(rng: Rng) -> Array:
@@ -68,7 +68,7 @@ def corridors(rng: Rng) -> Array:
     grid = np.full((17, 17), WALL, np.uint8)
     grid[8, 1:-1] = grid[1:-1, 3:-1:2] = EMPTY
     grid[8, 1], grid[rng.choice([1, 15]), rng.choice(np.arange(3, 16, 2))] = START, GOAL
-    return np.rot90(grid, rng.integers(4))
+    return np.rot90(grid, int(rng.integers(4)))
 
 
 def converted(name: str, rng: Rng) -> Array:

@@ -5,11 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from dred.core.errors import DredError
 from dred.core.grids import NEIGHBOURS
-from dred.core.jit import kernel
+from dred.core.jit import intrinsic, kernel
 from dred.core.random import shuffle, uniform
 from dred.core.types import Array
 
@@ -94,7 +93,7 @@ def _neighbours(height: int, width: int, wrap: bool) -> Array:
     return np.stack(shifted, 2).reshape(-1, 4)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _count_bits(_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 

@@ -1,0 +1,83 @@
+"""Writing a report: one self-contained page, and its tables and figures as files."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from dred.core.files import atomic, write_text
+from dred.core.tables import csv_text
+from dred.reports import tables
+from dred.reports.figures import all_figures
+from dred.reports.plotting import to_image
+from dred.reports.results import Results
+
+SIGNATURE = '<meta name="generator" content="dred report">'
+
+
+def write_report(out: Path, results: Results) -> None:
+    aggregates, comparisons = tables.aggregates(results), tables.comparisons(results)
+    measures, structures = tables.final_measures(results), tables.per_structure(results)
+    numbers = {
+        "aggregates": aggregates,
+        "comparisons": comparisons,
+        "measures": measures,
+        "structures": structures,
+        "scores_by_run": results.scores,
+        "measures_by_run": results.measures,
+    }
+    for name, table in numbers.items():
+        write_text(out / "tables" / f"{name}.csv", csv_text(table))
+
+    texts = {
+        f"{statistic}_{outcome}": tables.spread(rows, ["method", "seeds"], "dataset")
+        for (statistic, outcome), rows in aggregates.groupby(["statistic", "outcome"], sort=False)
+    }
+    texts["measures"] = tables.spread(measures, ["method"], "measure")
+    texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", "solved")
+    improvements = comparisons[
+        (comparisons["statistic"] == "improvement") & (comparisons["outcome"] == "return")
+    ]
+    texts["improvement"] = tables.spread(improvements, ["method", "other"], "dataset")
+    for name, table in texts.items():
+        write_text(out / "tables" / f"{name}.md", tables.markdown(table))
+        write_text(out / "tables" / f"{name}.tex", tables.latex(table))
+
+    pictures = {}
+    for name, figure in all_figures(results, aggregates).items():
+        with atomic(out / "figures" / f"{name}.pdf") as scratch:
+            figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
+        pictures[name] = _embedded(to_image(figure))
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("report.html").render(
+        results=results,
+        runs=results.scores.groupby("method", sort=False)["xpid"].unique().to_dict(),
+        tables=texts,
+        figures=pictures,
+        pairs={
+            suite: tables.spread(rows, ["method"], "other")
+            for suite, rows in improvements.groupby("dataset", sort=False)
+        },
+        structures={
+            suite: tables.spread(rows, ["structure"], "method", "solved")
+            for suite, rows in structures.groupby("dataset", sort=False)
+        },
+        worst={
+            name: [(_embedded(Image.fromarray(pixels)), text) for pixels, text in cells]
+            for name, cells in results.worst.items()
+        },
+    )
+    write_text(out / "index.html", page)
+
+
+def _embedded(picture: Image.Image) -> str:
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,89 @@
+"""What a report is made from, and which runs count as seeds of one experiment."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from dred.core.components import flatten
+from dred.core.files import fingerprint
+from dred.core.types import Array, Config
+from dred.data.runs import essential
+
+# Settings that change what is recorded, not what is learned.
+_RECORDING = (
+    "seed",
+    "archive_interval",
+    "screenshot_interval",
+    "checkpoint_basis",
+    "held_out",
+    "held_out_interval",
+    "held_out_levels",
+)
+_MOST_KEYS = 3
+
+
+@dataclass
+class Results:
+    """Every table has the columns `method` and `xpid`.
+
+    Attributes:
+        scores: a row for each run, `dataset` and `structure`, with `episodes`, `return` and `solved`.
+        bounds: the same for the random policy and the oracle.
+        measures: a row for each run and checkpoint, with its `update`.
+        logs: the runs' `logs.csv`.
+        worst: for a method, pictures of its worst levels with captions.
+    """
+
+    scores: pd.DataFrame
+    bounds: pd.DataFrame
+    measures: pd.DataFrame
+    logs: pd.DataFrame
+    worst: dict[str, list[tuple[Array, str]]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.scores["method"].unique())
+
+    @property
+    def suites(self) -> list[str]:
+        return list(self.scores["dataset"].unique())
+
+
+def experiment_labels(configs: dict[str, Config]) -> dict[str, str]:
+    """Each run's method, with the settings that set it apart from other runs of that method."""
+    settings = {
+        name: flatten(
+            {key: value for key, value in essential(config).items() if key not in _RECORDING}
+        )
+        for name, config in configs.items()
+    }
+    variants: dict[str, dict[str, Config]] = defaultdict(dict)
+    for flat in settings.values():
+        variants[flat["method"]][fingerprint(flat)] = flat
+    labels = {}
+    for method, group in variants.items():
+        keys = _telling_keys(list(group.values()))
+        for digest, flat in group.items():
+            shown = [f"{key}={flat.get(key)}" for key in keys[:_MOST_KEYS]] + [digest[:6]] * (
+                len(keys) > _MOST_KEYS
+            )
+            labels[digest] = f"{method} ({', '.join(shown)})" if shown else str(method)
+    return {name: labels[fingerprint(flat)] for name, flat in settings.items()}
+
+
+def _telling_keys(variants: list[Config]) -> list[str]:
+    """Few keys that tell all `variants` apart, names and shallow keys first."""
+    keys = {key for flat in variants for key in flat}
+    chosen: list[str] = []
+
+    def kinds(used: list[str]) -> int:
+        return len({str([flat.get(key) for key in used]) for flat in variants})
+
+    for key in sorted(
+        keys, key=lambda key: (key != "preset", not key.endswith(".name"), key.count("."), key)
+    ):
+        if kinds([*chosen, key]) > kinds(chosen):
+            chosen.append(key)
+    return chosen

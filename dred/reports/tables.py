@@ -1,0 +1,142 @@
+"""The report's tables, as numbers and as Markdown and LaTeX."""
+
+import math
+import re
+from functools import partial
+from itertools import permutations
+
+import pandas as pd
+
+from dred.core.types import Array
+from dred.reports.results import Results
+from dred.reports.statistics import Estimate, estimate, improvement, iqm, mean
+
+OUTCOMES = ("return", "solved")
+MEASURES = ("gen_gap", "shift_gap", "jsd", "mutual_information", "cvar")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "]": "{]}",
+    "|": r"\textbar{}",
+} | {c: f"\\{c}" for c in "&%$#_{}"}
+
+
+def _matrix(rows: pd.DataFrame, outcome: str) -> tuple[Array, Array, tuple[str, ...]]:
+    """Scores [seeds, structures], and the structures' weights and names."""
+    scores = rows.pivot(index="xpid", columns="structure", values=outcome)
+    return (
+        scores.to_numpy(),
+        rows.groupby("structure")["episodes"].mean().to_numpy(),
+        tuple(scores.columns),
+    )
+
+
+def aggregates(results: Results) -> pd.DataFrame:
+    """Mean and IQM for each method, suite and outcome."""
+    found = []
+    for (method, suite), rows in pd.concat([results.scores, results.bounds]).groupby(
+        ["method", "dataset"], sort=False
+    ):
+        for outcome in OUTCOMES:
+            scores, weights, _ = _matrix(rows, outcome)
+            place = {"method": method, "seeds": len(scores), "dataset": suite, "outcome": outcome}
+            found.append(
+                place
+                | {"statistic": "mean"}
+                | estimate(partial(mean, weights=weights), scores)._asdict()
+            )
+            found.append(place | {"statistic": "iqm"} | estimate(iqm, scores)._asdict())
+    return pd.DataFrame(found)
+
+
+def comparisons(results: Results) -> pd.DataFrame:
+    """For each ordered pair of methods: the probability of improvement, and the difference of means."""
+    found = []
+    for suite, rows in results.scores.groupby("dataset", sort=False):
+        for outcome in OUTCOMES:
+            matrices = {
+                method: _matrix(part, outcome)
+                for method, part in rows.groupby("method", sort=False)
+            }
+            for (method, (x, weights, names)), (other, (y, _, theirs)) in permutations(
+                matrices.items(), 2
+            ):
+                if names != theirs:  # the two were tested on datasets of their own
+                    continue
+                place = {"method": method, "other": other, "dataset": suite, "outcome": outcome}
+                for name, statistic in (
+                    ("improvement", improvement),
+                    ("difference", partial(_difference, weights)),
+                ):
+                    found.append(place | {"statistic": name} | estimate(statistic, x, y)._asdict())
+    return pd.DataFrame(
+        found, columns=["method", "other", "dataset", "outcome", "statistic", *Estimate._fields]
+    )
+
+
+def _difference(weights: Array, x: Array, y: Array) -> Array:
+    return mean(x, weights) - mean(y, weights)
+
+
+def final_measures(results: Results) -> pd.DataFrame:
+    found = []
+    for method, rows in results.measures[results.measures["checkpoint"] == "model"].groupby(
+        "method", sort=False
+    ):
+        for name in (name for name in MEASURES if name in rows):
+            if len(values := rows[[name]].dropna().to_numpy()):
+                found.append({"method": method, "measure": name} | estimate(mean, values)._asdict())
+    return pd.DataFrame(found, columns=["method", "measure", *Estimate._fields])
+
+
+def per_structure(results: Results) -> pd.DataFrame:
+    groups = results.scores.groupby(["dataset", "structure", "method"], sort=False)
+    return groups[list(OUTCOMES)].mean().reset_index()
+
+
+def spread(
+    table: pd.DataFrame, rows: list[str], columns: str, value: str = "value"
+) -> pd.DataFrame:
+    """A long table as text for reading: a value, and its interval if it has one, in each cell."""
+    cells: dict[tuple[str, ...], dict[str, str]] = {}
+    for record in table.to_dict("records"):
+        text = f"{record[value]:.3f}"
+        if not math.isnan(record.get("low", math.nan)):
+            text += f" [{record['low']:.3f}, {record['high']:.3f}]"
+        cells.setdefault(tuple(str(record[key]) for key in rows), {})[str(record[columns])] = text
+    labels = [key[0] for key in cells]
+    names = sorted(
+        table[columns].astype(str).unique(),
+        key=lambda name: labels.index(name) if name in labels else 0,
+    )
+    return pd.DataFrame(
+        [[*key, *(row.get(name, "") for name in names)] for key, row in cells.items()],
+        columns=[*rows, *names],
+    )
+
+
+def _lines(table: pd.DataFrame) -> list[list[str]]:
+    return [list(map(str, row)) for row in (table.columns, *table.to_numpy())]
+
+
+def markdown(table: pd.DataFrame) -> str:
+    header, *body = (
+        [re.sub(r"[\\|<>&*`]|\](?=\()", r"\\\g<0>", cell) for cell in row] for row in _lines(table)
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
+
+
+def latex(table: pd.DataFrame) -> str:
+    """A `tabular` that needs the booktabs package."""
+    header, *body = (
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+        for row in _lines(table)
+    )
+    opening = r"\begin{tabular}{l" + "r" * (len(table.columns) - 1) + "}"
+    return "\n".join(
+        [opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
+    )

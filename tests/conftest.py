@@ -1,0 +1,83 @@
+import os
+
+import numpy as np
+import pytest
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("DGLBACKEND", "pytorch")
+
+from helpers import CONF, recipe
+
+from dred import CaveEscape
+from dred.cli.main import COMMANDS, main
+from dred.nn.devices import tune_process
+
+tune_process()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def domain():
+    return CaveEscape(actions=3)
+
+
+@pytest.fixture(scope="session")
+def caves():
+    """Sixteen levels of each training structure."""
+    from dred import Levels
+
+    made = recipe(train=16, test=0)
+    return Levels.concatenate(
+        [
+            made.candidates(q, 0, q.levels).with_info(structure=q.structure)
+            for q in made.quotas()
+            if q.levels
+        ]
+    )
+
+
+class Shell:
+    """Runs command lines in this process, with datasets and VAEs shared between tests."""
+
+    def __init__(self, roots, capsys):
+        self.roots, self.capsys = roots, capsys
+
+    def arguments(self, line, *more):
+        command, *rest = line.split()
+        shared = {"threads": 1, "datasets_root": self.roots / "datasets"}
+        if command in COMMANDS and "pretrained_root" in (CONF / f"{command}.yaml").read_text():
+            shared |= {"pretrained_root": self.roots / "pretrained", "preset": "smoke"}
+        given = [*rest, *map(str, more)]
+        typed = {word.lstrip("-").partition("=")[0] for word in given}
+        return [command, *(f"{k}={v}" for k, v in shared.items() if k not in typed), *given]
+
+    def __call__(self, line, *more):
+        status = main(self.arguments(line, *more))
+        self.out, self.err = self.capsys.readouterr()
+        assert status == 0, self.err
+        return self.out
+
+    def fails(self, line, *more):
+        """The one line of error that the command must end with."""
+        status = main(self.arguments(line, *more))
+        self.out, self.err = self.capsys.readouterr()
+        errors = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        assert status == 1
+        assert errors == self.err.splitlines()[-1:]
+        assert "Traceback" not in self.err
+        return errors[0]
+
+
+@pytest.fixture(scope="session")
+def roots(tmp_path_factory):
+    return tmp_path_factory.mktemp("roots")
+
+
+@pytest.fixture
+def dred(roots, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return Shell(roots, capsys)

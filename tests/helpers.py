@@ -1,0 +1,88 @@
+"""Small things that several test files use."""
+
+import multiprocessing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+from dred import Episodes
+from dred.cli.main import main
+from dred.core.components import build
+from dred.nn.checkpoints import load_state
+
+ROOT = Path(__file__).resolve().parents[1]
+CONF = ROOT / "conf"
+REFERENCE = ROOT.parent / "shared" / "reference-dataset"
+needs_reference = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason="the reference's levels are absent"
+)
+TRAINING_STRUCTURES = ["maze_paths", "maze_wall", "obstacles_hogs3", "rooms_office"]
+METHODS = sorted(path.stem for path in (CONF / "method").glob("*.yaml"))
+ROOM = "#####\n#S.m#\n#.L.#\n#..G#\n#####\n"
+
+
+def config(name):
+    return yaml.safe_load((CONF / f"{name}.yaml").read_text())
+
+
+def recipe(**changes):
+    settings = config("dataset/cave_escape") | {"structures": TRAINING_STRUCTURES} | changes
+    return build({k: v for k, v in settings.items() if k not in ("name", "path")}, "dataset")
+
+
+def student(domain, seed=0, network=(), ppo=(), **changes):
+    settings = config("student/paper") | {"num_envs": 8, "rollout_steps": 16} | changes
+    settings["network"] |= {"encoder": "dense", "width": 16, "hidden": 16} | dict(network)
+    settings["ppo"] |= dict(ppo)
+    return build(
+        settings, "student", {"domain": lambda: domain, "rng": lambda: np.random.default_rng(seed)}
+    )
+
+
+def episodes(level_ids, advantages, solved=True, returns=0.0):
+    """One-step episodes, each with the given advantage."""
+    n = len(level_ids)
+    signals = {"advantage": np.array(advantages, float)}
+    returns, solved = np.broadcast_to(returns, n), np.broadcast_to(solved, n)
+    return Episodes(np.array(level_ids), returns, np.ones(n, int), solved, signals, n)
+
+
+def same(a, b):
+    """Exact equality of nested states."""
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    return np.array_equal(a, b) if isinstance(a, np.ndarray | torch.Tensor) else a == b
+
+
+def weights(run):
+    return load_state(Path(run) / "model.tar")["weights"]
+
+
+def assert_same_run(first, second):
+    states = [load_state(Path(run) / "model.tar") for run in (first, second)]
+    for part in ("weights", "student", "teacher"):
+        assert same(states[0][part], states[1][part]), part
+    logs = [
+        pd.read_csv(Path(run) / "logs.csv").drop(columns=["seconds", "sps"])
+        for run in (first, second)
+    ]
+    pd.testing.assert_frame_equal(*logs)
+
+
+def in_child(arguments, prepare):
+    """The exit code of a command run in a forked process, after `prepare()` there."""
+
+    def run():
+        prepare()
+        raise SystemExit(main(arguments))
+
+    child = multiprocessing.get_context("fork").Process(target=run)
+    child.start()
+    child.join()
+    return child.exitcode

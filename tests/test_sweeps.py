@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import same, weights
+
+from dred import open_dataset
+
+JOBS = [(method, seed) for method in ("plr", "el_dred") for seed in (0, 1)]
+LAUNCHERS = {
+    "joblib": ["hydra.launcher.n_jobs=2"],
+    "submitit_local": [],
+    "ray": [
+        "+hydra.launcher.ray.init._node_ip_address=127.0.0.1",
+        "+hydra.launcher.ray.init.include_dashboard=false",
+        "+hydra.launcher.ray.init.num_cpus=2",
+        "+hydra.launcher.ray.init.object_store_memory=100000000",
+        "hydra.launcher.ray.init.address=local",
+    ],
+}
+QUIET_RAY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def sweep(launcher, *arguments):
+    pytest.importorskip(launcher.removesuffix("_local"))
+    command = [
+        sys.executable,
+        "-m",
+        "dred",
+        *arguments,
+        f"hydra/launcher={launcher}",
+        *LAUNCHERS[launcher],
+        "-m",
+    ]
+    result = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | QUIET_RAY, timeout=400
+    )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_sweep_gives_the_weights_of_single_jobs(dred, launcher):
+    for method, seed in JOBS:
+        dred(f"train method={method} seed={seed} log_dir=single")
+    sweep(launcher, "train", "preset=smoke", "method=plr,el_dred", "seed=0,1", "threads=1")
+    assert [path.name for path in Path("datasets").glob("[!.]*")] == ["cave_escape_8_4ts_varp"]
+    for method, seed in JOBS:
+        name = f"{method}-smoke-seed{seed}"
+        assert same(weights(f"runs/{name}"), weights(f"single/{name}"))
+
+
+def test_a_failed_job_loses_no_other_and_only_it_runs_again(dred):
+    line = "train -m method=plr xpid=lr student.ppo.lr=0.1,-1,0.2"
+    assert "student.ppo.lr=-1" in dred.fails(line)
+    assert sorted(path.parent.name for path in Path("runs").glob("*/model.tar")) == [
+        f"lr-plr-smoke-student.ppo.lr={lr}-seed0" for lr in (0.1, 0.2)
+    ]
+    assert dred(line.replace("-1", "0.3")).count("finished already") == 2
+
+
+def test_a_dataset_spreads_over_jobs(dred, domain):
+    dred("generate dataset=cave_escape_8_4ts_varp datasets_root=whole")
+    sweep("joblib", "generate", "dataset=cave_escape_8_4ts_varp", "parts=3", "part=0,1,2")
+    spread, whole = (
+        open_dataset(Path(root) / "cave_escape_8_4ts_varp", domain)
+        for root in ("datasets", "whole")
+    )
+    assert spread.digest == whole.digest
