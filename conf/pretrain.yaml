@@ -2,7 +2,7 @@ defaults:
   - common
   - domain: minigrid
   - dataset: default/${domain}
-  - vae: default/${domain}
+  - optional vae: default/${domain}
   - generator: vae
   - preset: fast
   - _self_

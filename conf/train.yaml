@@ -3,7 +3,7 @@ defaults:
   - _self_
   - domain: minigrid
   - dataset: default/${domain}
-  - vae: default/${domain}
+  - optional vae: default/${domain}
   - student: ${preset}
   - method: vae_dred
   - preset: fast

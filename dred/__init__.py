@@ -4,26 +4,51 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dred.core.episodes import Episodes
-    from dred.core.errors import DredError
-    from dred.core.levels import Levels
-    from dred.data.dataset import open_dataset
-    from dred.domains.minigrid.domain import CaveEscape
-    from dred.teachers.scores import History, score
+    from dred.core.contract import check_domain as check_domain
+    from dred.core.episodes import Episodes as Episodes
+    from dred.core.errors import DredError as DredError
+    from dred.core.levels import Levels as Levels
+    from dred.core.protocols import Domain as Domain
+    from dred.core.protocols import LevelGenerator as LevelGenerator
+    from dred.core.protocols import Policy as Policy
+    from dred.core.protocols import Simulator as Simulator
+    from dred.core.protocols import Spaces as Spaces
+    from dred.core.protocols import Step as Step
+    from dred.core.protocols import Student as Student
+    from dred.core.protocols import Teacher as Teacher
+    from dred.data.dataset import open_dataset as open_dataset
+    from dred.domains.boids.domain import Boids as Boids
+    from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
+    from dred.domains.minigrid.domain import CaveEscape as CaveEscape
+    from dred.evaluation.agents import load_agent as load_agent
+    from dred.teachers.scores import History as History
+    from dred.teachers.scores import score as score
 
 __version__ = "0.1.0"
-__all__ = ["CaveEscape", "DredError", "Episodes", "History", "Levels", "open_dataset", "score"]
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
-    "CaveEscape": "domains.minigrid.domain",
-    "DredError": "core.errors",
+    "check_domain": "core.contract",
     "Episodes": "core.episodes",
-    "History": "teachers.scores",
+    "DredError": "core.errors",
     "Levels": "core.levels",
+    "Domain": "core.protocols",
+    "LevelGenerator": "core.protocols",
+    "Policy": "core.protocols",
+    "Simulator": "core.protocols",
+    "Spaces": "core.protocols",
+    "Step": "core.protocols",
+    "Student": "core.protocols",
+    "Teacher": "core.protocols",
     "open_dataset": "data.dataset",
+    "Boids": "domains.boids.domain",
+    "FrozenLake": "domains.frozen_lake.domain",
+    "CaveEscape": "domains.minigrid.domain",
+    "load_agent": "evaluation.agents",
+    "History": "teachers.scores",
     "score": "teachers.scores",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

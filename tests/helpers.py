@@ -1,6 +1,7 @@
 """Small things that several test files use."""
 
 import multiprocessing
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from dred import Episodes
 from dred.cli.main import main
 from dred.core.components import build
 from dred.nn.checkpoints import load_state
+from dred.training.logs import Log
 
 ROOT = Path(__file__).resolve().parents[1]
 CONF = ROOT / "conf"
@@ -86,3 +88,19 @@ def in_child(arguments, prepare):
     child.start()
     child.join()
     return child.exitcode
+
+
+def signal_after(update, number):
+    """Have a child process send itself a signal once it has logged `update`."""
+
+    def prepare():
+        write = Log.write
+
+        def write_then_signal(log, row):
+            write(log, row)
+            if row["update"] == update:
+                os.kill(os.getpid(), number)
+
+        Log.write = write_then_signal
+
+    return prepare

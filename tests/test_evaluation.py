@@ -148,10 +148,18 @@ def test_eval_plays_each_level_the_stated_number_of_times(dred, domain, roots):
         "eval xpid=r datasets=[test,cave_escape_8_4ts_varp:train,mine.txt] episodes=3 batch_size=10 result_path=out"
     )
     table = pd.read_csv("out/model.csv")
-    assert (
-        list(table)
-        == ["xpid", "checkpoint", "dataset", "split", "level_id", "structure", "episode", "return", "solved", "length"]
-    )
+    assert list(table) == [
+        "xpid",
+        "checkpoint",
+        "dataset",
+        "split",
+        "level_id",
+        "structure",
+        "episode",
+        "return",
+        "solved",
+        "length",
+    ]
     assert table.groupby("dataset", sort=False).size().tolist() == [96, 24, 6]
     assert set(table.groupby(["dataset", "level_id"])["episode"].apply(tuple)) == {(0, 1, 2)}
     expected = open_dataset(roots / "datasets/cave_escape_8_4ts_varp", domain).read("test")

@@ -66,7 +66,7 @@ def test_cave_escape_placement(caves):
 
 def two_cells(rock):
     """A layout of two open cells at the left end of a row of `rock` walls."""
-    return SCHEMA.framed(np.array([[[EMPTY, EMPTY] + [WALL] * rock]] * 20_000, np.uint8))
+    return SCHEMA.framed(np.array([[[EMPTY, EMPTY] + [WALL] * rock]] * 200_000, np.uint8))
 
 
 @pytest.mark.parametrize(
@@ -79,10 +79,10 @@ def two_cells(rock):
 )
 def test_lava_follows_its_weights_to_the_sampling_depth(weighting, temperature, weights):
     rule = TileRule("lava", "wall", "far", 0.25, temperature, weighting)
-    levels, _ = place(two_cells(6), np.arange(20_000), [rule], True)
+    levels, _ = place(two_cells(6), np.arange(200_000), [rule], True)
     rows = levels[levels[:, 1, 2] == GOAL, 1, 3:-1]
     assert (rows == LAVA).mean(0) == pytest.approx(
-        [*np.divide(weights, sum(weights)), 0, 0], abs=0.015
+        [*np.divide(weights, sum(weights)), 0, 0], abs=0.006
     )
 
 

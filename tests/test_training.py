@@ -6,28 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import METHODS, ROOM, ROOT, assert_same_run, in_child, same, weights
+from helpers import METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
 
 from dred.core.files import locked
 from dred.nn import ppo
 from dred.nn.checkpoints import load_state
-from dred.training.logs import Log
-
-
-def signal_after(update, number):
-    """Have a child process send itself a signal once it has logged `update`."""
-
-    def prepare():
-        write = Log.write
-
-        def write_then_signal(log, row):
-            write(log, row)
-            if row["update"] == update:
-                os.kill(os.getpid(), number)
-
-        Log.write = write_then_signal
-
-    return prepare
 
 
 def test_there_are_eleven_methods():

@@ -11,7 +11,8 @@ import pytest
 import torch
 from helpers import ROOM, config, in_child
 
-from dred.domains.minigrid.tiles import SCHEMA, fault
+from dred import Levels
+from dred.domains.minigrid.tiles import fault
 from dred.generators.interpolation import Interpolator, interpolate
 from dred.generators.vae.storage import make_vae
 from dred.training import pretraining
@@ -63,7 +64,7 @@ def test_any_latent_vector_decodes_to_a_well_formed_level(domain, rng, name, sha
         levels = shifted.decode(torch.randn(96, vae.latent) * scales[:, None], rng)
         assert levels.shape[1:] == shape
         assert not any(map(fault, levels))
-        assert name == "paper" or SCHEMA.solvable(levels).all()
+        assert name == "paper" or domain.metrics(Levels.of(levels))["solvable"].all()
 
 
 def test_interpolation_by_hand():

@@ -2,4 +2,4 @@ _target_: dred.generators.interpolation.Interpolator
 points: 6
 interpolation: polar  # or linear
 fixed_point: false
-symmetries: ${vae.training.symmetries}
+symmetries: ${oc.select:vae.training.symmetries,false}

@@ -13,7 +13,7 @@ curriculum:
   secondary_temperature: 2.0
   random_temperature: 1.0
   proposals: 384
-  propose_every: 4
+  propose_every: 12
   scoring_episodes: 2
   edit_parents: 64
   designed_levels: 128

@@ -54,7 +54,7 @@ def run_pretrain(config: Config) -> None:
 
     n, rng, overwrite = _requested(config)
     workspace = Workspace(config)
-    if config["vae"]["path"] is None:
+    if workspace.vae_config["path"] is None:
         print(f"VAE: {workspace.pretrain(overwrite)}")
     generator = workspace.build("generator")
     if not isinstance(generator, Interpolator):

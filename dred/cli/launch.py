@@ -1,6 +1,6 @@
 """Handing a command to Hydra, and turning Hydra's errors into single lines."""
 
-import importlib
+import importlib.util
 import os
 import re
 import sys
@@ -9,13 +9,17 @@ from typing import cast
 from unittest.mock import patch
 
 import hydra
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from dred.cli.flags import translate
+from dred.core.components import plugin_packages
 from dred.core.errors import DredError, first_line
 from dred.core.messages import say
 from dred.core.types import Config
@@ -25,6 +29,17 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 _MODULES = dict.fromkeys(("import", "export", "show"), "transfer") | dict.fromkeys(
     ("pretrain", "sample"), "generators"
 )
+
+
+class PluginConfigs(SearchPathPlugin):
+    """Adds the `conf` folder of each installed plug-in to Hydra's search path."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for package in plugin_packages():
+            spec = importlib.util.find_spec(package)
+            for folder in (spec and spec.submodule_search_locations) or ():
+                if Path(folder, "conf").is_dir():
+                    search_path.append(package, f"file://{folder}/conf")
 
 
 def launch(command: str, arguments: list[str]) -> None:
@@ -38,6 +53,7 @@ def launch(command: str, arguments: list[str]) -> None:
                 raise
             failure.append(error)  # raised below, past the line that Hydra would print about it
 
+    Plugins.instance().register(PluginConfigs)
     entry = hydra.main(str(CONF), command, version_base="1.3")(task)
     # Hydra reads sys.argv, and prints its own errors unless this variable makes it raise them.
     argv = [f"dred {command}", *translate(command, arguments)]

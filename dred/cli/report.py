@@ -127,7 +127,7 @@ class _Gathering:
             protocol.episodes,
             protocol.seed,
             examinee.greedy,
-            repr(examinee.domain),
+            examinee.domain_config,
         ]
         path = self.folder / f"{fingerprint([settings, key])[:24]}.parquet"
         try:

@@ -54,8 +54,10 @@ class Examinee:
         self.greedy = checked(config["greedy"], bool, "greedy")
         self.cvar_alpha = checked(config["cvar_alpha"], Fraction, "cvar_alpha")
         fixed = config["deterministic_start_state"]
-        self.domain = stored_domain(
-            run, {} if fixed is None else {"deterministic_start_state": fixed}
+        changes = {} if fixed is None else {"deterministic_start_state": fixed}
+        self.domain, self.domain_config = (
+            stored_domain(run, changes),
+            self.config["domain"] | changes,
         )
         suites = self.config.get("suites", {})
         self.catalog = Catalog(

@@ -11,6 +11,7 @@ import numpy as np
 from dred.cli.catalog import Catalog, path_of
 from dred.cli.sweeps import thread_share
 from dred.core.components import build, checked
+from dred.core.errors import DredError
 from dred.core.files import fingerprint, locked
 from dred.core.levels import Levels, pad
 from dred.core.messages import say
@@ -29,7 +30,7 @@ class Workspace:
         self.threads = thread_share(config)
         domain = build(config["domain"], "domain")
         self.catalog = Catalog(
-            path_of(config, "datasets_root"), domain, config["suites"], self.threads
+            path_of(config, "datasets_root"), domain, config.get("suites", {}), self.threads
         )
         self.vae_file: Path | None = None
         """The file that `vae` came from, once it has been used."""
@@ -74,8 +75,8 @@ class Workspace:
         """The VAE at `vae.path`; or the one of this recipe and dataset: local, shipped or new."""
         from dred.generators.vae.storage import load_vae
 
-        if self.config["vae"]["path"] is not None:
-            self.vae_file = path_of(self.config["vae"], "path")
+        if self.vae_config["path"] is not None:
+            self.vae_file = path_of(self.vae_config, "path")
         else:
             shipped = self.local_vae.parent.parent / self.local_vae.name
             self.vae_file = (
@@ -84,19 +85,27 @@ class Workspace:
         return load_vae(self.vae_file, self.domain, self.dataset, self._backend)
 
     @property
+    def vae_config(self) -> Config:
+        if "model" not in self.config.get("vae", {}):
+            raise DredError(
+                f"{self.domain.name} has no default VAE: choose one with vae=NAME, or another method"
+            )
+        return dict(self.config["vae"])
+
+    @property
     def _backend(self) -> str:
         from dred.nn.graph import Backend
 
-        return str(checked(self.config["vae"]["backend"], Backend, "vae.backend"))
+        return str(checked(self.vae_config["backend"], Backend, "vae.backend"))
 
     @property
     def _vae_recipe(self) -> Config:
-        return {key: self.config["vae"][key] for key in ("model", "training")}
+        return {key: self.vae_config[key] for key in ("model", "training")}
 
     @property
     def local_vae(self) -> Path:
         """Named by a hash of recipe and levels, so that a VAE of other ones is never picked up."""
-        name = check_name(str(self.config["vae"]["name"]), "vae.name")
+        name = check_name(str(self.vae_config["name"]), "vae.name")
         digest = fingerprint([self._vae_recipe, self.dataset.digest])[:10]
         return (
             path_of(self.config, "pretrained_root")

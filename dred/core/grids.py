@@ -74,8 +74,15 @@ class GridSchema:
         distance = distances(passable, np.pad(interiors == self.goal, edge))
         return _tile_distances(passable, distance, _WALL_DEPTH)[:, 1:-1, 1:-1]
 
-    def solvable(self, grids: Array) -> Array:
-        return np.asarray(((self.goal_distances(grids) > 0) & (grids == self.start)).any((1, 2)))
+    def fault(self, grid: Array) -> tuple[int, str] | None:
+        """The row and nature of what is wrong with one grid's start or goal, if anything."""
+        for code, name in ((self.start, "start (S)"), (self.goal, "goal (G)")):
+            rows = np.nonzero(grid == code)[0]
+            if len(rows) == 0:
+                return 0, f"the level has no {name}"
+            if len(rows) > 1:
+                return int(rows[1]), f"the level has a second {name}"
+        return None
 
 
 @kernel

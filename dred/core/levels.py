@@ -85,7 +85,7 @@ def _column(value: Any, length: int) -> Array:
     return np.repeat(column, length) if column.ndim == 0 else column
 
 
-def pad(data: Array, shape: Sequence[int]) -> Array:
+def pad(data: Array, shape: Sequence[int] | Array) -> Array:
     """Grow a batch [n, ...] with zeros until one item has `shape`."""
     if data.shape[1:] == tuple(shape):
         return data

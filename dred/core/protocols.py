@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -143,6 +143,30 @@ class Planner(Protocol):
 
     def best_actions(self, state: State) -> Array:
         """The optimal action in each slot of a simulator's state."""
+
+
+@runtime_checkable
+class Bounded(Protocol):
+    """A domain whose levels are vectors, any of which is legal within `bounds` [2, parameters]."""
+
+    @property
+    def bounds(self) -> Array: ...
+
+
+class TensorRules(Protocol):
+    """A simulator's `observe` and `step` on its state as torch tensors, which `step` changes."""
+
+    def observe(self, state: State) -> Any: ...
+
+    def step(self, state: State, actions: Any) -> tuple[Any, Any, Any, Any]:
+        """Reward, terminated, truncated and solved."""
+
+
+@runtime_checkable
+class Tensorised(Protocol):
+    """A domain of one agent and discrete actions that can be simulated on a GPU."""
+
+    def tensor_rules(self, device: str) -> TensorRules: ...
 
 
 class Policy(Protocol):

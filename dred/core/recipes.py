@@ -18,6 +18,9 @@ class Quota(NamedTuple):
 
 
 class Recipe(Protocol):
+    @property
+    def domain_name(self) -> str: ...
+
     def quotas(self) -> list[Quota]: ...
 
     def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
@@ -25,6 +28,7 @@ class Recipe(Protocol):
 
         A candidate depends on its number alone; fewer come back if some are rejected or the supply
         ends. Of those with the same `layout_id` column, or else the same id, only the first is kept.
+        An `index` column is numbered again over those that are kept.
         """
 
     def describe(self) -> Config:

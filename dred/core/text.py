@@ -1,12 +1,12 @@
 """Grids typed as text: one row a line, grids apart by blank lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from dred.core.errors import DredError
-from dred.core.levels import pad
+from dred.core.levels import Levels, pad
 from dred.core.types import Array
 
 _TRAILING_COMMENT = re.compile(r"(;|//).*")
@@ -55,6 +55,21 @@ def read_grids(
             )
         rows.append(row)
         lines.append(number)
+
+
+def checked_levels(
+    grids: Iterable[tuple[list[int], Array]],
+    source: str,
+    fault: Callable[[Array], tuple[int, str] | None],
+) -> Levels:
+    """What `read_grids` found, as levels with a `line` column, unless one has a `fault`."""
+    kept, first_lines = [], []
+    for lines, grid in grids:
+        if found := fault(grid):
+            raise DredError(f"{source}, line {lines[found[0]]}: {found[1]}")
+        kept.append(grid)
+        first_lines.append(lines[0])
+    return Levels.of(stack_grids(kept, source), line=first_lines)
 
 
 def stack_grids(grids: Sequence[Array], source: str) -> Array:

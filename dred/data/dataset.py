@@ -128,8 +128,9 @@ class Digest:
         return fingerprint([part.hexdigest() for part in self._hashes.values()])
 
 
-def open_dataset(path: Path, domain: Domain) -> Dataset:
+def open_dataset(path: Path | str, domain: Domain) -> Dataset:
     """A dataset folder, or a text file of levels."""
+    path = Path(path)
     if path.is_dir():
         if not (path / MANIFEST).is_file():
             raise DredError(f"{path} has no {MANIFEST}: convert it with `dred import` first")

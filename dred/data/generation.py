@@ -40,6 +40,10 @@ class Generation:
 
     def __init__(self, path: Path, recipe: Recipe, domain: Domain, workers: int = 1):
         self.path, self.recipe, self.domain, self.workers = path, recipe, domain, workers
+        if recipe.domain_name != domain.name:
+            raise DredError(
+                f"the {path.name} dataset is for another domain: pass domain={recipe.domain_name}"
+            )
         self.description = json.loads(json.dumps(recipe.describe()))
         self.work = path.with_name(f".{path.name}.{fingerprint(self.description)[:12]}.partial")
         wanted = [quota for quota in recipe.quotas() if quota.levels]
@@ -131,7 +135,13 @@ class Generation:
             missing, tried, found = quota.levels, 0, 0
             for number, candidates in enumerate(self._supply(index, quota, planned)):
                 levels = _unseen(candidates, seen, missing)
-                yield levels.with_info(split=quota.split, structure=quota.structure)
+                columns = {
+                    "split": quota.split,
+                    "structure": levels.column("structure", quota.structure),
+                }
+                if "index" in levels.info:
+                    columns["index"] = quota.levels - missing + np.arange(len(levels))
+                yield levels.with_info(**columns)
                 show(len(seen), quota.structure)
                 missing -= len(levels)
                 if not missing:

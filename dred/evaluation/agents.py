@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -35,9 +37,13 @@ def stored_domain(run: Run, changes: Config | None = None) -> Domain:
 
 
 def load_agent(
-    run: Run, checkpoint: str = "model", greedy: bool = False, domain: Domain | None = None
+    run: Run | Path | str,
+    checkpoint: str = "model",
+    greedy: bool = False,
+    domain: Domain | None = None,
 ) -> Agent:
     """The student of one checkpoint, in the run's own domain unless another is given."""
+    run = run if isinstance(run, Run) else Run(Path(run))
     path = run.checkpoint(checkpoint)
     state = load_state(path)
     playing = domain or stored_domain(run)
@@ -77,9 +83,15 @@ class RandomPolicy:
         return memory
 
 
+def _idle(actions: int, simulator: Simulator) -> Array:
+    return np.zeros((len(simulator.observe()), actions))
+
+
 def baselines(domain: Domain) -> list[Agent]:
     """The floor, and the ceiling where the domain knows one."""
     agents = [Agent("random", "baseline", domain, RandomPolicy(domain.spaces))]
+    if domain.spaces.continuous:
+        agents.append(Agent("idle", "baseline", domain, partial(_idle, domain.spaces.actions)))
     if isinstance(domain, Planner):
         agents.append(
             Agent(

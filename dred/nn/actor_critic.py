@@ -13,7 +13,7 @@ from dred.core.protocols import Spaces
 from dred.core.types import Array, Count, Natural
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, DenseEncoder
-from dred.nn.recurrent import Core, Recurrent
+from dred.nn.recurrent import Core, Recurrent, as_array
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -64,14 +64,20 @@ class ActorCritic(nn.Module):
         hidden = self.core(self.encoder(flat), index.reshape(starts.shape), starts, held)
         return self._heads(hidden)
 
+    def advance(
+        self, observations: Array | Tensor, memory: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actor's outputs, the values and the next memory for one step."""
+        memory = self.core.step(self.encoder(observations), memory)
+        return *self._heads(memory[:, : self.core.hidden]), memory
+
+    @torch.no_grad()
     def step(self, observations: Array, memory: Array) -> tuple[Array, Array, Array]:
-        """The actor's outputs, the values and the next memory for one step, without gradients."""
-        with torch.inference_mode():
-            held = self.core.step(
-                self.encoder(observations), torch.as_tensor(memory, device=self.device)
-            )
-            outputs, values = self._heads(held[:, : self.core.hidden])
-        return outputs.cpu().numpy(), values.cpu().numpy(), held.cpu().numpy()
+        """`advance` on arrays."""
+        outputs, values, held = self.advance(
+            observations, torch.as_tensor(memory, device=self.device)
+        )
+        return as_array(outputs), as_array(values), as_array(held)
 
     def _heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.actor(hidden)

@@ -26,16 +26,17 @@ class SymbolLinear(nn.Linear):
     def __init__(self, symbols: tuple[int, ...], width: int):
         super().__init__(sum(symbols), width)
         self.offsets = np.cumsum((0, *symbols[:-1]))
+        self.first_columns = nn.Buffer(torch.tensor(self.offsets), persistent=False)
 
-    def forward(self, symbols: Array) -> Tensor:  # type: ignore[override]
-        if self.weight.is_cpu:
+    def forward(self, symbols: Array | Tensor) -> Tensor:
+        if self.weight.is_cpu and isinstance(symbols, np.ndarray):
             return _SumOfColumns.apply(
                 self.weight, self.bias, self.offsets, np.ascontiguousarray(symbols)
             )
         return self.plain(symbols)
 
-    def plain(self, symbols: Array) -> Tensor:
-        columns = torch.as_tensor(symbols + self.offsets, device=self.weight.device)
+    def plain(self, symbols: Array | Tensor) -> Tensor:
+        columns = torch.as_tensor(symbols, device=self.weight.device) + self.first_columns
         return F.linear(
             self.weight.new_zeros(len(symbols), self.in_features).scatter_(1, columns, 1),
             self.weight,
@@ -105,7 +106,7 @@ class DenseEncoder(nn.Module):
             else nn.Linear(spaces.features, width)
         )
 
-    def forward(self, observations: Array) -> Tensor:
+    def forward(self, observations: Array | Tensor) -> Tensor:
         if isinstance(self.linear, SymbolLinear):
             return self.linear(observations).relu()
         return self.linear(torch.as_tensor(observations, device=self.linear.weight.device)).relu()
@@ -130,6 +131,8 @@ class ConvEncoder(nn.Module):
         self.palette = spaces.palette.astype(np.float32)
         grid = np.arange(self.cells).reshape(rows, columns)
         self.windows = np.lib.stride_tricks.sliding_window_view(grid, (3, 3)).reshape(-1, 9).copy()
+        self.colours = nn.Buffer(torch.tensor(self.palette), persistent=False)
+        self.window_cells = nn.Buffer(torch.tensor(self.windows), persistent=False)
         self.conv = nn.Conv2d(self.palette.shape[1], FILTERS, 3)
         self.extra = SymbolLinear(spaces.symbols[self.cells :], _EXTRA_WIDTH)
         self.width = FILTERS * len(self.windows) + _EXTRA_WIDTH
@@ -138,8 +141,13 @@ class ConvEncoder(nn.Module):
         """[rows * windows, channels * 9]. A product with these is faster than so small a `conv2d`."""
         return _patches(observations, self.windows, self.palette)
 
-    def forward(self, observations: Array) -> Tensor:
-        patches = torch.as_tensor(self.patches(observations), device=self.conv.weight.device)
+    def forward(self, observations: Array | Tensor) -> Tensor:
+        if isinstance(observations, Tensor):
+            patches = (
+                self.colours[observations.long()[:, self.window_cells]].transpose(2, 3).flatten(2)
+            )
+        else:
+            patches = torch.as_tensor(self.patches(observations), device=self.conv.weight.device)
         seen = F.linear(patches, self.conv.weight.flatten(1), self.conv.bias).relu_()
         return torch.cat(
             [seen.view(len(observations), -1), self.extra(observations[:, self.cells :])], 1

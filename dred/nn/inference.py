@@ -28,7 +28,7 @@ _WORK_PER_THREAD = 4_000_000
 
 def stepper(network: ActorCritic, threads: int = 1) -> Stepper:
     """The fastest way to step `network`. It may not see later changes to the weights."""
-    return _Packed(network, threads) if network.core.fused else network.step
+    return _Packed(network, threads) if network.core.hidden % LANES == 0 else network.step
 
 
 class _Packed:

@@ -15,7 +15,7 @@ Core = Literal["lstm", "gru"]
 
 
 def as_array(tensor: Tensor) -> Array:
-    return tensor.detach().numpy()
+    return tensor.detach().cpu().numpy()
 
 
 class Recurrent(nn.Module):

@@ -2,21 +2,25 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import torch
 
 from dred.core.episodes import Episodes
 from dred.core.errors import DredError, first_line
-from dred.core.levels import Levels
+from dred.core.levels import Levels, pad
 from dred.core.playing import Moment, agent_rows, play_out
-from dred.core.protocols import Domain, LevelSource, Simulator, Step
-from dred.core.random import draw_seeds
+from dred.core.protocols import Domain, LevelSource, Simulator, Step, Tensorised, TensorRules
+from dred.core.random import draw_seeds, uniforms
 from dred.core.types import Array, Count, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import Stepper, stepper
 from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
+from dred.nn.recurrent import as_array
 from dred.students.episode_log import EpisodeLog
 from dred.students.policy import NetworkPolicy
+from dred.students.tensor_rollout import Carry, roll_out
 
 
 class PPOStudent:
@@ -41,6 +45,12 @@ class PPOStudent:
         self.network = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0])).to(device)
         self.ppo = PPO(self.network, ppo, threads)
         self.simulator = domain.simulator(num_envs)
+        self.rules = (
+            domain.tensor_rules(device)
+            if device != "cpu" and isinstance(domain, Tensorised)
+            else None
+        )
+        self.draws = num_envs
         self.log = EpisodeLog()
         self.memory = self.network.initial_memory(num_envs * self.agents)
         self.level_ids = np.zeros(num_envs, np.int64)
@@ -58,10 +68,13 @@ class PPOStudent:
         seeds = draw_seeds(self.rng, self.rollout_steps * len(self.memory)).reshape(
             self.rollout_steps, -1
         )
-        columns = zip(*(self._advance(source, row) for row in seeds), strict=True)
-        observations, starts, outputs, values, actions, log_probs, rewards, *task = map(
-            np.stack, columns
-        )
+        if self.rules is None:
+            columns = list(
+                map(np.stack, zip(*(self._advance(source, row) for row in seeds), strict=True))
+            )
+        else:
+            columns = self._advance_on_device(self.rules, source, seeds)
+        observations, starts, outputs, values, actions, log_probs, rewards, *task = columns
         level_ids, task_rewards, ended, solved = task
 
         last_values = self._step(self.simulator.observe(), self.memory)[1]
@@ -88,6 +101,30 @@ class PPOStudent:
         rewards = self._learning_rewards(step, self.simulator, self.memory)
         task = (self.level_ids.copy(), step.reward, self.ended, step.solved)
         return observations, starts, outputs, values, actions, log_probs, rewards, *task
+
+    def _advance_on_device(
+        self, rules: TensorRules, source: LevelSource, seeds: Array
+    ) -> list[Array]:
+        """A whole rollout, on as many levels drawn ahead as the last one needed."""
+        levels = source(self.draws)
+        fresh = self.domain.simulator(len(levels))
+        fresh.reset(np.arange(len(levels)), levels, draw_seeds(self.rng, len(levels)))
+        pool = fresh.state_dict() | {"level_ids": levels.ids}
+        state = self.simulator.state_dict() | {"level_ids": self.level_ids}
+        shapes = {name: np.maximum(state[name].shape, pool[name].shape)[1:] for name in state}
+        sent = partial(torch.as_tensor, device=self.network.device)
+        state, pool = (
+            {name: sent(pad(part[name], shapes[name])) for name in part} for part in (state, pool)
+        )
+        noise = sent(uniforms(seeds.ravel(), 1).reshape(seeds.shape))
+        bootstrap = self.ppo.settings.gamma * self.bootstrap_time_limit
+        carry = Carry(state, sent(self.memory), sent(self.ended))
+        carry, columns = roll_out(self.network, rules, carry, pool, noise, bootstrap)
+        self.level_ids = as_array(carry.state.pop("level_ids"))
+        self.simulator.load_state_dict({name: as_array(held) for name, held in carry.state.items()})
+        self.memory, self.ended = as_array(carry.memory), as_array(carry.ended)
+        self.draws = max(int(columns[1].sum()), -(-self.num_envs // 8))
+        return list(map(as_array, columns))
 
     def update(self, progress: float) -> Stats:
         if self.rollout is None:
@@ -180,6 +217,7 @@ class PPOStudent:
             "memory": self.memory.copy(),
             "level_ids": self.level_ids.copy(),
             "ended": self.ended,
+            "draws": self.draws,
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -188,4 +226,4 @@ class PPOStudent:
         self.log.load_state_dict(state["log"])
         self.rng.bit_generator.state = state["rng"]
         self.memory, self.level_ids = state["memory"].copy(), state["level_ids"].copy()
-        self.ended = state["ended"]
+        self.ended, self.draws = state["ended"], state["draws"]

@@ -101,6 +101,8 @@ KINDS: dict[str, Callable[[Rng], Array]] = {
 class ClassicRecipe:
     """`test` levels of each kind."""
 
+    domain_name = "minigrid"
+
     def __init__(self, seed: Seed, test: Natural):
         self.seed, self.test = seed, test
 

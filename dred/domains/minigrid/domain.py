@@ -15,8 +15,8 @@ from dred.core.errors import DredError
 from dred.core.grid_edits import edit, scatter
 from dred.core.grids import GridSchema
 from dred.core.levels import Levels
-from dred.core.protocols import Spaces
-from dred.core.text import read_grids, stack_grids, write_grids
+from dred.core.protocols import Spaces, TensorRules
+from dred.core.text import checked_levels, read_grids, write_grids
 from dred.core.types import Array, Count, Natural, State
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.drawing import draw_level
@@ -75,6 +75,11 @@ class CaveEscape:
             self.max_steps,
         )
 
+    def tensor_rules(self, device: str) -> TensorRules:
+        from dred.domains.minigrid.tensor_rules import GridRules  # imports torch
+
+        return GridRules(self.view_size, self.see_through_walls, device)
+
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
         return Levels.of(
             scatter(self.grid, self.shape, rng.integers(0, self.max_objects + 1, n), rng)
@@ -96,13 +101,8 @@ class CaveEscape:
         return best_actions(state["grids"], state["agents"])
 
     def parse(self, text: str, source: str = "text") -> Levels:
-        grids, first_lines = [], []
-        for lines, grid in read_grids(text, source, tiles.CHARACTERS, tiles.MAX_SIDE):
-            if found := tiles.fault(grid):
-                raise DredError(f"{source}, line {lines[found[0]]}: {found[1]}")
-            grids.append(grid)
-            first_lines.append(lines[0])
-        return Levels.of(stack_grids(grids, source), line=first_lines)
+        grids = read_grids(text, source, tiles.CHARACTERS, tiles.MAX_SIDE)
+        return checked_levels(grids, source, tiles.fault)
 
     def format(self, levels: Levels) -> str:
         return write_grids(levels.data, tiles.CHARACTERS)

@@ -24,6 +24,8 @@ from dred.domains.minigrid.tiles import EMPTY, SCHEMA, WALL, check_size
 class CaveRecipe:
     """Layouts from Wave Function Collapse or from another dataset, with tiles placed on them."""
 
+    domain_name = "minigrid"
+
     def __init__(
         self,
         seed: Seed,

@@ -8,7 +8,8 @@ from dred.core.jit import inlined, kernel
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
 from dred.core.random import mix
-from dred.core.types import Array, State
+from dred.core.simulator import ArraySimulator
+from dred.core.types import Array
 from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, START, UNSEEN, WALL
 
 LEFT, RIGHT, FORWARD = range(3)
@@ -20,8 +21,10 @@ def step_limit(height: int, width: int) -> int:
     return 10 * height * width // 9
 
 
-class GridSimulator:
+class GridSimulator(ArraySimulator):
     """Observations are [slots, view * view + 1]: the view's tiles by [x, y], then the direction."""
+
+    STATE = ("grids", "agents")
 
     def __init__(
         self,
@@ -59,12 +62,6 @@ class GridSimulator:
             raise ValueError(f"expected {len(self.agents)} actions, got shape {actions.shape}")
         return Step(*_step(self.grids, self.agents, actions))
 
-    def state_dict(self) -> State:
-        return {"grids": self.grids.copy(), "agents": self.agents.copy()}
-
-    def load_state_dict(self, state: State) -> None:
-        self.grids, self.agents = state["grids"].copy(), state["agents"].copy()
-
 
 _step_limit = kernel(step_limit)
 
@@ -86,9 +83,7 @@ def _reset(
         for y in range(grid.shape[0]):
             for x in range(grid.shape[1]):
                 tile = levels[i, y, x]
-                if tile == PADDING:
-                    tile = WALL
-                else:
+                if tile != PADDING:
                     height, width = y + 1, x + 1
                 if tile == START:
                     tile = EMPTY
@@ -154,7 +149,7 @@ def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) ->
                 tile = (
                     grids[i, np.uint64(y), np.uint64(x)] if _inside(y, x, height, width) else WALL
                 )
-                out[i, np.uint64(column * size + row)] = tile
+                out[i, np.uint64(column * size + row)] = WALL if tile == PADDING else tile
                 y, x = y - dy, x - dx
         out[i, half * size + size - 1] = EMPTY
         out[i, size * size] = agents[i, DIRECTION]

@@ -38,12 +38,8 @@ def check_size(height: int, width: int, place: str) -> None:
 
 def fault(level: Array) -> tuple[int, str] | None:
     """The row and nature of the first thing that makes an unpadded level unplayable."""
-    for code, name in ((START, "start (S)"), (GOAL, "goal (G)")):
-        rows = np.nonzero(level == code)[0]
-        if len(rows) == 0:
-            return 0, f"the level has no {name}"
-        if len(rows) > 1:
-            return int(rows[1]), f"the level has a second {name}"
+    if found := SCHEMA.fault(level):
+        return found
     gaps = level != WALL
     gaps[1:-1, 1:-1] = False
     if gaps.any():

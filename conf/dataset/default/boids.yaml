@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/flocks@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/lakes@_here_

@@ -1,0 +1,8 @@
+defaults:
+  - flocks
+  - _self_
+
+name: flocks_validation
+seed: 100
+train: 0
+test: 64

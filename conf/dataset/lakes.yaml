@@ -1,0 +1,8 @@
+_target_: dred.domains.frozen_lake.domain.LakeRecipe
+name: lakes
+path: null
+seed: 0
+train: 10000
+test: 100
+sizes: [2, 6]
+p: [0.6, 0.85]  # the share of cells that are frozen

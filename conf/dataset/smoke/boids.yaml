@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/flocks_small@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/lakes_small@_here_

@@ -1,0 +1,4 @@
+# @package _global_
+student:
+  network:
+    encoder: dense

@@ -1,0 +1,2 @@
+defaults:
+  - /vae/small_graph@_here_

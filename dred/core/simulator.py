@@ -1,0 +1,17 @@
+"""A base for simulators whose state is a few array attributes."""
+
+from typing import ClassVar
+
+from dred.core.types import State
+
+
+class ArraySimulator:
+    STATE: ClassVar[tuple[str, ...]]
+    """The names of those attributes. Each has the slots as its first axis."""
+
+    def state_dict(self) -> State:
+        return {name: getattr(self, name).copy() for name in self.STATE}
+
+    def load_state_dict(self, state: State) -> None:
+        for name in self.STATE:
+            setattr(self, name, state[name].copy())

@@ -1,0 +1,1 @@
+"""Boids: a flock with one shared policy, whose levels are vectors of parameters."""

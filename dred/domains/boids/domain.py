@@ -1,0 +1,171 @@
+"""The boids domain, and the recipe of its datasets. A level is float32 [6], as in `PARAMETERS`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Le
+from PIL import Image, ImageDraw
+from scipy.special import expit, ndtri
+
+from dred.core.errors import DredError
+from dred.core.levels import Levels
+from dred.core.protocols import Spaces
+from dred.core.random import uniforms
+from dred.core.recipes import Quota, candidate_seeds
+from dred.core.types import Array, Config, Count, Fraction, Natural, Seed, State
+from dred.domains.boids.simulator import (
+    COLLISION,
+    FEATURES,
+    HEADING,
+    MAX_SPEED,
+    MIN_SPEED,
+    PARAMETERS,
+    VIEW,
+    FlockSimulator,
+)
+
+BOUNDS = np.array(
+    [(0.12, 0.005, 0.002, 0.015, 0.2, 0.0), (0.30, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32
+)
+_SIMPLE = (0.9, 0.1, 0.1, 0.5, 0.9, 0.1)  # far sight, small bodies, sharp turns, calm air
+_EDIT_SIZE = 0.1
+_PIXELS, _TAIL = 240, 6
+
+
+def _scaled(unit: Array) -> Array:
+    """Levels from coordinates in the unit cube."""
+    return np.clip((BOUNDS[0] + unit * (BOUNDS[1] - BOUNDS[0])).astype(np.float32), *BOUNDS)
+
+
+@dataclass(frozen=True)
+class Boids:
+    """`flock` boids fly for `steps` steps. The return is their mean reward over the episode."""
+
+    name: ClassVar[str] = "boids"
+    bounds: ClassVar[Array] = BOUNDS
+
+    flock: Annotated[int, Ge(2), Le(100_000)] = 16
+    steps: Count = 64
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        return Spaces(FEATURES, 2, continuous=True, agents=self.flock)
+
+    def sized(self, shape: tuple[int, ...]) -> Boids:
+        return self
+
+    def simulator(self, slots: int) -> FlockSimulator:
+        return FlockSimulator(slots, self.flock, self.steps)
+
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(_scaled(rng.random((n, len(PARAMETERS)))))
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(_scaled(_SIMPLE + rng.uniform(-0.1, 0.1, (n, len(PARAMETERS)))))
+
+    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
+        """Each edit nudges one random parameter by a normal step of a tenth of its range."""
+        counts = rng.multinomial(edits, np.full(len(PARAMETERS), 1 / len(PARAMETERS)), len(parents))
+        steps = (
+            _EDIT_SIZE
+            * np.sqrt(counts)
+            * rng.standard_normal(counts.shape)
+            * (BOUNDS[1] - BOUNDS[0])
+        )
+        return Levels.of(np.clip((parents.data + steps).astype(np.float32), *BOUNDS))
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        """No test tells whether a flock could reach the solved return, so every level counts."""
+        return dict(zip(PARAMETERS, levels.data.T, strict=True)) | {
+            "solvable": np.ones(len(levels), bool)
+        }
+
+    def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
+        """The flock with the first boid's view and body; with no trail, one boid and its speeds."""
+        picture = Image.new("RGB", (_PIXELS, _PIXELS), (240, 244, 250))
+        draw = ImageDraw.Draw(picture, "RGBA")
+        boids = trail[-1]["boids"] if trail else np.array([[0.5, 0.5, 0, 0]])
+        for radius, fill in (
+            (level[VIEW], (37, 99, 235, 40)),
+            (level[COLLISION], (220, 38, 90, 120)),
+        ):
+            draw.regular_polygon((*boids[0, :2] * _PIXELS, float(radius * _PIXELS)), 48, fill=fill)
+        for state in trail[-_TAIL:]:
+            draw.point((state["boids"][:, :2] * _PIXELS).ravel().tolist(), (90, 90, 110))
+        if not trail:
+            for speed, width in ((level[MAX_SPEED], 1), (level[MIN_SPEED], 3)):
+                draw.line(
+                    [_PIXELS / 2, _PIXELS / 2, (0.5 + 8 * float(speed)) * _PIXELS, _PIXELS / 2],
+                    (30, 30, 40),
+                    width,
+                )
+        for boid in boids:
+            angles = boid[HEADING] + np.array([0, 2.6, -2.6])
+            corners = boid[:2] * _PIXELS + 5 * np.stack([np.cos(angles), np.sin(angles)], 1)
+            draw.polygon(corners.ravel().tolist(), (30, 30, 40))
+        return np.asarray(picture)
+
+    def parse(self, text: str, source: str = "text") -> Levels:
+        """One level a line: six numbers apart by spaces. `#` starts a comment."""
+        vectors, lines = [], []
+        for number, line in enumerate(text.split("\n"), 1):
+            if not (words := line.partition("#")[0].split()):
+                continue
+            try:
+                vector = np.array(
+                    [word.rstrip(",").replace(",", ".") for word in words], np.float32
+                ).reshape(len(PARAMETERS))
+            except ValueError:
+                raise DredError(
+                    f"{source}, line {number}: expected six numbers: {' '.join(PARAMETERS)}"
+                ) from None
+            for name, value, low, high in zip(PARAMETERS, vector, *BOUNDS, strict=True):
+                if not low <= value <= high:
+                    raise DredError(
+                        f"{source}, line {number}: {name} is {value:g}, outside {low:g} to {high:g}"
+                    )
+            vectors.append(vector)
+            lines.append(number)
+        if not vectors:
+            raise DredError(f"{source} holds no levels")
+        return Levels.of(np.stack(vectors), line=lines)
+
+    def format(self, levels: Levels) -> str:
+        return f"# {' '.join(PARAMETERS)}\n" + "".join(
+            " ".join(map(str, row)) + "\n" for row in levels.data
+        )
+
+
+class FlockRecipe:
+    """Parameters that vary together, as if by the animal's size and by the weather.
+
+    Large birds see farther, take more room, fly faster and turn less sharply; in rough air they
+    see less and are pushed about more. `correlation` is the share of each parameter's variance,
+    before it is squashed into its bounds, that those two causes explain.
+    """
+
+    domain_name = Boids.name
+    _LOADINGS = np.array([(0.8, -0.6), (1, 0), (0.8, 0.6), (1, 0), (-1, 0), (0, 1)])
+
+    def __init__(self, seed: Seed, train: Natural, test: Natural, correlation: Fraction):
+        self.seed, self.train, self.test, self.correlation = seed, train, test, correlation
+
+    def quotas(self) -> list[Quota]:
+        return [Quota("train", "flock", self.train), Quota("test", "flock", self.test)]
+
+    def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
+        normal = ndtri(
+            uniforms(candidate_seeds(self.seed, quota, start, stop), 2 + len(PARAMETERS))
+        )
+        shared = (normal[:, None, :2] * self._LOADINGS).sum(2)
+        mixed = self.correlation**0.5 * shared + (1 - self.correlation) ** 0.5 * normal[:, 2:]
+        levels = Levels.of(_scaled(expit(mixed)))
+        return levels.with_info(**Boids().metrics(levels))
+
+    def describe(self) -> Config:
+        return dict(vars(self))

@@ -1,0 +1,1 @@
+"""FrozenLake: Gymnasium's rules, on many small maps."""

@@ -1,0 +1,154 @@
+"""The FrozenLake domain, and the recipe of its datasets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Le
+from PIL import Image, ImageDraw
+
+from dred.core.errors import DredError
+from dred.core.grid_edits import edit, scatter
+from dred.core.grids import GridSchema
+from dred.core.levels import Levels
+from dred.core.protocols import Spaces
+from dred.core.random import uniforms
+from dred.core.recipes import Quota, candidate_seeds
+from dred.core.text import checked_levels, read_grids, write_grids
+from dred.core.types import Array, Config, Count, Fraction, Natural, Seed, State
+from dred.domains.frozen_lake import maps
+from dred.domains.frozen_lake.simulator import CLOCK, LakeSimulator, X, Y
+from dred.domains.frozen_lake.tasks import read_tasks, task_levels
+
+Side = Annotated[int, Ge(2), Le(maps.MAX_SIDE)]
+_COLOURS = np.array(
+    [(255, 255, 255), (205, 232, 250), (22, 50, 92), (250, 204, 21), (37, 99, 235)], np.uint8
+)
+
+
+@dataclass(frozen=True)
+class FrozenLake:
+    """Reach the goal within `max_steps` for a reward of 1. `shape` is that of the largest map."""
+
+    name: ClassVar[str] = "frozen_lake"
+    grid: ClassVar[GridSchema] = maps.SCHEMA
+
+    slippery: bool = False
+    max_steps: Count = 8
+    shape: tuple[int, ...] = (6, 6)
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        side = 2 * max(self.shape) - 1
+        symbols = (maps.START,) * side**2 + (CLOCK,)
+        return Spaces(
+            len(symbols),
+            4,
+            symbols=symbols,
+            picture=(side, side),
+            palette=np.eye(maps.START)[:, 1:],
+        )
+
+    def sized(self, shape: tuple[int, ...]) -> FrozenLake:
+        return replace(self, shape=shape)
+
+    def simulator(self, slots: int) -> LakeSimulator:
+        return LakeSimulator(slots, max(self.shape) - 1, self.slippery, self.max_steps)
+
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """Of the largest size, with holes in up to half of the cells."""
+        holes = rng.integers(0, self.shape[0] * self.shape[1] // 2 + 1, n)
+        return Levels.of(scatter(self.grid, self.shape, holes, rng))
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(scatter(self.grid, self.shape, np.zeros(n, np.int64), rng))
+
+    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
+        return Levels.of(edit(self.grid, parents.data, edits, rng))
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        paths = maps.shortest_paths(levels.data)
+        holes = (levels.data == maps.HOLE).sum((1, 2)) / np.count_nonzero(levels.data, (1, 2))
+        return {
+            "shortest_path": paths,
+            "hole_density": holes,
+            "solvable": (paths > 0) & (paths <= self.max_steps),
+        }
+
+    def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
+        cell = max(2, 240 // max(level.shape))
+        picture = Image.fromarray(_COLOURS[level].repeat(cell, 0).repeat(cell, 1))
+        if trail:
+            centres = [tuple((state["players"][[X, Y]] + 0.5) * cell) for state in trail]
+            draw = ImageDraw.Draw(picture)
+            draw.line(centres, (220, 38, 90), max(1, cell // 10))
+            draw.regular_polygon((*centres[-1], cell / 3), 24, fill=(220, 38, 90))
+        return np.asarray(picture)
+
+    def parse(self, text: str, source: str = "text") -> Levels:
+        """Rows of S, F, H and G; or lists of quoted rows, as in Gymnasium's source."""
+        return checked_levels(_grids(text, source), source, self.grid.fault)
+
+    def format(self, levels: Levels) -> str:
+        return write_grids(levels.data, maps.CHARACTERS)
+
+    def import_levels(self, path: Path) -> Iterator[Levels]:
+        if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+            raise DredError(f"{path} is neither text maps nor a .csv or .parquet table of tasks")
+        yield read_tasks(path, self.max_steps)
+
+    def export_array(self, levels: Levels) -> Array:
+        return levels.data
+
+
+def _grids(text: str, source: str) -> Iterator[tuple[list[int], Array]]:
+    lists = list(re.finditer(r"""\[((?:\s*["'][A-Za-z]+["']\s*,?)+)\s*\]""", text))
+    if not lists:
+        yield from read_grids(text, source, maps.CHARACTERS, maps.MAX_SIDE)
+    for found in lists:
+        line = text.count("\n", 0, found.start()) + 1
+        rows = "\n".join(re.findall(r"\w+", found[1]))
+        for lines, grid in read_grids(
+            rows, f"{source}, the list on line {line}", maps.CHARACTERS, maps.MAX_SIDE
+        ):
+            yield [line] * len(lines), grid
+
+
+class LakeRecipe:
+    """Solvable square maps whose size and frozen share are drawn uniformly from two ranges."""
+
+    domain_name = FrozenLake.name
+
+    def __init__(
+        self,
+        domain: FrozenLake,
+        seed: Seed,
+        train: Natural,
+        test: Natural,
+        sizes: tuple[Side, Side],
+        p: tuple[Fraction, Fraction],
+    ):
+        self.domain, self.seed, self.train, self.test = domain, seed, train, test
+        self.sizes, self.p = sorted(sizes), sorted(p)
+
+    def quotas(self) -> list[Quota]:
+        return [Quota("train", "lake", self.train), Quota("test", "lake", self.test)]
+
+    def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
+        (small, large), (low, high) = self.sizes, self.p
+        tasks = [
+            (int(a * 2**31), small + int(b * (large - small + 1)), round(low + c * (high - low), 4))
+            for a, b, c in uniforms(candidate_seeds(self.seed, quota, start, stop), 3).tolist()
+        ]
+        levels = task_levels(tasks, self.domain.max_steps, "the recipe")
+        return levels.with_info(**self.domain.metrics(levels))
+
+    def describe(self) -> Config:
+        settings = {name: getattr(self, name) for name in ("seed", "train", "test", "sizes", "p")}
+        return settings | {"max_steps": self.domain.max_steps}

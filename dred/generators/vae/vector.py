@@ -1,0 +1,43 @@
+"""A small VAE for levels that are vectors of bounded parameters."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dred.core.protocols import Bounded, Domain, require
+from dred.core.types import Array, Count
+from dred.generators.vae.base import LevelVAE, numbers
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, outputs))
+
+
+class VectorVAE(LevelVAE):
+    """Parameters are scaled to [-1, 1], and decoded as Gaussians with a learned spread."""
+
+    def __init__(self, domain: Domain, hidden: Count, latent: Count):
+        super().__init__()
+        self.low, self.high = require(domain, Bounded, "this VAE").bounds
+        self.latent = latent
+        self.encoder = _mlp(len(self.low), hidden, 2 * latent)
+        self.decoder = _mlp(latent, hidden, len(self.low))
+        self.log_std = nn.Parameter(torch.full((len(self.low),), -1.5))
+
+    def _scaled(self, levels: Array) -> Tensor:
+        return self.tensor(2 * (levels - self.low) / (self.high - self.low) - 1).float()
+
+    def encode(self, levels: Array) -> tuple[Tensor, Tensor]:
+        mean, std = self.encoder(self._scaled(levels)).chunk(2, 1)
+        return mean, F.softplus(std)
+
+    def loss(self, levels: Array, z: Tensor, kl: Tensor) -> Tensor:
+        error = (self.decoder(z) - self._scaled(levels)) / self.log_std.exp()
+        return (0.5 * error.square() + self.log_std).sum(1).mean() + kl.sum(1).mean()
+
+    @torch.no_grad()
+    def decode(self, z: Tensor, rng: np.random.Generator) -> Array:
+        scaled = rng.normal(numbers(self.decoder(z)), numbers(self.log_std.exp()))
+        vectors = self.low + (scaled + 1) / 2 * (self.high - self.low)
+        return np.clip(vectors.astype(self.low.dtype), self.low, self.high)

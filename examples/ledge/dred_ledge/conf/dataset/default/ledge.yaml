@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/ledges@_here_

@@ -1,0 +1,7 @@
+# @package _global_
+domain:
+  _target_: dred_ledge.Ledge
+  length: 20
+
+suites:
+  validation: ["ledges_validation:all"]

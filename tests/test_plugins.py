@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+from dred import check_domain
+from dred.core.playing import play_out
+from dred.evaluation.agents import RandomPolicy
+from dred.nn.checkpoints import load_state
+
+
+def test_the_example_plugin_installs_trains_and_is_evaluated(dred, monkeypatch, tmp_path):
+    shutil.copytree(ROOT / "examples/ledge", "source")
+    install = [
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target=site",
+        "./source",
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    with monkeypatch.context() as installed:
+        installed.syspath_prepend(tmp_path / "site")
+        from dred_ledge import Ledge
+
+        check_domain(Ledge())
+        dred("train domain=ledge method=plr updates=60 student.ppo.lr=0.02")
+        dred("eval datasets=test,validation gif=[0]")
+        assert pd.read_csv("results/model.csv")["solved"].mean() > 0.9
+        assert "needs a domain that is Editable" in dred.fails("train domain=ledge method=accel")
+        assert "no default VAE" in dred.fails("train domain=ledge method=vae_dred")
+    assert "install the plug-in" in dred.fails("eval")
+
+
+class Bandit(RandomPolicy):
+    """A student with no value function: it plays groups of whole episodes, and notes its best mean."""
+
+    provides = frozenset()
+
+    def __init__(self, domain, rng):
+        super().__init__(domain.spaces)
+        self.domain, self.rng, self.best = domain, rng, 0.0
+
+    def score(self, levels, signals):
+        return play_out(self.domain, self, levels, self.rng.integers(0, 2**62, len(levels)))
+
+    def collect(self, source, signals):
+        self.played = self.score(source(8).repeat(8), signals)
+        return self.played
+
+    def update(self, progress):
+        self.best = max(self.best, self.played.returns.mean())
+        return {"best": self.best}
+
+    def policy(self, greedy=False):
+        return self
+
+    def weights(self):
+        return {"best": self.best}
+
+    state_dict = weights
+
+
+@pytest.fixture
+def bandit(dred):
+    Path("mine/student").mkdir(parents=True)
+    Path("mine/student/bandit.yaml").write_text(f"_target_: {__name__}.Bandit")
+    return "train domain=frozen_lake method=plr student=bandit xpid=r --config-dir=mine"
+
+
+def test_a_student_without_values_trains_under_learnability(dred, bandit):
+    dred(bandit, "teacher.buffer.priorities.primary.score=learnability")
+    store = load_state(Path("runs/r/model.tar"))["teacher"]["buffer"]["store"]
+    rate = store["solved"] / store["played"]
+    assert np.allclose(store["scores"][:, 0], rate * (1 - rate))
+    assert store["scores"].max() > 0.2
+    assert len(pd.read_csv("runs/r/logs.csv")["best"]) == 6
+
+
+def test_a_student_without_values_is_refused_value_scores(dred, bandit):
+    assert "needs the signal advantage, which Bandit does not provide" in dred.fails(bandit)
