@@ -62,7 +62,8 @@ def test_no_layout_repeats_and_test_levels_stay_as_train_grows(tmp_path, domain)
 
 def test_a_template_that_runs_out_says_so(dred):
     error = dred.fails(
-        "generate dataset=cave_escape +dataset.structures={obstacles_blackdots:{}} dataset.width=5 dataset.height=5"
+        "generate dataset=cave_escape +dataset.structures={obstacles_blackdots:{}} "
+        "dataset.width=5 dataset.height=5"
     )
     assert "obstacles_blackdots ran out of distinct layouts" in error
 

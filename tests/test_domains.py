@@ -195,7 +195,7 @@ def test_boids_equal_a_plain_all_pairs_version(rng, flock):
             returns[i] += rewards.mean() / 12
         assert step.truncated.all() == (time == 12)
     assert np.allclose(simulator.returns, returns)
-    assert np.array_equal(step.solved, returns >= 0.6)
+    assert np.array_equal(step.solved, returns >= 0.65)
 
 
 def test_flock_parameters_are_correlated():

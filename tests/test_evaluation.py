@@ -145,7 +145,8 @@ def test_eval_plays_each_level_the_stated_number_of_times(dred, domain, roots):
     dred("train method=plr xpid=r")
     Path("mine.txt").write_text(ROOM + "\n" + corridor(20))
     dred(
-        "eval xpid=r datasets=[test,cave_escape_8_4ts_varp:train,mine.txt] episodes=3 batch_size=10 result_path=out"
+        "eval xpid=r datasets=[test,cave_escape_8_4ts_varp:train,mine.txt] episodes=3 "
+        "batch_size=10 result_path=out"
     )
     table = pd.read_csv("out/model.csv")
     assert list(table) == [
@@ -170,7 +171,8 @@ def test_the_references_spelling_and_all_checkpoints(dred):
     for xpid in ("plr_0", "plr_1", "other"):
         dred(f"train method=plr xpid={xpid}")
     dred(
-        "eval --base_path=runs --prefix=plr --datasets=test,train --model_tar=all --result_filename_prefix=r --result_path out"
+        "eval --base_path=runs --prefix=plr --datasets=test,train --model_tar=all "
+        "--result_filename_prefix=r --result_path out"
     )
     assert sorted(path.name for path in Path("out").iterdir()) == [
         "rmodel.csv",
@@ -188,7 +190,8 @@ def test_greedy_play_from_a_fixed_start_repeats(dred):
     Path("mine.txt").write_text(ROOM)
     for greedy in ("true", "false"):
         dred(
-            f"eval datasets=mine.txt episodes=20 deterministic_start_state=true greedy={greedy} overwrite=true"
+            "eval datasets=mine.txt episodes=20 deterministic_start_state=true "
+            f"greedy={greedy} overwrite=true"
         )
         assert (pd.read_csv("results/model.csv")["length"].nunique() == 1) == (greedy == "true")
 

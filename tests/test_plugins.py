@@ -40,7 +40,7 @@ def test_the_example_plugin_installs_trains_and_is_evaluated(dred, monkeypatch, 
 
 
 class Bandit(RandomPolicy):
-    """A student with no value function: it plays groups of whole episodes, and notes its best mean."""
+    """A student with no value function: it plays groups of whole episodes."""
 
     provides = frozenset()
 

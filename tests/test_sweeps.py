@@ -20,6 +20,7 @@ LAUNCHERS = {
         "hydra.launcher.ray.init.address=local",
     ],
 }
+# The second variable keeps Ray on the loopback interface, on Linux too.
 QUIET_RAY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
@@ -34,9 +35,11 @@ def sweep(launcher, *arguments):
         *LAUNCHERS[launcher],
         "-m",
     ]
-    result = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | QUIET_RAY, timeout=400
-    )
+    # Even with usage statistics off, Ray asks cloud metadata servers where it is, unless it finds
+    # this file.
+    Path("ray_bootstrap_config.yaml").write_text("{}")
+    environment = os.environ | QUIET_RAY | {"HOME": str(Path.cwd())}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=400)
     assert result.returncode == 0, result.stderr
 
 

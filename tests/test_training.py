@@ -79,7 +79,10 @@ def test_the_run_folder(dred):
     assert sorted(path.name for path in run.iterdir()) == expected.split()
     assert (run / "screenshots/update_6.png").exists()
     logs = pd.read_csv(run / "logs.csv")
-    columns = "mean_return sps policy_loss value_loss dataset_share admission_rate solvable_share level_shortest_path"
+    columns = (
+        "mean_return sps policy_loss value_loss dataset_share admission_rate solvable_share "
+        "level_shortest_path"
+    )
     assert set(columns.split()) < set(logs)
     assert logs["train_steps"].tolist() == [1024 * n for n in range(1, 7)]
     assert (logs["scoring_steps"].diff()[1:] > 0).all()
@@ -157,7 +160,8 @@ def test_the_example_method(dred):
 
 def test_the_paper_preset(dred):
     dred(
-        "train method=plr preset=paper dataset=cave_escape_8_4ts_varp updates=1 held_out=test xpid=r"
+        "train method=plr preset=paper dataset=cave_escape_8_4ts_varp updates=1 "
+        "held_out=test xpid=r"
     )
     assert sum(tensor.numel() for tensor in weights("runs/r").values()) == 433_953
     assert pd.read_csv("runs/r/logs.csv")["train_steps"].tolist() == [36 * 256]

@@ -67,7 +67,10 @@ class Catalog:
         return self._opened[name]
 
     def levels(self, spec: str, own: Dataset | None = None) -> Levels:
-        """The levels of a suite or of `name[:split]`; `train` and `test` are the splits of `own`."""
+        """The levels of a suite or of `name[:split]`.
+
+        `train` and `test` are the splits of `own`.
+        """
         name, _, split = spec.rpartition(":")
         if not name or split not in (*SPLITS, "all"):
             name, split = spec, ""

@@ -20,7 +20,8 @@ def check_destination(path: Path, count: int, overwrite: bool) -> None:
         raise DredError(f"bad value out={path}: end it in .txt, .npy or .bin (DGL graphs)")
     if path.suffix.lower() in _GRAPH_SUFFIXES and count > MAX_GRAPHS:
         raise DredError(
-            f"{count:,} levels is past the limit of {MAX_GRAPHS:,} a graph file: use start= and stop="
+            f"{count:,} levels is past the limit of {MAX_GRAPHS:,} a graph file: use start= "
+            "and stop="
         )
     refuse_existing(path, overwrite)
 

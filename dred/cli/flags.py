@@ -45,7 +45,7 @@ _LIST_KEYS = ("datasets", "model_tar")
 
 REFERENCE_FLAGS = {
     "ued_algo": "method=NAME (dr, paired, minimax, ...)",
-    "use_dataset": "a method that starts from a dataset: method=uniform, plr, accel_d, el_dred or vae_dred",
+    "use_dataset": "method=uniform, plr, accel_d, el_dred or vae_dred",
     "dataset_path": "dataset.path={}",
     "generative_model_path": "vae.path=FILE, with a file made by `dred pretrain`",
     "level_editor_method": "method=el_dred (random edits) or method=vae_dred (interpolation)",
@@ -114,7 +114,8 @@ def _override(key: str, value: str, sweep: bool) -> str:
     if key in _LIST_KEYS and literal and not (sweep and "," in value):
         items = value[1:-1] if value.startswith("[") and value.endswith("]") else value
         if not re.search("['\"]", items):
-            return f"{key}=[{','.join(_quoted(item.strip()) for item in items.split(',') if item.strip())}]"
+            names = filter(None, map(str.strip, items.split(",")))
+            return f"{key}=[{','.join(map(_quoted, names))}]"
     if key in _TEXT_KEYS and literal and not (sweep and "," in value):
         return f"{key}={_quoted(value)}"
     try:

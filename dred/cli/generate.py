@@ -27,4 +27,7 @@ def run_generate(config: Config) -> None:
 
 
 def describe(dataset: Dataset) -> str:
-    return f"{dataset.path}: {dataset.count('train'):,} train and {dataset.count('test'):,} test levels"
+    return (
+        f"{dataset.path}: {dataset.count('train'):,} train and {dataset.count('test'):,} test "
+        "levels"
+    )

@@ -95,14 +95,20 @@ def explain(error: Exception, command: str) -> str:
         group, _, name = error.missing_cfg_file.rpartition("/")
         if group == "hydra/launcher":
             extra = "slurm" if "submitit" in name else "ray" if "ray" in name else "sweep"
-            return f"unknown launcher {name}: check its spelling, or install dred with its [{extra}] extra"
+            return (
+                f"unknown launcher {name}: check its spelling, or install dred with its "
+                f"[{extra}] extra"
+            )
         if group in ("dataset/default", "dataset/smoke"):
             return (
                 f"domain {name} has no {error.missing_cfg_file}.yaml: add it, or pass dataset=NAME"
             )
         return f"unknown {group} {name}: choose from {', '.join(error.options or ())}"
     if found := re.search(r"Could not override '([^']+)'", message):
-        return f"unknown setting {found[1]}: see `dred {command} --help`, or add a new key with +{found[1]}=..."
+        return (
+            f"unknown setting {found[1]}: see `dred {command} --help`, or add a new key with "
+            f"+{found[1]}=..."
+        )
     if found := re.search(r"Ambiguous value for argument '([^']+)'", message):
         return f"{found[1]} has several values: add -m to sweep them, or write a list as [a,b]"
     cause = error.__cause__ or error.__context__

@@ -58,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         say(
-            f"error: {f'{Path(error.filename)}: ' if error.filename else ''}{error.strerror or error}"
+            "error: "
+            f"{f'{Path(error.filename)}: ' if error.filename else ''}{error.strerror or error}"
         )
         return 1
     except MemoryError:

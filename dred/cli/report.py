@@ -63,7 +63,8 @@ def run_report(config: Config) -> None:
     failures.conclude()
     if not gathering.scores:
         raise DredError(
-            f"no run in {config['base_path']} has finished: resume them with the command that began them"
+            f"no run in {config['base_path']} has finished: resume them with the command "
+            "that began them"
         )
 
 
@@ -177,6 +178,9 @@ def _worst(examinee: Examinee, agent: Agent, episodes: pd.DataFrame) -> list[tup
         picture = agent.domain.render(
             levels.data[position], trail(agent, levels[position], examinee.protocol)
         )
-        caption = f"{row['dataset']} {position}, {row['structure']}: return {row['return']:.2f} in {row['length']} steps"
+        caption = (
+            f"{row['dataset']} {position}, {row['structure']}: return {row['return']:.2f} in "
+            f"{row['length']} steps"
+        )
         cells.append((picture, caption))
     return cells

@@ -62,7 +62,8 @@ def run_export(config: Config) -> None:
     )
     if start >= stop:
         raise DredError(
-            f"{dataset.path} has {dataset.count(split):,} levels in split={split}, and none from start={start}"
+            f"{dataset.path} has {dataset.count(split):,} levels in split={split}, and none "
+            f"from start={start}"
         )
     check_destination(out, stop - start, checked(config["overwrite"], bool, "overwrite"))
     batches = (

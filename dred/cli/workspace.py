@@ -88,7 +88,8 @@ class Workspace:
     def vae_config(self) -> Config:
         if "model" not in self.config.get("vae", {}):
             raise DredError(
-                f"{self.domain.name} has no default VAE: choose one with vae=NAME, or another method"
+                f"{self.domain.name} has no default VAE: choose one with vae=NAME, or "
+                "another method"
             )
         return dict(self.config["vae"])
 

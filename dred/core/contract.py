@@ -78,7 +78,7 @@ def _observation(domain: Domain, simulator: Simulator, slots: int) -> Array:
 def _check_episodes(
     domain: Domain, levels: Levels, rng: np.random.Generator, max_steps: int
 ) -> None:
-    """Play a batch beside two twins of its odd slots: one reset alone, one loaded from its state."""
+    """Play a batch beside two twins of its odd slots: one reset alone, one loaded from state."""
     spaces, seeds, odd = domain.spaces, draw_seeds(rng, _SLOTS), np.arange(1, _SLOTS, 2)
     rows, total = agent_rows(odd, spaces.agents), _SLOTS * spaces.agents
     batch, alone, loaded = domain.simulator(_SLOTS), domain.simulator(len(odd)), domain.simulator(1)

@@ -16,7 +16,8 @@ class Episodes:
     Attributes:
         level_ids, returns, lengths, solved: [n]. Returns are sums of the task's own reward.
         signals: per-step values such as `advantage`, each [sum of lengths], episode by episode.
-        steps: environment steps taken by the call that returned these, unfinished episodes included.
+        steps: environment steps taken by the call that returned these, unfinished episodes
+            included.
     """
 
     level_ids: Array

@@ -12,7 +12,7 @@ def node_classes(schema: GridSchema, interiors: Array) -> Array:
 
 
 def edges(schema: GridSchema, interiors: Array) -> tuple[Array, Array]:
-    """The sources and targets of a batch's edges, with its levels' nodes numbered one after another.
+    """The sources and targets of a batch's edges, with nodes numbered on from level to level.
 
     Neighbours are joined if both are navigable or both are not, and the goal is joined to the start
     and to every hint. Each edge appears once in each direction.

@@ -52,7 +52,7 @@ def hint_curves(schema: GridSchema, grids: Array) -> dict[str, Array]:
 
 
 def nearest_distance(grids: Array, known: Array) -> Array:
-    """[n]: the share of cells in which each grid differs from the nearest of `known`, turned any way."""
+    """[n]: the share of cells that differ from the nearest of `known`, turned any way."""
     values, cells = np.union1d(grids, known), grids[0].size
     step = max(1, _CELLS_AT_ONCE // cells)
 

@@ -42,7 +42,10 @@ class GridSchema:
         return table[grids]
 
     def classes(self, grids: Array) -> Array:
-        """Each cell's position in `codes`. Padding counts as the frame, or else as the first tile."""
+        """Each cell's position in `codes`.
+
+        Padding counts as the frame, or else as the first tile.
+        """
         table = np.full(256, 0 if self.frame is None else self.codes.index(self.frame), np.uint8)
         table[list(self.codes)] = np.arange(len(self.codes))
         return table[grids]

@@ -27,8 +27,8 @@ class Recipe(Protocol):
         """Candidates `start` to `stop` for a quota, with their metrics as columns.
 
         A candidate depends on its number alone; fewer come back if some are rejected or the supply
-        ends. Of those with the same `layout_id` column, or else the same id, only the first is kept.
-        An `index` column is numbered again over those that are kept.
+        ends. Of those with the same `layout_id` column, or else the same id, only the first is
+        kept. An `index` column is numbered again over those that are kept.
         """
 
     def describe(self) -> Config:

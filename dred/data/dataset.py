@@ -137,7 +137,8 @@ def open_dataset(path: Path | str, domain: Domain) -> Dataset:
         dataset = StoredDataset(path)
         if dataset.domain != domain.name:
             raise DredError(
-                f"{path} holds {dataset.domain} levels, not {domain.name}: pass domain={dataset.domain}"
+                f"{path} holds {dataset.domain} levels, not {domain.name}: pass "
+                f"domain={dataset.domain}"
             )
         return dataset
     if not path.exists():

@@ -151,8 +151,10 @@ class Generation:
                     if found < tried / 100:
                         shutil.rmtree(self.work, ignore_errors=True)
                         raise DredError(
-                            f"{quota.structure} ran out of distinct layouts at {quota.levels - missing:,} "
-                            f"of {quota.levels:,} {quota.split} levels: ask for fewer, or for larger levels"
+                            f"{quota.structure} ran out of distinct layouts at "
+                            f"{quota.levels - missing:,} "
+                            f"of {quota.levels:,} {quota.split} levels: ask for fewer, or "
+                            "for larger levels"
                         )
                     tried = found = 0
 

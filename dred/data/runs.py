@@ -122,7 +122,8 @@ class Run:
     def _refuse(self, changed: str) -> None:
         if changed:
             raise DredError(
-                f"{self.path} holds a run that differs in {changed}: choose another xpid, or pass overwrite=true"
+                f"{self.path} holds a run that differs in {changed}: choose another xpid, or "
+                "pass overwrite=true"
             )
 
 

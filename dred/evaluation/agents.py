@@ -19,7 +19,10 @@ from dred.nn.checkpoints import load_state
 
 @dataclass(frozen=True)
 class Agent:
-    """A policy in its domain. `curriculum` is what its teacher was drawing from, with probabilities."""
+    """A policy in its domain.
+
+    `curriculum` is what its teacher was drawing from, with probabilities.
+    """
 
     name: str
     checkpoint: str

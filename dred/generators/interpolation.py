@@ -16,7 +16,7 @@ _PARALLEL = 0.955
 
 
 def interpolate(first: Tensor, second: Tensor, points: int, polar: bool) -> Tensor:
-    """[pairs, points, latent]: evenly spaced from each of `first` to each of `second`, ends included."""
+    """[pairs, points, latent]: evenly spaced from `first` to `second`, ends included."""
     t = torch.linspace(0, 1, points, device=first.device)[:, None]
     first, second = first[:, None], second[:, None]
     straight = (1 - t) * first + t * second

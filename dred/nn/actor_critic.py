@@ -54,7 +54,7 @@ class ActorCritic(nn.Module):
         return np.zeros((rows, self.core.memory_size), np.float32)
 
     def forward(self, observations: Array, starts: Array, memory: Array) -> tuple[Tensor, Tensor]:
-        """The actor's outputs [T * B, width] and values [T * B] for observations [T, B, features]."""
+        """Actor outputs [T * B, width] and values [T * B] for observations [T, B, features]."""
         flat = observations.reshape(starts.size, -1)
         index = np.arange(starts.size)
         if self.symbolic:  # views repeat often, so each distinct one is encoded once

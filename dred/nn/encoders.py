@@ -138,7 +138,10 @@ class ConvEncoder(nn.Module):
         self.width = FILTERS * len(self.windows) + _EXTRA_WIDTH
 
     def patches(self, observations: Array) -> Array:
-        """[rows * windows, channels * 9]. A product with these is faster than so small a `conv2d`."""
+        """[rows * windows, channels * 9].
+
+        A product with these is faster than so small a `conv2d`.
+        """
         return _patches(observations, self.windows, self.palette)
 
     def forward(self, observations: Array | Tensor) -> Tensor:

@@ -37,7 +37,10 @@ class PPOSettings:
 
 
 class Rollout(NamedTuple):
-    """T steps of B rows. `memory` [B, ...] is the one before the first step; the rest are [T, B, ...]."""
+    """T steps of B rows.
+
+    `memory` [B, ...] is the one before the first step; the rest are [T, B, ...].
+    """
 
     memory: Array
     observations: Array

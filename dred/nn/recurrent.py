@@ -40,7 +40,10 @@ class Recurrent(nn.Module):
 
     @property
     def input_bias(self) -> Tensor:
-        """What can be added before the step. A GRU's hidden bias cannot: its reset gate scales it."""
+        """What can be added before the step.
+
+        A GRU's hidden bias cannot: its reset gate scales it.
+        """
         return self.cell.bias_ih + self.cell.bias_hh if self.is_lstm else self.cell.bias_ih
 
     def forward(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
@@ -69,7 +72,10 @@ class Recurrent(nn.Module):
 
 
 class _Fused(torch.autograd.Function):
-    """Backpropagation through time by hand. `bias` is the GRU's hidden bias, or None for an LSTM."""
+    """Backpropagation through time by hand.
+
+    `bias` is the GRU's hidden bias, or None for an LSTM.
+    """
 
     @staticmethod
     def forward(

@@ -41,7 +41,7 @@ def add_legend(figure: Figure) -> Figure:
     if found:
         columns = max(1, min(6, int(figure.get_figwidth() * 14) // (max(map(len, found)) + 8)))
         figure.set_figheight(figure.get_figheight() + 0.2 * (len(found) // columns))
-        figure.legend(  # type: ignore[call-overload]
+        figure.legend(
             list(found.values()),
             list(found),
             loc="outside lower center",

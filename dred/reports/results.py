@@ -28,7 +28,8 @@ class Results:
     """Every table has the columns `method` and `xpid`.
 
     Attributes:
-        scores: a row for each run, `dataset` and `structure`, with `episodes`, `return` and `solved`.
+        scores: a row for each run, `dataset` and `structure`, with `episodes`, `return` and
+            `solved`.
         bounds: the same for the random policy and the oracle.
         measures: a row for each run and checkpoint, with its `update`.
         logs: the runs' `logs.csv`.

@@ -54,7 +54,7 @@ def aggregates(results: Results) -> pd.DataFrame:
 
 
 def comparisons(results: Results) -> pd.DataFrame:
-    """For each ordered pair of methods: the probability of improvement, and the difference of means."""
+    """The probability of improvement and the difference of means, for each pair of methods."""
     found = []
     for suite, rows in results.scores.groupby("dataset", sort=False):
         for outcome in OUTCOMES:

@@ -8,7 +8,10 @@ from dred.nn.inference import stepper
 
 
 class NetworkPolicy:
-    """Samples actions, or takes the likeliest. `outputs` and `values` are those of the last `act`."""
+    """Samples actions, or takes the likeliest.
+
+    `outputs` and `values` are those of the last `act`.
+    """
 
     def __init__(self, network: ActorCritic, greedy: bool = False, threads: int = 1):
         self.network, self.greedy = network, greedy

@@ -109,12 +109,12 @@ class PPOStudent:
         levels = source(self.draws)
         fresh = self.domain.simulator(len(levels))
         fresh.reset(np.arange(len(levels)), levels, draw_seeds(self.rng, len(levels)))
-        pool = fresh.state_dict() | {"level_ids": levels.ids}
-        state = self.simulator.state_dict() | {"level_ids": self.level_ids}
-        shapes = {name: np.maximum(state[name].shape, pool[name].shape)[1:] for name in state}
+        firsts = fresh.state_dict() | {"level_ids": levels.ids}
+        now = self.simulator.state_dict() | {"level_ids": self.level_ids}
+        shapes = {name: np.maximum(now[name].shape, firsts[name].shape)[1:] for name in now}
         sent = partial(torch.as_tensor, device=self.network.device)
         state, pool = (
-            {name: sent(pad(part[name], shapes[name])) for name in part} for part in (state, pool)
+            {name: sent(pad(part[name], shapes[name])) for name in part} for part in (now, firsts)
         )
         noise = sent(uniforms(seeds.ravel(), 1).reshape(seeds.shape))
         bootstrap = self.ppo.settings.gamma * self.bootstrap_time_limit
@@ -182,7 +182,7 @@ class PPOStudent:
         ended: Array,
         last_values: Array,
     ) -> tuple[Array, dict[str, Array]]:
-        """Advantages [T, rows], and the named signals [T, slots] as means over each slot's agents."""
+        """Advantages [T, rows], and the named signals [T, slots] as means over the agents."""
         settings = self.ppo.settings
         ends = ended.repeat(self.agents, 1)
         advantages, errors = gae(

@@ -10,7 +10,10 @@ from dred.nn.actor_critic import ActorCritic
 
 
 class Carry(NamedTuple):
-    """What goes on from step to step. `state` is the simulator's, with a `level_ids` entry added."""
+    """What goes on from step to step.
+
+    `state` is the simulator's, with a `level_ids` entry added.
+    """
 
     state: dict[str, Tensor]
     memory: Tensor
@@ -26,7 +29,7 @@ def roll_out(
     noise: Tensor,
     bootstrap: float,
 ) -> tuple[Carry, list[Tensor]]:
-    """Take a step for each row of uniform `noise` [T, slots]; columns are as in `PPOStudent._advance`.
+    """Take a step for each row of uniform `noise` [T, slots], giving `PPOStudent`'s columns.
 
     Asking the teacher for a level would mean waiting for the device, so episodes start from the
     first states in `pool`, taken in turn and from the top again if they run out. An episode cut by

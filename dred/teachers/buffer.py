@@ -46,7 +46,8 @@ class ReplayBuffer:
             )
         if admit_by is not None and admit_by not in self.names:
             raise DredError(
-                f"unknown priority teacher.buffer.admit_by={admit_by}{suggestion(admit_by, self.names)}"
+                "unknown priority "
+                f"teacher.buffer.admit_by={admit_by}{suggestion(admit_by, self.names)}"
             )
         self.admit_column = -1 if admit_by is None else self.names.index(admit_by)
         self.capacity, self.admit_above, self.smoothing = capacity, admit_above, smoothing
@@ -150,7 +151,8 @@ class ReplayBuffer:
             self.store.append(offered, entering)
         if not len(waiting) or not self.capacity:
             return len(entering)
-        # Best first, each offer meets the least likely level that is left; ties go to the lower score.
+        # Best first, each offer meets the least likely level that is left; ties go to the lower
+        # score.
         held = self.store["scores"][:, self.admit_column]
         chance = self.probabilities(self.mixture(progress))[self.permanent :]
         pairs = min(len(waiting), len(chance))

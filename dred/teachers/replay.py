@@ -103,7 +103,10 @@ class ReplayTeacher:
         return stats | self._offer(play, self.generator.generate(self.proposals, self.rng, parents))
 
     def choose_parents(self, episodes: Episodes) -> Levels:
-        """The levels just replayed; or those of lowest mean return minus value loss, lowest first."""
+        """The levels just replayed.
+
+        Or those of lowest mean return minus value loss, lowest first.
+        """
         if isinstance(self.parents, int):
             loss = episodes.mean_over_steps(np.abs(episodes.signals["advantage"]))
             ids, merit = episodes.mean_by_level(episodes.returns - loss)

@@ -49,7 +49,10 @@ class LevelStore:
         return np.array([self._rows.get(level, -1) for level in ids.tolist()], np.int64)
 
     def record(self, episodes: Episodes, priorities: list[Priority], smoothing: float) -> None:
-        """Give each stored level the mean score of its episodes here. Others' episodes are ignored."""
+        """Give each stored level the mean score of its episodes here.
+
+        Others' episodes are ignored.
+        """
         ids, level, counts = np.unique(episodes.level_ids, return_inverse=True, return_counts=True)
         found = self.find(ids)
         known = found >= 0

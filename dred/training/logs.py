@@ -15,7 +15,10 @@ from dred.core.types import Stats
 
 
 class Log:
-    """One row an update. Opening it drops the rows past `rows`, which a resumed run writes again."""
+    """One row an update.
+
+    Opening it drops the rows past `rows`, which a resumed run writes again.
+    """
 
     def __init__(self, path: Path, rows: int, tensorboard: bool):
         self.path, self.rows = path, rows

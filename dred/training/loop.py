@@ -63,7 +63,8 @@ class Trainer:
     ):
         if missing := teacher.needs - student.provides:
             raise DredError(
-                f"the teacher needs the signal {', '.join(sorted(missing))}, which {type(student).__name__} "
+                f"the teacher needs the signal {', '.join(sorted(missing))}, which "
+                f"{type(student).__name__} "
                 "does not provide: choose a score that needs none, such as learnability"
             )
         self.domain, self.student, self.teacher = domain, student, teacher
@@ -138,7 +139,8 @@ class Trainer:
                 )
                 if received and self.count.updates < self.schedule.updates:
                     say(
-                        f"Saved {run.checkpoint()} at update {self.count.updates}: run the same command to resume"
+                        f"Saved {run.checkpoint()} at update {self.count.updates}: run the "
+                        "same command to resume"
                     )
                     raise SystemExit(128 + received[0])
         run.finish()
@@ -213,7 +215,8 @@ class Trainer:
         state = load_state(run.checkpoint())
         if "teacher" not in state:
             raise DredError(
-                f"{run.checkpoint()} holds weights alone and cannot be resumed: use it as finetune_from"
+                f"{run.checkpoint()} holds weights alone and cannot be resumed: use it as "
+                "finetune_from"
             )
         self.student.load_state_dict(state["student"])
         self.teacher.load_state_dict(state["teacher"])
@@ -236,7 +239,10 @@ def _outcomes(episodes: Episodes) -> Stats:
 
 @contextmanager
 def _deferred_signals() -> Iterator[list[int]]:
-    """Collect SIGINT and SIGTERM, so that the loop can save first. A second one stops it at once."""
+    """Collect SIGINT and SIGTERM, so that the loop can save first.
+
+    A second one stops it at once.
+    """
     received: list[int] = []
 
     def handle(number: int, _frame: object) -> None:

@@ -33,7 +33,10 @@ _SAVE_SECONDS = 5
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class VAETraining:
-    """`hold_out` names structures to leave out. `threads` is here because it changes the rounding."""
+    """`hold_out` names structures to leave out.
+
+    `threads` is here because it changes the rounding.
+    """
 
     epochs: Count
     batch_size: Annotated[int, Ge(2)]
@@ -49,7 +52,8 @@ class VAETraining:
         for name in self.hold_out:
             if name not in structures:
                 raise DredError(
-                    f"vae.training.hold_out names no structure {name}{suggestion(name, set(structures))}"
+                    "vae.training.hold_out names no structure "
+                    f"{name}{suggestion(name, set(structures))}"
                 )
         kept = levels[~np.isin(structures, self.hold_out)]
         if len(kept) < 2:

@@ -30,7 +30,7 @@ from dred.domains.boids.simulator import (
 )
 
 BOUNDS = np.array(
-    [(0.12, 0.005, 0.002, 0.015, 0.2, 0.0), (0.30, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32
+    [(0.10, 0.005, 0.002, 0.015, 0.2, 0.0), (0.24, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32
 )
 _SIMPLE = (0.9, 0.1, 0.1, 0.5, 0.9, 0.1)  # far sight, small bodies, sharp turns, calm air
 _EDIT_SIZE = 0.1

@@ -18,7 +18,7 @@ FEATURES = 7
 COMPANY = 3
 """A boid's reward grows with its neighbours up to this many, where it is 1."""
 COLLISION_COST = 1.0
-SOLVED_RETURN = 0.6
+SOLVED_RETURN = 0.65
 # A full push on the accelerator changes the speed by this share of its range.
 _THROTTLE = 0.25
 

@@ -28,7 +28,10 @@ def draw_map(size: int, p: float, rng: np.random.Generator) -> Array:
 
 
 def task_map(seed: int, size: int, p: float, max_steps: int) -> Array:
-    """The first map from `seed` that can be solved in time. Task tables rely on this never changing."""
+    """The first map from `seed` that can be solved in time.
+
+    Task tables rely on this never changing.
+    """
     rng = np.random.default_rng(seed)
     for _ in range(_TRIES):
         lake = draw_map(size, p, rng)

@@ -55,7 +55,8 @@ class LakeSimulator(ArraySimulator):
         boards[np.arange(len(boards)), self.players[:, Y], self.players[:, X]] = len(CHARACTERS)
         legend = "P is you, F is ice, H is a hole and G is the goal. Move Up, Down, Left or Right."
         return [
-            f"{write_grids(board[None], CHARACTERS + 'P')}{legend} Moves left: {self.max_steps - time}."
+            f"{write_grids(board[None], CHARACTERS + 'P')}{legend} Moves left: "
+            f"{self.max_steps - time}."
             for board, time in zip(boards, self.players[:, TIME], strict=True)
         ]
 

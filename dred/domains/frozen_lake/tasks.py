@@ -38,7 +38,7 @@ def task_levels(tasks: Sequence[Task], max_steps: int, source: str) -> Levels:
 
 
 def read_tasks(path: Path, max_steps: int) -> Levels:
-    """A Parquet or CSV table with the columns seed, size and p, and perhaps split, index and uid."""
+    """A Parquet or CSV table of seed, size and p, and perhaps split, index and uid."""
     rows = list(_parquet_rows(path) if path.suffix.lower() == ".parquet" else _csv_rows(path))
     if len(rows) > MAX_ROWS:
         raise DredError(f"{path} is past the limit of {MAX_ROWS:,} rows")

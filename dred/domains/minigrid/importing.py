@@ -104,7 +104,7 @@ class _Reader(pickle.Unpickler):
         return None
 
     def _check_nested(self, raw: bytes) -> None:
-        """A tensor's storage is five pickles and then its numbers, which an import does not need."""
+        """A tensor's storage is five pickles and then numbers that an import does not need."""
         stream = io.BytesIO(raw)
         for _ in range(5):
             _Reader(stream, self.path, _ALLOWED_NESTED).load()

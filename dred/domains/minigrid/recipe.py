@@ -59,7 +59,8 @@ class CaveRecipe:
         self.source = find_dataset(source_dataset) if source_dataset and find_dataset else None
         if self.source and self.source.shape != (height, width):
             raise DredError(
-                f"source_dataset {source_dataset} is {self.source.shape[1]} x {self.source.shape[0]}: "
+                f"source_dataset {source_dataset} is {self.source.shape[1]} x "
+                f"{self.source.shape[0]}: "
                 "set dataset.width and dataset.height to match"
             )
         solved = {} if self.source else entries

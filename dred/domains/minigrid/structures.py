@@ -76,13 +76,14 @@ def _find_template(name: str, folder: Path | None) -> Path:
         )
     if name not in built_in_structures():
         raise DredError(
-            f"structure {name} has no template and is not built in{suggestion(name, built_in_structures())}"
+            f"structure {name} has no template and is not built "
+            f"in{suggestion(name, built_in_structures())}"
         )
     return TEMPLATES / f"{name}.txt"
 
 
 def read_template(path: Path) -> Array:
-    """A text or PNG template as uint8 [height, width]: 0 is wall, and each open tile has a number."""
+    """A text or PNG template as uint8 [height, width]: 0 is wall, and open tiles count from 1."""
     if path.suffix.lower() == ".png":
         template = _read_png(path)
     else:

@@ -68,7 +68,10 @@ class GridRules:
 
 
 def _tiles(state: dict[str, Tensor], offsets: Tensor) -> Tensor:
-    """The tiles at `offsets` [slots, cells, 2] from each agent. Past an edge lies its border wall."""
+    """The tiles at `offsets` [slots, cells, 2] from each agent.
+
+    Past an edge lies its border wall.
+    """
     grids, agents = state["grids"], state["agents"]
     y = (agents[:, Y, None] + offsets[..., 0]).clamp(0, grids.shape[1] - 1)
     x = (agents[:, X, None] + offsets[..., 1]).clamp(0, grids.shape[2] - 1)

@@ -54,12 +54,15 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
         check_version(path, about.get("format_version"), FORMAT_VERSION)
         if (about["domain"], tuple(about["shape"])) != (domain.name, dataset.shape):
             raise DredError(
-                f"{path} was trained on {about['domain']} levels of shape {tuple(about['shape'])}, and "
-                f"{dataset.name} has {domain.name} levels of shape {dataset.shape}: run `dred pretrain` on it"
+                f"{path} was trained on {about['domain']} levels of shape "
+                f"{tuple(about['shape'])}, and "
+                f"{dataset.name} has {domain.name} levels of shape {dataset.shape}: run "
+                "`dred pretrain` on it"
             )
         if about["dataset"]["digest"] != dataset.digest:
             warn(
-                f"{path} was trained on {about['dataset']['name']}, whose levels are not those of {dataset.path}"
+                f"{path} was trained on {about['dataset']['name']}, whose levels are not "
+                f"those of {dataset.path}"
             )
         check_stored(about["recipe"], "dred.generators", path)
         model = make_vae(about["recipe"], domain, backend)
