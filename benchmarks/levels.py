@@ -7,6 +7,7 @@ import numpy as np
 from minigrid.envs.wfc.wfclogic.control import execute_wfc
 
 from benchmarks.common import race, seconds, show, workspace
+from dred import Levels
 from dred.core.recipes import Quota
 from dred.domains.minigrid.gym import CaveEscapeEnv
 from dred.domains.minigrid.structures import TEMPLATES, built_in_structures, read_template
@@ -52,7 +53,7 @@ def solver() -> None:
 
 def simulator() -> None:
     with workspace("method=uniform") as parts:
-        levels, domain = parts.train_levels, parts.domain
+        levels, domain = Levels.of(parts.train_levels.data), parts.domain
     actions = np.random.default_rng(0).integers(0, 3, (1000, len(levels)))
     ours, theirs, slots = (
         domain.simulator(len(levels)),

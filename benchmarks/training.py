@@ -1,11 +1,13 @@
 """Training and evaluation against JaxUED and against the machine's matrix rate."""
 
 import argparse
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -58,9 +60,17 @@ def paper(peer: str) -> None:
     )
 
 
+def _in_two_processes(work: Callable[[], object]) -> None:
+    twin = multiprocessing.get_context("fork").Process(target=work)
+    twin.start()
+    work()
+    twin.join()
+
+
 def fast() -> None:
     runs = [trainer(f"method=uniform threads={threads}") for threads in (1, 2)]
-    one, two = race(*(cycles(run, 10) for run in runs), rounds=15)
+    works = [cycles(run, 10) for run in runs]
+    one, two, apart = race(*works, partial(_in_two_processes, works[0]), rounds=15)
     steps, rate = 10 * 512 * 32, matrix_rate(1)
     share = steps * FAST_TRAINING / one / rate
     show(
@@ -69,6 +79,7 @@ def fast() -> None:
         "50%",
     )
     show("  two threads against one", f"{one / two:.2f}x ({steps / two:,.0f} steps/s)", "1.5x")
+    show("  two separate runs against one", f"{2 * one / apart:.2f}x")
 
 
 def whole_run() -> None:

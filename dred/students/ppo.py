@@ -12,7 +12,7 @@ from dred.core.errors import DredError, first_line
 from dred.core.levels import Levels, pad
 from dred.core.playing import Moment, agent_rows, play_out
 from dred.core.protocols import Domain, LevelSource, Simulator, Step, Tensorised, TensorRules
-from dred.core.random import draw_seeds, uniforms
+from dred.core.random import children, draw_seeds, uniforms
 from dred.core.types import Array, Count, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import Stepper, stepper
@@ -90,7 +90,7 @@ class PPOStudent:
         starts = self.ended
         if len(slots := np.flatnonzero(starts)):
             levels = source(len(slots))
-            self.simulator.reset(slots, levels, draw_seeds(self.rng, len(slots)))
+            self.simulator.reset(slots, levels, children(seeds[slots * self.agents], 0))
             self.level_ids[slots] = levels.ids
             self.memory[agent_rows(slots, self.agents)] = 0
         observations = self.simulator.observe()

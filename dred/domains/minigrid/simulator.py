@@ -4,7 +4,7 @@ import numpy as np
 
 from dred.core.errors import DredError
 from dred.core.grids import NEIGHBOURS
-from dred.core.jit import inlined, kernel
+from dred.core.jit import kernel
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
 from dred.core.random import mix
@@ -97,11 +97,6 @@ def _reset(
     return True
 
 
-@inlined
-def _inside(y: int, x: int, height: int, width: int) -> bool:
-    return (y >= 0) & (y < height) & (x >= 0) & (x < width)
-
-
 @kernel
 def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Array, Array]:
     n, height, width = grids.shape
@@ -122,7 +117,7 @@ def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Ar
         elif actions[i] == FORWARD:
             dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
             y, x = agents[i, Y] + dy, agents[i, X] + dx
-            tile = grids[i, y, x] if _inside(y, x, height, width) else WALL
+            tile = grids[i, y, x] if 0 <= y < height and 0 <= x < width else WALL
             if tile != WALL:
                 agents[i, Y], agents[i, X] = y, x
             solved[i] = tile == GOAL
@@ -138,19 +133,22 @@ def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Ar
 def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) -> Array:
     out = np.empty((len(agents), size * size + 1), np.uint8)
     lit = np.empty((size, size), np.bool_)
-    half, (_, height, width) = size // 2, grids.shape
-    for i in range(len(agents)):
+    half, (n, height, width) = size // 2, grids.shape
+    cells = grids.reshape(n, height * width)
+    by_row, by_column = np.empty(size, np.uint64), np.empty(size, np.uint64)
+    for i in range(n):
+        # A cell's place in the grid is one term for its row of the view and one for its column.
+        # Clamping puts whatever lies past an edge on the border, which is wall.
         dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
+        for k in range(size):
+            ahead, right = size - 1 - k, k - half
+            y = min(max(agents[i, Y] + ahead * dy + right * dx, 0), height - 1) * width
+            x = min(max(agents[i, X] + ahead * dx - right * dy, 0), width - 1)
+            by_row[k], by_column[k] = (y, x) if dy else (x, y)
         for column in range(size):
-            # From the farthest cell of this column of the view, back towards the agent's row.
-            y = agents[i, Y] + (size - 1) * dy + (column - half) * dx
-            x = agents[i, X] + (size - 1) * dx - (column - half) * dy
             for row in range(size):
-                tile = (
-                    grids[i, np.uint64(y), np.uint64(x)] if _inside(y, x, height, width) else WALL
-                )
+                tile = cells[i, by_row[row] + by_column[column]]
                 out[i, np.uint64(column * size + row)] = WALL if tile == PADDING else tile
-                y, x = y - dy, x - dx
         out[i, half * size + size - 1] = EMPTY
         out[i, size * size] = agents[i, DIRECTION]
     if not see_through_walls:
