@@ -159,6 +159,22 @@ def test_the_update_sees_the_policy_that_collected(caves, network):
     assert np.allclose(values.detach(), rollout.values.ravel(), atol=1e-5)
 
 
+@pytest.mark.parametrize("clip_value", [False, True])
+def test_fused_loss_equals_the_plain_one(domain, caves, rng, clip_value):
+    learner = student(domain, ppo={"clip_value": clip_value, "entropy_weight": 0.3})
+    learner.collect(lambda n: caves[:n], ())
+    ppo, rows = learner.ppo, np.array([5, 0, 3])
+    for parameter in ppo.parameters:  # far enough from the rollout's policy for both clips to act
+        parameter.data.add_(torch.tensor(rng.normal(0, 0.2, parameter.shape)))
+    normalised = rng.standard_normal((16, 8), np.float32)
+    rollout = learner.rollout._replace(advantages=normalised[::-1].copy())
+    plain = ppo.losses(rollout, normalised, rows)
+    expected = [plain.double(), *torch.autograd.grad(plain[0], ppo.parameters)]
+    torch.testing.assert_close(
+        ppo._gradients(rollout, normalised, 3, rows), expected, atol=1e-5, rtol=1e-4
+    )
+
+
 def test_threads_change_only_the_rounding(domain, caves):
     learners = [
         student(domain, num_envs=33, threads=threads, ppo={"epochs": 1}) for threads in (1, 2)
@@ -198,7 +214,7 @@ def test_policy_signals_by_hand():
 
 
 def test_an_episode_is_carried_across_rollouts():
-    log, ids = EpisodeLog(), np.array([[7, 8], [7, 9]])
+    log, ids = EpisodeLog(2), np.array([[7, 8], [7, 9]])
 
     def add(ended, rewards, signal):
         return log.add(

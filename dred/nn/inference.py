@@ -21,7 +21,11 @@ from dred.nn.simd import LANES, at_least, load, multiply, pack, store, widened
 Stepper = Callable[[Array, Array], tuple[Array, Array, Array]]
 """From observations and memory to the actor's outputs, the values and the next memory."""
 
+Layer = tuple[Array, Array, int]
+"""Packed weights, the bias and the activation."""
+
 _LINEAR, _RELU, _TANH = range(3)
+_BLOCK = 48  # rows whose activations stay in the cache from layer to layer
 # Multiply-adds that outweigh the cost of waking a thread.
 _WORK_PER_THREAD = 4_000_000
 
@@ -49,14 +53,14 @@ class _Packed:
             for head in (network.actor, network.critic)
         )
         self.actions = actor[-1].out_features
-        self.heads = [
+        self.heads = tuple(
             _layer(
                 torch.block_diag(a.weight, c.weight) if depth else torch.cat([a.weight, c.weight]),
                 torch.cat([a.bias, c.bias]),
                 _LINEAR if a is actor[-1] else _TANH,
             )
             for depth, (a, c) in enumerate(zip(actor, critic, strict=True))
-        ]
+        )
 
     def __call__(self, observations: Array, memory: Array) -> tuple[Array, Array, Array]:
         rows, memory = len(memory), memory.copy()
@@ -75,17 +79,35 @@ class _Packed:
 
     def _forward(self, observations: Array, memory: Array) -> Array:
         """The heads' outputs. `memory` moves on in place."""
-        rows = len(memory)
-        index, starts = np.arange(rows)[None], np.zeros((1, rows), bool)
-        given = (self.project(self.encode(observations)), index, starts, memory, self.packed)
-        out = (
-            cells.lstm_forward(*given)
-            if self.gru_bias is None
-            else cells.gru_forward(*given, self.gru_bias)
-        )[0]
-        for head in self.heads:
-            out = head(out)
-        return out
+        return _core_and_heads(
+            self.encode(observations), memory, self.project, self.packed, self.gru_bias, self.heads
+        )
+
+
+@kernel
+def _core_and_heads(
+    encoded: Array,
+    memory: Array,
+    project: Layer,
+    packed: Array,
+    gru_bias: Array | None,
+    heads: tuple[Layer, ...],
+) -> Array:
+    result = np.empty((len(memory), heads[-1][1].shape[1]), np.float32)
+    for first in range(0, len(memory), _BLOCK):
+        block = memory[first : first + _BLOCK]
+        index, starts = np.arange(len(block)).reshape(1, -1), np.zeros((1, len(block)), np.bool_)
+        projected = _affine(encoded[first : first + _BLOCK], project)
+        if gru_bias is None:
+            out = cells.lstm_forward(projected, index, starts, block, packed)[0]
+        else:
+            out = cells.gru_forward(projected, index, starts, block, packed, gru_bias)[0]
+        for head in heads:
+            out = _affine(out, head)
+        for i in range(len(out)):
+            for j in range(0, out.shape[1], LANES):
+                store(result, first + i, j, load(out, i, j))
+    return result
 
 
 def _encoder(encoder: DenseEncoder | ConvEncoder) -> Callable[[Array], Array]:
@@ -93,15 +115,16 @@ def _encoder(encoder: DenseEncoder | ConvEncoder) -> Callable[[Array], Array]:
         linear = encoder.linear
         if isinstance(linear, SymbolLinear):
             return _symbols(linear, floor=0.0)
-        return _layer(linear.weight, linear.bias, _RELU)
+        layer = _layer(linear.weight, linear.bias, _RELU)
+        return lambda numbers: _affine(np.ascontiguousarray(numbers, np.float32), layer)
     assert encoder.conv.bias is not None
-    convolve, extra = (
+    conv, extra = (
         _layer(encoder.conv.weight.flatten(1), encoder.conv.bias, _RELU),
         _symbols(encoder.extra, -np.inf),
     )
 
     def encode(observations: Array) -> Array:
-        seen = convolve(encoder.patches(observations)).reshape(len(observations), -1)
+        seen = _affine(encoder.patches(observations), conv).reshape(len(observations), -1)
         return np.concatenate([seen, extra(observations[:, encoder.cells :].copy())], 1)
 
     return encode
@@ -112,20 +135,16 @@ def _symbols(linear: SymbolLinear, floor: float) -> Callable[[Array], Array]:
     return lambda symbols: sum_rows(table, offsets, symbols, floor)
 
 
-def _layer(weight: Tensor, bias: Tensor, activation: int = _LINEAR) -> Callable[[Array], Array]:
-    """Its outputs have spare columns up to a multiple of `LANES`, and its inputs may too."""
-    packed, offsets = pack(as_array(weight).T), widened(as_array(bias)[None])
-
-    def apply(inputs: Array) -> Array:
-        if inputs.shape[1] < weight.shape[1]:
-            raise ValueError(f"expected {weight.shape[1]} features, got {inputs.shape[1]}")
-        return _affine(np.ascontiguousarray(inputs, np.float32), packed, offsets, activation)
-
-    return apply
+def _layer(weight: Tensor, bias: Tensor, activation: int = _LINEAR) -> Layer:
+    return pack(as_array(weight).T), widened(as_array(bias)[None]), activation
 
 
 @kernel
-def _affine(inputs: Array, packed: Array, bias: Array, activation: int) -> Array:
+def _affine(inputs: Array, layer: Layer) -> Array:
+    """Its outputs have spare columns up to a multiple of `LANES`, and its inputs may too."""
+    packed, bias, activation = layer
+    if inputs.shape[1] * bias.shape[1] < packed.size:
+        raise ValueError("the observations have too few features for this network")
     out = np.empty((len(inputs), bias.shape[1]), np.float32)
     multiply(inputs, packed, bias, np.zeros(len(inputs), np.int64), out)
     for i in range(len(out) if activation != _LINEAR else 0):

@@ -15,6 +15,9 @@ from dred.core.jit import kernel
 from dred.core.threads import in_parallel
 from dred.core.types import Array, Count, Fraction, NonNegative, Positive, State, Stats
 from dred.nn.actor_critic import ActorCritic
+from dred.nn.distributions import Categorical
+from dred.nn.fused_loss import categorical_ppo
+from dred.nn.recurrent import as_array
 
 # Below this many rows a piece's matrix products are too thin to be worth a thread.
 _ROWS_PER_THREAD = 8
@@ -125,9 +128,7 @@ class PPO:
         def flat(array: Array) -> Tensor:
             return torch.as_tensor(array.take(rows, 1), device=self.network.device).flatten(0, 1)
 
-        outputs, values = self.network(
-            rollout.observations.take(rows, 1), rollout.starts.take(rows, 1), rollout.memory[rows]
-        )
+        outputs, values = self._forward(rollout, rows)
         log_probs, entropies = self.network.distribution.judge(outputs, flat(rollout.actions))
         old_values = flat(rollout.values)
         targets = old_values + flat(rollout.advantages)
@@ -159,8 +160,26 @@ class PPO:
     def _gradients(
         self, rollout: Rollout, normalised: Array, total: int, rows: Array
     ) -> list[Tensor]:
-        losses = self.losses(rollout, normalised, rows) * (len(rows) / total)
-        return [losses.detach(), *torch.autograd.grad(losses[0], self.parameters)]
+        """The losses on `rows` and their gradients, as a share of a minibatch of `total` rows."""
+        if not (
+            self.network.device.type == "cpu" and isinstance(self.network.distribution, Categorical)
+        ):
+            losses = self.losses(rollout, normalised, rows) * (len(rows) / total)
+            return [losses.detach(), *torch.autograd.grad(losses[0], self.parameters)]
+        settings, (logits, values) = self.settings, self._forward(rollout, rows)
+        old = (rollout.actions, rollout.log_probs, rollout.values, rollout.advantages, normalised)
+        value_clip = settings.clip if settings.clip_value else math.inf
+        weights = (settings.clip, value_clip, settings.value_weight, settings.entropy_weight)
+        found = categorical_ppo(
+            as_array(logits), as_array(values), old, rows, weights, 1 / (total * len(normalised))
+        )
+        losses, *slopes = map(torch.from_numpy, found)
+        return [losses, *torch.autograd.grad([logits, values], self.parameters, slopes)]
+
+    def _forward(self, rollout: Rollout, rows: Array) -> tuple[Tensor, Tensor]:
+        return self.network(
+            rollout.observations.take(rows, 1), rollout.starts.take(rows, 1), rollout.memory[rows]
+        )
 
     def state_dict(self) -> State:
         return {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}

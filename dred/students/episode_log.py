@@ -3,16 +3,17 @@
 import numpy as np
 
 from dred.core.episodes import Episodes
+from dred.core.jit import kernel
 from dred.core.types import Array, State
-
-_OWN = ("slot", "level_id", "reward", "ended", "solved")
 
 
 class EpisodeLog:
-    """Holds the steps of unfinished episodes until a later rollout ends them."""
+    """Holds each slot's unfinished episode until a later rollout ends it."""
 
-    def __init__(self) -> None:
+    def __init__(self, slots: int):
+        self.lengths, self.returns = np.zeros(slots, np.int64), np.zeros(slots)
         self.pending: dict[str, Array] = {}
+        """Each signal's steps so far, slot after slot."""
 
     def add(
         self,
@@ -23,37 +24,53 @@ class EpisodeLog:
         signals: dict[str, Array],
     ) -> Episodes:
         """Take a rollout of [T, slots] arrays; return the episodes that it completes."""
-        steps, slots = ended.shape
-        slot = np.broadcast_to(np.arange(slots, dtype=np.int32), ended.shape)
-        given = dict(zip(_OWN, (slot, level_ids, rewards, ended, solved), strict=True)) | signals
-        columns = {name: array.T.ravel() for name, array in given.items()}
-        if self.pending:
-            columns = {
-                name: np.concatenate([self.pending[name], new]) for name, new in columns.items()
-            }
-        order = np.argsort(columns["slot"], kind="stable")
-        ends = np.flatnonzero(columns["ended"][order])
-        last_end = np.full(slots, -1)
-        np.maximum.at(last_end, columns["slot"][order[ends]], ends)
-        complete = np.arange(len(order)) <= last_end[columns["slot"][order]]
-        done, waiting, finals = order[complete], order[~complete], order[ends]
-        self.pending = {name: column[waiting] for name, column in columns.items()}
-        lengths = np.diff(np.flatnonzero(columns["ended"][done]), prepend=-1)
-        returns = np.bincount(
-            np.repeat(np.arange(len(ends)), lengths), columns["reward"][done], len(ends)
-        )
-        per_step = {name: columns[name][done] for name in signals}
+        lengths, returns, done, waiting = _cut(self.lengths, self.returns, rewards, ended)
+        per_step = {}
+        for name, signal in signals.items():
+            steps = np.concatenate([signal.ravel(), self.pending.get(name, signal[:0, 0])])
+            per_step[name], self.pending[name] = steps[done], steps[waiting]
         return Episodes(
-            columns["level_id"][finals],
-            returns,
-            lengths,
-            columns["solved"][finals],
-            per_step,
-            steps * slots,
+            level_ids.T[ended.T], returns, lengths, solved.T[ended.T], per_step, ended.size
         )
 
     def state_dict(self) -> State:
-        return dict(self.pending)
+        return {
+            "lengths": self.lengths.copy(),
+            "returns": self.returns.copy(),
+            "pending": dict(self.pending),
+        }
 
     def load_state_dict(self, state: State) -> None:
-        self.pending = dict(state)
+        self.lengths, self.returns = state["lengths"].copy(), state["returns"].copy()
+        self.pending = dict(state["pending"])
+
+
+@kernel
+def _cut(
+    so_far: Array, earned: Array, rewards: Array, ended: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The finished episodes' lengths and returns, their steps, and the steps that are left waiting.
+
+    Steps are numbered through the rollout and then through those pending. `so_far` and `earned`,
+    each slot's length and return, move on in place.
+    """
+    steps, slots = ended.shape
+    lengths, returns = np.empty(ended.sum(), np.int64), np.empty(ended.sum())
+    done, waiting = np.empty((2, ended.size + so_far.sum()), np.int64)
+    pending, episodes, finished, left = ended.size, 0, 0, 0
+    for slot in range(slots):
+        for k in range(so_far[slot]):
+            waiting[left + k] = pending + k
+        pending += so_far[slot]
+        for t in range(steps):
+            waiting[left + so_far[slot]] = t * slots + slot
+            so_far[slot] += 1
+            earned[slot] += rewards[t, slot]
+            if ended[t, slot]:
+                for k in range(so_far[slot]):
+                    done[finished + k] = waiting[left + k]
+                lengths[episodes], returns[episodes] = so_far[slot], earned[slot]
+                episodes, finished = episodes + 1, finished + so_far[slot]
+                so_far[slot] = earned[slot] = 0
+        left += so_far[slot]
+    return lengths, returns, done[:finished], waiting[:left]

@@ -51,7 +51,7 @@ class PPOStudent:
             else None
         )
         self.draws = num_envs
-        self.log = EpisodeLog()
+        self.log = EpisodeLog(num_envs)
         self.memory = self.network.initial_memory(num_envs * self.agents)
         self.level_ids = np.zeros(num_envs, np.int64)
         self.ended = np.ones(num_envs, bool)
