@@ -20,7 +20,7 @@ def training() -> None:
 
 def buffer() -> None:
     runs, rng = [], np.random.default_rng(0)
-    for capacity in (4000, 40_000):
+    for capacity in (12_000, 120_000):
         run = trainer(f"method=vae_dred curriculum.capacity={capacity}")
         levels = Levels.concatenate(
             [run.teacher.generator.generate(2000, rng) for _ in range(capacity // 2000)]
@@ -33,7 +33,7 @@ def buffer() -> None:
         )
         run.count.updates = run.schedule.updates // 2
         runs.append(run)
-    usual, large = race(*(cycles(run, run.teacher.propose_every) for run in runs), rounds=9)
+    usual, large = race(*(cycles(run, run.teacher.propose_every) for run in runs), rounds=15)
     show("update with 10x the buffer, full", f"{large / usual - 1:+.0%}", "under +20%")
 
 

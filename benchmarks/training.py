@@ -69,9 +69,9 @@ def _in_two_processes(work: Callable[[], object]) -> None:
 
 def fast() -> None:
     runs = [trainer(f"method=uniform threads={threads}") for threads in (1, 2)]
-    works = [cycles(run, 10) for run in runs]
+    works = [cycles(run, 5) for run in runs]
     one, two, apart = race(*works, partial(_in_two_processes, works[0]), rounds=15)
-    steps, rate = 10 * 512 * 32, matrix_rate(1)
+    steps, rate = 5 * runs[0].student.num_envs * runs[0].student.rollout_steps, matrix_rate(1)
     share = steps * FAST_TRAINING / one / rate
     show(
         "fast training, one thread",

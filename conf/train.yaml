@@ -8,6 +8,7 @@ defaults:
   - method: vae_dred
   - preset: fast
   - optional tuning: ${domain}/${preset}
+  - optional tuning/methods: ${domain}/${preset}/${method}
 
 method: ${hydra:runtime.choices.method}
 preset: ${hydra:runtime.choices.preset}

@@ -81,6 +81,9 @@ def test_report(dred, monkeypatch):
     by_seed = pd.read_csv("results/model.csv").groupby("xpid")["return"].mean()
     assert row.tolist() == pytest.approx([2, by_seed.mean(), by_seed.min(), by_seed.max()])
 
+    measures = pd.read_csv("report/tables/measures_by_run.csv")
+    assert (measures["train_steps"] == 1024 * measures["update"]).all()
+
     for name in ("episode_table", "_measures"):  # nothing is evaluated twice
         monkeypatch.setattr(report, name, lambda *_: pytest.fail("evaluated again"))
     Path("runs/uniform-smoke-seed0/model.tar").write_text("damaged")

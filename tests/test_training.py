@@ -129,13 +129,14 @@ def test_two_processes_cannot_write_one_run(dred):
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dred, monkeypatch):
-    calls, loss = [], ppo.policy_loss
+    update = ppo.PPO.update
 
-    def turns_nan(*arguments):
-        calls.append(None)
-        return loss(*arguments) * (torch.nan if len(calls) > 7 else 1)
+    def turns_nan(self, rollout, progress, rng):
+        if progress >= 0.5:
+            rollout.advantages[0, 0] = torch.nan
+        return update(self, rollout, progress, rng)
 
-    monkeypatch.setattr(ppo, "policy_loss", turns_nan)
+    monkeypatch.setattr(ppo.PPO, "update", turns_nan)
     assert "update 4: the loss or its gradient is not finite" in dred.fails(
         "train method=plr xpid=r"
     )

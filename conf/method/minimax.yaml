@@ -25,5 +25,5 @@ designer:
     clip: 0.2
     clip_value: true
     value_weight: 0.5
-    entropy_weight: 0.01
+    entropy_weight: 0.05
     max_grad_norm: 0.5

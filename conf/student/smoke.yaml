@@ -3,6 +3,7 @@ defaults:
   - _self_
 
 num_envs: 32
+rollout_steps: 32
 network:
   width: 16
   hidden: 16

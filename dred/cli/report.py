@@ -98,7 +98,8 @@ class _Gathering:
         logs = _read_logs(run)
         names = {"method": label, "xpid": run.name}
         self.scores.append(_by_structure(episodes, names))
-        self.measures.append(pd.concat(measures).assign(**names))
+        costs = logs[["update", "train_steps", "scoring_steps", "seconds"]]
+        self.measures.append(pd.concat(measures).merge(costs, "left", "update").assign(**names))
         self.logs.append(logs.assign(**names))
         if label not in self.worst:
             self.worst[label] = _worst(examinee, agent("model"), episodes)

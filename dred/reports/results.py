@@ -31,7 +31,8 @@ class Results:
         scores: a row for each run, `dataset` and `structure`, with `episodes`, `return` and
             `solved`.
         bounds: the same for the random policy and the oracle.
-        measures: a row for each run and checkpoint, with its `update`.
+        measures: a row for each run and checkpoint, with its `update` and the steps and `seconds`
+            spent until then.
         logs: the runs' `logs.csv`.
         worst: for a method, pictures of its worst levels with captions.
     """

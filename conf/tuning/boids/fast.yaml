@@ -6,12 +6,16 @@ screenshot_interval: 100
 held_out_interval: 20
 student:
   num_envs: 32
+  rollout_steps: 32
   bootstrap_time_limit: true
   ppo:
+    minibatches: 4
     gamma: 0.95
+    gae_lambda: 0.95
     entropy_weight: 0.0
 curriculum:
   capacity: 256
+  secondary_temperature: 2.0
   proposals: 24
   propose_every: 4
   scoring_episodes: 1

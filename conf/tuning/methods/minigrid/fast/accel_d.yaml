@@ -1,0 +1,3 @@
+# @package curriculum
+capacity: 4000
+propose_every: 6

@@ -1,0 +1,2 @@
+# @package curriculum
+dataset_temperature: 0.5

@@ -1,0 +1,2 @@
+# @package curriculum
+capacity: 4000
