@@ -99,6 +99,16 @@ def test_lake_views_and_time_limit():
     assert simulator.step(np.array([ACTIONS.index("Up")])).truncated[0]
 
 
+def test_no_map_is_lost_among_lists():
+    domain = FrozenLake()
+    text = """MAPS["a"] = [\n  "SF",  # it's the top\n  "HG",\n]\n\nsg\nff\n\nb = ['FS', 'GH']\n"""
+    levels = domain.parse(text)
+    assert domain.format(levels) == "SF\nHG\n\nSG\nFF\n\nFS\nGH\n"
+    assert levels.info["line"].tolist() == [1, 6, 9]
+    with pytest.raises(DredError, match=r"list on line 10.*unknown character '\.'"):
+        domain.parse(text + '["S.", "HG"]')
+
+
 def test_lake_datasets_and_their_task_tables(dred):
     dred("generate domain=frozen_lake datasets_root=. dataset.train=1000")
     lakes = open_dataset("lakes", FrozenLake()).read()

@@ -27,6 +27,9 @@ from dred.domains.frozen_lake.simulator import CLOCK, LakeSimulator, X, Y
 from dred.domains.frozen_lake.tasks import read_tasks, task_levels
 
 Side = Annotated[int, Ge(2), Le(maps.MAX_SIDE)]
+# A list of strings; brackets straight after a name are an index, as in MAPS["4x4"].
+_LIST = re.compile(r"""(?<![\w\])])\[[^\[\]"']*["'][^\[\]]*\]""")
+_BARE_ROW = re.compile(r"\s*[A-Za-z]+\s*((#|;|//).*)?")
 _COLOURS = np.array(
     [(255, 255, 255), (205, 232, 250), (22, 50, 92), (250, 204, 21), (37, 99, 235)], np.uint8
 )
@@ -107,17 +110,21 @@ class FrozenLake:
         return levels.data
 
 
-def _grids(text: str, source: str) -> Iterator[tuple[list[int], Array]]:
-    lists = list(re.finditer(r"""\[((?:\s*["'][A-Za-z]+["']\s*,?)+)\s*\]""", text))
-    if not lists:
-        yield from read_grids(text, source, maps.CHARACTERS, maps.MAX_SIDE)
-    for found in lists:
-        line = text.count("\n", 0, found.start()) + 1
-        rows = "\n".join(re.findall(r"\w+", found[1]))
-        for lines, grid in read_grids(
-            rows, f"{source}, the list on line {line}", maps.CHARACTERS, maps.MAX_SIDE
-        ):
-            yield [line] * len(lines), grid
+def _grids(text: str, source: str) -> list[tuple[list[int], Array]]:
+    if not _LIST.search(text):
+        return list(read_grids(text, source, maps.CHARACTERS, maps.MAX_SIDE))
+    # Among lists, a line of letters alone is still a row; any other is the code around them.
+    rest = _LIST.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
+    bare = "\n".join(line if _BARE_ROW.fullmatch(line) else "" for line in rest)
+    grids = list(read_grids(bare, source, maps.CHARACTERS, maps.MAX_SIDE))
+    line, position = 1, 0
+    for found in _LIST.finditer(text):
+        line, position = line + text.count("\n", position, found.start()), found.start()
+        rows = "\n".join(re.findall(r"""["']([^"'\n]*)["']""", re.sub("#.*", "", found[0])))
+        place = f"{source}, the list on line {line}"
+        for lines, grid in read_grids(rows, place, maps.CHARACTERS, maps.MAX_SIDE):
+            grids.append(([line] * len(lines), grid))
+    return sorted(grids, key=lambda grid: grid[0][0])
 
 
 class LakeRecipe:
