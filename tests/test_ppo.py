@@ -264,6 +264,18 @@ def test_scoring_changes_no_weight_and_runs_no_backward_pass(domain, caves, monk
     assert same(learner.state_dict() | {"rng": None}, before | {"rng": None})
 
 
+def test_a_forgetful_policy_starts_afresh_after_its_span(domain, rng):
+    plain, forgetful = (student(domain, forget_every=span).policy() for span in (None, 3))
+    memory, seeds = forgetful.initial_memory(4), np.arange(4)
+    for step, views in enumerate(rng.integers(0, 4, (8, 4, 26), np.uint8)):
+        if step % 3 == 0:
+            fresh = plain.initial_memory(4)
+        actions, memory = forgetful.act(views, memory, seeds + step)
+        expected, fresh = plain.act(views, fresh, seeds + step)
+        assert np.array_equal(actions, expected)
+        assert np.array_equal(forgetful.representation(memory), plain.representation(fresh))
+
+
 def test_the_student_learns(domain):
     level = domain.parse(ROOM)
     learner = student(domain, num_envs=64, ppo={"lr": 0.01, "epochs": 2})

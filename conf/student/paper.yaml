@@ -2,6 +2,7 @@ _target_: dred.students.ppo.PPOStudent
 num_envs: 36
 rollout_steps: 256
 bootstrap_time_limit: false
+forget_every: null  # when tested, clear the memory after so many steps
 network:
   encoder: conv
   width: 64  # of the dense encoder

@@ -1,7 +1,8 @@
-"""A network as a policy."""
+"""Networks as policies."""
 
 import numpy as np
 
+from dred.core.protocols import Policy
 from dred.core.types import Array
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.inference import stepper
@@ -30,3 +31,25 @@ class NetworkPolicy:
 
     def representation(self, memory: Array) -> Array:
         return memory[:, : self.network.core.hidden]
+
+
+class Forgetful:
+    """A policy whose memory is cleared after every `span` steps of an episode.
+
+    In episodes far longer than any that it trained on, a recurrent policy can settle into a loop.
+    Starting afresh frees it. The last column of the memory counts the steps.
+    """
+
+    def __init__(self, policy: Policy, span: int):
+        self.policy, self.span = policy, span
+
+    def initial_memory(self, rows: int) -> Array:
+        return np.pad(self.policy.initial_memory(rows), ((0, 0), (0, 1)))
+
+    def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
+        memory = np.where(memory[:, -1:] < self.span, memory, self.initial_memory(1))
+        actions, kept = self.policy.act(observations, memory[:, :-1].copy(), seeds)
+        return actions, np.hstack([kept, memory[:, -1:] + 1])
+
+    def representation(self, memory: Array) -> Array:
+        return self.policy.representation(memory[:, :-1])

@@ -11,7 +11,15 @@ from dred.core.episodes import Episodes
 from dred.core.errors import DredError, first_line
 from dred.core.levels import Levels, pad
 from dred.core.playing import Moment, agent_rows, play_out
-from dred.core.protocols import Domain, LevelSource, Simulator, Step, Tensorised, TensorRules
+from dred.core.protocols import (
+    Domain,
+    LevelSource,
+    Policy,
+    Simulator,
+    Step,
+    Tensorised,
+    TensorRules,
+)
 from dred.core.random import children, draw_seeds, uniforms
 from dred.core.types import Array, Count, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
@@ -19,12 +27,16 @@ from dred.nn.inference import Stepper, stepper
 from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
 from dred.nn.recurrent import as_array
 from dred.students.episode_log import EpisodeLog
-from dred.students.policy import NetworkPolicy
+from dred.students.policy import Forgetful, NetworkPolicy
 from dred.students.tensor_rollout import Carry, roll_out
 
 
 class PPOStudent:
-    """Learns from rollouts of `num_envs` x `rollout_steps`. Episodes go on from one to the next."""
+    """Learns from rollouts of `num_envs` x `rollout_steps`. Episodes go on from one to the next.
+
+    With `forget_every`, the policy that is tested clears its memory after so many steps. Training
+    is not affected.
+    """
 
     def __init__(
         self,
@@ -35,12 +47,13 @@ class PPOStudent:
         network: Architecture,
         ppo: PPOSettings,
         bootstrap_time_limit: bool = False,
+        forget_every: Count | None = None,
         threads: Count = 1,
         device: str = "cpu",
     ):
         self.domain, self.rng = domain, rng
         self.num_envs, self.rollout_steps = num_envs, rollout_steps
-        self.bootstrap_time_limit = bootstrap_time_limit
+        self.bootstrap_time_limit, self.forget_every = bootstrap_time_limit, forget_every
         self.agents = domain.spaces.agents
         self.network = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0])).to(device)
         self.ppo = PPO(self.network, ppo, threads)
@@ -195,8 +208,9 @@ class PPOStudent:
         }
         return advantages, {name: s.reshape(*ended.shape, -1).mean(2) for name, s in found.items()}
 
-    def policy(self, greedy: bool = False) -> NetworkPolicy:
-        return NetworkPolicy(self.network, greedy)
+    def policy(self, greedy: bool = False) -> Policy:
+        policy = NetworkPolicy(self.network, greedy)
+        return Forgetful(policy, self.forget_every) if self.forget_every else policy
 
     def weights(self) -> State:
         return dict(self.network.state_dict())

@@ -1,0 +1,9 @@
+defaults:
+  - fast
+  - _self_
+
+forget_every: 250  # the length of the longest training episode
+network:
+  hidden: 128
+ppo:
+  lr: 2.0e-3
