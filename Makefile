@@ -3,7 +3,13 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 RUN := vae_dred-fast-seed0
 
-.PHONY: quickstart test bench
+JOBS ?= 2
+SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
+	hydra/launcher=joblib hydra.launcher.n_jobs=$(JOBS)
+# Each experiment has a folder of runs and a report of the same name.
+report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
+
+.PHONY: quickstart test bench reproduce ablations best paper domains
 
 quickstart: .venv/.core
 	$(BIN)/dred generate
@@ -25,6 +31,31 @@ bench: .venv/.core .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
 
+reproduce: .venv/.sweep
+	$(SWEEP) log_dir=runs/fast seed=0,1,2,3,4 \
+		method=vae_dred,el_dred,plr,uniform,accel_d,dr,accel,robust_plr
+	$(SWEEP) log_dir=runs/fast seed=0,1,2 method=paired,minimax,sfl,ceiling
+	$(call report,fast)
+
+ablations: .venv/.sweep
+	$(SWEEP) log_dir=runs/fast seed=0,1,2 \
+		method=vae_dred,no_priorities,unsolved_too,fixed_eta,symmetries_only,levels_64,levels_128
+	$(call report,fast)
+
+best: .venv/.sweep
+	$(SWEEP) log_dir=runs/best seed=0,1,2 preset=best method=vae_dred
+	$(call report,best)
+
+paper: .venv/.sweep
+	$(SWEEP) log_dir=runs/paper preset=paper method=plr,vae_dred updates=1500
+	$(call report,paper)
+
+domains: .venv/.sweep
+	$(SWEEP) log_dir=runs/frozen_lake seed=0,1,2 domain=frozen_lake
+	$(SWEEP) log_dir=runs/boids seed=0,1,2 domain=boids
+	$(call report,frozen_lake)
+	$(call report,boids)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -32,9 +63,13 @@ $(BIN)/python:
 	$(PIP) --editable .
 	touch $@
 
+.venv/.sweep: setup.cfg constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[sweep]'
+	touch $@ .venv/.core
+
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev,dgl,tensorboard,sweep,ray,slurm]'
-	touch $@ .venv/.core
+	touch $@ .venv/.core .venv/.sweep
 
 .venv-jaxued/.done:
 	$(PYTHON) -m venv .venv-jaxued

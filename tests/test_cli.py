@@ -59,6 +59,15 @@ def test_every_config_composes_and_names_real_classes():
 
 
 @pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("experiments/method/*.yaml")), ids=lambda p: p.stem
+)
+def test_each_experiment_trains(dred, path):
+    small = "dataset.train=3 vae.training.epochs=2 updates=2 xpid=r datasets_root=."
+    dred(f"train method={path.stem} {small} --config-dir", ROOT / "experiments")
+    assert len(Path("runs/r/logs.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize(
     ("line", "message"),
     [
         ("trian", "unknown command trian"),

@@ -1,0 +1,147 @@
+"""The tables and the plot of docs/results.md, from the CSV files beside it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import ttest_ind
+
+from dred.reports.plotting import add_legend, colour, panels
+from dred.reports.tables import markdown
+
+RESULTS = Path(__file__).resolve().parents[1] / "docs/results"
+PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
+METHODS = [*PAPERS, "sfl", "paired", "minimax", "ceiling"]
+ABLATIONS = [
+    "no_priorities",
+    "unsolved_too",
+    "fixed_eta",
+    "symmetries_only",
+    "levels_128",
+    "levels_64",
+]
+SUITES = ["test", "edge", "hardcore"]
+HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
+
+
+def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFrame]:
+    """Each method's rows in one CSV file. A method with none is left out."""
+    found = dict(iter(pd.read_csv(RESULTS / f"{name}.csv").groupby("method", sort=False)))
+    return {method: found[method] for method in methods or found if method in found}
+
+
+def _table(rows: Iterable[dict[str, object]]) -> str:
+    return markdown(
+        pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " ")).fillna("")
+    )
+
+
+def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
+    return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
+
+
+def _spread(values: pd.Series) -> str:
+    return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+
+
+def scores(name: str, suites: list[str], methods: list[str] | None = None) -> str:
+    return _table(
+        {"method": method, "seeds": len(rows)}
+        | {suite: _outcomes(rows, suite) for suite in suites}
+        | {"seconds": round(rows["seconds"].mean())}
+        for method, rows in runs(name, methods).items()
+    )
+
+
+def beside_published() -> str:
+    published = runs("published")
+    return _table(
+        {"method": method}
+        | {
+            title: _outcomes(source, suite, 2)
+            for suite in SUITES
+            for title, source in ((suite, rows), (f"{suite}, published", published[method]))
+        }
+        for method, rows in runs("fast", PAPERS).items()
+    )
+
+
+def measures() -> str:
+    published = runs("published")
+
+    def cell(method: str, rows: pd.DataFrame, name: str) -> str:
+        theirs = published.get(method, {})
+        beside = f" ({theirs[name].mean():.2f})" if name in theirs else ""
+        return f"{rows[name].mean():.3f}{beside}"
+
+    titles = {
+        "gen_gap": "GenGap",
+        "shift_gap": "ShiftGap",
+        "jsd": "JSD",
+        "mutual_information": "mutual information",
+        "cvar": "CVaR",
+    }
+    return _table(
+        {"method": method} | {title: cell(method, rows, name) for name, title in titles.items()}
+        for method, rows in runs("fast", METHODS).items()
+    )
+
+
+def differences(others: list[str], sign: int) -> str:
+    """`sign` times VAE-DRED's mean less each other method's, with Welch's 95% interval."""
+    ours = runs("fast")["vae_dred"]
+
+    def cell(rows: pd.DataFrame, name: str) -> str:
+        first, second = (ours[name], rows[name])[::sign]
+        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
+        return f"{first.mean() - second.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
+
+    return _table(
+        {"method": method} | {name: cell(rows, name) for name in HEADLINE}
+        for method, rows in runs("fast", others).items()
+    )
+
+
+def headline() -> str:
+    fast = runs("fast")
+    chosen = {
+        "vae_dred, preset=best": runs("best")["vae_dred"],
+        **{method: fast[method] for method in ("vae_dred", "el_dred", "plr", "uniform", "dr")},
+        "VAE-DRED as published": runs("published")["vae_dred"],
+    }
+    return _table(
+        {"method": method}
+        | {name: _spread(rows[name]).removesuffix("0" * (len(rows) == 1)) for name in HEADLINE}
+        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}" if "seconds" in rows else None}
+        for method, rows in chosen.items()
+    )
+
+
+def headline_plot() -> Figure:
+    figure, axes = panels([name.replace("_", " ") for name in HEADLINE], height=3.2)
+    ours, published = runs("fast", METHODS), runs("published")
+    for ax, name in zip(axes, HEADLINE, strict=True):
+        for place, (method, rows) in enumerate(ours.items()):
+            ax.barh(place, rows[name].mean(), color=colour(0), alpha=0.35, label="mean")
+            ax.plot(rows[name], [place] * len(rows), ".", color=colour(0), label="one seed")
+            if method in published:
+                ax.plot(published[method][name], place, "x", color=colour(1), label="published")
+        ax.set_yticks(range(len(ours)), list(ours) if ax is axes[0] else [""] * len(ours))
+        ax.set(xlim=(0, 1.02), ylim=(len(ours) - 0.5, -0.5))
+    return add_legend(figure)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "headline": headline,
+    "comparison": partial(scores, "fast", ["train", *SUITES, "structures", "classic"], METHODS),
+    "lead": partial(differences, ["uniform", "plr", "el_dred", "accel_d"], 1),
+    "published": beside_published,
+    "measures": measures,
+    "ablations": partial(differences, ABLATIONS, -1),
+    "best": partial(scores, "best", ["train", *SUITES, "structures", "classic"]),
+    "paper": partial(scores, "paper", ["train", *SUITES]),
+    "frozen_lake": partial(scores, "frozen_lake", ["train", "test"]),
+    "boids": partial(scores, "boids", ["train", "test"]),
+}

@@ -1,0 +1,57 @@
+"""What earlier releases stored, and what the repository ships, must keep working.
+
+`stored/v1` holds format 1: `dred train method=vae_dred preset=smoke xpid=unfinished`, stopped after
+update 4, with its levels as text and its scores. Never remake it: a new format gets a new folder.
+"""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+from dred import open_dataset
+from experiments.record import PAGES, with_current_tables
+
+OWN_FOLDERS = "datasets_root=datasets"
+
+
+@pytest.mark.parametrize("stored", (ROOT / "tests/stored").iterdir(), ids=lambda path: path.name)
+def test_stored_files_open_and_the_run_resumes(dred, domain, stored):
+    shutil.copytree(stored, ".", dirs_exist_ok=True)
+    levels = open_dataset("datasets/cave_escape_8_4ts_varp", domain).read()
+    assert domain.format(levels) == Path("levels.txt").read_text()
+
+    dred("eval xpid=unfinished", OWN_FOLDERS)
+    pd.testing.assert_frame_equal(*map(pd.read_csv, ("results/model.csv", "scores_model.csv")))
+
+    dred("train method=vae_dred xpid=unfinished pretrained_root=pretrained", OWN_FOLDERS)
+    assert dred.err.startswith("Resuming runs/unfinished from update 4")
+    assert pd.read_csv("runs/unfinished/logs.csv")["update"].tolist() == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_shipped_agent_solves_the_test_levels(dred):
+    dred("eval xpid=vae_dred", f"base_path={ROOT / 'pretrained'}")
+    scores = pd.read_csv("results/model.csv")
+    assert len(scores) == 2048
+    assert scores["solved"].mean() > 0.99
+    assert scores["return"].mean() > 0.92
+
+
+def test_the_shipped_vae_is_the_default_one(dred):
+    Path("shipped").mkdir()
+    for path in (ROOT / "pretrained").glob("*.safetensors"):
+        shutil.copy(path, "shipped")
+    dred("sample preset=fast pretrained_root=shipped n=240 report=r")
+    assert not Path("shipped/local").exists()
+    measures = pd.read_csv("r/measures.csv").iloc[0]
+    assert measures["jsd"] < 0.02
+    assert measures["novelty"] > 0.3
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_the_docs_tables_are_those_of_the_recorded_runs(page):
+    text = page.read_text("utf-8")
+    assert "<!-- table: " in text
+    assert with_current_tables(text) == text
