@@ -17,7 +17,7 @@ from experiments.record import PAGES, with_current_tables
 OWN_FOLDERS = "datasets_root=datasets"
 
 
-@pytest.mark.parametrize("stored", (ROOT / "tests/stored").iterdir(), ids=lambda path: path.name)
+@pytest.mark.parametrize("stored", sorted(ROOT.glob("tests/stored/*")), ids=lambda path: path.name)
 def test_stored_files_open_and_the_run_resumes(dred, domain, stored):
     shutil.copytree(stored, ".", dirs_exist_ok=True)
     levels = open_dataset("datasets/cave_escape_8_4ts_varp", domain).read()
