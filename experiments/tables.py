@@ -28,22 +28,18 @@ HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
 
 def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFrame]:
     """Each method's rows in one CSV file. A method with none is left out."""
-    found = dict(iter(pd.read_csv(RESULTS / f"{name}.csv").groupby("method", sort=False)))
+    path = RESULTS / f"{name}.csv"
+    found = dict(iter(pd.read_csv(path).groupby("method", sort=False))) if path.exists() else {}
     return {method: found[method] for method in methods or found if method in found}
 
 
 def _table(rows: Iterable[dict[str, object]]) -> str:
-    return markdown(
-        pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " ")).fillna("")
-    )
+    table = pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " "))
+    return markdown(table.fillna("")) if len(table) else ""
 
 
 def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
     return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
-
-
-def _spread(values: pd.Series) -> str:
-    return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
 
 
 def scores(name: str, suites: list[str], methods: list[str] | None = None) -> str:
@@ -105,18 +101,16 @@ def differences(others: list[str], sign: int) -> str:
 
 
 def headline() -> str:
-    fast = runs("fast")
-    chosen = {
-        "vae_dred, preset=best": runs("best")["vae_dred"],
-        **{method: fast[method] for method in ("vae_dred", "el_dred", "plr", "uniform", "dr")},
-        "VAE-DRED as published": runs("published")["vae_dred"],
-    }
-    return _table(
+    ours = {"vae_dred, preset=best": runs("best")["vae_dred"]}
+    ours |= runs("fast", ["vae_dred", "el_dred", "plr", "uniform", "dr"])
+    table: list[dict[str, object]] = [
         {"method": method}
-        | {name: _spread(rows[name]).removesuffix("0" * (len(rows) == 1)) for name in HEADLINE}
-        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}" if "seconds" in rows else None}
-        for method, rows in chosen.items()
-    )
+        | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
+        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
+        for method, rows in ours.items()
+    ]
+    published = runs("published")["vae_dred"].iloc[0]
+    return _table([*table, {"method": "VAE-DRED as published", **published[HEADLINE]}])
 
 
 def headline_plot() -> Figure:

@@ -11,6 +11,7 @@ from dred.core.tables import csv_text
 from dred.reports import tables
 from dred.reports.results import experiment_labels
 from dred.reports.statistics import estimate, improvement, iqm, mean
+from experiments.record import run_rows
 
 
 def test_aggregates_by_hand():
@@ -80,6 +81,9 @@ def test_report(dred, monkeypatch):
     row = found.loc["el_dred", "test", "return", "mean"]
     by_seed = pd.read_csv("results/model.csv").groupby("xpid")["return"].mean()
     assert row.tolist() == pytest.approx([2, by_seed.mean(), by_seed.min(), by_seed.max()])
+
+    recorded = run_rows(Path("report")).loc[by_seed.index, "test_return"]
+    assert recorded.tolist() == pytest.approx(by_seed.tolist())
 
     measures = pd.read_csv("report/tables/measures_by_run.csv")
     assert (measures["train_steps"] == 1024 * measures["update"]).all()
