@@ -33,7 +33,7 @@ bench: .venv/.core .venv-jaxued/.done
 
 reproduce: .venv/.sweep
 	$(SWEEP) log_dir=runs/fast seed=0,1,2,3,4 \
-		method=vae_dred,el_dred,plr,uniform,accel_d,dr,accel,robust_plr
+		method=vae_dred,el_dred,plr,uniform,accel_d,dr,accel,robust_plr,plr_tuned,uniform_tuned
 	$(SWEEP) log_dir=runs/fast seed=0,1,2 method=paired,minimax,sfl,ceiling
 	$(call report,fast)
 

@@ -13,7 +13,8 @@ from dred.reports.tables import markdown
 
 RESULTS = Path(__file__).resolve().parents[1] / "docs/results"
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
-METHODS = [*PAPERS, "sfl", "paired", "minimax", "ceiling"]
+TUNED = ["plr_tuned", "uniform_tuned"]
+METHODS = [*PAPERS, "sfl", "paired", "minimax", *TUNED, "ceiling"]
 ABLATIONS = [
     "no_priorities",
     "unsolved_too",
@@ -102,7 +103,7 @@ def differences(others: list[str], sign: int) -> str:
 
 def headline() -> str:
     ours = {"vae_dred, preset=best": runs("best")["vae_dred"]}
-    ours |= runs("fast", ["vae_dred", "el_dred", "plr", "uniform", "dr"])
+    ours |= runs("fast", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
     table: list[dict[str, object]] = [
         {"method": method}
         | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
@@ -114,7 +115,7 @@ def headline() -> str:
 
 
 def headline_plot() -> Figure:
-    figure, axes = panels([name.replace("_", " ") for name in HEADLINE], height=3.2)
+    figure, axes = panels([name.replace("_", " ") for name in HEADLINE], height=4.0)
     ours, published = runs("fast", METHODS), runs("published")
     for ax, name in zip(axes, HEADLINE, strict=True):
         for place, (method, rows) in enumerate(ours.items()):
@@ -130,7 +131,7 @@ def headline_plot() -> Figure:
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "comparison": partial(scores, "fast", ["train", *SUITES, "structures", "classic"], METHODS),
-    "lead": partial(differences, ["uniform", "plr", "el_dred", "accel_d"], 1),
+    "lead": partial(differences, ["uniform", "plr", *TUNED, "el_dred", "accel_d"], 1),
     "published": beside_published,
     "measures": measures,
     "ablations": partial(differences, ABLATIONS, -1),
