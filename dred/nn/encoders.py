@@ -134,6 +134,9 @@ class ConvEncoder(nn.Module):
         self.colours = nn.Buffer(torch.tensor(self.palette), persistent=False)
         self.window_cells = nn.Buffer(torch.tensor(self.windows), persistent=False)
         self.conv = nn.Conv2d(self.palette.shape[1], FILTERS, 3)
+        # As the reference does. Torch's random bias would outweigh inputs that are divided by 10.
+        nn.init.xavier_uniform_(self.conv.weight)
+        self.conv.bias = nn.Parameter(torch.zeros(FILTERS))
         self.extra = SymbolLinear(spaces.symbols[self.cells :], _EXTRA_WIDTH)
         self.width = FILTERS * len(self.windows) + _EXTRA_WIDTH
 
