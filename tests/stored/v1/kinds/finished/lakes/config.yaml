@@ -1,0 +1,148 @@
+datasets_root: datasets
+threads: 1
+overwrite: false
+method: vae_dred
+preset: smoke
+seed: 0
+log_dir: finished
+xpid: lakes
+pretrained_root: pretrained
+device: auto
+finetune_from: null
+checkpoint_basis: updates
+held_out: test
+held_out_levels: 256
+tensorboard: false
+domain:
+  _target_: dred.domains.frozen_lake.domain.FrozenLake
+  slippery: false
+  max_steps: 8
+suites:
+  train:
+  - lakes:train
+  test:
+  - lakes:test
+  validation:
+  - lakes_validation:all
+dataset:
+  _target_: dred.domains.frozen_lake.domain.LakeRecipe
+  name: lakes_small
+  path: null
+  seed: 0
+  train: 64
+  test: 32
+  sizes:
+  - 3
+  - 4
+  p:
+  - 0.6
+  - 0.85
+vae:
+  name: small_graph
+  path: null
+  backend: torch
+  model:
+    _target_: dred.generators.vae.graph.GraphVAE
+    layers: 3
+    graph_width: 12
+    hidden: 8
+    latent: 4
+    tile_weight: 0.04
+    position_weight: 0.013
+    kl_weight: 0.0448
+  training:
+    epochs: 30
+    batch_size: 128
+    lr: 0.002
+    anneal_lr: false
+    symmetries: true
+    hold_out: []
+    seed: 0
+    threads: 1
+student:
+  _target_: dred.students.ppo.PPOStudent
+  num_envs: 8
+  rollout_steps: 32
+  bootstrap_time_limit: false
+  forget_every: null
+  network:
+    encoder: dense
+    width: 4
+    core: lstm
+    hidden: 16
+    head_width: 0
+  ppo:
+    lr: 0.003
+    anneal_lr: true
+    adam_eps: 1.0e-05
+    epochs: 1
+    minibatches: 2
+    gamma: 0.995
+    gae_lambda: 0.98
+    clip: 0.2
+    clip_value: false
+    value_weight: 0.5
+    entropy_weight: 0.01
+    max_grad_norm: 0.5
+teacher:
+  _target_: dred.teachers.replay.ReplayTeacher
+  replay_chance: 1.0
+  schedule: fixed
+  min_fill: 0.5
+  proposals: 12
+  propose_every: 1
+  scoring_episodes: 2
+  parents: null
+  buffer:
+    _target_: dred.teachers.buffer.ReplayBuffer
+    use_dataset: true
+    capacity: 16
+    staleness: 0.3
+    staleness_support: dataset
+    smoothing: 0.0
+    admit_by: secondary
+    admit_above: 0.0
+    priorities:
+      primary:
+        score: value_l1
+        support: dataset
+        transform: rank
+        temperature: 1.0
+        epsilon: 0.05
+        weight:
+        - 1.0
+        - 0.0
+      secondary:
+        score: grounded_value_l1
+        support: all
+        transform: rank
+        temperature: 1.0
+        epsilon: 0.05
+        weight:
+        - 0.0
+        - 1.0
+  generator:
+    _target_: dred.generators.interpolation.Interpolator
+    points: 6
+    interpolation: polar
+    fixed_point: false
+    symmetries: true
+updates: 6
+checkpoint_interval: 2
+archive_interval: 0
+screenshot_interval: 0
+held_out_interval: 3
+curriculum:
+  capacity: 16
+  dataset_temperature: 1.0
+  secondary_temperature: 1.0
+  random_temperature: 1.0
+  proposals: 12
+  propose_every: 1
+  scoring_episodes: 2
+  edit_parents: 4
+  designed_levels: 8
+  design_every: 2
+  sfl_candidates: 16
+  sfl_keep: 4
+  sfl_every: 3

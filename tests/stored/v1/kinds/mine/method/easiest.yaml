@@ -1,0 +1,2 @@
+# @package teacher
+_target_: easiest.Easiest
