@@ -4,14 +4,10 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import cast
 
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
-
-from dred.cli.launch import CONF
-from dred.cli.workspace import Workspace
-from dred.core.types import Config
+from dred.api.workspace import Workspace
+from dred.config.jobs import compose
+from dred.nn.devices import tune_process
 from dred.training.loop import Schedule, Trainer
 
 
@@ -33,10 +29,8 @@ def show(name: str, result: str, target: str = "") -> None:
 
 @contextmanager
 def workspace(overrides: str) -> Iterator[Workspace]:
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = compose("train", ["threads=1", "device=cpu", *overrides.split()])
-        config.method = config.preset = "benchmark"
-        yield Workspace(cast(Config, OmegaConf.to_container(config, resolve=True)))
+    tune_process()
+    yield Workspace(compose("train", ["threads=1", "device=cpu", *overrides.split()]).config)
 
 
 def trainer(overrides: str) -> Trainer:
@@ -50,4 +44,4 @@ def trainer(overrides: str) -> Trainer:
 
 
 def cycles(run: Trainer, count: int = 1) -> Callable[[], object]:
-    return lambda: [run.teacher.step(run.play, run.progress) for _ in range(count)]
+    return lambda: [run.cycle() for _ in range(count)]

@@ -15,7 +15,7 @@ import torch
 
 from benchmarks.common import cycles, race, seconds, show, trainer, workspace
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Protocol, play_levels
+from dred.evaluation.scoring import Exam, play_levels
 
 PAPER_UPDATE_FLOPS = 128e9
 # One step of the fast student as dense products: 25 cells of 5 tiles and 4 directions, LSTM 64, 4
@@ -116,8 +116,8 @@ def whole_run() -> None:
     with workspace("method=uniform") as parts:
         levels = parts.dataset.read("test")
     agent = Agent("benchmark", "model", run.domain, run.student.policy())
-    steps = play_levels(agent, levels, Protocol())["length"].sum()
-    (time,) = race(lambda: play_levels(agent, levels, Protocol()))
+    steps = play_levels(agent, levels, Exam())["length"].sum()
+    (time,) = race(lambda: play_levels(agent, levels, Exam()))
     show(
         "evaluation, one thread",
         f"{steps * FAST_FORWARD / time / matrix_rate(1):.0%} of the matrix rate ({time:.2f} s)",

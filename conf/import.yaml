@@ -3,7 +3,7 @@ defaults:
   - domain: minigrid
   - _self_
 
-source: ???  # a text file, a .npy file or a dataset folder of the reference
+source: ???  # a file of levels, a [train, test] pair of them, or a folder
 out: ???
 split: train  # for levels whose source has no splits
 

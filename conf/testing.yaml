@@ -12,3 +12,4 @@ deterministic_start_state: null  # null: as in training
 seed: 0
 batch_size: 2048
 cvar_alpha: 0.1
+dataset_path: null  # where the runs' own levels are, if they are not found

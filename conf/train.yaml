@@ -7,6 +7,7 @@ defaults:
   - student: ${preset}
   - method: vae_dred
   - preset: fast
+  # These two are the `tuned` blocks of the domain's and the method's files.
   - optional tuning: ${domain}/${preset}
   - optional tuning/methods: ${domain}/${preset}/${method}
 

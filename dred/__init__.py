@@ -3,12 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dred import _moved
+
 if TYPE_CHECKING:
+    from dred.api.evaluation import evaluate as evaluate
+    from dred.api.generation import generate as generate
+    from dred.api.reporting import report as report
+    from dred.api.run import Run as Run
+    from dred.api.sampling import pretrain as pretrain
+    from dred.api.sampling import sample as sample
+    from dred.api.showing import show as show
+    from dred.api.training import train as train
+    from dred.api.transfer import export_dataset as export_dataset
+    from dred.api.transfer import import_dataset as import_dataset
+    from dred.core.context import Context as Context
     from dred.core.contract import check_domain as check_domain
     from dred.core.episodes import Episodes as Episodes
-    from dred.core.errors import DredError as DredError
     from dred.core.levels import Levels as Levels
     from dred.core.protocols import Domain as Domain
+    from dred.core.protocols import Lesson as Lesson
     from dred.core.protocols import LevelGenerator as LevelGenerator
     from dred.core.protocols import Policy as Policy
     from dred.core.protocols import Simulator as Simulator
@@ -21,6 +34,7 @@ if TYPE_CHECKING:
     from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
     from dred.domains.minigrid.domain import CaveEscape as CaveEscape
     from dred.evaluation.agents import load_agent as load_agent
+    from dred.support.errors import DredError as DredError
     from dred.teachers.scores import History as History
     from dred.teachers.scores import score as score
 
@@ -28,9 +42,21 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
+    "train": "api.training",
+    "Run": "api.run",
+    "evaluate": "api.evaluation",
+    "generate": "api.generation",
+    "pretrain": "api.sampling",
+    "sample": "api.sampling",
+    "show": "api.showing",
+    "report": "api.reporting",
+    "import_dataset": "api.transfer",
+    "export_dataset": "api.transfer",
+    "Context": "core.context",
+    "Lesson": "core.protocols",
     "check_domain": "core.contract",
     "Episodes": "core.episodes",
-    "DredError": "core.errors",
+    "DredError": "support.errors",
     "Levels": "core.levels",
     "Domain": "core.protocols",
     "LevelGenerator": "core.protocols",
@@ -49,9 +75,14 @@ _HOMES = {
     "score": "teachers.scores",
 }
 __all__ = list(_HOMES)
+_moved.install()
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dred' has no attribute {name!r}")
     return getattr(import_module(f"dred.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from dred.data.runs import Run
+from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
 
 
-def ship(source: Run, out: Run) -> None:
+def ship(source: RunFolder, out: RunFolder) -> None:
     state, meta = load_state(source.checkpoint()), source.meta()
     del meta["dataset_path"]
     out.start(source.config() | {"xpid": out.name}, meta)
@@ -32,4 +32,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists already")
-    ship(Run(arguments.source), Run(arguments.out))
+    ship(RunFolder(arguments.source), RunFolder(arguments.out))

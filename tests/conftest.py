@@ -3,6 +3,8 @@ import os
 import numpy as np
 import pytest
 
+# The tests compare runs bit for bit, which holds on a CPU.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("DGLBACKEND", "pytorch")
 

@@ -12,8 +12,8 @@ import yaml
 
 from dred import Episodes
 from dred.cli.main import main
-from dred.core.components import build
 from dred.nn.checkpoints import load_state
+from dred.support.components import build
 from dred.training.logs import Log
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -8,3 +8,24 @@ suites:
   train: ["lakes:train"]
   test: ["lakes:test"]
   validation: ["lakes_validation:all"]
+
+# What changes under each preset.
+tuned:
+  fast:
+    updates: 300
+    archive_interval: 100
+    screenshot_interval: 100
+    held_out_interval: 20
+    student:
+      rollout_steps: 32
+      network:
+        width: 128
+      ppo:
+        minibatches: 4
+        gamma: 0.95
+        gae_lambda: 0.95
+    curriculum:
+      capacity: 4000
+      dataset_temperature: 2.0
+      secondary_temperature: 2.0
+      propose_every: 12

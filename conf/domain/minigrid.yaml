@@ -21,3 +21,9 @@ suites:
   validation: ["cave_escape_validation:all"]
   validation_edge: ["cave_escape_validation_edge:all"]
   validation_hardcore: ["cave_escape_validation_hardcore:all"]
+
+# What changes under each preset.
+tuned:
+  paper:
+    domain:
+      actions: 7

@@ -1,11 +1,36 @@
 # @package teacher
 # Robust PLR that starts from empty rooms and edits them.
 defaults:
-  - robust_plr
+  - /generator@explorer: simple
   - /generator@generator: edit
   - _self_
 
+_target_: dred.teachers.replay.ReplayTeacher
 replay_chance: 0.8
+schedule: fixed  # or proportionate
+min_fill: 0.5
+proposals: ${curriculum.proposals}
+propose_every: ${curriculum.propose_every}
+scoring_episodes: ${curriculum.scoring_episodes}
 parents: ${curriculum.edit_parents}
-explorer:
-  _target_: dred.generators.basic.SimpleLevels
+buffer:
+  _target_: dred.teachers.buffer.ReplayBuffer
+  use_dataset: false
+  capacity: ${curriculum.capacity}
+  staleness: 0.3
+  staleness_support: all
+  smoothing: 0.0
+  admit_by: primary
+  admit_above: null
+  priorities:
+    primary:
+      score: positive_value_loss
+      support: all
+      transform: rank
+      temperature: ${curriculum.random_temperature}
+      epsilon: 0.05
+      weight: 1.0
+
+tuned:
+  minigrid/fast:
+    curriculum: {capacity: 4000, propose_every: 6}

@@ -1,7 +1,30 @@
 # @package teacher
 # A learned designer that is rewarded where a second student does better than the first.
-defaults:
-  - minimax
-  - _self_
-
+_target_: dred.teachers.adversarial.AdversarialTeacher
+levels: ${curriculum.designed_levels}
+episodes: ${curriculum.scoring_episodes}
+design_every: ${curriculum.design_every}
+designer:
+  _target_: dred.generators.designer.GridDesigner
+  objects: 60
+  noise: 16
+  network:
+    encoder: dense
+    width: 64
+    core: lstm
+    hidden: 64
+    head_width: 0
+  ppo:
+    lr: 1.0e-3
+    anneal_lr: false
+    adam_eps: 1.0e-5
+    epochs: 2
+    minibatches: 2
+    gamma: 0.995
+    gae_lambda: 0.95
+    clip: 0.2
+    clip_value: true
+    value_weight: 0.5
+    entropy_weight: 0.05
+    max_grad_norm: 0.5
 antagonist: ${student}

@@ -1,8 +1,31 @@
 # @package teacher
 # Prioritised Level Replay of the dataset.
-defaults:
-  - parts/replay
-  - _self_
-
+_target_: dred.teachers.replay.ReplayTeacher
+replay_chance: 1.0
+schedule: fixed  # or proportionate
+min_fill: 0.5
+proposals: ${curriculum.proposals}
+propose_every: ${curriculum.propose_every}
+scoring_episodes: ${curriculum.scoring_episodes}
+parents: null
 buffer:
+  _target_: dred.teachers.buffer.ReplayBuffer
+  use_dataset: true
   capacity: 0
+  staleness: 0.3
+  staleness_support: all
+  smoothing: 0.0
+  admit_by: primary
+  admit_above: null
+  priorities:
+    primary:
+      score: value_l1
+      support: dataset
+      transform: rank
+      temperature: ${curriculum.dataset_temperature}
+      epsilon: 0.05
+      weight: 1.0
+
+tuned:
+  minigrid/fast:
+    curriculum: {dataset_temperature: 0.5}

@@ -1,10 +1,27 @@
 # @package teacher
 # Every training level is equally likely.
-defaults:
-  - plr
-  - _self_
-
+_target_: dred.teachers.replay.ReplayTeacher
+replay_chance: 1.0
+schedule: fixed  # or proportionate
+min_fill: 0.5
+proposals: ${curriculum.proposals}
+propose_every: ${curriculum.propose_every}
+scoring_episodes: ${curriculum.scoring_episodes}
+parents: null
 buffer:
+  _target_: dred.teachers.buffer.ReplayBuffer
+  use_dataset: true
+  capacity: 0
   staleness: 0.0
+  staleness_support: all
+  smoothing: 0.0
+  admit_by: primary
+  admit_above: null
   priorities:
-    primary: {score: null, transform: uniform}
+    primary:
+      score: null
+      support: dataset
+      transform: uniform
+      temperature: ${curriculum.dataset_temperature}
+      epsilon: 0.05
+      weight: 1.0

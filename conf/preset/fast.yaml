@@ -7,7 +7,7 @@ screenshot_interval: 100
 held_out_interval: 25
 
 # The numbers in the methods' files that depend on the size of a rollout.
-# tuning/methods/ has the values of methods that did better with their own.
+# A method that did better with values of its own has them under `tuned` in its file.
 curriculum:
   capacity: 12000
   dataset_temperature: 1.0

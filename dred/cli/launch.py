@@ -1,117 +1,104 @@
-"""Handing a command to Hydra, and turning Hydra's errors into single lines."""
+"""Handing a command to Hydra."""
 
-import importlib.util
 import os
-import re
 import sys
+from argparse import Namespace
 from pathlib import Path
-from typing import cast
 from unittest.mock import patch
 
-import hydra
-from hydra.core.config_search_path import ConfigSearchPath
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.plugins import Plugins
-from hydra.errors import HydraException, MissingConfigException
-from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf import DictConfig
 
+from dred.cli import commands
 from dred.cli.flags import translate
-from dred.core.components import plugin_packages
-from dred.core.errors import DredError, first_line
-from dred.core.messages import say
-from dred.core.types import Config
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-_MODULES = dict.fromkeys(("import", "export", "show"), "transfer") | dict.fromkeys(
-    ("pretrain", "sample"), "generators"
-)
-
-
-class PluginConfigs(SearchPathPlugin):
-    """Adds the `conf` folder of each installed plug-in to Hydra's search path."""
-
-    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        for package in plugin_packages():
-            spec = importlib.util.find_spec(package)
-            for folder in (spec and spec.submodule_search_locations) or ():
-                if Path(folder, "conf").is_dir():
-                    search_path.append(package, f"file://{folder}/conf")
+from dred.cli.sweeps import in_sweep, thread_share
+from dred.config.jobs import explain as explain
+from dred.config.jobs import explaining, settle
+from dred.config.loader import CONF as CONF
+from dred.config.loader import OWN, Loader
+from dred.config.loader import PluginConfigs as PluginConfigs
+from dred.support.errors import DredError
+from dred.support.messages import say
 
 
 def launch(command: str, arguments: list[str]) -> None:
+    with patch.object(sys, "argv", [f"dred {command}"]):
+        parser = get_args_parser()
+    given = parser.parse_args(translate(command, arguments))
+    main = Path(given.config_path).expanduser().resolve() if given.config_path else CONF
+    loader = Loader(given.config_dir and Path(given.config_dir), main)
+    hydra, name = Hydra(command, loader), given.config_name or command
+    version.setbase("1.3")  # this program is dred's own
+    with explaining(command, loader):
+        if given.help:
+            hydra.app_help(name, parser, given)
+        elif given.hydra_help:
+            hydra.hydra_help(name, parser, given)
+        elif given.cfg:
+            hydra.show_cfg(name, given.overrides, given.cfg, given.package, given.resolve)
+        elif given.info:
+            hydra.show_info(given.info, name, given.overrides)
+        elif given.resolve or given.experimental_rerun:
+            raise DredError("--resolve needs --cfg job, and a run is repeated by its own command")
+        else:
+            _run(hydra, command, name, given)
+
+
+def _run(hydra: Hydra, command: str, name: str, given: Namespace) -> None:
+    if given.multirun or hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN:
+        hydra.multirun(
+            name, lambda config: run_job(command, config), [*given.overrides, "hydra.mode=MULTIRUN"]
+        )
+        return
     failure: list[Exception] = []
 
-    def task(config: DictConfig) -> None:
+    def quietly(config: DictConfig) -> None:
         try:
             run_job(command, config)
         except Exception as error:
-            if HydraConfig.get().mode == RunMode.MULTIRUN:
-                raise
             failure.append(error)  # raised below, past the line that Hydra would print about it
 
-    Plugins.instance().register(PluginConfigs)
-    entry = hydra.main(str(CONF), command, version_base="1.3")(task)
-    # Hydra reads sys.argv, and prints its own errors unless this variable makes it raise them.
-    argv = [f"dred {command}", *translate(command, arguments)]
-    with patch.object(sys, "argv", argv), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-        try:
-            entry()
-            if failure:
-                raise failure[0]
-        except (HydraException, OmegaConfBaseException) as error:
-            raise DredError(explain(error, command)) from error
+    hydra.run(name, quietly, given.overrides)
+    if failure:
+        raise failure[0]
 
 
 def run_job(command: str, config: DictConfig) -> None:
     """One job, in this process or in a launcher's worker."""
-    runtime = HydraConfig.get().runtime
-    os.chdir(runtime.cwd)  # a worker may start elsewhere
-    # A user's own modules sit in the current folder or with their configs.
-    folders = [
-        source.path for source in runtime.config_sources if source.provider == "command-line"
-    ]
-    sys.path.extend(folder for folder in (runtime.cwd, *folders) if folder not in sys.path)
+    hydra = HydraConfig.get()
+    os.chdir(hydra.runtime.cwd)  # a worker may start elsewhere
+    folders = {source.provider: Path(source.path) for source in hydra.runtime.config_sources}
+    loader, overrides = Loader(folders.get(OWN), folders["main"]), list(hydra.overrides.task)
     try:
-        plain = cast(Config, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
-        module = importlib.import_module(f"dred.cli.{_MODULES.get(command, command)}")
-        getattr(module, f"run_{command}")(plain)
+        with explaining(command, loader):
+            job = settle(command, config, loader, overrides, hydra.job.config_name, in_sweep())
+        job.config["threads"] = thread_share(job.config)
+        getattr(commands, f"run_{command}")(job)
     except DredError as error:
-        if HydraConfig.get().mode != RunMode.MULTIRUN:
+        if not in_sweep():
             raise
-        job = " ".join(HydraConfig.get().overrides.task)
-        say(f"job [{job}] failed: {error}")
-        raise DredError(f"not every job finished; the first to fail was [{job}]: {error}") from None
+        line = " ".join(overrides)
+        say(f"job [{line}] failed: {error}")
+        raise DredError(
+            f"not every job finished; the first to fail was [{line}]: {error}"
+        ) from None
 
 
-def explain(error: Exception, command: str) -> str:
-    message = str(error)
-    if isinstance(error, MissingMandatoryValue):
-        return f"{error.full_key} is missing: pass {error.full_key}=..."
-    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
-        group, _, name = error.missing_cfg_file.rpartition("/")
-        if group == "hydra/launcher":
-            extra = "slurm" if "submitit" in name else "ray" if "ray" in name else "sweep"
-            return (
-                f"unknown launcher {name}: check its spelling, or install dred with its "
-                f"[{extra}] extra"
-            )
-        if group in ("dataset/default", "dataset/smoke"):
-            return (
-                f"domain {name} has no {error.missing_cfg_file}.yaml: add it, or pass dataset=NAME"
-            )
-        return f"unknown {group} {name}: choose from {', '.join(error.options or ())}"
-    if found := re.search(r"Could not override '([^']+)'", message):
-        return (
-            f"unknown setting {found[1]}: see `dred {command} --help`, or add a new key with "
-            f"+{found[1]}=..."
-        )
-    if found := re.search(r"Ambiguous value for argument '([^']+)'", message):
-        return f"{found[1]} has several values: add -m to sweep them, or write a list as [a,b]"
-    cause = error.__cause__ or error.__context__
-    return first_line(error) + (
-        f" ({first_line(cause)})" if cause and first_line(cause) not in message else ""
-    )
+def complete(arguments: list[str], names: list[str]) -> None:
+    """Hydra's shell completion, which knows nothing of commands: `dred -sc install=bash`."""
+    _, *words = os.environ.get("COMP_LINE", "dred").split(" ", 2)
+    querying = any(argument.startswith("query=") for argument in arguments)
+    if querying and (len(words) < 2 or words[0] not in names):
+        print(" ".join(name for name in names if name.startswith("".join(words[:1]))))
+        return
+    command, line = words if querying else ("train", "")
+    version.setbase("1.3")
+    with patch.object(sys, "argv", ["dred"]), patch.dict(os.environ, COMP_LINE=f"dred {line}"):
+        try:
+            Hydra(command, Loader()).shell_completion(command, arguments)
+        except ValueError as error:
+            raise DredError('for tab completion: eval "$(dred -sc install=bash)"') from error

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dred.core.errors import DredError
-from dred.core.messages import say
+from dred.support.errors import DredError
+from dred.support.messages import say
 
 COMMANDS = {
     "generate": "make a dataset of levels",
@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "write a dataset as text, .npy or DGL graphs",
     "show": "draw a dataset's levels and metrics",
 }
+_COMPLETION = {"-sc", "--shell-completion"}
 
 
 def usage() -> str:
@@ -45,6 +46,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"dred {importlib.import_module('dred').__version__}")
         return 0
     try:
+        if {command, *rest} & _COMPLETION:
+            from dred.cli.launch import complete
+
+            complete([word for word in rest if "=" in word], list(COMMANDS))
+            return 0
         if command not in COMMANDS:
             raise DredError(f"unknown command {command}: choose from {', '.join(COMMANDS)}")
         from dred.cli.launch import launch

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dred.core.errors import DredError
 from dred.core.levels import Levels
 from dred.core.playing import agent_rows
 from dred.core.protocols import Domain, Editable, Simulator, Textual
-from dred.core.random import draw_seeds
-from dred.core.types import Array
+from dred.support.errors import DredError
+from dred.support.random import draw_seeds
+from dred.support.types import Array
 
 _SLOTS = 8
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from dred.core.types import Array
+from dred.core.levels import Levels
+from dred.support.types import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,7 @@ class Episodes:
         signals: per-step values such as `advantage`, each [sum of lengths], episode by episode.
         steps: environment steps taken by the call that returned these, unfinished episodes
             included.
+        scores: [n], scores that a trainer worked out itself, or NaN where it did not.
     """
 
     level_ids: Array
@@ -26,6 +29,24 @@ class Episodes:
     solved: Array
     signals: dict[str, Array] = field(default_factory=dict)
     steps: int = 0
+    scores: Array | None = None
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Episodes]) -> Episodes:
+        """Join batches, keeping the signals that all of them have."""
+        if not batches:
+            return cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool))
+        names = [name for name in batches[0].signals if all(name in b.signals for b in batches)]
+        scores = [np.full(len(b), np.nan) if b.scores is None else b.scores for b in batches]
+        return cls(
+            np.concatenate([batch.level_ids for batch in batches]),
+            np.concatenate([batch.returns for batch in batches]),
+            np.concatenate([batch.lengths for batch in batches]),
+            np.concatenate([batch.solved for batch in batches]),
+            {name: np.concatenate([batch.signals[name] for batch in batches]) for name in names},
+            sum(batch.steps for batch in batches),
+            np.concatenate(scores) if any(b.scores is not None for b in batches) else None,
+        )
 
     def __len__(self) -> int:
         return len(self.level_ids)
@@ -41,3 +62,10 @@ class Episodes:
         """The distinct level ids, sorted, and the mean of per-episode `values` on each."""
         ids, level, counts = np.unique(self.level_ids, return_inverse=True, return_counts=True)
         return ids, np.bincount(level, values, len(ids)) / counts
+
+    def on_each(self, levels: Levels, values: Array, missing: float) -> Array:
+        """[levels]: the mean of per-episode `values` on each, or `missing` if it was not played."""
+        ids, means = self.mean_by_level(values)
+        found, played = np.full(len(levels), missing), np.isin(levels.ids, ids)
+        found[played] = means[np.searchsorted(ids, levels.ids[played])]
+        return found

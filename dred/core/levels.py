@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dred.core.jit import kernel
-from dred.core.random import child, mix
-from dred.core.types import Array, State
+from dred.support.jit import kernel
+from dred.support.random import child, mix
+from dred.support.types import Array, State
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Levels:
     """A batch of levels.
 
@@ -33,6 +37,10 @@ class Levels:
         """Levels with their ids worked out. A scalar column is repeated for every level."""
         data = np.ascontiguousarray(data)
         return cls(data, content_ids(data)).with_info(**info)
+
+    @classmethod
+    def none(cls) -> Levels:
+        return cls(np.zeros((0, 0)), np.zeros(0, np.int64))
 
     @classmethod
     def concatenate(cls, batches: Sequence[Levels]) -> Levels:
@@ -76,6 +84,19 @@ class Levels:
 
     def state_dict(self) -> State:
         return {"data": self.data, "ids": self.ids, "info": self.info}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each level: its id and its columns."""
+        import pandas as pd
+
+        return pd.DataFrame({"level_id": self.ids, **self.info})
+
+    def __repr__(self) -> str:
+        columns = f", columns {', '.join(self.info)}" if self.info else ""
+        return f"<Levels: {len(self):,} of shape {self.shape}{columns}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(repr(self)[1:-1])}</p>{self.to_frame().to_html(max_rows=10)}"
 
 
 def _column(value: Any, length: int) -> Array:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from typing_extensions import TypeIs
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Policy, Simulator, Step
-from dred.core.random import children
-from dred.core.types import Array
+from dred.support.random import children
+from dred.support.types import Array
 
 # Dropping finished slots copies the simulator's state, so it waits for this share of them.
 _DROP_AT = 0.1
@@ -37,6 +38,18 @@ def agent_rows(slots: Array, agents: int) -> Array:
     return slots if agents == 1 else (slots[:, None] * agents + np.arange(agents)).ravel()
 
 
+def is_policy(player: Policy | Callable[[Simulator], Array]) -> TypeIs[Policy]:
+    """By its `act`, since a policy may be callable too, as every torch module is."""
+    return hasattr(player, "act")
+
+
+def keep_slots(simulator: Simulator, slots: Array) -> None:
+    if hasattr(simulator, "keep"):
+        simulator.keep(slots)
+    else:
+        simulator.load_state_dict({k: v[slots] for k, v in simulator.state_dict().items()})
+
+
 def play_out(
     domain: Domain,
     policy: Policy | Callable[[Simulator], Array],
@@ -53,15 +66,15 @@ def play_out(
     episodes, live = np.arange(n), np.ones(n, bool)
     simulator = domain.simulator(n)
     simulator.reset(episodes, levels, seeds)
-    memory = np.zeros((n * agents, 0)) if callable(policy) else policy.initial_memory(n * agents)
+    memory = policy.initial_memory(n * agents) if is_policy(policy) else np.zeros((n * agents, 0))
     row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
     time = 0
     while len(episodes):
         time += 1
-        if callable(policy):
-            actions = policy(simulator)
-        else:
+        if is_policy(policy):
             actions, memory = policy.act(simulator.observe(), memory, children(row_seeds, time))
+        else:
+            actions = policy(simulator)
         outcome = simulator.step(actions)
         if watch is not None:
             watch(Moment(episodes, live, actions, memory, outcome, simulator))
@@ -74,7 +87,7 @@ def play_out(
         live = live & ~ended
         keep = np.flatnonzero(live)
         if len(keep) <= (1 - _DROP_AT) * len(live):
-            simulator.load_state_dict({k: v[keep] for k, v in simulator.state_dict().items()})
+            keep_slots(simulator, keep)
             rows = agent_rows(keep, agents)
             episodes, live = episodes[keep], live[keep]
             memory, row_seeds = memory[rows], row_seeds[rows]

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.errors import DredError
-from dred.core.grids import GridSchema
 from dred.core.levels import Levels
-from dred.core.types import Array, State, Stats
+from dred.support.errors import DredError
+from dred.support.types import Array, State, Stats
+
+if TYPE_CHECKING:
+    from dred.grids.schema import GridSchema
 
 T = TypeVar("T")
 
@@ -53,6 +56,7 @@ class Step(NamedTuple):
     shaped: Array | None = None
 
 
+@runtime_checkable
 class Stateful(Protocol):
     """State is nested dicts and lists of arrays, tensors, numbers and strings."""
 
@@ -64,7 +68,7 @@ class Simulator(Stateful, Protocol):
     """A batch of environments. A finished slot stands still, with no reward, until it is reset.
 
     Every array in its state has the slots as its first axis, so that loading some rows of a state
-    gives a smaller simulator.
+    gives a smaller simulator. One that has `keep(slots)` is shrunk by that instead.
     """
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
@@ -162,11 +166,22 @@ class TensorRules(Protocol):
         """Reward, terminated, truncated and solved."""
 
 
-@runtime_checkable
-class Tensorised(Protocol):
-    """A domain of one agent and discrete actions that can be simulated on a GPU."""
+class Tensorised(ABC):
+    """A domain of one agent and discrete actions that can be simulated on a GPU.
 
+    It needs no subclassing. A subclass that replaces `simulator` and only inherits `tensor_rules`
+    does not count, since those are its parent's rules.
+    """
+
+    @abstractmethod
     def tensor_rules(self, device: str) -> TensorRules: ...
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        if cls is not Tensorised:
+            return NotImplemented
+        kinds = (kind for kind in other.__mro__ if {"tensor_rules", "simulator"} & set(vars(kind)))
+        return "tensor_rules" in vars(next(kinds, object))
 
 
 class Policy(Protocol):
@@ -204,7 +219,7 @@ class Student(Stateful, Protocol):
 
 class LevelGenerator(Protocol):
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
-        """Make `n` levels, unfiltered."""
+        """Make `n` levels, unfiltered. A generator that is `Stateful` is checkpointed."""
 
 
 class Play(Protocol):
@@ -212,13 +227,35 @@ class Play(Protocol):
         """Learn from one rollout on a source, or play each of some levels once without learning."""
 
 
+class Lesson(NamedTuple):
+    """What a teacher wants played next.
+
+    Attributes:
+        trial: levels to play once each, without learning. If None, the student learns from one
+            batch of episodes on levels from `Teacher.draw`.
+        last: whether it ends a cycle, which has one batch of learning at most. Logs and
+            checkpoints are written between cycles.
+    """
+
+    trial: Levels | None = None
+    last: bool = True
+
+
 class Teacher(Stateful, Protocol):
+    """Hands out levels and is told what happened on them. `ask` and `tell` take turns."""
+
     @property
     def needs(self) -> frozenset[str]:
         """The per-step signals that it reads."""
 
-    def step(self, play: Play, progress: float) -> Stats:
-        """Run one cycle, which learns from one rollout at most."""
+    def ask(self, progress: float) -> Lesson:
+        """`progress` runs from 0 to 1."""
+
+    def draw(self, n: int) -> Levels:
+        """Levels to learn on. It may be called during a trial, whose results are still to come."""
+
+    def tell(self, episodes: Episodes) -> Stats:
+        """The lesson's episodes, in any order. Some may be missing, or be of other levels."""
 
     def distribution(self) -> tuple[Levels, Array]:
         """The levels it now trains on, and their probabilities. Changes no state."""

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.random import children, named_seed
-from dred.core.types import Array, Config
+from dred.support.random import children, named_seed
+from dred.support.types import Array, Config
 
 
 class Quota(NamedTuple):
@@ -18,6 +18,8 @@ class Quota(NamedTuple):
 
 
 class Recipe(Protocol):
+    """One may also have `domain_keys`: the entries of `describe` that the domain decides."""
+
     @property
     def domain_name(self) -> str: ...
 

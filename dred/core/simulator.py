@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from dred.core.types import State
+from dred.support.types import State
 
 
 class ArraySimulator:

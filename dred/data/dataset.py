@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import html
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.files import check_version, checksum, fingerprint, read_json, read_text
-from dred.core.levels import Levels
-from dred.core.messages import warn
-from dred.core.protocols import Domain, Textual, require
+from dred.core.levels import Levels, content_ids
+from dred.core.protocols import Domain, Gridded, Textual, require
 from dred.data.shards import read_shard
+from dred.support.errors import DredError
+from dred.support.files import check_version, checksum, fingerprint, read_json, read_text
+from dred.support.messages import warn
+from dred.support.types import Array
 
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
@@ -52,6 +54,13 @@ class Dataset(ABC):
     ) -> Iterator[Levels]:
         """The levels that `read` gives, a shard at a time. Other shards are not opened."""
 
+    def __repr__(self) -> str:
+        return f"{self.path}: {self.count('train'):,} train and {self.count('test'):,} test levels"
+
+    def _repr_html_(self) -> str:
+        first = self.read(stop=5).to_frame().to_html()
+        return f"<p>{html.escape(repr(self))} of shape {self.shape}. The first:</p>{first}"
+
     def _splits(self, split: str) -> tuple[str, ...]:
         if split not in (*SPLITS, "all"):
             raise DredError(f"unknown split {split!r} of {self.path}: choose train, test or all")
@@ -61,7 +70,8 @@ class Dataset(ABC):
 class StoredDataset(Dataset):
     """A dataset folder."""
 
-    def __init__(self, path: Path):
+    def __init__(self, path: Path, domain: Domain | None = None):
+        self._checker = domain
         manifest = read_json(path / MANIFEST)
         check_version(path / MANIFEST, manifest.get("format_version"), FORMAT_VERSION)
         try:
@@ -82,6 +92,13 @@ class StoredDataset(Dataset):
             raise DredError(
                 f"{path / MANIFEST} is damaged: bad or missing entry {error}"
             ) from error
+        listed = {name: sum(s[2] for s in self._shards if s[1] == name) for name in SPLITS}
+        if listed != counts:
+            raise DredError(f"{path / MANIFEST} is damaged: its counts are not its shards'")
+
+    @property
+    def files(self) -> list[Path]:
+        return [shard[0] for shard in self._shards]
 
     def batches(
         self, split: str = "all", start: int = 0, stop: int | None = None
@@ -93,8 +110,33 @@ class StoredDataset(Dataset):
                 if max(start, offset) < min(stop, offset + rows):
                     if not file.is_file() or checksum(file) != expected:
                         raise DredError(f"{file} is missing or damaged: make the dataset again")
-                    yield read_shard(file)[max(start - offset, 0) : stop - offset]
+                    levels = read_shard(file)
+                    check_levels(levels, self._checker, file)
+                    yield levels[max(start - offset, 0) : stop - offset]
                 offset += rows
+
+
+def check_levels(levels: Levels, domain: Domain | None, file: Path | str) -> None:
+    """Kernels index tables by a level's codes unchecked, so foreign ones must not get that far."""
+    if isinstance(domain, Gridded):
+        if levels.data.dtype != np.uint8 or levels.data.ndim != 3:
+            raise DredError(f"{file}: these are not {domain.name} levels, which are grids of bytes")
+        unknown = ~np.isin(levels.data, (0, *domain.grid.codes), kind="table")
+        if unknown.any():
+            raise DredError(
+                f"{file}, level {unknown.any((1, 2)).argmax() + 1}: unknown tile code "
+                f"{levels.data[unknown][0]} for {domain.name}"
+            )
+    if levels.data.dtype.kind == "f" and not np.isfinite(levels.data).all():
+        raise DredError(f"{file} is damaged: a level holds a number that is not finite")
+    if not np.array_equal(content_ids(levels.data), levels.ids):
+        raise DredError(f"{file} is damaged: its levels are not those that their ids stand for")
+
+
+def warn_of_overlap(suite: str, tested: Array, trained: Array) -> None:
+    if shared := int(np.isin(tested, trained).sum()):
+        verb = "is" if shared == 1 else "are"
+        warn(f"{shared:,} of {len(tested):,} {suite} levels {verb} also in train")
 
 
 class LooseLevels(Dataset):
@@ -130,11 +172,11 @@ class Digest:
 
 def open_dataset(path: Path | str, domain: Domain) -> Dataset:
     """A dataset folder, or a text file of levels."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.is_dir():
         if not (path / MANIFEST).is_file():
             raise DredError(f"{path} has no {MANIFEST}: convert it with `dred import` first")
-        dataset = StoredDataset(path)
+        dataset = StoredDataset(path, domain)
         if dataset.domain != domain.name:
             raise DredError(
                 f"{path} holds {dataset.domain} levels, not {domain.name}: pass "

@@ -15,16 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.core.components import differences
-from dred.core.errors import DredError
-from dred.core.files import fingerprint, locked
 from dred.core.levels import Levels
-from dred.core.messages import progress_bar, say
 from dred.core.protocols import Domain
 from dred.core.recipes import Quota, Recipe
 from dred.data.dataset import MANIFEST, StoredDataset
 from dred.data.shards import read_shard, write_shard
 from dred.data.writer import check_replaceable, write_dataset
+from dred.support.components import changed_keys, differences
+from dred.support.errors import DredError
+from dred.support.files import fingerprint, locked
+from dred.support.messages import progress_bar, say
 
 MAX_LEVELS = 20_000_000
 CHUNK = 2048
@@ -45,6 +45,7 @@ class Generation:
                 f"the {path.name} dataset is for another domain: pass domain={recipe.domain_name}"
             )
         self.description = json.loads(json.dumps(recipe.describe()))
+        self.path = path = self._place()
         self.work = path.with_name(f".{path.name}.{fingerprint(self.description)[:12]}.partial")
         wanted = [quota for quota in recipe.quotas() if quota.levels]
         self.quotas = sorted(wanted, key=lambda quota: quota.split != "test")
@@ -57,12 +58,21 @@ class Generation:
             for number in range(-(-quota.levels // CHUNK))
         ]
 
+    def _place(self) -> Path:
+        """`path`; or a sibling, if it holds this recipe under other settings of the domain."""
+        of_domain = getattr(self.recipe, "domain_keys", ())
+        if of_domain and (self.path / MANIFEST).is_file():
+            changed = changed_keys(StoredDataset(self.path).recipe, self.description)
+            if changed and set(changed) <= set(of_domain):
+                return self.path.with_name(f"{self.path.name}-{fingerprint(self.description)[:8]}")
+        return self.path
+
     def existing(self) -> StoredDataset | None:
         """The finished dataset, if it is there. One from another recipe is an error."""
         if not (self.path / MANIFEST).is_file():
             check_replaceable(self.path)
             return None
-        dataset = StoredDataset(self.path)
+        dataset = StoredDataset(self.path, self.domain)
         if changed := differences(dataset.recipe, self.description):
             raise DredError(
                 f"{self.path} was built from another recipe, differing in {changed}: set "

@@ -1,15 +1,25 @@
 """Run folders: `config.yaml`, `meta.json`, `logs.csv`, checkpoints and screenshots."""
 
 import re
-import shutil
 from pathlib import Path
 
+import pandas as pd
 import yaml
+from pydantic import BaseModel, Field, ValidationError
 
-from dred.core.components import differences
-from dred.core.errors import DredError, first_line
-from dred.core.files import check_version, read_json, read_text, write_json, write_text
-from dred.core.types import Config
+from dred.data.migrations import CONFIG_VERSION, migrate
+from dred.support.components import differences
+from dred.support.errors import DredError, first_line
+from dred.support.files import (
+    check_version,
+    names_in,
+    read_json,
+    read_text,
+    replace_files,
+    write_json,
+    write_text,
+)
+from dred.support.types import Config
 
 FORMAT_VERSION = 1
 OPERATIONAL = frozenset(
@@ -27,6 +37,48 @@ OPERATIONAL = frozenset(
 )
 """Settings that may change when a run is resumed."""
 
+_WRITTEN = re.compile(
+    r"config\.yaml|meta\.json|logs\.csv|model(_\d+)?\.tar|screenshots/update_\d+\.png"
+    r"|tensorboard/events\.out\.tfevents\.[^/]*"
+)
+_SCRATCH = re.compile(r"(screenshots/)?\.[\w.]+\.[0-9a-f]{8}\.tmp")
+_COUNTS = ("update", "train_steps", "scoring_steps")
+
+
+class _Component(BaseModel):
+    target: str = Field(alias="_target_")
+
+
+class _StoredConfig(BaseModel):
+    domain: _Component
+    student: _Component
+    dataset: Config
+    method: str
+    suites: dict[str, list[str]] = {}
+    reported_suites: list[str] = []
+
+
+class _Inputs(BaseModel):
+    dataset: str
+
+
+class _Meta(BaseModel):
+    shape: list[int]
+    inputs: _Inputs
+    dataset_path: str | None = None
+    stated: dict[str, str | None] = {}
+
+
+def _conforming(content: Config, model: type[BaseModel], path: Path) -> Config:
+    try:
+        model.model_validate(content)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"])) or "its content"
+        raise DredError(
+            f"{path} is damaged or not of a dred run: {key} is missing or bad"
+        ) from None
+    return content
+
 
 def check_name(name: str, key: str) -> str:
     if not re.fullmatch(r"\w[\w.,=+@ -]{0,199}", name):
@@ -41,13 +93,22 @@ def essential(config: Config) -> Config:
     return {key: value for key, value in config.items() if key not in OPERATIONAL}
 
 
-class Run:
+class RunFolder:
     def __init__(self, path: Path):
         self.path = path
-        self.name = path.name
+        self.name = path.name or path.resolve().name
         self.logs = path / "logs.csv"
         self.screenshots = path / "screenshots"
         self._config, self._meta = path / "config.yaml", path / "meta.json"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _own(self, path: Path) -> Path:
+        """`path`, unless a link would lead a reader or a writer out of the folder."""
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise DredError(f"{path} is a link out of its run: put the file itself in its place")
+        return path
 
     @property
     def started(self) -> bool:
@@ -59,23 +120,26 @@ class Run:
 
     def config(self) -> Config:
         try:
-            config = yaml.safe_load(read_text(self._config))
-        except yaml.YAMLError as error:
+            config = yaml.safe_load(read_text(self._own(self._config)))
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise DredError(f"{self._config} is damaged: {first_line(error)}") from error
-        if (
-            not isinstance(config, dict)
-            or not {"domain", "student", "dataset", "method"} <= config.keys()
-        ):
-            raise DredError(f"{self._config} is not the config of a dred run")
-        return config
+        config = _conforming(config, _StoredConfig, self._config)
+        return migrate(config, self._config)
 
     def meta(self) -> Config:
-        meta = read_json(self._meta)
+        meta = read_json(self._own(self._meta))
         check_version(self._meta, meta.get("format_version"), FORMAT_VERSION)
-        return meta
+        return _conforming(meta, _Meta, self._meta)
+
+    def read_logs(self, rows: int | None = None) -> pd.DataFrame:
+        try:
+            logs = pd.read_csv(self._own(self.logs), dtype=float, index_col=False, nrows=rows)
+            return logs.astype(dict.fromkeys(_COUNTS, int) | {"seconds": float})
+        except (OSError, ValueError, KeyError) as error:
+            raise DredError(f"{self.logs} is missing or damaged: {first_line(error)}") from error
 
     def checkpoint(self, name: str = "model") -> Path:
-        return self.path / f"{name}.tar"
+        return self._own(self.path / f"{name}.tar")
 
     def checkpoints(self) -> list[str]:
         """The archives in order, then the latest."""
@@ -88,38 +152,47 @@ class Run:
     def check_config(self, config: Config) -> None:
         """Refuse to put `config` in a folder that holds anything else."""
         if self.started:
-            self._refuse(differences(essential(self.config()), essential(config)))
+            self.refuse(differences(essential(self.config()), essential(config)))
         elif self.path.is_file() or any(path != self._meta for path in self.path.glob("[!.]*")):
             raise DredError(f"{self.path} exists and is not a run: choose another xpid")
+        elif self._meta.exists():  # left by a start that was cut short, or else someone's own
+            self.meta()
 
     def start(self, config: Config, meta: Config) -> None:
         """Record a new run, or check that a resumed one has the inputs it began with."""
         if self.started:
-            self._refuse(differences(self.meta().get("inputs", {}), meta["inputs"]))
-            for leftover in self.path.rglob(".*.tmp"):
-                leftover.unlink()
+            self.refuse(differences(self.meta()["inputs"], meta["inputs"]))
+            for path in (self.logs, self.screenshots, self.path / "tensorboard"):
+                self._own(path)
+            for name in filter(_SCRATCH.fullmatch, names_in(self.path)):
+                (self.path / name).unlink()
             return
         write_json(self._meta, {"format_version": FORMAT_VERSION, **meta, "finished": False})
-        write_text(self._config, yaml.safe_dump(config, sort_keys=False))
+        stored = {"version": CONFIG_VERSION} | config
+        write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
 
     def finish(self) -> None:
         write_json(self._meta, self.meta() | {"finished": True})
 
+    def written(self) -> list[str]:
+        """The files that training wrote, as paths from the folder."""
+        try:
+            self.meta()
+        except DredError:  # either file shows that this is a run
+            self.config()
+        return list(filter(_WRITTEN.fullmatch, names_in(self.path)))
+
     def erase(self) -> None:
         """Delete what training wrote, and nothing else."""
-        if not self.started:
-            return
-        for name in ("screenshots", "tensorboard"):
-            shutil.rmtree(self.path / name, ignore_errors=True)
-        for path in (
-            *map(self.checkpoint, self.checkpoints()),
-            self.logs,
-            self._config,
-            self._meta,
-        ):
-            path.unlink(missing_ok=True)
+        for name in self.written() if self.started else ():
+            (self.path / name).unlink()
 
-    def _refuse(self, changed: str) -> None:
+    def replace_with(self, other: "RunFolder") -> None:
+        for name in ("screenshots", "tensorboard"):
+            self._own(self.path / name)
+        replace_files(other.path, self.path, self.written(), last=self._meta.name)
+
+    def refuse(self, changed: str) -> None:
         if changed:
             raise DredError(
                 f"{self.path} holds a run that differs in {changed}: choose another xpid, or "
@@ -127,14 +200,16 @@ class Run:
             )
 
 
-def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[Run]:
+def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[RunFolder]:
     """The run called `xpid`, or those whose names begin with `prefix`, or all of them."""
     if not base.is_dir():
         raise DredError(f"base_path={base} is not a folder: point it at the log_dir of your runs")
     if xpid is not None and prefix is not None:
         raise DredError("give xpid or prefix, not both")
     runs = [
-        run for run in map(Run, sorted(base.iterdir())) if run.started or run.checkpoint().exists()
+        run
+        for run in map(RunFolder, sorted(base.iterdir()))
+        if run.started or (run.path / "model.tar").exists()
     ]
     chosen = [
         run
@@ -148,3 +223,6 @@ def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[Run]:
         )
         raise DredError(f"{base} has no run{wanted}{others}")
     return chosen
+
+
+Run = RunFolder  # its released name

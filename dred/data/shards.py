@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dred.core.errors import DredError, first_line
-from dred.core.files import atomic
 from dred.core.levels import Levels
+from dred.support.errors import DredError, first_line
+from dred.support.files import atomic
 
 
 def write_shard(path: Path, levels: Levels) -> None:

@@ -7,17 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.files import checksum, write_json
 from dred.core.levels import Levels
-from dred.core.pictures import contact_sheet, save_picture
 from dred.core.protocols import Domain
-from dred.core.types import Array, Config
-from dred.data.dataset import FORMAT_VERSION, MANIFEST, SPLITS, Digest, StoredDataset
+from dred.data.dataset import (
+    FORMAT_VERSION,
+    MANIFEST,
+    SPLITS,
+    Digest,
+    StoredDataset,
+    warn_of_overlap,
+)
 from dred.data.shards import write_shard
+from dred.support.errors import DredError
+from dred.support.files import checksum, replace_files, write_json
+from dred.support.pictures import contact_sheet, save_picture
+from dred.support.types import Array, Config
 
 SHARD_ROWS = 16_384
 SHARD_BYTES = 16 * 2**20
+_PICTURE = "layouts.png"
 _PICTURED = 8
 _PICTURED_STRUCTURES = 40
 
@@ -27,31 +35,32 @@ def write_dataset(
 ) -> StoredDataset:
     """Store `batches`, which have `split` and `structure` columns. Replaces a dataset at `path`."""
     check_replaceable(path)
-    staging = path.with_name(f".{path.name}.staging")
+    staging = path.resolve().with_name(f".{path.resolve().name}.staging")
     shutil.rmtree(staging, ignore_errors=True)
     try:
         writer = _Writer(staging)
         for batch in batches:
             writer.add(batch)
         writer.finish(domain, recipe)
-        old = path.with_name(f".{path.name}.old")
-        shutil.rmtree(old, ignore_errors=True)
         if path.exists():
-            path.rename(old)
-        staging.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
+            replace_files(staging, path, check_replaceable(path), last=MANIFEST)
+        else:
+            staging.rename(path)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return StoredDataset(path)
 
 
-def check_replaceable(path: Path) -> None:
-    if (
-        path.exists()
-        and not (path / MANIFEST).is_file()
-        and (path.is_file() or any(path.iterdir()))
-    ):
-        raise DredError(f"{path} exists and is not a dataset: move it or choose another name")
+def check_replaceable(path: Path) -> list[str]:
+    """The files of the dataset at `path`. Any other folder must be empty."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return []
+    try:
+        return [MANIFEST, _PICTURE, *(file.name for file in StoredDataset(path).files)]
+    except DredError as error:
+        raise DredError(
+            f"{path} exists and is not a dataset that dred can read: move it or choose another name"
+        ) from error
 
 
 class _Writer:
@@ -63,6 +72,7 @@ class _Writer:
         self.structures: dict[str, Counter[str]] = defaultdict(Counter)
         self.examples: dict[str, list[Array]] = defaultdict(list)
         self.digest = Digest()
+        self.ids: dict[str, list[Array]] = {split: [] for split in SPLITS}
 
     def add(self, batch: Levels) -> None:
         self.shapes.add(batch.shape)
@@ -71,6 +81,7 @@ class _Writer:
             if not len(levels):
                 continue
             self.digest.add(split, levels)
+            self.ids[split].append(levels.ids)
             for name, count in Counter(levels.info["structure"]).items():
                 self.structures[name][split] += count
                 missing = _PICTURED - len(self.examples[name])
@@ -96,11 +107,14 @@ class _Writer:
             self._flush(split, sum(map(len, self.pending[split])))
         if not self.shards:
             raise DredError("the dataset would be empty: ask for at least one level")
+        if all(self.ids.values()):
+            train, test = (np.concatenate(self.ids[split]) for split in SPLITS)
+            warn_of_overlap("test", test, train)
         rows = [
             (name, [(domain.render(level), "") for level in levels])
             for name, levels in list(self.examples.items())[:_PICTURED_STRUCTURES]
         ]
-        save_picture(self.folder / "layouts.png", contact_sheet(rows))
+        save_picture(self.folder / _PICTURE, contact_sheet(rows))
         manifest = {
             "format_version": FORMAT_VERSION,
             "domain": domain.name,

@@ -5,11 +5,13 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.core.recipes import Quota, candidate_seeds
-from dred.core.types import Config, Natural, Seed
+from dred.support.types import Config, Natural, Seed
 
 
 class RandomRecipe:
     """The domain's own random levels, keeping the solvable ones."""
+
+    domain_keys = ("sample",)
 
     def __init__(self, domain: Domain, seed: Seed, train: Natural, test: Natural):
         self.domain, self.seed, self.train, self.test = domain, seed, train, test

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from dred.core.components import build, check_stored
-from dred.core.errors import DredError
+from dred.core.context import Context
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
-from dred.core.random import uniforms
-from dred.core.types import Array, Config
-from dred.data.runs import Run
+from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
+from dred.support.components import build, check_stored
+from dred.support.errors import DredError
+from dred.support.random import uniforms
+from dred.support.types import Array, Config
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,21 @@ class Agent:
     curriculum: tuple[Levels, Array] | None = None
 
 
-def stored_domain(run: Run, changes: Config | None = None) -> Domain:
+@dataclass(frozen=True)
+class _Testing:
+    """What a student is built from when it is only to be tested."""
+
+    domain: Domain
+    threads: int = 1
+    device: str = "cpu"
+    vae: None = None
+
+    @property
+    def train_levels(self) -> Levels:
+        return self.domain.random_levels(1, np.random.default_rng(0))[:0]
+
+
+def stored_domain(run: RunFolder, changes: Config | None = None) -> Domain:
     config = run.config()["domain"]
     check_stored(config, "dred.domains", run.path)
     domain: Domain = build(config | (changes or {}), "domain")
@@ -40,21 +56,19 @@ def stored_domain(run: Run, changes: Config | None = None) -> Domain:
 
 
 def load_agent(
-    run: Run | Path | str,
+    run: PathLike[str] | str,
     checkpoint: str = "model",
     greedy: bool = False,
     domain: Domain | None = None,
 ) -> Agent:
     """The student of one checkpoint, in the run's own domain unless another is given."""
-    run = run if isinstance(run, Run) else Run(Path(run))
+    run = RunFolder(Path(run).expanduser())
     path = run.checkpoint(checkpoint)
     state = load_state(path)
     playing = domain or stored_domain(run)
     config = run.config()["student"]
     check_stored(config, "dred.students", run.path)
-    student: Student = build(
-        config, "student", {"domain": lambda: playing, "rng": lambda: np.random.default_rng(0)}
-    )
+    student: Student = Context(_Testing(playing), np.random.default_rng(0)).build(config, "student")
     try:
         student.load_weights(state["weights"])
         curriculum = Levels.of(state["curriculum"]["levels"]), state["curriculum"]["probabilities"]
@@ -66,7 +80,7 @@ def load_agent(
             state["counters"]["updates"],
             curriculum,
         )
-    except (KeyError, DredError) as error:
+    except (KeyError, TypeError, DredError) as error:
         raise DredError(f"{path} is not a checkpoint of this run: {error}") from error
 
 

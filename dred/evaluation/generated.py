@@ -1,9 +1,9 @@
 """Measures of a generator's levels."""
 
-from dred.core.grid_stats import jensen_shannon, nearest_distance, tile_distance_table
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Gridded
-from dred.core.types import Stats
+from dred.grids.stats import jensen_shannon, nearest_distance, tile_distance_table
+from dred.support.types import Stats
 
 
 def measure_levels(domain: Domain, levels: Levels, training: Levels) -> Stats:

@@ -7,10 +7,10 @@ import torch
 from torch.nn import functional as F
 
 from dred.core.levels import Levels
-from dred.core.playing import Moment, play_out
-from dred.core.types import Array
+from dred.core.playing import Moment, is_policy, play_out
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Protocol
+from dred.evaluation.scoring import Exam
+from dred.support.types import Array
 
 _MOST_LEVELS = 512
 _FIT, _STOP, _SCORE = 4, 1, 1  # episodes a level
@@ -50,12 +50,12 @@ def mutual_information(fit: Array, stop: Array, score: Array) -> float:
     return result
 
 
-def agent_information(agent: Agent, train: Levels, protocol: Protocol) -> float:
-    rng = np.random.default_rng(protocol.seed)
+def agent_information(agent: Agent, train: Levels, exam: Exam) -> float:
+    rng = np.random.default_rng(exam.seed)
     levels = train.distinct()
     levels = levels[rng.permutation(len(levels))[:_MOST_LEVELS]]
     seen = [
-        _representations(agent, levels, protocol.seeds(levels, number), rng)
+        _representations(agent, levels, exam.seeds(levels, number), rng)
         for number in range(_FIT + _STOP + _SCORE)
     ]
     parts = (seen[:_FIT], seen[_FIT:-_SCORE], seen[-_SCORE:])
@@ -65,7 +65,7 @@ def agent_information(agent: Agent, train: Levels, protocol: Protocol) -> float:
 def _representations(agent: Agent, levels: Levels, seeds: Array, rng: np.random.Generator) -> Array:
     """[levels, _STEPS, width] from random steps of one episode on each level."""
     policy = agent.policy
-    if callable(policy):
+    if not is_policy(policy):
         raise TypeError("an oracle has no representation")
     owners, vectors = [], []
 

@@ -4,26 +4,26 @@ import math
 
 import numpy as np
 
-from dred.core.grid_stats import jensen_shannon, tile_distance_table
 from dred.core.levels import Levels
 from dred.core.protocols import Gridded
-from dred.core.types import Array, Stats
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Protocol, play_levels
+from dred.evaluation.scoring import Exam, play_levels
+from dred.grids.stats import jensen_shannon, tile_distance_table
+from dred.support.types import Array, Stats
 
 # Larger sets of levels are represented by a sample of this size.
 _MOST_LEVELS = 8192
 
 
-def mean_returns(agent: Agent, levels: Levels, protocol: Protocol, first_episode: int = 0) -> Array:
-    return play_levels(agent, levels, protocol, first_episode)["return"].mean(1)
+def mean_returns(agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0) -> Array:
+    return play_levels(agent, levels, exam, first_episode)["return"].mean(1)
 
 
-def gaps(agent: Agent, train: Levels, test: Levels, protocol: Protocol) -> Stats:
+def gaps(agent: Agent, train: Levels, test: Levels, exam: Exam) -> Stats:
     """GenGap; and if the agent has a curriculum, ShiftGap and (for grids) JSD."""
 
     def expected_return(levels: Levels, chances: Array) -> float:
-        return float(mean_returns(agent, levels, protocol) @ chances)
+        return float(mean_returns(agent, levels, exam) @ chances)
 
     training = _sampled(train)
     on_train = expected_return(*training)
@@ -58,9 +58,9 @@ def cvar(choosing: Array, measuring: Array, alpha: float) -> float:
     return float(measuring[np.argsort(choosing, kind="stable")[:count]].mean())
 
 
-def agent_cvar(agent: Agent, levels: Levels, protocol: Protocol, alpha: float) -> float:
+def agent_cvar(agent: Agent, levels: Levels, exam: Exam, alpha: float) -> float:
     return cvar(
-        mean_returns(agent, levels, protocol),
-        mean_returns(agent, levels, protocol, protocol.episodes),
+        mean_returns(agent, levels, exam),
+        mean_returns(agent, levels, exam, exam.episodes),
         alpha,
     )

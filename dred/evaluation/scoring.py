@@ -7,14 +7,14 @@ import pandas as pd
 
 from dred.core.levels import Levels
 from dred.core.playing import play_out
-from dred.core.random import children, named_seed
-from dred.core.threads import in_parallel
-from dred.core.types import Array, Count, Seed
 from dred.evaluation.agents import Agent
+from dred.support.random import children, named_seed
+from dred.support.threads import in_parallel
+from dred.support.types import Array, Count, Seed
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Exam:
     """How an agent is tested. `batch_size` and `threads` change the speed, not the results."""
 
     episodes: Count = 1
@@ -28,11 +28,11 @@ class Protocol:
 
 
 def play_levels(
-    agent: Agent, levels: Levels, protocol: Protocol, first_episode: int = 0
+    agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0
 ) -> dict[str, Array]:
     """`return`, `solved` and `length`, each [levels, episodes]."""
-    numbers = range(first_episode, first_episode + protocol.episodes)
-    seeds = np.stack([protocol.seeds(levels, number) for number in numbers], 1).ravel()
+    numbers = range(first_episode, first_episode + exam.episodes)
+    seeds = np.stack([exam.seeds(levels, number) for number in numbers], 1).ravel()
     returns, solved, lengths = (
         np.zeros(len(seeds)),
         np.zeros(len(seeds), np.int64),
@@ -40,33 +40,28 @@ def play_levels(
     )
 
     def play(share: Array) -> None:
-        for start in range(0, len(share), protocol.batch_size):
-            rows = share[start : start + protocol.batch_size]
-            found = play_out(
-                agent.domain, agent.policy, levels[rows // protocol.episodes], seeds[rows]
-            )
+        for start in range(0, len(share), exam.batch_size):
+            rows = share[start : start + exam.batch_size]
+            found = play_out(agent.domain, agent.policy, levels[rows // exam.episodes], seeds[rows])
             returns[rows], solved[rows], lengths[rows] = found.returns, found.solved, found.lengths
 
-    workers = max(1, min(protocol.threads, len(seeds) // 1024))
+    workers = max(1, min(exam.threads, len(seeds) // 1024))
     in_parallel(play, [np.arange(worker, len(seeds), workers) for worker in range(workers)])
     columns = {"return": returns, "solved": solved, "length": lengths}
     return {name: column.reshape(len(levels), -1) for name, column in columns.items()}
 
 
-def episode_table(agent: Agent, suite: str, levels: Levels, protocol: Protocol) -> pd.DataFrame:
+def episode_table(agent: Agent, suite: str, levels: Levels, exam: Exam) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "xpid": agent.name,
             "checkpoint": agent.checkpoint,
             "dataset": suite,
-            "split": levels.column("split", "train").repeat(protocol.episodes),
-            "level_id": levels.ids.repeat(protocol.episodes),
-            "structure": levels.column("structure", "custom").repeat(protocol.episodes),
-            "episode": np.tile(np.arange(protocol.episodes), len(levels)),
-            **{
-                name: column.ravel()
-                for name, column in play_levels(agent, levels, protocol).items()
-            },
+            "split": levels.column("split", "train").repeat(exam.episodes),
+            "level_id": levels.ids.repeat(exam.episodes),
+            "structure": levels.column("structure", "custom").repeat(exam.episodes),
+            "episode": np.tile(np.arange(exam.episodes), len(levels)),
+            **{name: column.ravel() for name, column in play_levels(agent, levels, exam).items()},
         }
     )
 
@@ -75,3 +70,6 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
     groups = episodes.groupby(["xpid", "checkpoint", "dataset"], sort=False)
     counts = groups.size().rename("episodes")
     return pd.concat([counts, groups[["return", "solved", "length"]].mean()], axis=1).reset_index()
+
+
+Protocol = Exam  # its released name

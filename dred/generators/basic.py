@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from dred.core.grids import random_symmetry
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Editable, Gridded, require
-from dred.core.types import Count
+from dred.grids.schema import random_symmetry
+from dred.support.types import Count
+
+_OF_PARENT = ("split", "line", "index", "uid", "layout_id")
 
 
 class RandomLevels:
@@ -27,9 +29,16 @@ class SimpleLevels:
 
 
 class Editor:
-    """Makes `edits` random edits to each parent in turn, or to random training levels."""
+    """Makes `edits` random edits to each parent in turn, or to random training levels.
+
+    A child keeps its parent's columns, except those that describe the parent's content or file.
+    """
 
     def __init__(self, domain: Domain, train_levels: Levels, edits: Count):
+        self.outdated = {
+            *domain.metrics(domain.random_levels(1, np.random.default_rng(0))),
+            *_OF_PARENT,
+        }
         self.domain = require(domain, Editable, "editing levels")
         self.train_levels, self.edits = train_levels, edits
 
@@ -38,7 +47,9 @@ class Editor:
             parents = self.train_levels[rng.permutation(len(self.train_levels))[:n]]
         parents = parents[np.arange(n) % len(parents)]
         children = self.domain.mutate(parents, self.edits, rng)
-        return children.with_info(origin="edit", depth=parents.column("depth", 0) + 1)
+        kept = {name: column for name, column in parents.info.items() if name not in self.outdated}
+        made = {"origin": "edit", "depth": parents.column("depth", 0) + 1}
+        return children.with_info(**kept | children.info | made)
 
 
 class Symmetries:

@@ -4,11 +4,12 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Gridded, Spaces, require
-from dred.core.random import draw_seeds
-from dred.core.types import Array, Count, Natural, State, Stats
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import stepper
-from dred.nn.ppo import PPO, PPOSettings, Rollout, gae
+from dred.nn.kernels.advantages import gae
+from dred.nn.ppo import PPO, PPOSettings, Rollout
+from dred.support.random import draw_seeds
+from dred.support.types import Array, Count, Natural, State, Stats
 
 _NOISE_SYMBOLS = 4
 

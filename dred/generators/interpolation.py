@@ -8,8 +8,8 @@ from annotated_types import Ge
 from torch import Tensor
 
 from dred.core.levels import Levels
-from dred.core.types import Array
 from dred.generators.vae.base import LevelVAE
+from dred.support.types import Array
 
 # Beyond this cosine the great circle between two means is ill-defined, so the path is straight.
 _PARALLEL = 0.955

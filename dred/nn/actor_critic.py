@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from dred.core.levels import content_ids
 from dred.core.protocols import Spaces
-from dred.core.types import Array, Count, Natural
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, DenseEncoder
 from dred.nn.recurrent import Core, Recurrent, as_array
+from dred.support.types import Array, Count, Natural
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))

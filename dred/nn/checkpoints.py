@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from dred.core.errors import DredError, first_line
-from dred.core.files import atomic, check_version
-from dred.core.types import State
+from dred.support.errors import DredError, first_line
+from dred.support.files import atomic, check_version
+from dred.support.types import State
 
 FORMAT_VERSION = 1
 _ARRAY, _STRINGS = "__array__", "__strings__"

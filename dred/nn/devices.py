@@ -2,25 +2,52 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from dred.core.errors import DredError
+from dred.support.errors import DredError, first_line
+from dred.support.messages import warn
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 Device = Literal["auto", "cpu", "cuda"]
 
 
 def choose_device(name: Device) -> str:
-    if name == "cuda" and not torch.cuda.is_available():
+    """`auto` takes the GPU only if a small computation works on it."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return "cpu"
+    if not torch.cuda.is_available():
         raise DredError("device=cuda, but torch finds no GPU: use device=cpu")
-    return "cuda" if name != "cpu" and torch.cuda.is_available() else "cpu"
+    try:
+        square = torch.ones(2, 2, device="cuda")
+        (square @ square).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        problem = f"the GPU cannot be used ({first_line(error)})"
+        if name == "cuda":
+            raise DredError(f"device=cuda, but {problem}: use device=cpu") from error
+        warn(f"{problem}: using the CPU")
+        return "cpu"
+    return "cuda"
+
+
+@contextmanager
+def tuned() -> Iterator[None]:
+    """`tune_process` for a while. The caller's program gets its threads back."""
+    threads = torch.get_num_threads()
+    with threadpool_limits(1, "blas"):
+        tune_process()
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def tune_process() -> None:
-    """Leave parallel work to `dred.core.threads`, and have the allocator reuse its buffers."""
+    """Leave parallel work to `dred.support.threads`, and have the allocator reuse its buffers."""
     threadpool_limits(1, "blas")
     torch.set_num_threads(1)
     if platform.libc_ver()[0] == "glibc":

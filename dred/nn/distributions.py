@@ -7,9 +7,9 @@ import torch
 from scipy.special import ndtri, softmax, xlogy
 from torch import Tensor
 
-from dred.core.jit import kernel
-from dred.core.random import uniforms
-from dred.core.types import Array
+from dred.support.jit import kernel
+from dred.support.random import uniforms
+from dred.support.types import Array
 
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dred.core.errors import DredError
-from dred.core.jit import kernel
 from dred.core.protocols import Spaces
-from dred.core.types import Array
+from dred.nn.kernels.simd import LANES, at_least, load, store, widened
 from dred.nn.recurrent import as_array
-from dred.nn.simd import LANES, at_least, load, store, widened
+from dred.support.errors import DredError
+from dred.support.jit import kernel
+from dred.support.types import Array
 
 FILTERS, _EXTRA_WIDTH = 16, 5
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from dred.core.errors import DredError, first_line
+from dred.support.errors import DredError, first_line
 
 Backend = Literal["torch", "dgl"]
 

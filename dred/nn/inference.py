@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dred.core.jit import kernel
-from dred.core.threads import in_parallel
-from dred.core.types import Array
-from dred.nn import cells
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.encoders import ConvEncoder, DenseEncoder, SymbolLinear, sum_rows, symbol_table
+from dred.nn.kernels import cells
+from dred.nn.kernels.simd import LANES, at_least, load, multiply, pack, store, widened
 from dred.nn.recurrent import as_array
-from dred.nn.simd import LANES, at_least, load, multiply, pack, store, widened
+from dred.support.jit import kernel
+from dred.support.threads import in_parallel
+from dred.support.types import Array
 
 Stepper = Callable[[Array, Array], tuple[Array, Array, Array]]
 """From observations and memory to the actor's outputs, the values and the next memory."""

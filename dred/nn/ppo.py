@@ -10,14 +10,14 @@ from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 from torch import Tensor
 
-from dred.core.errors import DredError
-from dred.core.jit import kernel
-from dred.core.threads import in_parallel
-from dred.core.types import Array, Count, Fraction, NonNegative, Positive, State, Stats
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.distributions import Categorical
-from dred.nn.fused_loss import categorical_ppo
+from dred.nn.kernels.advantages import gae as gae
+from dred.nn.kernels.fused_loss import categorical_ppo
 from dred.nn.recurrent import as_array
+from dred.support.errors import DredError
+from dred.support.threads import in_parallel
+from dred.support.types import Array, Count, Fraction, NonNegative, Positive, State, Stats
 
 # Below this many rows a piece's matrix products are too thin to be worth a thread.
 _ROWS_PER_THREAD = 8
@@ -52,31 +52,6 @@ class Rollout(NamedTuple):
     log_probs: Array
     values: Array
     advantages: Array
-
-
-@kernel
-def gae(
-    rewards: Array, values: Array, ends: Array, last_values: Array, gamma: float, gae_lambda: float
-) -> tuple[Array, Array]:
-    """Generalised advantages and one-step TD errors, like the first three arguments [T, B].
-
-    `ends[t]` is true where step t ended an episode; `last_values` [B] follow the last step.
-    """
-    steps, rows = rewards.shape
-    advantages, errors = np.empty((steps, rows), np.float32), np.empty((steps, rows), np.float32)
-    for t in range(steps - 1, -1, -1):
-        for b in range(rows):
-            discount = 0.0 if ends[t, b] else gamma
-            last = t == steps - 1
-            errors[t, b] = (
-                rewards[t, b]
-                + discount * (last_values[b] if last else values[t + 1, b])
-                - values[t, b]
-            )
-            advantages[t, b] = errors[t, b] + (
-                0.0 if last else discount * gae_lambda * advantages[t + 1, b]
-            )
-    return advantages, errors
 
 
 def policy_loss(

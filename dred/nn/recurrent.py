@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dred.core.types import Array
-from dred.nn import cells
-from dred.nn.simd import LANES, pack
+from dred.nn.kernels import cells
+from dred.nn.kernels.simd import LANES, pack
+from dred.support.types import Array
 
 Core = Literal["lstm", "gru"]
 

@@ -3,11 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from dred.core.grid_stats import hint_curves
 from dred.core.levels import Levels
-from dred.core.pictures import Row, contact_sheet
 from dred.core.protocols import Domain, Gridded
+from dred.grids.stats import hint_curves
 from dred.reports.plotting import add_legend, colour, panels, plain, to_image
+from dred.support.pictures import Row, contact_sheet
 
 _ACROSS, _MOST_ROWS, _MOST_STRIPS, _MOST_CURVES = 8, 64, 6, 6
 

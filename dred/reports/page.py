@@ -7,12 +7,12 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
-from dred.core.files import atomic, write_text
-from dred.core.tables import csv_text
 from dred.reports import tables
 from dred.reports.figures import all_figures
 from dred.reports.plotting import to_image
 from dred.reports.results import Results
+from dred.support.files import atomic, write_text
+from dred.support.tables import csv_text
 
 SIGNATURE = '<meta name="generator" content="dred report">'
 

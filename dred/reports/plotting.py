@@ -56,3 +56,20 @@ def to_image(figure: Figure) -> Image.Image:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
     return Image.open(buffer).convert("RGB")
+
+
+class _Picture(Figure):
+    """A figure that a notebook shows even where pyplot has not been imported."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def as_figure(picture: Image.Image) -> Figure:
+    figure = _Picture((picture.width / 100, picture.height / 100), dpi=100)
+    ax = figure.add_axes((0, 0, 1, 1))
+    ax.imshow(picture)
+    ax.set_axis_off()
+    return figure

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from dred.core.components import flatten
-from dred.core.files import fingerprint
-from dred.core.types import Array, Config
 from dred.data.runs import essential
+from dred.support.components import flatten
+from dred.support.files import fingerprint
+from dred.support.types import Array, Config
 
 # Settings that change what is recorded, not what is learned.
 _RECORDING = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import trim_mean
 
-from dred.core.types import Array
+from dred.support.types import Array
 
 RESAMPLES = 5000
 

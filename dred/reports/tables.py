@@ -7,9 +7,9 @@ from itertools import permutations
 
 import pandas as pd
 
-from dred.core.types import Array
 from dred.reports.results import Results
 from dred.reports.statistics import Estimate, estimate, improvement, iqm, mean
+from dred.support.types import Array
 
 OUTCOMES = ("return", "solved")
 MEASURES = ("gen_gap", "shift_gap", "jsd", "mutual_information", "cvar")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.jit import kernel
-from dred.core.types import Array, State
+from dred.support.jit import kernel
+from dred.support.types import Array, State
 
 
 class EpisodeLog:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from dred.core.protocols import Policy
-from dred.core.types import Array
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.inference import stepper
+from dred.support.types import Array
 
 
 class NetworkPolicy:
@@ -23,11 +23,12 @@ class NetworkPolicy:
         return self.network.initial_memory(rows)
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
-        self.outputs, self.values, memory = self.step(observations, memory)
+        outputs, values, memory = self.step(observations, memory)
+        self.outputs, self.values = outputs, values  # not read back: threads share a policy
         distribution = self.network.distribution
         if self.greedy:
-            return distribution.mode(self.outputs), memory
-        return distribution.sample(self.outputs, seeds)[0], memory
+            return distribution.mode(outputs), memory
+        return distribution.sample(outputs, seeds)[0], memory
 
     def representation(self, memory: Array) -> Array:
         return memory[:, : self.network.core.hidden]

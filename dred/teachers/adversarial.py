@@ -4,9 +4,11 @@ from typing import Protocol
 
 import numpy as np
 
+from dred.core.episodes import Episodes
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, LevelGenerator, Play, Stateful, Student
-from dred.core.types import Array, Count, State, Stats
+from dred.core.protocols import Domain, Lesson, LevelGenerator, Stateful, Student
+from dred.support.types import Array, Count, State, Stats
+from dred.teachers.cycles import Cycling
 
 
 class Designer(LevelGenerator, Stateful, Protocol):
@@ -21,7 +23,7 @@ def designer_rewards(student: Array, antagonist: Array | None) -> Array:
     return np.asarray(np.maximum(0, antagonist.max(1) - student.mean(1)))
 
 
-class AdversarialTeacher:
+class AdversarialTeacher(Cycling):
     """Every `design_every` updates the designer makes `levels` levels and is rewarded for them.
 
     Its reward comes from `episodes` whole episodes a level, played without learning. The student,
@@ -43,21 +45,31 @@ class AdversarialTeacher:
         self.domain, self.rng, self.designer, self.antagonist = domain, rng, designer, antagonist
         self.episodes, self.design_every = episodes, design_every
         self.designed = designer.generate(levels, rng)
-        self.updates = 0
+        self.updates, self.progress = 0, 0.0
+        self.on_trial = self.judged = False
 
-    def step(self, play: Play, progress: float) -> Stats:
-        stats = self._design(play, progress) if self.updates % self.design_every == 0 else {}
-        play(self._draw, learn=True)
-        if self.antagonist is not None:
-            self.antagonist.collect(self._draw, ())
-            self.antagonist.update(progress)
-        self.updates += 1
-        return stats
-
-    def _design(self, play: Play, progress: float) -> Stats:
+    def ask(self, progress: float) -> Lesson:
+        self.progress = progress
+        self.on_trial = not self.judged and self.updates % self.design_every == 0
+        if not self.on_trial:
+            return Lesson()
         self.designed = self.designer.generate(len(self.designed), self.rng)
-        trials = self.designed.repeat(self.episodes)
-        student = play(trials, learn=False).returns.reshape(-1, self.episodes)
+        return Lesson(self.designed.repeat(self.episodes), last=False)
+
+    def tell(self, episodes: Episodes) -> Stats:
+        self.judged = self.on_trial
+        if self.on_trial:
+            return self._reward_designer(episodes)
+        if self.antagonist is not None:
+            self.antagonist.collect(self.draw, ())
+            self.antagonist.update(self.progress)
+        self.updates += 1
+        return {}
+
+    def _reward_designer(self, episodes: Episodes) -> Stats:
+        """A designer learns in step with the student, so it needs the whole trial, in order."""
+        trials, progress = self.designed.repeat(self.episodes), self.progress
+        student = episodes.returns.reshape(-1, self.episodes)
         rival = (
             None
             if self.antagonist is None
@@ -70,7 +82,7 @@ class AdversarialTeacher:
             "solvable_share": float(self.domain.metrics(self.designed)["solvable"].mean()),
         }
 
-    def _draw(self, n: int) -> Levels:
+    def draw(self, n: int) -> Levels:
         return self.designed[self.rng.integers(0, len(self.designed), n)]
 
     def distribution(self) -> tuple[Levels, Array]:

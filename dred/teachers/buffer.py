@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from dred.core.components import suggestion
 from dred.core.episodes import Episodes
-from dred.core.errors import DredError
-from dred.core.jit import kernel
 from dred.core.levels import Levels
-from dred.core.protocols import LevelSource
-from dred.core.random import below, draw_seeds, uniform
-from dred.core.types import Array, Fraction, Natural, State
+from dred.support.components import suggestion
+from dred.support.errors import DredError
+from dred.support.jit import kernel
+from dred.support.random import below, draw_seeds, uniform
+from dred.support.types import Array, Fraction, Natural, State
 from dred.teachers.priorities import Priority, Support
 from dred.teachers.store import LevelStore
 
@@ -24,6 +23,8 @@ class ReplayBuffer:
         admit_by: the priority whose scores decide admission; by default the last.
         admit_above: a score that a new level must exceed.
         smoothing: the share of its old score that a level keeps when it is scored again.
+        unseen_first: in place of a trial of the whole dataset, its unplayed levels take their
+            share of the draws, as in PLR.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class ReplayBuffer:
         admit_by: str | None = None,
         admit_above: float | None = None,
         smoothing: Fraction = 0.0,
+        unseen_first: bool = False,
     ):
         self.names = [name for name, priority in priorities.items() if priority]
         self.priorities = [priority for priority in priorities.values() if priority]
@@ -57,7 +59,7 @@ class ReplayBuffer:
             permanent.with_info(origin="dataset", depth=0), len(self.priorities)
         )
         self.permanent = len(permanent)
-        self.draws = 0
+        self.draws, self.unseen_first = 0, unseen_first
 
     @property
     def needs(self) -> frozenset[str]:
@@ -90,6 +92,8 @@ class ReplayBuffer:
             if weight:
                 span = self._span(priority.support)
                 mixed[span] += weight * priority.probabilities(self.store["scores"][span, column])
+        if self.unseen_first and (unseen := self.store["played"] == 0).any():
+            mixed = (1 - unseen.mean()) * mixed + unseen / len(unseen)
         return mixed
 
     def probabilities(self, mixture: Array) -> Array:
@@ -102,31 +106,10 @@ class ReplayBuffer:
         total[span] += self.staleness * (ages / ages.sum() if ages.any() else 1 / len(ages))
         return total
 
-    def source(self, mixture: Array, rng: np.random.Generator) -> LevelSource:
-        """Draws for one rollout: the mixture stays fixed, and staleness moves with every draw."""
-        cumulative = np.cumsum(mixture)
+    def source(self, mixture: Array, rng: np.random.Generator) -> "Draws":
         span = self._span(self.staleness_support)
-        last_drawn = self.store["last_drawn"]
-        staleness = self.staleness if span.stop > span.start else 0.0
-        oldest = last_drawn[span].min(initial=self.draws)
-        stream = draw_seeds(rng, 1)
-
-        def draw(n: int) -> Levels:
-            rows = _draw(
-                n,
-                cumulative,
-                staleness,
-                span.start,
-                span.stop,
-                last_drawn,
-                oldest,
-                self.draws,
-                stream,
-            )
-            self.draws += n
-            return self.store.levels(rows)
-
-        return draw
+        oldest = self.store["last_drawn"][span].min(initial=self.draws)
+        return Draws(self, np.cumsum(mixture), span.start, span.stop, oldest, draw_seeds(rng, 1))
 
     def record(self, episodes: Episodes) -> None:
         self.store.record(episodes, self.priorities, self.smoothing)
@@ -171,6 +154,45 @@ class ReplayBuffer:
     def load_state_dict(self, state: State) -> None:
         self.store.load_state_dict(state["store"])
         self.draws = state["draws"]
+
+
+class Draws:
+    """Draws for one rollout: the mixture stays fixed, and staleness moves with every draw.
+
+    Rows `first` to `stop` can be stale, and none was last drawn before `oldest`.
+    """
+
+    def __init__(
+        self,
+        buffer: ReplayBuffer,
+        cumulative: Array,
+        first: int,
+        stop: int,
+        oldest: int,
+        stream: Array,
+    ):
+        self.buffer, self.cumulative, self.stream = buffer, cumulative, stream.copy()
+        self.first, self.stop, self.oldest = first, stop, oldest
+
+    def __call__(self, n: int) -> Levels:
+        buffer = self.buffer
+        rows = _draw(
+            n,
+            self.cumulative,
+            buffer.staleness if self.stop > self.first else 0.0,
+            self.first,
+            self.stop,
+            buffer.store["last_drawn"],
+            self.oldest,
+            buffer.draws,
+            self.stream,
+        )
+        buffer.draws += n
+        return buffer.store.levels(rows)
+
+    def state_dict(self) -> State:
+        state = vars(self) | {"stream": self.stream.copy()}
+        return {name: value for name, value in state.items() if name != "buffer"}
 
 
 @kernel

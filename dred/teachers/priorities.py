@@ -8,8 +8,8 @@ from annotated_types import MinLen
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from dred.core.errors import DredError
-from dred.core.types import Array, Fraction, NonNegative, Positive
+from dred.support.errors import DredError
+from dred.support.types import Array, Fraction, NonNegative, Positive
 from dred.teachers.scores import Score, find_score
 
 Support = Literal["dataset", "generated", "all"]

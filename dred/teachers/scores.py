@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dred.core.components import locate, suggestion
 from dred.core.episodes import Episodes
-from dred.core.errors import DredError
-from dred.core.types import Array
+from dred.support.components import locate, suggestion
+from dred.support.errors import DredError
+from dred.support.types import Array
 
 
 class History(NamedTuple):

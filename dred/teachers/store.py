@@ -4,16 +4,20 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels, pad
-from dred.core.types import Array, State
+from dred.support.types import Array, State
 from dred.teachers.priorities import Priority
 from dred.teachers.scores import History
 
 # Each new episode shrinks the weight of earlier ones in a level's solved rate by this factor.
 _RECENCY = 0.9
+_OWN = "info."
 
 
 class LevelStore:
-    """Distinct levels in numbered rows, and a column for each fact about them."""
+    """Distinct levels in numbered rows, and a column for each fact about them.
+
+    A level keeps its own columns. One that it lacks reads as empty text, NaN or 0.
+    """
 
     def __init__(self, levels: Levels, priorities: int):
         n = len(levels)
@@ -29,6 +33,8 @@ class LevelStore:
             "best_return": np.full(n, -np.inf),
             "last_drawn": np.zeros(n, np.int64),
         }
+        own = (name for name in levels.info if name not in ("origin", "depth"))
+        self.columns |= {_OWN + name: levels.info[name].copy() for name in own}
         self._index()
 
     def _index(self) -> None:
@@ -41,7 +47,11 @@ class LevelStore:
         return self.columns[name]
 
     def levels(self, rows: Array) -> Levels:
-        info = {"origin": self["origin"][rows], "depth": self["depth"][rows]}
+        info = {
+            name.removeprefix(_OWN): column[rows]
+            for name, column in self.columns.items()
+            if name.startswith(_OWN) or name in ("origin", "depth")
+        }
         return Levels(self["data"][rows], self["ids"][rows], info)
 
     def find(self, ids: Array) -> Array:
@@ -76,7 +86,10 @@ class LevelStore:
         )
         for column, priority in enumerate(priorities):
             if priority.scorer is not None:
-                latest = (np.bincount(level, priority.scorer(episodes, history)) / counts)[known]
+                scores = priority.scorer(episodes, history)
+                if episodes.scores is not None:
+                    scores = np.where(np.isnan(episodes.scores), scores, episodes.scores)
+                latest = (np.bincount(level, scores) / counts)[known]
                 self["scores"][rows, column] = (
                     kept * self["scores"][rows, column] + (1 - kept) * latest
                 )
@@ -104,11 +117,28 @@ class LevelStore:
         shape = tuple(np.maximum(self["data"].shape[1:], other["data"].shape[1:]))
         self.columns["data"] = pad(self["data"], shape)
         columns = {name: column[chosen] for name, column in other.columns.items()}
+        for name in [name for name in columns if name not in self.columns]:
+            self.columns[name] = _blanks(columns[name], len(self))
+        for name, column in self.columns.items():
+            new = columns.setdefault(name, _blanks(column, len(chosen)))
+            self.columns[name] = column.astype(np.result_type(column, new), copy=False)
         return columns | {"data": pad(columns["data"], shape)}
 
     def state_dict(self) -> State:
         return {name: column.copy() for name, column in self.columns.items()}
 
     def load_state_dict(self, state: State) -> None:
-        self.columns = {name: column.copy() for name, column in state.items()}
+        rows = len(state["ids"])
+        # What format 1 did not store is known for the dataset's levels, which come first.
+        known = {
+            name: np.concatenate([column, _blanks(column, rows - len(column))])
+            for name, column in self.columns.items()
+            if name not in state and len(column) <= rows
+        }
+        self.columns = {name: column.copy() for name, column in state.items()} | known
         self._index()
+
+
+def _blanks(like: Array, rows: int) -> Array:
+    blank = {"O": "", "f": np.nan}.get(like.dtype.kind, 0)
+    return np.full((rows, *like.shape[1:]), blank, like.dtype)

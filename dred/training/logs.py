@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dred.core.errors import DredError
-from dred.core.files import atomic
-from dred.core.types import Stats
+from dred.support.errors import DredError
+from dred.support.files import atomic
+from dred.support.types import Stats
 
 
 class Log:

@@ -1,26 +1,26 @@
-"""The training loop: step, log, evaluate, checkpoint."""
+"""The training loop: ask, play, tell, log, evaluate, checkpoint."""
 
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.errors import DredError
 from dred.core.levels import Levels
-from dred.core.messages import progress_bar, say
-from dred.core.pictures import contact_sheet, save_picture
 from dred.core.playing import play_out
 from dred.core.protocols import Domain, LevelSource, Student, Teacher
-from dred.core.random import children
-from dred.core.types import Count, Natural, Stats
-from dred.data.runs import Run
+from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
+from dred.support.errors import DredError, first_line
+from dred.support.messages import progress_bar, say
+from dred.support.pictures import contact_sheet, save_picture
+from dred.support.random import children
+from dred.support.signals import HeldSignals
+from dred.support.types import Count, Natural, Stats
+from dred.teachers.cycles import run_cycle
+from dred.training.curriculum import BaseCurriculum
 from dred.training.logs import Log
 
 # Logged level metrics and screenshots come from this many of the levels drawn in an update.
@@ -68,21 +68,25 @@ class Trainer:
                 "does not provide: choose a score that needs none, such as learnability"
             )
         self.domain, self.student, self.teacher = domain, student, teacher
+        self.curriculum = BaseCurriculum(teacher)
         self.schedule, self.held_out = schedule, held_out
         self.count = Counters()
         self._watched: list[Levels] = []
+        self._show: Callable[[int, str], None] = lambda done, note: None
 
     @property
     def progress(self) -> float:
         return self.count.updates / self.schedule.updates
 
     def play(self, source: LevelSource | Levels, learn: bool) -> Episodes:
-        """What a teacher calls to have the student play."""
+        """Learn from one rollout on a source, or play each of some levels once."""
         if isinstance(source, Levels) == learn:
             raise TypeError("pass a function that draws levels to learn, or Levels to score")
         if isinstance(source, Levels):
             episodes = self.student.score(source, self.teacher.needs)
             self.count.scoring_steps += episodes.steps
+            if not self.count.updates:
+                self._show(0, f"scoring levels first: {self.count.scoring_steps:,} steps")
             return episodes
         episodes = self.student.collect(self._watching(source), self.teacher.needs)
         self.count.unlogged |= _outcomes(episodes) | self.student.update(self.progress)
@@ -104,51 +108,47 @@ class Trainer:
 
         return draw
 
-    def train(self, run: Run) -> None:
+    def train(self, run: RunFolder) -> None:
         """Train to the end, from the run's checkpoint if it has one."""
         if run.checkpoint().exists():
             self._restore(run)
         log = Log(run.logs, self.count.updates, self.schedule.tensorboard)
-        with _deferred_signals() as received, progress_bar(run.name, self.schedule.updates) as show:
+        with HeldSignals() as signals, progress_bar(run.name, self.schedule.updates) as self._show:
             began = time.perf_counter() - self.count.seconds
             while self.count.updates < self.schedule.updates:
                 before = asdict(self.count)
-                try:
-                    stats = self.teacher.step(self.play, self.progress)
-                except DredError as error:
-                    kept = (
-                        f"; {run.checkpoint()} is the last good checkpoint"
-                        if run.checkpoint().exists()
-                        else ""
-                    )
-                    raise DredError(
-                        f"stopped at update {self.count.updates + 1}: {error}{kept}"
-                    ) from error
-                self.count.unlogged |= stats
-                self.count.cycles += 1
+                self.cycle(run)
                 self.count.seconds = time.perf_counter() - began
                 if self.count.updates > before["updates"]:
                     row = self._report(run)
                     log.write(row)
-                    show(
-                        self.count.updates,
-                        f"return {row['mean_return']:.2f}, {row['sps']:,.0f} steps/s",
-                    )
-                self._save_if_due(
-                    run, log, before[self.schedule.checkpoint_basis], force=bool(received)
-                )
-                if received and self.count.updates < self.schedule.updates:
+                    note = f"return {row['mean_return']:.2f}, {row['sps']:,.0f} steps/s"
+                    self._show(self.count.updates, note)
+                interrupted = bool(signals.received) and self.progress < 1
+                self._save_if_due(run, log, before[self.schedule.checkpoint_basis], interrupted)
+                if interrupted:
                     say(
                         f"Saved {run.checkpoint()} at update {self.count.updates}: run the "
                         "same command to resume"
                     )
-                    raise SystemExit(128 + received[0])
-        run.finish()
+                    signals.deliver()
+            run.finish()
+
+    def cycle(self, run: RunFolder | None = None) -> None:
+        try:
+            stats = run_cycle(self.curriculum, self.play, self.progress)
+        except DredError as error:
+            kept = ""
+            if run is not None and run.checkpoint().exists():
+                kept = f"; {run.checkpoint()} is the last good checkpoint"
+            raise DredError(f"stopped at update {self.count.updates + 1}: {error}{kept}") from error
+        self.count.unlogged |= stats
+        self.count.cycles += 1
 
     def _due(self, interval: int) -> bool:
         return bool(interval) and (self.count.updates % interval == 0 or self.progress == 1)
 
-    def _report(self, run: Run) -> Stats:
+    def _report(self, run: RunFolder) -> Stats:
         count = self.count
         row: Stats = {"update": count.updates, "cycle": count.cycles}
         row |= {"train_steps": count.train_steps, "scoring_steps": count.scoring_steps}
@@ -176,7 +176,7 @@ class Trainer:
             }
         return row
 
-    def _screenshot(self, run: Run, levels: Levels) -> None:
+    def _screenshot(self, run: RunFolder, levels: Levels) -> None:
         origins, depths = levels.column("origin", "generated"), levels.column("depth", 0)
         cells = [
             (self.domain.render(level), f"{origin}, edit depth {depth}")
@@ -185,7 +185,7 @@ class Trainer:
         rows = [("", cells[start : start + 8]) for start in range(0, len(cells), 8)]
         save_picture(run.screenshots / f"update_{self.count.updates}.png", contact_sheet(rows))
 
-    def _save_if_due(self, run: Run, log: Log, previous: int, force: bool) -> None:
+    def _save_if_due(self, run: RunFolder, log: Log, previous: int, force: bool) -> None:
         schedule = self.schedule
         now = getattr(self.count, schedule.checkpoint_basis)
         archive, checkpoint = (
@@ -211,16 +211,23 @@ class Trainer:
                 | {"student": self.student.state_dict(), "teacher": self.teacher.state_dict()},
             )
 
-    def _restore(self, run: Run) -> None:
+    def _restore(self, run: RunFolder) -> None:
         state = load_state(run.checkpoint())
         if "teacher" not in state:
             raise DredError(
                 f"{run.checkpoint()} holds weights alone and cannot be resumed: use it as "
                 "finetune_from"
             )
-        self.student.load_state_dict(state["student"])
-        self.teacher.load_state_dict(state["teacher"])
-        self.count = Counters(**state["counters"])
+        try:
+            self.student.load_state_dict(state["student"])
+            self.teacher.load_state_dict(state["teacher"])
+            self.count = Counters(**state["counters"])
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise DredError(
+                f"{run.checkpoint()} is not a checkpoint of this run: {first_line(error)}"
+            ) from error
+        if self.count.updates and len(run.read_logs(self.count.updates)) < self.count.updates:
+            raise DredError(f"{run.logs} is damaged: it has fewer rows than the run has updates")
         say(f"Resuming {run.path} from update {self.count.updates}")
 
 
@@ -235,29 +242,3 @@ def _outcomes(episodes: Episodes) -> Stats:
         "episode_length": episodes.lengths,
     }
     return {name: _mean(values) for name, values in means.items()} | {"episodes": len(episodes)}
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Collect SIGINT and SIGTERM, so that the loop can save first.
-
-    A second one stops it at once.
-    """
-    received: list[int] = []
-
-    def handle(number: int, _frame: object) -> None:
-        if received:
-            raise SystemExit(128 + number)
-        received.append(number)
-
-    numbers = (
-        (signal.SIGINT, signal.SIGTERM)
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    previous = {number: signal.signal(number, handle) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

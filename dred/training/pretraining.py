@@ -19,14 +19,14 @@ from pytorch_lightning.plugins.environments import LightningEnvironment  # type:
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
-from dred.core.components import suggestion
-from dred.core.errors import DredError
 from dred.core.levels import Levels
-from dred.core.messages import progress_bar, say
-from dred.core.random import named_seed
-from dred.core.types import Array, Count, Positive, Seed
 from dred.generators.vae.base import LevelVAE
 from dred.nn.checkpoints import load_state, save_state
+from dred.support.components import suggestion
+from dred.support.errors import DredError
+from dred.support.messages import progress_bar, say
+from dred.support.random import named_seed
+from dred.support.types import Array, Count, Positive, Seed
 
 _SAVE_SECONDS = 5
 

@@ -1,4 +1,11 @@
 # @package _global_
-# Uniform sampling with a student tuned for it. The values are in ../tuning/.
+# Uniform sampling with a student tuned for it.
 defaults:
   - uniform
+
+tuned:
+  minigrid/fast:
+    student:
+      ppo:
+        lr: 1.0e-3
+        entropy_weight: 0.03

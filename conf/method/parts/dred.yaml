@@ -1,5 +1,5 @@
 # @package teacher
-# DRED without its generator: replay moves from the dataset to every level that has been solved.
+# A base for methods of your own: DRED without its generator.
 defaults:
   - replay
   - _self_

@@ -1,5 +1,5 @@
 # @package teacher
-# Prioritised replay of the dataset. The other replay methods change parts of it.
+# A base for methods of your own: prioritised replay of the dataset.
 _target_: dred.teachers.replay.ReplayTeacher
 replay_chance: 1.0
 schedule: fixed  # or proportionate

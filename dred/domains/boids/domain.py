@@ -12,12 +12,9 @@ from annotated_types import Ge, Le
 from PIL import Image, ImageDraw
 from scipy.special import expit, ndtri
 
-from dred.core.errors import DredError
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
-from dred.core.random import uniforms
 from dred.core.recipes import Quota, candidate_seeds
-from dred.core.types import Array, Config, Count, Fraction, Natural, Seed, State
 from dred.domains.boids.simulator import (
     COLLISION,
     FEATURES,
@@ -28,6 +25,9 @@ from dred.domains.boids.simulator import (
     VIEW,
     FlockSimulator,
 )
+from dred.support.errors import DredError
+from dred.support.random import uniforms
+from dred.support.types import Array, Config, Count, Fraction, Natural, Seed, State
 
 BOUNDS = np.array(
     [(0.10, 0.005, 0.002, 0.015, 0.2, 0.0), (0.24, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32

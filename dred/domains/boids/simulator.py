@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from dred.core.jit import kernel
 from dred.core.levels import Levels
 from dred.core.protocols import Step
-from dred.core.random import uniform, uniforms
 from dred.core.simulator import ArraySimulator
-from dred.core.types import Array
+from dred.support.jit import kernel
+from dred.support.random import uniform, uniforms
+from dred.support.types import Array
 
 PARAMETERS = ("view_radius", "collision_radius", "min_speed", "max_speed", "turn_limit", "noise")
 VIEW, COLLISION, MIN_SPEED, MAX_SPEED, TURN, NOISE = range(6)

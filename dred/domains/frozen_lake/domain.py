@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,23 +12,22 @@ import numpy as np
 from annotated_types import Ge, Le
 from PIL import Image, ImageDraw
 
-from dred.core.errors import DredError
-from dred.core.grid_edits import edit, scatter
-from dred.core.grids import GridSchema
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
-from dred.core.random import uniforms
 from dred.core.recipes import Quota, candidate_seeds
-from dred.core.text import checked_levels, read_grids, write_grids
-from dred.core.types import Array, Config, Count, Fraction, Natural, Seed, State
+from dred.data.tables import TABLE_SUFFIXES, open_array
 from dred.domains.frozen_lake import maps
+from dred.domains.frozen_lake.parsing import find_maps
 from dred.domains.frozen_lake.simulator import CLOCK, LakeSimulator, X, Y
 from dred.domains.frozen_lake.tasks import read_tasks, task_levels
+from dred.grids.edits import edit, scatter
+from dred.grids.schema import GridSchema
+from dred.grids.text import checked_codes, checked_levels, write_grids
+from dred.support.errors import DredError
+from dred.support.random import uniforms
+from dred.support.types import Array, Config, Count, Fraction, Natural, Seed, State
 
 Side = Annotated[int, Ge(2), Le(maps.MAX_SIDE)]
-# A list of strings; brackets straight after a name are an index, as in MAPS["4x4"].
-_LIST = re.compile(r"""(?<![\w\])])\[[^\[\]"']*["'][^\[\]]*\]""")
-_BARE_ROW = re.compile(r"\s*[A-Za-z]+\s*((#|;|//).*)?")
 _COLOURS = np.array(
     [(255, 255, 255), (205, 232, 250), (22, 50, 92), (250, 204, 21), (37, 99, 235)], np.uint8
 )
@@ -95,42 +93,31 @@ class FrozenLake:
         return np.asarray(picture)
 
     def parse(self, text: str, source: str = "text") -> Levels:
-        """Rows of S, F, H and G; or lists of quoted rows, as in Gymnasium's source."""
-        return checked_levels(_grids(text, source), source, self.grid.fault)
+        """Rows of S, F, H and G; or Python's lists of them, as in Gymnasium's source."""
+        return checked_levels(find_maps(text, source), source, self.grid.fault)
 
     def format(self, levels: Levels) -> str:
         return write_grids(levels.data, maps.CHARACTERS)
 
     def import_levels(self, path: Path) -> Iterator[Levels]:
-        if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        if path.suffix.lower() == ".npy":
+            yield Levels.of(
+                checked_codes(open_array(path), str(path), self.grid.codes, self.grid.fault)
+            )
+        elif path.suffix.lower() in TABLE_SUFFIXES:
+            yield read_tasks(path, self.max_steps)
+        else:
             raise DredError(f"{path} is neither text maps nor a .csv or .parquet table of tasks")
-        yield read_tasks(path, self.max_steps)
 
     def export_array(self, levels: Levels) -> Array:
         return levels.data
-
-
-def _grids(text: str, source: str) -> list[tuple[list[int], Array]]:
-    if not _LIST.search(text):
-        return list(read_grids(text, source, maps.CHARACTERS, maps.MAX_SIDE))
-    # Among lists, a line of letters alone is still a row; any other is the code around them.
-    rest = _LIST.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
-    bare = "\n".join(line if _BARE_ROW.fullmatch(line) else "" for line in rest)
-    grids = list(read_grids(bare, source, maps.CHARACTERS, maps.MAX_SIDE))
-    line, position = 1, 0
-    for found in _LIST.finditer(text):
-        line, position = line + text.count("\n", position, found.start()), found.start()
-        rows = "\n".join(re.findall(r"""["']([^"'\n]*)["']""", re.sub("#.*", "", found[0])))
-        place = f"{source}, the list on line {line}"
-        for lines, grid in read_grids(rows, place, maps.CHARACTERS, maps.MAX_SIDE):
-            grids.append(([line] * len(lines), grid))
-    return sorted(grids, key=lambda grid: grid[0][0])
 
 
 class LakeRecipe:
     """Solvable square maps whose size and frozen share are drawn uniformly from two ranges."""
 
     domain_name = FrozenLake.name
+    domain_keys = ("max_steps",)
 
     def __init__(
         self,

@@ -1,10 +1,12 @@
 """Maps: uint8 [height, width] of the codes below."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.grids import GridSchema
-from dred.core.types import Array
+from dred.grids.schema import GridSchema
+from dred.support.errors import DredError
+from dred.support.types import Array
 
 OUTSIDE, FROZEN, HOLE, GOAL, START = range(5)
 CHARACTERS = " FHGS"
@@ -13,6 +15,7 @@ SCHEMA = GridSchema(
     tiles={"hole": HOLE, "frozen": FROZEN}, floors=(FROZEN,), hints=(), start=START, goal=GOAL
 )
 _TRIES = 2000
+Draw = Callable[[int, float, np.random.Generator], Array]
 
 
 def shortest_paths(maps: Array) -> Array:
@@ -27,14 +30,24 @@ def draw_map(size: int, p: float, rng: np.random.Generator) -> Array:
     return lake
 
 
-def task_map(seed: int, size: int, p: float, max_steps: int) -> Array:
+def draw_agentscope_map(size: int, p: float, rng: np.random.Generator) -> Array:
+    """As `draw_map`, from the random numbers that AgentScope's FrozenLake example takes."""
+    lake = np.where(rng.random((size, size)) < p, FROZEN, HOLE).astype(np.uint8)
+    start = goal = (0, 0)
+    while start == goal:
+        start, goal = ((int(rng.integers(size)), int(rng.integers(size))) for _ in range(2))
+    lake[start], lake[goal] = START, GOAL
+    return lake
+
+
+def task_map(seed: int, size: int, p: float, max_steps: int, draw: Draw = draw_map) -> Array:
     """The first map from `seed` that can be solved in time.
 
     Task tables rely on this never changing.
     """
     rng = np.random.default_rng(seed)
     for _ in range(_TRIES):
-        lake = draw_map(size, p, rng)
+        lake = draw(size, p, rng)
         if 0 < shortest_paths(lake[None])[0] <= max_steps:
             return lake
     raise DredError(

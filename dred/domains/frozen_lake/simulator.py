@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from dred.core.jit import kernel
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
-from dred.core.random import below
 from dred.core.simulator import ArraySimulator
-from dred.core.text import write_grids
-from dred.core.types import Array
 from dred.domains.frozen_lake.maps import CHARACTERS, FROZEN, GOAL, HOLE, OUTSIDE, START
+from dred.grids.text import write_grids
+from dred.support.jit import kernel
+from dred.support.random import below
+from dred.support.types import Array
 
 ACTIONS = ("Left", "Down", "Right", "Up")
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0))

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from dred.core.grids import NEIGHBOURS
 from dred.core.levels import Levels
 from dred.core.recipes import Quota, candidate_seeds
-from dred.core.text import stack_grids
-from dred.core.types import Array, Config, Natural, Seed
 from dred.domains.minigrid.metrics import measure
 from dred.domains.minigrid.tiles import EMPTY, ENCODING, GOAL, START, WALL, from_minigrid
+from dred.grids.schema import NEIGHBOURS
+from dred.grids.text import stack_grids
+from dred.support.types import Array, Config, Natural, Seed
 
 Rng = np.random.Generator
 

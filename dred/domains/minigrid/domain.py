@@ -6,24 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from annotated_types import Ge, Le
+from gymnasium import spaces as gym
 
-from dred.core.errors import DredError
-from dred.core.grid_edits import edit, scatter
-from dred.core.grids import GridSchema
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces, TensorRules
-from dred.core.text import checked_levels, read_grids, write_grids
-from dred.core.types import Array, Count, Natural, State
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.drawing import draw_level
 from dred.domains.minigrid.importing import read_arrays, read_reference
 from dred.domains.minigrid.metrics import measure
 from dred.domains.minigrid.oracle import best_actions
-from dred.domains.minigrid.simulator import GridSimulator
+from dred.domains.minigrid.parsing import parse_levels
+from dred.domains.minigrid.simulator import MOST_STEPS, GridSimulator
+from dred.grids.edits import edit, scatter
+from dred.grids.schema import GridSchema
+from dred.grids.text import write_grids
+from dred.support.errors import DredError
+from dred.support.messages import warn
+from dred.support.types import Array, Count, Natural, State
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class CaveEscape:
     shape: tuple[int, ...] = (15, 15)
 
     def __post_init__(self) -> None:
+        if self.max_steps is not None and not 0 < self.max_steps <= MOST_STEPS:
+            raise DredError(
+                f"bad value domain.max_steps={self.max_steps}: it should be 1 to {MOST_STEPS:,}"
+            )
         if self.view_size % 2 == 0:
             raise DredError(f"bad value domain.view_size={self.view_size}: it should be odd")
 
@@ -80,6 +87,14 @@ class CaveEscape:
 
         return GridRules(self.view_size, self.see_through_walls, device)
 
+    def gym_spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
+        image = gym.Box(0, 255, (self.view_size, self.view_size, 3), np.uint8)
+        return gym.Dict(image=image, direction=gym.Discrete(4)), gym.Discrete(self.actions)
+
+    def gym_observations(self, rows: Array) -> dict[str, Array]:
+        image = tiles.ENCODING.take(rows[:, :-1], 0).reshape(-1, self.view_size, self.view_size, 3)
+        return {"direction": rows[:, -1].astype(np.int64), "image": image}
+
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
         return Levels.of(
             scatter(self.grid, self.shape, rng.integers(0, self.max_objects + 1, n), rng)
@@ -101,8 +116,10 @@ class CaveEscape:
         return best_actions(state["grids"], state["agents"])
 
     def parse(self, text: str, source: str = "text") -> Levels:
-        grids = read_grids(text, source, tiles.CHARACTERS, tiles.MAX_SIDE)
-        return checked_levels(grids, source, tiles.fault)
+        levels = parse_levels(text, source)
+        if levels.info.pop("direction", None) is not None:
+            warn(f"{source}: an arrow is read as the start, and its direction is not kept")
+        return levels
 
     def format(self, levels: Levels) -> str:
         return write_grids(levels.data, tiles.CHARACTERS)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from dred.core.grids import NEIGHBOURS
-from dred.core.types import Array, State
 from dred.domains.minigrid.simulator import DIRECTION, X, Y
 from dred.domains.minigrid.tiles import cropped
+from dred.grids.schema import NEIGHBOURS
+from dred.support.types import Array, State
 
 COLOURS = np.array(
     [

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from dred.core.errors import DredError, first_line
 from dred.core.levels import Levels
-from dred.core.messages import warn
-from dred.core.types import Array
-from dred.domains.minigrid.tiles import from_minigrid
+from dred.data.tables import open_array
+from dred.domains.minigrid.tiles import SCHEMA, check_size, fault, from_minigrid
+from dred.grids.text import checked_codes
+from dred.support.errors import DredError, first_line
+from dred.support.messages import warn
+from dred.support.types import Array
 
 MAX_PICKLE_BYTES = 512 * 2**20
 _BATCH = 8192
@@ -29,10 +31,12 @@ _ALLOWED_NESTED = frozenset({"torch.FloatStorage", "torch.LongStorage", "torch.B
 
 
 def read_arrays(path: Path) -> Iterator[Levels]:
-    try:
-        arrays = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError, EOFError) as error:
-        raise DredError(f"{path} is not a .npy array of numbers: {first_line(error)}") from error
+    arrays = open_array(path)
+    # MiniGrid's own arrays hold the agent, whose number is above any of our codes.
+    if arrays.ndim == 2 or (arrays.ndim == 3 and (arrays.shape[2] != 3 or not (arrays > 6).any())):
+        check_size(*arrays.shape[-2:], str(path))
+        yield Levels.of(checked_codes(arrays, str(path), SCHEMA.codes, fault))
+        return
     if arrays.ndim != 4 or len(arrays) <= _BATCH:
         yield Levels.of(from_minigrid(arrays, str(path)))
         return

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dred.core.grids import flood
-from dred.core.jit import float_kernel, kernel
-from dred.core.types import Array
 from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, MOSS, PADDING, START, WALL
+from dred.grids.schema import flood
+from dred.support.jit import float_kernel, kernel
+from dred.support.types import Array
 
 
 def measure(levels: Array) -> dict[str, Array]:

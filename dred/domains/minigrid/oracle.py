@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dred.core.grids import NEIGHBOURS
-from dred.core.jit import kernel
-from dred.core.types import Array
 from dred.domains.minigrid.simulator import DIRECTION, FORWARD, LEFT, RIGHT, X, Y
 from dred.domains.minigrid.tiles import GOAL, LAVA, WALL
+from dred.grids.schema import NEIGHBOURS
+from dred.support.jit import kernel
+from dred.support.types import Array
 
 
 @kernel

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from dred.core.grids import flood, wall_distances
-from dred.core.jit import kernel
-from dred.core.random import below, shuffle, uniform
-from dred.core.types import Array, Fraction, Natural, Positive
 from dred.domains.minigrid.tiles import EMPTY, GOAL, MOSS, SCHEMA, START
+from dred.grids.schema import flood, wall_distances
+from dred.support.jit import kernel
+from dred.support.random import below, shuffle, uniform
+from dred.support.types import Array, Fraction, Natural, Positive
 
 _TILE, _ON, _FAR, _POWER, _DEPTH, _FRACTION, _TEMPERATURE = 0, 1, 2, 3, 4, 5, 7
 

@@ -8,17 +8,17 @@ from typing import Literal
 
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.grids import largest_regions
 from dred.core.levels import Levels, content_ids
-from dred.core.random import children, named_seed
 from dred.core.recipes import Quota, candidate_seeds
-from dred.core.types import Array, Config, Count, Natural, Seed
 from dred.data.dataset import Dataset
 from dred.domains.minigrid.metrics import measure
 from dred.domains.minigrid.placement import TileRule, place
 from dred.domains.minigrid.structures import Structure, describe_solver
 from dred.domains.minigrid.tiles import EMPTY, SCHEMA, WALL, check_size
+from dred.grids.schema import largest_regions
+from dred.support.errors import DredError
+from dred.support.random import children, named_seed
+from dred.support.types import Array, Config, Count, Natural, Seed
 
 
 class CaveRecipe:

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.grids import NEIGHBOURS
-from dred.core.jit import kernel
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
-from dred.core.random import mix
 from dred.core.simulator import ArraySimulator
-from dred.core.types import Array
 from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, START, UNSEEN, WALL
+from dred.grids.schema import NEIGHBOURS
+from dred.support.errors import DredError
+from dred.support.jit import kernel
+from dred.support.random import mix
+from dred.support.types import Array
 
 LEFT, RIGHT, FORWARD = range(3)
 X, Y, DIRECTION, TIME, LIMIT, RUNNING = range(6)
 """The columns of the `agents` array."""
+MOST_STEPS = 2**31 - 1  # that its integers can count
 
 
 def step_limit(height: int, width: int) -> int:

@@ -10,14 +10,16 @@ from PIL import Image
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from dred.core.components import suggestion
-from dred.core.errors import DredError, first_line
-from dred.core.files import read_text
-from dred.core.text import read_grids
-from dred.core.types import Array, Config, Natural
 from dred.domains.minigrid.wfc import Solver, Weighting
+from dred.grids.text import read_grids
+from dred.support.components import suggestion
+from dred.support.errors import DredError, first_line
+from dred.support.files import read_text
+from dred.support.messages import warn
+from dred.support.types import Array, Config, Natural
 
 MAX_TEMPLATE_SIDE = 128
+_MOST_PIXELS = 4096
 TEMPLATES = Path(__file__).parent / "templates"
 _SYMBOLS = "#.123456789"
 _SMALL_PATTERNS = {
@@ -48,7 +50,9 @@ class Structure:
     def solver(self, name: str, folder: Path | None = None) -> Solver:
         return Solver(
             name,
-            read_template(self.template or _find_template(name, folder)),
+            read_template(
+                (self.template and self.template.expanduser()) or _find_template(name, folder)
+            ),
             self.pattern_size or (2 if name in _SMALL_PATTERNS else 3),
             name not in _UNWRAPPED if self.wrap is None else self.wrap,
             self.pattern_weights,
@@ -85,7 +89,7 @@ def _find_template(name: str, folder: Path | None) -> Path:
 def read_template(path: Path) -> Array:
     """A text or PNG template as uint8 [height, width]: 0 is wall, and open tiles count from 1."""
     if path.suffix.lower() == ".png":
-        template = _read_png(path)
+        template = _shrunk(_read_png(path), path)
     else:
         grids = list(read_grids(read_text(path), str(path), _SYMBOLS, MAX_TEMPLATE_SIDE))
         if not grids:
@@ -111,13 +115,28 @@ def read_template(path: Path) -> Array:
     return renumbered
 
 
+def _shrunk(pixels: Array, path: Path) -> Array:
+    """One pixel a cell. Blocks of two or three pixels may be meant, and are left as they are."""
+    edges = [np.flatnonzero(np.diff(side, axis=0).any(1)) + 1 for side in (pixels, pixels.T)]
+    cell = int(np.gcd.reduce(np.concatenate([*edges, pixels.shape])))
+    if cell > 3 and any(map(len, edges)):
+        warn(f"{path} is drawn in {cell}-pixel cells: each is read as one cell")
+        pixels = pixels[::cell, ::cell]
+    if max(pixels.shape) > MAX_TEMPLATE_SIDE:
+        raise DredError(
+            f"{path} is {pixels.shape[1]} x {pixels.shape[0]}, past the limit of "
+            f"{MAX_TEMPLATE_SIDE} pixels a side: draw one pixel for each cell"
+        )
+    return pixels
+
+
 def _read_png(path: Path) -> Array:
     try:
         with Image.open(path) as image:
-            if max(image.size) > MAX_TEMPLATE_SIDE:
+            if max(image.size) > _MOST_PIXELS:
                 raise DredError(
                     f"{path} is {image.width} x {image.height}, past the limit of "
-                    f"{MAX_TEMPLATE_SIDE} pixels a side: draw one pixel for each cell"
+                    f"{_MOST_PIXELS} pixels a side: draw one pixel for each cell"
                 )
             if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
                 return np.asarray(image).astype(np.int64)

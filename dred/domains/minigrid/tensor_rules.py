@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dred.core.grids import NEIGHBOURS
 from dred.domains.minigrid.simulator import (
     DIRECTION,
     FORWARD,
@@ -17,6 +16,7 @@ from dred.domains.minigrid.simulator import (
     Y,
 )
 from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, UNSEEN, WALL
+from dred.grids.schema import NEIGHBOURS
 
 
 class GridRules:

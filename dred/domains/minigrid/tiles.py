@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dred.core.errors import DredError
-from dred.core.grids import GridSchema
-from dred.core.types import Array
+from dred.grids.schema import GridSchema
+from dred.grids.text import cropped as cropped
+from dred.support.errors import DredError
+from dred.support.types import Array
 
 PADDING, EMPTY, WALL, MOSS, LAVA, GOAL, START = range(7)
 UNSEEN = PADDING
@@ -24,11 +25,6 @@ SCHEMA = GridSchema(
     goal=GOAL,
     frame=WALL,
 )
-
-
-def cropped(level: Array) -> Array:
-    """One level without its padding."""
-    return level[: np.count_nonzero(level[:, 0]), : np.count_nonzero(level[0])]
 
 
 def check_size(height: int, width: int, place: str) -> None:
@@ -54,15 +50,14 @@ def to_minigrid(levels: Array) -> Array:
 
 def from_minigrid(arrays: Array, source: str) -> Array:
     """MiniGrid arrays [n, x, y, 3], or one such array, as checked codes [n, height, width]."""
-    if arrays.ndim == 3:
-        arrays = arrays[None]
+    shape, arrays = arrays.shape, arrays[None] if arrays.ndim == 3 else arrays
     if (
         arrays.ndim != 4
         or arrays.shape[3] != 3
         or arrays.dtype.kind not in "iuf"
         or not arrays.size
     ):
-        raise DredError(f"{source}: expected numbers of shape [n, x, y, 3], found {arrays.shape}")
+        raise DredError(f"{source}: expected numbers of shape [n, x, y, 3], found {shape}")
     check_size(arrays.shape[2], arrays.shape[1], source)
     objects = arrays[..., 0].transpose(0, 2, 1)
     levels = np.full(objects.shape, 255, np.uint8)

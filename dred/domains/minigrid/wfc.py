@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from numba import types
 
-from dred.core.errors import DredError
-from dred.core.grids import NEIGHBOURS
-from dred.core.jit import intrinsic, kernel
-from dred.core.random import shuffle, uniform
-from dred.core.types import Array
+from dred.grids.schema import NEIGHBOURS
+from dred.support.errors import DredError
+from dred.support.jit import intrinsic, kernel
+from dred.support.random import shuffle, uniform
+from dred.support.types import Array
 
 MAX_PATTERNS = 1024
 Weighting = Literal["orientations", "occurrences"]

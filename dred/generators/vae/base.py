@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dred.core.grids import random_symmetry
 from dred.core.protocols import Domain, Gridded, require
-from dred.core.types import Array
+from dred.grids.schema import random_symmetry
+from dred.support.types import Array
 
 MASKED = -1e9
 

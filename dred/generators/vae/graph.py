@@ -6,11 +6,11 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dred.core.graphs import edges, node_classes
 from dred.core.protocols import Domain
-from dred.core.types import Array, Count, NonNegative
 from dred.generators.vae.base import MASKED, GridVAE, draw, numbers
+from dred.grids.graphs import edges, node_classes
 from dred.nn.graph import GIN, Backend
+from dred.support.types import Array, Count, NonNegative
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:

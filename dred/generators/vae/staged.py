@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dred.core.grids import largest_regions
-from dred.core.jit import kernel
 from dred.core.protocols import Domain
-from dred.core.types import Array, Count, NonNegative
 from dred.generators.vae.base import MASKED, GridVAE, draw, numbers
+from dred.grids.schema import largest_regions
+from dred.support.jit import kernel
+from dred.support.types import Array, Count, NonNegative
 
 _STYLE, _PLACE, _HINT_WIDTH = 2, 7, 16
 

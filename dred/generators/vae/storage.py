@@ -1,19 +1,21 @@
 """VAE files: safetensors, with the recipe, the dataset and the level size in their metadata."""
 
+import hashlib
 import json
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
+from torch import Tensor
 
-from dred.core.components import build, check_stored
-from dred.core.errors import DredError, first_line
-from dred.core.files import atomic, check_version
-from dred.core.messages import warn
 from dred.core.protocols import Domain
-from dred.core.types import Config
 from dred.data.dataset import Dataset
 from dred.generators.vae.base import LevelVAE
+from dred.support.components import build, check_stored
+from dred.support.errors import DredError, first_line
+from dred.support.files import atomic, check_version, read_text
+from dred.support.messages import warn
+from dred.support.types import Config
 
 FORMAT_VERSION = 1
 
@@ -36,8 +38,25 @@ def save_vae(path: Path, model: LevelVAE, recipe: Config, domain: Domain, datase
     tensors = {
         name: tensor.detach().cpu().contiguous() for name, tensor in model.state_dict().items()
     }
+    about["sha256"] = _digest(tensors)
     with atomic(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, {"dred": json.dumps(about)}))
+
+
+def _digest(tensors: dict[str, Tensor]) -> str:
+    content = (tensors[name].numpy().tobytes() for name in sorted(tensors))
+    return hashlib.sha256(b"".join(content)).hexdigest()
+
+
+def _checked_tensors(path: Path, about: Config) -> dict[str, Tensor]:
+    """The first files had no checksum of their own; a shipped one has it in a file beside it."""
+    tensors, beside = safetensors.torch.load_file(path), path.with_suffix(".sha256")
+    expected = about.get("sha256") or (beside.is_file() and read_text(beside).strip())
+    if expected and _digest(tensors) != expected:
+        raise DredError(f"{path} is damaged: its weights fail their checksum")
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise DredError(f"{path} is damaged: some of its weights are not finite")
+    return tensors
 
 
 def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch") -> LevelVAE:
@@ -66,7 +85,7 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
             )
         check_stored(about["recipe"], "dred.generators", path)
         model = make_vae(about["recipe"], domain, backend)
-        model.load_state_dict(safetensors.torch.load_file(path))
+        model.load_state_dict(_checked_tensors(path, about))
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise DredError(f"{path} is damaged or is not a dred VAE: {first_line(error)}") from error
     return model.eval()

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dred.core.protocols import Bounded, Domain, require
-from dred.core.types import Array, Count
 from dred.generators.vae.base import LevelVAE, numbers
+from dred.support.types import Array, Count
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:

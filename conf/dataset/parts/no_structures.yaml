@@ -1,0 +1,2 @@
+# Read before a recipe that lists its structures, so that it inherits none.
+structures: null

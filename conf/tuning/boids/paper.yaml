@@ -1,4 +1,0 @@
-# @package _global_
-student:
-  network:
-    encoder: dense

@@ -1,4 +1,0 @@
-# @package _global_
-student:
-  num_envs: 4
-  rollout_steps: 64

@@ -1,3 +1,0 @@
-# @package curriculum
-capacity: 4000
-propose_every: 6

@@ -1,2 +1,0 @@
-# @package curriculum
-dataset_temperature: 0.5

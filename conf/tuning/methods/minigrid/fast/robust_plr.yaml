@@ -1,2 +1,0 @@
-# @package curriculum
-capacity: 4000

@@ -1,0 +1,1 @@
+"""What `import dred` offers: each command as a function."""

@@ -1,0 +1,74 @@
+"""Writing levels in the format that a file's name asks for."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Gridded, Portable, Textual, require
+from dred.grids.graphs import edges, node_classes
+from dred.support.errors import DredError
+from dred.support.files import atomic, refuse_existing, refuse_input
+
+MAX_GRAPHS = 100_000
+_GRAPH_SUFFIXES = (".bin", ".dgl", ".data")
+
+
+def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) -> None:
+    refuse_input(path, *inputs)
+    if path.suffix.lower() not in (".txt", ".npy", *_GRAPH_SUFFIXES):
+        raise DredError(f"bad value out={path}: end it in .txt, .npy or .bin (DGL graphs)")
+    if path.suffix.lower() in _GRAPH_SUFFIXES and count > MAX_GRAPHS:
+        raise DredError(
+            f"{count:,} levels is past the limit of {MAX_GRAPHS:,} a graph file: use start= "
+            "and stop="
+        )
+    refuse_existing(path, overwrite)
+
+
+def write_levels(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
+    """`batches` hold `count` levels of one shape."""
+    writer = {".txt": _text, ".npy": _array}.get(path.suffix.lower(), _graphs)
+    with atomic(path) as scratch:
+        writer(scratch, domain, batches, count)
+
+
+def _text(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
+    textual = require(domain, Textual, "writing text")
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for number, batch in enumerate(batches):
+            file.write("\n" * (number > 0) + textual.format(batch))
+
+
+def _array(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
+    with path.open("wb") as file:
+        for number, batch in enumerate(batches):
+            array = domain.export_array(batch) if isinstance(domain, Portable) else batch.data
+            if not number:
+                header = {
+                    "descr": array.dtype.str,
+                    "fortran_order": False,
+                    "shape": (count, *array.shape[1:]),
+                }
+                np.lib.format.write_array_header_1_0(file, header)
+            file.write(array.tobytes())
+
+
+def _graphs(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
+    import torch
+
+    from dred.nn.graph import import_dgl
+
+    dgl, schema = import_dgl(), require(domain, Gridded, "writing graphs").grid
+    levels = Levels.concatenate(list(batches))
+    graphs = []
+    for interior in schema.unpadded(levels.data)[:, None]:
+        graph = dgl.graph(
+            tuple(map(torch.from_numpy, edges(schema, interior))), num_nodes=interior.size
+        )
+        classes = torch.from_numpy(node_classes(schema, interior)[0])
+        for index, name in enumerate((*schema.tiles, "start", "goal")):
+            graph.ndata[name] = (classes == index).float()
+        graphs.append(graph)
+    dgl.save_graphs(str(path), graphs, {"level_id": torch.from_numpy(levels.ids)})

@@ -1,0 +1,72 @@
+"""Drawing levels."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from dred.api.calls import calling, split_domain
+from dred.api.workspace import Workspace
+from dred.config.catalog import path_of
+from dred.config.jobs import Job, compose
+from dred.core.levels import Levels
+from dred.core.protocols import Domain
+from dred.data.dataset import Dataset, check_levels
+from dred.reports.levels import dataset_picture
+from dred.reports.plotting import as_figure
+from dred.support.components import checked
+from dred.support.errors import DredError
+from dred.support.files import refuse_existing, refuse_input
+from dred.support.pictures import save_picture
+from dred.support.types import Count
+
+_MOST_PLOTTED = 20_000
+
+
+def show(
+    source: Levels | Dataset | str | PathLike[str],
+    *,
+    domain: Domain | str | None = None,
+    overrides: Sequence[str] = (),
+    **settings: Any,
+) -> Figure:
+    """Levels and their metrics, as `dred show` draws them. It writes only to a given `out`."""
+    if isinstance(source, Dataset):
+        source, domain = source.path, domain or getattr(source, "domain", None)
+    (group, given), levels = split_domain(domain), source if isinstance(source, Levels) else None
+    job = compose(
+        "show", overrides, source=source if levels is None else "given", **group, **settings
+    )
+    return as_figure(show_job(job, given, levels, write="out" in job.typed))
+
+
+@calling()
+def show_job(
+    job: Job, domain: Domain | None = None, levels: Levels | None = None, write: bool = True
+) -> Image.Image:
+    config = job.config
+    catalog, out = Workspace(config, job.loader, domain).catalog, path_of(config, "out")
+    source, split = str(config["source"]), str(config["split"])
+    if write:
+        if out.suffix.lower() != ".png":
+            raise DredError(f"bad value out={out}: end it in .png")
+        refuse_input(out, Path(source))
+        refuse_existing(out, checked(config["overwrite"], bool, "overwrite"))
+    if levels is None and source in catalog.suites:
+        levels = catalog.levels(source)
+    elif levels is None:
+        dataset = catalog.find(source)
+        stride = dataset.count(split) // _MOST_PLOTTED + 1
+        parts = [batch[np.arange(0, len(batch), stride)] for batch in dataset.batches(split)]
+        levels = Levels.concatenate(parts) if parts else dataset.read(split)
+    if not len(levels):
+        raise DredError("there are no levels to show")
+    check_levels(levels, catalog.domain, "the levels to show")
+    picture = dataset_picture(catalog.domain, levels, checked(config["n"], Count, "n"))
+    if write:
+        save_picture(out, picture)
+    return picture

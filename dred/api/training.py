@@ -1,0 +1,151 @@
+"""Training a student."""
+
+import platform
+import shutil
+import subprocess
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import dred
+from dred.api.calls import calling
+from dred.api.origins import remember
+from dred.api.run import Run
+from dred.api.workspace import Workspace
+from dred.config.catalog import path_of
+from dred.config.jobs import Job, compose
+from dred.config.naming import job_name
+from dred.config.overrides import domain_overrides
+from dred.config.resuming import resumed_config
+from dred.core.levels import Levels
+from dred.core.protocols import Student
+from dred.data.runs import RunFolder, essential
+from dred.nn.checkpoints import load_state
+from dred.nn.devices import tuned
+from dred.support.components import checked, differences, pick
+from dred.support.errors import DredError
+from dred.support.files import checksum, locked, refuse_input
+from dred.support.types import Config, Count
+from dred.training.loop import Schedule, Trainer
+
+_REPLACEMENT = ".replacement"
+
+
+class Trained(NamedTuple):
+    run: Run
+    was_finished: bool
+
+
+def train(*, overrides: Sequence[str] = (), **settings: Any) -> Run:
+    """Train a student, as `dred train` does. The same call again resumes the run, or opens it."""
+    if not isinstance(settings.get("domain", ""), str):
+        settings["domain"], fields = domain_overrides(settings["domain"])
+        overrides = [*fields, *overrides]
+    return train_job(compose("train", overrides, **settings)).run
+
+
+@calling()
+@tuned()
+def train_job(job: Job) -> Trained:
+    config = job.config
+    config["xpid"] = job_name(job)
+    run = RunFolder(path_of(config, "log_dir") / config["xpid"])
+    overwrite = checked(config["overwrite"], bool, "overwrite")
+    with locked(run.path, wait=False):
+        if not run.started:
+            run.check_config(config)
+            _train(job, config, run)
+        elif overwrite:
+            _replace(job, run)
+        else:
+            config = resumed_config(run, job)
+            if run.finished:
+                _check_finished(Workspace(config, job.loader), run)
+                return Trained(Run(run), was_finished=True)
+            _train(job, config, run)
+    return Trained(Run(run), was_finished=False)
+
+
+def _replace(job: Job, run: RunFolder) -> None:
+    """Train beside the old run, which goes only once the new one has finished."""
+    written, source = run.written(), _source_checkpoint(job.config)
+    for name in written:
+        refuse_input(run.path / name, source)
+    new = RunFolder(run.path / _REPLACEMENT)
+    new.name = run.name
+    if new.started and essential(new.config()) != essential(job.config):
+        shutil.rmtree(new.path)
+    _train(job, job.config, new)
+    run.replace_with(new)
+
+
+def _check_finished(workspace: Workspace, run: RunFolder) -> None:
+    load_state(run.checkpoint())
+    then, now = run.meta()["inputs"], {}
+    if workspace.config["dataset"].get("path") or run.config()["dataset"].get("path"):
+        now["dataset"] = workspace.dataset.digest
+    if then.get("vae") and workspace.config["vae"]["path"]:
+        now["vae"] = checksum(path_of(workspace.config["vae"], "path"))
+    run.refuse(differences(then, then | now))
+
+
+def _train(job: Job, config: Config, run: RunFolder) -> None:
+    schedule = pick(Schedule, config)
+    workspace = Workspace(config, job.loader)
+    student: Student = workspace.build("student")
+    if (source := _source_checkpoint(config)) and not run.checkpoint().exists():
+        if "weights" not in (state := load_state(source)):
+            raise DredError(f"finetune_from={source} is not a student's checkpoint")
+        student.load_weights(state["weights"])
+    held_out = _held_out(workspace) if schedule.held_out_interval else None
+    trainer = Trainer(workspace.domain, student, workspace.build("teacher"), schedule, held_out)
+    run.start(config, _provenance(workspace) | {"stated": job.stated})
+    remember(workspace.catalog.root, workspace.dataset)
+    trainer.train(run)
+
+
+def _source_checkpoint(config: Config) -> Path | None:
+    if config["finetune_from"] is None:
+        return None
+    source = path_of(config, "finetune_from")
+    return RunFolder(source).checkpoint() if source.is_dir() else source
+
+
+def _held_out(workspace: Workspace) -> Levels:
+    levels = workspace.catalog.levels(str(workspace.config["held_out"]), workspace.dataset)
+    count = checked(workspace.config["held_out_levels"], Count, "held_out_levels")
+    return levels[np.linspace(0, len(levels) - 1, min(count, len(levels))).astype(int)]
+
+
+def _provenance(workspace: Workspace) -> Config:
+    packages = ("torch", "numpy", "numba", "hydra-core")
+    return {
+        "versions": {"dred": dred.__version__, "python": platform.python_version()}
+        | {p: version(p) for p in packages},
+        "commit": _commit(),
+        "shape": list(workspace.dataset.shape),
+        "dataset_path": str(workspace.dataset.path.resolve()),
+        "inputs": {
+            "dataset": workspace.dataset.digest,
+            "vae": workspace.vae_file and checksum(workspace.vae_file),
+        },
+        "threads": workspace.threads,
+        "device": workspace.device,
+    }
+
+
+def _commit() -> str | None:
+    """The checkout's commit, if dred runs from one."""
+    root = Path(dred.__file__).resolve().parents[1]
+    if not (root / ".git").exists():
+        return None
+    try:
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40"]
+        return subprocess.run(
+            command, cwd=root, capture_output=True, text=True, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

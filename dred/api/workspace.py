@@ -1,0 +1,145 @@
+"""The things that a command's config stands for, each made when it is first needed."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dred.config.catalog import Catalog, path_of
+from dred.config.loader import Loader
+from dred.core.context import Context
+from dred.core.levels import Levels, pad
+from dred.core.protocols import Domain
+from dred.data.dataset import Dataset
+from dred.data.runs import check_name
+from dred.support.components import build, checked
+from dred.support.errors import DredError
+from dred.support.files import fingerprint, locked
+from dred.support.messages import say
+from dred.support.threads import MOST_THREADS, available_cores
+from dred.support.types import Config, Count, Seed
+
+if TYPE_CHECKING:
+    from dred.generators.vae.base import LevelVAE
+
+
+def thread_count(config: Config) -> int:
+    threads = checked(config["threads"], Count | None, "threads")
+    return threads or min(available_cores(), MOST_THREADS)
+
+
+class Workspace:
+    def __init__(self, config: Config, loader: Loader | None = None, domain: Domain | None = None):
+        self.config = config
+        self.threads = thread_count(config)
+        self.catalog = Catalog(
+            path_of(config, "datasets_root"),
+            domain or build(config["domain"], "domain"),
+            config.get("suites", {}),
+            self.threads,
+            loader,
+        )
+        self.vae_file: Path | None = None
+        """The file that `vae` came from, once it has been used."""
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return self.catalog.configured(self.config["dataset"])
+
+    @cached_property
+    def domain(self) -> Domain:
+        return self.catalog.domain.sized(self.dataset.shape)
+
+    @cached_property
+    def train_levels(self) -> Levels:
+        levels = self.dataset.read("train")
+        return Levels(pad(levels.data, self.dataset.shape), levels.ids, levels.info)
+
+    @cached_property
+    def device(self) -> str:
+        from dred.nn.devices import Device, choose_device
+
+        return choose_device(checked(self.config["device"], Device, "device"))
+
+    def build(self, key: str) -> Any:
+        """The component at `key`. Each that asks for `rng` gets a generator of its own."""
+        seeds = np.random.default_rng([checked(self.config["seed"], Seed, "seed"), *key.encode()])
+        return Context(self, seeds).build(self.config[key], key)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the user named for reading."""
+        sections = (self.config.get(name, {}) for name in ("dataset", "vae"))
+        return [path_of(section, "path") for section in sections if section.get("path")]
+
+    @cached_property
+    def vae(self) -> LevelVAE:
+        """The VAE at `vae.path`; or the one of this recipe and dataset: local, shipped or new."""
+        from dred.generators.vae.storage import load_vae
+
+        if self.vae_config["path"] is not None:
+            self.vae_file = path_of(self.vae_config, "path")
+        else:
+            shipped = self.local_vae.parent.parent / self.local_vae.name
+            self.vae_file = (
+                shipped if shipped.exists() and not self.local_vae.exists() else self.pretrain()
+            )
+        return load_vae(self.vae_file, self.domain, self.dataset, self._backend)
+
+    @property
+    def vae_config(self) -> Config:
+        if "model" not in self.config.get("vae", {}):
+            raise DredError(
+                f"{self.domain.name} has no default VAE: choose one with vae=NAME, or "
+                "another method"
+            )
+        return dict(self.config["vae"])
+
+    @property
+    def _backend(self) -> str:
+        from dred.nn.graph import Backend
+
+        return str(checked(self.vae_config["backend"], Backend, "vae.backend"))
+
+    @property
+    def _vae_recipe(self) -> Config:
+        return {key: self.vae_config[key] for key in ("model", "training")}
+
+    @property
+    def local_vae(self) -> Path:
+        """Named by a hash of recipe and levels, so that a VAE of other ones is never picked up."""
+        name = check_name(str(self.vae_config["name"]), "vae.name")
+        digest = fingerprint([self._vae_recipe, self.dataset.digest])[:10]
+        return (
+            path_of(self.config, "pretrained_root")
+            / "local"
+            / f"{name}-{self.dataset.name}-{digest}.safetensors"
+        )
+
+    def pretrain(self, overwrite: bool = False) -> Path:
+        """Train the local VAE, under a lock, unless it is there."""
+        path = self.local_vae
+        if path.exists() and not overwrite:
+            return path
+        from dred.generators.vae.storage import make_vae, save_vae
+        from dred.training.pretraining import VAETraining, fit
+
+        recipe = self._vae_recipe
+        settings = checked(recipe["training"], VAETraining, "vae.training")
+        with locked(path):
+            if overwrite or not path.exists():
+                say(f"Training the VAE {path}")
+                resume_file = path.with_suffix(".partial")
+                model = fit(
+                    lambda: make_vae(recipe, self.domain, self._backend),
+                    self.train_levels,
+                    settings,
+                    resume_file,
+                    "cpu" if self._backend == "dgl" else self.device,  # PyPI's DGL has no CUDA
+                )
+                save_vae(path, model, recipe, self.domain, self.dataset)
+                resume_file.unlink(missing_ok=True)
+        return path

@@ -1,0 +1,90 @@
+"""Each command: one call of the API, and its result as text. Only the one that runs is imported."""
+
+from dred.config.jobs import Job
+from dred.support.types import Config
+
+
+def _job(given: Job | Config) -> Job:
+    return given if isinstance(given, Job) else Job(given)
+
+
+def run_generate(job: Job | Config) -> None:
+    from dred.api.generation import generate_job
+
+    job = _job(job)
+    print(generate_job(job) or f"Part {job.config['part']} of {job.config['parts']} is done")
+
+
+def run_pretrain(job: Job | Config) -> None:
+    from dred.api.sampling import pretrain_job
+    from dred.support.tables import print_table
+
+    path, measures, report = pretrain_job(_job(job))
+    print(f"VAE: {path}")
+    print_table(measures)
+    print(f"Report: {report}")
+
+
+def run_sample(job: Job | Config) -> None:
+    from dred.api.sampling import sample_job
+    from dred.support.tables import print_table
+
+    job = _job(job)
+    levels, measures = sample_job(job)
+    print(f"Wrote {len(levels):,} levels to {job.config['out']}")
+    if measures is not None:
+        print_table(measures)
+        print(f"Report: {job.config['report']}")
+
+
+def run_train(job: Job | Config) -> None:
+    from dred.api.training import train_job
+
+    run, was_finished = train_job(_job(job))
+    print(f"{run.path} is finished already" if was_finished else f"Trained {run.path}")
+
+
+def run_eval(job: Job | Config) -> None:
+    from dred.api.evaluation import evaluate_job
+    from dred.evaluation.scoring import summarise
+    from dred.support.tables import print_table
+
+    result = evaluate_job(_job(job))
+    result.write()
+    if result.episodes:
+        print_table(summarise(result.all_episodes()))
+    if result.measures:
+        print()
+        print_table(result.all_measures())
+    for path in result.written:
+        print(f"Wrote {path}")
+    result.failures.conclude()
+
+
+def run_report(job: Job | Config) -> None:
+    from dred.api.reporting import report_job
+
+    page, failures = report_job(_job(job))
+    print(f"Wrote {page}")
+    failures.conclude()
+
+
+def run_import(job: Job | Config) -> None:
+    from dred.api.transfer import import_job
+
+    print(import_job(_job(job)))
+
+
+def run_export(job: Job | Config) -> None:
+    from dred.api.transfer import export_job
+
+    job = _job(job)
+    print(f"Wrote {export_job(job):,} levels to {job.config['out']}")
+
+
+def run_show(job: Job | Config) -> None:
+    from dred.api.showing import show_job
+
+    job = _job(job)
+    show_job(job)
+    print(f"Wrote {job.config['out']}")

@@ -1,0 +1,1 @@
+"""Composing, migrating and checking configs. With `cli`, the only user of Hydra."""

@@ -1,0 +1,73 @@
+"""What a constructor may ask for, besides the settings in its config."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.core.protocols import Domain
+from dred.support.components import build
+from dred.support.types import Config
+
+
+class Parts(Protocol):
+    @property
+    def domain(self) -> Domain: ...
+    @property
+    def train_levels(self) -> Levels: ...
+    @property
+    def vae(self) -> Any: ...
+    @property
+    def threads(self) -> int: ...
+    @property
+    def device(self) -> str: ...
+
+
+class Context:
+    """Given to any constructor with a parameter called `context`.
+
+    Each part is made when it is first read. A parameter named after a part gets that part alone.
+    """
+
+    def __init__(self, parts: Parts, seeds: np.random.Generator):
+        self._parts, self._seeds = parts, seeds
+
+    @property
+    def domain(self) -> Domain:
+        """Sized for the training levels."""
+        return self._parts.domain
+
+    @property
+    def train_levels(self) -> Levels:
+        return self._parts.train_levels
+
+    @property
+    def vae(self) -> Any:
+        """The model of the training levels, fitted first if need be."""
+        return self._parts.vae
+
+    @property
+    def threads(self) -> int:
+        return self._parts.threads
+
+    @property
+    def device(self) -> str:
+        return self._parts.device
+
+    def rng(self) -> np.random.Generator:
+        """A new random stream, decided by the run's seed and the number of earlier calls."""
+        return self._seeds.spawn(1)[0]
+
+    def build(self, config: Config, key: str) -> Any:
+        """Make the objects that `config` names. `key` is its place, for messages."""
+        offers: dict[str, Callable[[], Any]] = {
+            "context": lambda: self,
+            "domain": lambda: self.domain,
+            "train_levels": lambda: self.train_levels,
+            "vae": lambda: self.vae,
+            "threads": lambda: self.threads,
+            "device": lambda: self.device,
+            "rng": self.rng,
+        }
+        return build(config, key, offers)

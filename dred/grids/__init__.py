@@ -1,0 +1,1 @@
+"""What grid worlds share."""

@@ -1,0 +1,1 @@
+"""Files, locks, threads, compilation, messages and other plumbing."""

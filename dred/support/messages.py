@@ -1,0 +1,46 @@
+"""Notes, warnings and progress bars. They go to standard error; results go to standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+_FIRST_SECONDS, _QUIET_SECONDS = 5, 15
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
+    """Yield `show(done, note)`. Off a terminal it prints a plain line now and then."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        last = time.monotonic() + _FIRST_SECONDS - _QUIET_SECONDS
+
+        def show(done: int, note: str) -> None:
+            nonlocal last
+            if time.monotonic() - last > _QUIET_SECONDS:
+                last = time.monotonic()
+                say(f"{title} {done}/{total} {note}".rstrip())
+
+        yield show
+        return
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        TextColumn("{task.fields[note]}", markup=False),
+    )
+    with Progress(*columns, console=console, refresh_per_second=2) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda done, note: bar.update(task, completed=done, note=note)

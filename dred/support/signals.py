@@ -1,0 +1,46 @@
+"""Holding signals back until work has been saved."""
+
+import signal
+import threading
+from typing import Any
+
+# Slurm warns of a time limit or of pre-emption with one of the user signals.
+_NAMES = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+
+
+class HeldSignals:
+    """Notes signals until `deliver`, or until the block ends. The same one twice acts at once.
+
+    A signal is then given to the handler that was there before, so that a launcher can requeue its
+    job or go on. One that had no handler ends the program, with status 128 plus its number.
+    """
+
+    def __init__(self) -> None:
+        self.received: list[int] = []
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> "HeldSignals":
+        if threading.current_thread() is threading.main_thread():
+            for number in (getattr(signal, name) for name in _NAMES if hasattr(signal, name)):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._previous[number] = signal.signal(number, self._note)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+        if kind is None:
+            self.deliver()
+
+    def _note(self, number: int, _frame: object) -> None:
+        if number in self.received:
+            self.deliver()
+        else:
+            self.received.append(number)
+
+    def deliver(self) -> None:
+        while self.received:
+            number = self.received.pop(0)
+            if not callable(self._previous[number]):
+                raise SystemExit(128 + number)
+            self._previous[number](number, None)

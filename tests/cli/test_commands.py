@@ -1,0 +1,157 @@
+import configparser
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import CONF, METHODS, ROOT
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+import dred as package
+from dred.cli.main import COMMANDS
+from dred.support.components import flatten, locate
+
+SHIMS = ("train", "eval_dataset", "generate_dataset")
+
+
+def python(*arguments, **settings):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, **settings
+    )
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+@pytest.mark.parametrize("words", [["dred"], ["dred", "report"], *([shim] for shim in SHIMS)])
+def test_help_answers_without_torch(words):
+    result = python("-X", "importtime", "-m", *words, "--help", cwd=ROOT)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "dred" in result.stdout
+    assert "dred.cli.main" in imported
+    assert not imported & {"torch", "numba"}
+
+
+def options(group):
+    return [path.stem for path in (CONF / group).glob("*.yaml")]
+
+
+def test_every_config_composes_and_names_real_classes():
+    lines = [("train", [f"method={m}", f"preset={p}"]) for m in METHODS for p in options("preset")]
+    lines += [
+        ("sample", [f"{group}={name}"])
+        for group in ("domain", "dataset", "vae", "generator")
+        for name in options(group)
+    ]
+    lines += [(command, []) for command in COMMANDS]
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        for command, overrides in lines:
+            config = compose(command, overrides)
+            if command == "train":
+                config.method = config.preset = "named by Hydra at run time"
+            flat = flatten(OmegaConf.to_container(config, resolve=True))
+            assert all(
+                callable(locate(value)) for key, value in flat.items() if key.endswith("_target_")
+            )
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("experiments/method/*.yaml")), ids=lambda p: p.stem
+)
+def test_each_experiment_trains(dred, path):
+    small = "dataset.train=3 vae.training.epochs=2 updates=2 xpid=r datasets_root=."
+    dred(f"train method={path.stem} {small} --config-dir", ROOT / "experiments")
+    assert len(Path("runs/r/logs.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("trian", "unknown command trian"),
+        ("train method=pler", "unknown method pler: choose from accel,"),
+        ("train preset=quick", "unknown preset quick"),
+        ("train dataset.path=missing.txt", "missing.txt does not exist"),
+        ("train updates=many", "bad value updates='many'"),
+        ("train updates=0", "bad value updates=0"),
+        ("train seed=-1", "bad value seed=-1"),
+        ("train student.ppo.gamma=2", "bad value student.ppo.gamma=2"),
+        ("train student.network.core=rnn", "'lstm' or 'gru'"),
+        ("train lr=1", "unknown setting lr"),
+        ("train +student.envs=1", "did you mean num_envs"),
+        ("train seed=0,1", "add -m"),
+        ("train plr", "key=value"),
+        ("train xpid=../up", "bad value xpid"),
+        ("train xpid==1+1", "bad value xpid"),
+        ("train xpid=a<b&c", "bad value xpid"),
+        ("train device=tpu", "bad value device"),
+        ("train domain.view_size=4", "odd"),
+        (
+            "train method=plr teacher.buffer.priorities.primary.score=value_l2",
+            "did you mean value_l1",
+        ),
+        ("train --num_processes=32", "use student.num_envs=32"),
+        ("train --level_replay_temperature 0.3", "priorities.primary.temperature=0.3"),
+        ("train --ued_algo=paired", "method="),
+        ("train --xpid=a", "use xpid=a"),
+        ("import out=d", "source is missing"),
+        ("eval", "base_path=runs is not a folder"),
+        ("eval datasets=[a", "base_path"),
+    ],
+)
+def test_a_mistake_gets_one_line(dred, line, message):
+    assert message in dred.fails(line)
+    assert not list(Path().glob("runs/*/config.yaml"))
+
+
+def test_setup_lists_every_package():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    found = {
+        ".".join(path.parent.relative_to(ROOT).parts)
+        for path in (ROOT / "dred").rglob("__init__.py")
+    }
+    assert set(setup["options"]["packages"].split()) == found | {"dred.conf"}
+
+
+def test_the_public_api_is_documented():
+    text = (ROOT / "docs/api.md").read_text()
+    assert [
+        name for name in package.__all__ if f"`{name}" not in text or not getattr(package, name)
+    ] == []
+
+
+def test_the_wheel_works_in_an_empty_folder(tmp_path):
+    source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
+    for folder in ("dred", "conf"):
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in (
+        "setup.cfg",
+        "pyproject.toml",
+        "README.md",
+        "LICENSE",
+        *(f"{shim}.py" for shim in SHIMS),
+    ):
+        shutil.copy(ROOT / name, source)
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    (wheel,) = tmp_path.glob("*.whl")
+    data = {f"dred/{path.relative_to(ROOT)}" for path in CONF.rglob("*.yaml")} | {
+        "dred/reports/report.html"
+    }
+    assert data < set(zipfile.ZipFile(wheel).namelist())
+    python(
+        "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", site, wheel
+    )
+    (site / "dgl.py").write_text("raise ImportError('DGL is an extra, and not installed here')")
+    work.mkdir()
+    settings = {"cwd": work, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert (
+        str(site) in python("-c", "import dred.cli.launch as l; print(l.CONF)", **settings).stdout
+    )
+    python(site / "bin/dred", "train", "method=vae_dred", "preset=smoke", **settings)
+    assert "vae_dred-smoke-seed0" in python(site / "bin/dred", "eval", **settings).stdout
+    assert len((work / "results/model.csv").read_text().splitlines()) == 33
