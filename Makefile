@@ -68,7 +68,7 @@ $(BIN)/python:
 	touch $@ .venv/.core
 
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,dgl,tensorboard,sweep,ray,slurm]'
+	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,ray,slurm]'
 	touch $@ .venv/.core .venv/.sweep
 
 .venv-jaxued/.done:

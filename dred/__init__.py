@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dred import _moved
 
 if TYPE_CHECKING:
+    from dred.api.curriculum import Curriculum as Curriculum
     from dred.api.evaluation import evaluate as evaluate
     from dred.api.generation import generate as generate
     from dred.api.reporting import report as report
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from dred.data.dataset import open_dataset as open_dataset
     from dred.domains.boids.domain import Boids as Boids
     from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
+    from dred.domains.gym.domain import GymDomain as GymDomain
     from dred.domains.minigrid.domain import CaveEscape as CaveEscape
     from dred.evaluation.agents import load_agent as load_agent
     from dred.support.errors import DredError as DredError
@@ -42,6 +44,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
+    "Curriculum": "api.curriculum",
+    "GymDomain": "domains.gym.domain",
     "train": "api.training",
     "Run": "api.run",
     "evaluate": "api.evaluation",

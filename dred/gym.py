@@ -1,4 +1,4 @@
-"""Importing this module registers `dred/CaveEscape-v0` with Gymnasium."""
+"""Importing this module registers dred's worlds with Gymnasium."""
 
 import gymnasium
 
@@ -7,3 +7,10 @@ gymnasium.register(
     entry_point="dred.domains.minigrid.gym:CaveEscapeEnv",
     vector_entry_point="dred.domains.minigrid.gym:CaveEscapeVectorEnv",
 )
+for _name in ("FrozenLake", "Boids"):
+    gymnasium.register(
+        f"dred/{_name}-v0",
+        entry_point="dred.domains.gym_envs:make_env",
+        vector_entry_point="dred.domains.gym_envs:make_vector_env",
+        kwargs={"kind": f"dred.{_name}"},
+    )

@@ -1,7 +1,7 @@
 """Programs and files of release 69d5064 keep working.
 
-`stored/v1/kinds` was made by that release. For each line of `commands.txt` it has a finished run and
-one that was stopped after update 3, with their scores. It also lists the release's names and keys.
+`stored/v1/kinds` was made by that release. For each line of `commands.txt` it has a finished run
+and one that was stopped after update 3, with their scores. It also lists its names and keys.
 """
 
 import shutil

@@ -2,6 +2,7 @@ _target_: dred.students.ppo.PPOStudent
 num_envs: 36
 rollout_steps: 256
 bootstrap_time_limit: false
+normalise: false  # scale observations and returns by their running statistics
 forget_every: null  # when tested, clear the memory after so many steps
 network:
   encoder: conv

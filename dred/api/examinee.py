@@ -39,7 +39,9 @@ class Examinee:
         self._given = checked(config.get("dataset_path"), Path | None, "dataset_path")
         fixed = config["deterministic_start_state"]
         changes = {} if fixed is None else {"deterministic_start_state": fixed}
-        self.domain = stored_domain(run, changes)
+        self.domain = stored_domain(
+            run, changes, checked(config.get("trust", []), list[str], "trust")
+        )
         self.domain_config = self.config["domain"] | changes
         listed = self.domain.name in loader.options("domain")
         self._ours = loader.option("domain", self.domain.name) if listed else {}

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Gridded, Portable, Textual, require
+from dred.core.protocols import Domain, Gridded, Portable, Tabular, Textual, require
 from dred.grids.graphs import edges, node_classes
 from dred.support.errors import DredError
 from dred.support.files import atomic, refuse_existing, refuse_input
+from dred.support.tables import csv_text
 
 MAX_GRAPHS = 100_000
 _GRAPH_SUFFIXES = (".bin", ".dgl", ".data")
@@ -17,8 +18,10 @@ _GRAPH_SUFFIXES = (".bin", ".dgl", ".data")
 
 def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) -> None:
     refuse_input(path, *inputs)
-    if path.suffix.lower() not in (".txt", ".npy", *_GRAPH_SUFFIXES):
-        raise DredError(f"bad value out={path}: end it in .txt, .npy or .bin (DGL graphs)")
+    if path.suffix.lower() not in (".txt", ".npy", ".csv", ".parquet", *_GRAPH_SUFFIXES):
+        raise DredError(
+            f"bad value out={path}: end it in .txt, .npy, .bin (DGL graphs), .csv or .parquet"
+        )
     if path.suffix.lower() in _GRAPH_SUFFIXES and count > MAX_GRAPHS:
         raise DredError(
             f"{count:,} levels is past the limit of {MAX_GRAPHS:,} a graph file: use start= "
@@ -29,7 +32,18 @@ def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) ->
 
 def write_levels(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
     """`batches` hold `count` levels of one shape."""
-    writer = {".txt": _text, ".npy": _array}.get(path.suffix.lower(), _graphs)
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".parquet") or (suffix == ".txt" and isinstance(domain, Tabular)):
+        table = require(domain, Tabular, "writing a table").to_frame(
+            Levels.concatenate(list(batches))
+        )
+        with atomic(path) as scratch:
+            if suffix == ".parquet":
+                table.to_parquet(scratch)
+            else:
+                scratch.write_text(csv_text(table), "utf-8", newline="\n")
+        return
+    writer = {".txt": _text, ".npy": _array}.get(suffix, _graphs)
     with atomic(path) as scratch:
         writer(scratch, domain, batches, count)
 

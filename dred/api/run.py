@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,10 +49,12 @@ class Run:
         """A row for each update."""
         return self._folder.read_logs()
 
-    def agent(self, checkpoint: str = "model", greedy: bool = False) -> Agent:
+    def agent(
+        self, checkpoint: str = "model", greedy: bool = False, trust: Sequence[str] = ()
+    ) -> Agent:
         from dred.evaluation.agents import load_agent
 
-        return load_agent(self, checkpoint, greedy)
+        return load_agent(self, checkpoint, greedy, trust=trust)
 
     def __repr__(self) -> str:
         config, state = self.config, "finished" if self.finished else "unfinished"

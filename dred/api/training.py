@@ -54,6 +54,7 @@ def train_job(job: Job) -> Trained:
     config["xpid"] = job_name(job)
     run = RunFolder(path_of(config, "log_dir") / config["xpid"])
     overwrite = checked(config["overwrite"], bool, "overwrite")
+    Workspace(config, job.loader)  # checks the domain, and fills in what it takes from a table
     with locked(run.path, wait=False):
         if not run.started:
             run.check_config(config)

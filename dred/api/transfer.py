@@ -10,7 +10,7 @@ from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.core.levels import Levels, pad
-from dred.core.protocols import Domain, Portable, require
+from dred.core.protocols import Domain, Portable, Tabular, require
 from dred.data.dataset import FOREIGN_SUFFIXES, MANIFEST, SPLITS, Dataset, measured, open_dataset
 from dred.data.writer import check_replaceable, write_dataset
 from dred.support.components import checked
@@ -83,6 +83,8 @@ def _labelled(source: _Source, domain: Domain) -> Iterator[Levels]:
 def _imported(source: Path, domain: Domain, split: str) -> Iterator[Levels]:
     if (source / MANIFEST).is_file():
         yield from open_dataset(source, domain).batches()
+    elif isinstance(domain, Tabular) and source.is_file():
+        yield measured(domain.read_levels(source), domain, source)
     elif source.is_dir() or source.suffix.lower() in FOREIGN_SUFFIXES:
         for batch in require(domain, Portable, f"importing {source}").import_levels(source):
             yield measured(batch, domain, source)
@@ -116,7 +118,8 @@ def export_job(job: Job, domain: Domain | None = None) -> int:
         out, stop - start, checked(config["overwrite"], bool, "overwrite"), dataset.path
     )
     batches = (
-        Levels(pad(b.data, dataset.shape), b.ids) for b in dataset.batches(split, start, stop)
+        Levels(pad(b.data, dataset.shape), b.ids, b.info)
+        for b in dataset.batches(split, start, stop)
     )
     write_levels(out, catalog.domain, batches, stop - start)
     return stop - start

@@ -12,7 +12,7 @@ from dred.config.catalog import Catalog, path_of
 from dred.config.loader import Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
-from dred.core.protocols import Domain
+from dred.core.protocols import Domain, Tabular
 from dred.data.dataset import Dataset
 from dred.data.runs import check_name
 from dred.support.components import build, checked
@@ -35,9 +35,17 @@ class Workspace:
     def __init__(self, config: Config, loader: Loader | None = None, domain: Domain | None = None):
         self.config = config
         self.threads = thread_count(config)
+        world = domain or build(config["domain"], "domain")
+        table = config.get("dataset", {}).get("path") or config.get("source")
+        if isinstance(table, list):
+            table = table[0]
+        if isinstance(world, Tabular) and table and Path(str(table)).expanduser().exists():
+            world = world.adopt(Path(str(table)).expanduser(), extend=domain is None)
+            if domain is None:  # so that a run stores them
+                config["domain"] |= world.settings()
         self.catalog = Catalog(
             path_of(config, "datasets_root"),
-            domain or build(config["domain"], "domain"),
+            world,
             config.get("suites", {}),
             self.threads,
             loader,
@@ -55,6 +63,8 @@ class Workspace:
 
     @cached_property
     def train_levels(self) -> Levels:
+        if not self.dataset.count():  # a curriculum that needs no data
+            return self.domain.random_levels(1, np.random.default_rng(0))[:0]
         levels = self.dataset.read("train")
         return Levels(pad(levels.data, self.dataset.shape), levels.ids, levels.info)
 
@@ -112,7 +122,8 @@ class Workspace:
     def local_vae(self) -> Path:
         """Named by a hash of recipe and levels, so that a VAE of other ones is never picked up."""
         name = check_name(str(self.vae_config["name"]), "vae.name")
-        digest = fingerprint([self._vae_recipe, self.dataset.digest])[:10]
+        scale = [self.domain.settings()] if isinstance(self.domain, Tabular) else []
+        digest = fingerprint([self._vae_recipe, self.dataset.digest, *scale])[:10]
         return (
             path_of(self.config, "pretrained_root")
             / "local"

@@ -49,7 +49,9 @@ def launch(command: str, arguments: list[str]) -> None:
 
 
 def _run(hydra: Hydra, command: str, name: str, given: Namespace) -> None:
-    if given.multirun or hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN:
+    # Asking for the mode composes the config once more, and no file of dred's sets one.
+    may_set = name != command or given.config_dir or any("hydra.mode" in o for o in given.overrides)
+    if given.multirun or (may_set and hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN):
         hydra.multirun(
             name, lambda config: run_job(command, config), [*given.overrides, "hydra.mode=MULTIRUN"]
         )

@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from dred.config.loader import Loader, resolved
-from dred.config.overrides import from_keyword, from_text
+from dred.config.overrides import from_keyword, from_text, split_folder
 from dred.support.components import flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.messages import warn
@@ -44,15 +44,9 @@ class Job:
 
 def compose(command: str, overrides: Sequence[str] = (), **keywords: Any) -> Job:
     """The job of a Python call. `config_dir` is the command line's `--config-dir`."""
-    folder, typed = keywords.pop("config_dir", None), []
-    words = iter([overrides] if isinstance(overrides, str) else overrides)
-    for word in words:
-        if word.partition("=")[0] in ("--config-dir", "-cd"):
-            folder = word.partition("=")[2] or next(words, None)
-        else:
-            typed.append(from_text(word))
-    loader = Loader(folder and Path(folder))
-    typed = [*(from_keyword(key, value) for key, value in keywords.items()), *typed]
+    folder, words = split_folder(overrides, keywords.pop("config_dir", None))
+    loader = Loader(folder)
+    typed = [*(from_keyword(key, value) for key, value in keywords.items()), *map(from_text, words)]
     with explaining(command, loader):
         return settle(command, loader.compose(command, typed), loader, typed)
 
@@ -113,7 +107,7 @@ def _refuse_unread(
 def _instead(key: str, config: Config, command: str) -> str:
     keys = [other for other in flatten(config) if other != key and not other.startswith("hydra.")]
     if alike := [other for other in keys if other.endswith(f".{key.rpartition('.')[2]}")]:
-        return f": did you mean {' or '.join(sorted(alike, key=lambda k: k.count('.'))[:3])}?"
+        return f": did you mean {' or '.join(sorted(alike)[:3])}?"
     close = suggestion(key, keys)
     return close if close.endswith("?") else f": see `dred {command} --help`"
 

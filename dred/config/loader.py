@@ -121,7 +121,7 @@ class Loader(ConfigLoaderImpl):
 
     def option(self, group: str, name: str) -> Config:
         """One option of a config group, composed alone."""
-        return resolved(self.compose(f"{group}/{name}", []))
+        return resolved(self.compose(f"{group}/{name}", []), complete=False)
 
     def own_settings(self, name: str, overrides: list[str]) -> dict[str, str]:
         """Each dotted key that the user's own files set, with the file that sets it."""
@@ -140,12 +140,12 @@ class Loader(ConfigLoaderImpl):
         return settings
 
 
-def resolved(config: DictConfig) -> Config:
+def resolved(config: DictConfig, complete: bool = True) -> Config:
     """Plain values, without the `hydra` node, which `${hydra:...}` refers to where it is there."""
     if "hydra" in config:
         config = OmegaConf.create(_relinked(OmegaConf.to_container(config)))
     return {
-        str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+        str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=complete)
         if OmegaConf.is_config(value := config[key])
         else value
         for key in config

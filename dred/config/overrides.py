@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,20 @@ from dred.support.errors import DredError
 _TEXT_KEYS = re.compile(
     r"xpid|(result_filename_)?prefix|\w+_(path|dir|root)|source|out|report|finetune_from|held_out"
     r"|dataset\.(name|path|source_dataset|templates|structures\.\w+\.template)|vae\.path"
+    r"|domain\.env"
 )
-_LIST_KEYS = ("datasets", "model_tar")
+_LIST_KEYS = ("datasets", "model_tar", "trust")
+
+
+def split_folder(overrides: Sequence[str], folder: Any) -> tuple[Path | None, list[str]]:
+    """The folder of a `--config-dir` among `overrides`, or else `folder`; and the other words."""
+    words, others = iter([overrides] if isinstance(overrides, str) else overrides), []
+    for word in words:
+        if word.partition("=")[0] in ("--config-dir", "-cd"):
+            folder = word.partition("=")[2] or next(words, None)
+        else:
+            others.append(word)
+    return folder and Path(folder), others
 
 
 def from_text(word: str, sweep: bool = False) -> str:

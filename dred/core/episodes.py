@@ -51,6 +51,19 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.level_ids)
 
+    def __getitem__(self, chosen: Array) -> Episodes:
+        """Those where the mask `chosen` [n] is true."""
+        steps = np.repeat(chosen, self.lengths) if self.signals else None
+        return Episodes(
+            self.level_ids[chosen],
+            self.returns[chosen],
+            self.lengths[chosen],
+            self.solved[chosen],
+            {name: signal[steps] for name, signal in self.signals.items()},
+            int(self.lengths[chosen].sum()),
+            None if self.scores is None else self.scores[chosen],
+        )
+
     def mean_over_steps(self, values: Array) -> Array:
         """Average per-step `values` within each episode, giving [n]."""
         if not len(self):

@@ -43,8 +43,17 @@ class Levels:
         return cls(np.zeros((0, 0)), np.zeros(0, np.int64))
 
     @classmethod
-    def concatenate(cls, batches: Sequence[Levels]) -> Levels:
-        """Join batches, padding to the largest and keeping the columns that all of them have."""
+    def concatenate(cls, batches: Sequence[Levels], fill: bool = False) -> Levels:
+        """Join batches, padding to the largest and keeping the columns that all of them have.
+
+        With `fill` the other columns stay too, with `blanks` where a batch lacks one.
+        """
+        if fill:
+            every = {name: column for batch in batches for name, column in batch.info.items()}
+            batches = [
+                cls(b.data, b.ids, {name: blanks(c, len(b)) for name, c in every.items()} | b.info)
+                for b in batches
+            ]
         shape = tuple(np.max([batch.shape for batch in batches], axis=0))
         shared = [name for name in batches[0].info if all(name in b.info for b in batches)]
         return cls(
@@ -104,6 +113,13 @@ def _column(value: Any, length: int) -> Array:
     if column.dtype.kind == "U":
         column = column.astype(object)
     return np.repeat(column, length) if column.ndim == 0 else column
+
+
+def blanks(like: Array, rows: int) -> Array:
+    """A column of missing values: empty text, NaN or 0."""
+    return np.full(
+        (rows, *like.shape[1:]), {"O": "", "f": np.nan}.get(like.dtype.kind, 0), like.dtype
+    )
 
 
 def pad(data: Array, shape: Sequence[int] | Array) -> Array:

@@ -59,8 +59,26 @@ def play_out(
 ) -> Episodes:
     """Play one episode on each level. Episode i depends on its level and `seeds[i]` alone.
 
-    `policy` may also be a function that sees the whole simulator, as an oracle does.
+    `policy` may also be a function that sees the whole simulator, as an oracle does. A domain
+    whose environments are costly to hold may limit a batch with `most_slots`.
     """
+    size = getattr(domain, "most_slots", None) or max(len(levels), 1)
+    batches = (
+        np.arange(len(levels))[start : start + size] for start in range(0, len(levels), size)
+    )
+    return Episodes.concatenate(
+        [_play_batch(domain, policy, levels[rows], seeds[rows], watch, rows[0]) for rows in batches]
+    )
+
+
+def _play_batch(
+    domain: Domain,
+    policy: Policy | Callable[[Simulator], Array],
+    levels: Levels,
+    seeds: Array,
+    watch: Callable[[Moment], None] | None,
+    first: int,
+) -> Episodes:
     n, agents = len(levels), domain.spaces.agents
     returns, lengths, solved = np.zeros(n), np.zeros(n, np.int64), np.zeros(n, bool)
     episodes, live = np.arange(n), np.ones(n, bool)
@@ -77,7 +95,7 @@ def play_out(
             actions = policy(simulator)
         outcome = simulator.step(actions)
         if watch is not None:
-            watch(Moment(episodes, live, actions, memory, outcome, simulator))
+            watch(Moment(first + episodes, live, actions, memory, outcome, simulator))
         returns[episodes] += outcome.reward
         ended = live & (outcome.terminated | outcome.truncated)
         if not ended.any():

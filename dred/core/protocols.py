@@ -35,6 +35,7 @@ class Spaces:
         picture: if the leading entries form a picture, its two sides.
         palette: [symbol, channel], the picture's values for convolutional encoders.
         agents: agents per environment. They share one policy and take consecutive rows.
+        image: if the leading entries are pixels from 0 to 255, their array's shape.
     """
 
     features: int
@@ -44,6 +45,7 @@ class Spaces:
     picture: tuple[int, int] | None = None
     palette: Array | None = None
     agents: int = 1
+    image: tuple[int, ...] | None = None
 
 
 class Step(NamedTuple):
@@ -131,6 +133,20 @@ class Portable(Protocol):
 
 
 @runtime_checkable
+class Tabular(Protocol):
+    """A domain whose levels are the rows of a table: a file, a DataFrame or an array."""
+
+    def adopt(self, table: Any, extend: bool = False) -> Any:
+        """This domain, with what it was not told taken from the table. `extend` adds columns too."""
+
+    def settings(self) -> State:
+        """The arguments that `adopt` may have changed, as plain values."""
+
+    def read_levels(self, table: Any) -> Levels: ...
+    def to_frame(self, levels: Levels) -> Any: ...
+
+
+@runtime_checkable
 class Gridded(Protocol):
     """A domain whose levels are grids of tiles with one start and one goal."""
 
@@ -151,7 +167,10 @@ class Planner(Protocol):
 
 @runtime_checkable
 class Bounded(Protocol):
-    """A domain whose levels are vectors, any of which is legal within `bounds` [2, parameters]."""
+    """A domain whose levels are vectors, any of which is legal within `bounds` [2, parameters].
+
+    One with further rules also has `legal(vectors)`, which gives the nearest levels.
+    """
 
     @property
     def bounds(self) -> Array: ...

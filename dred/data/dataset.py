@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.levels import Levels, content_ids
-from dred.core.protocols import Domain, Gridded, Textual, require
+from dred.core.protocols import Domain, Gridded, Tabular, Textual, require
 from dred.data.shards import read_shard
 from dred.support.errors import DredError
 from dred.support.files import check_version, checksum, fingerprint, read_json, read_text
@@ -140,20 +140,22 @@ def warn_of_overlap(suite: str, tested: Array, trained: Array) -> None:
 
 
 class LooseLevels(Dataset):
-    """The levels of one file, as the train split of a dataset."""
+    """The levels of one file or table. They are the train split, unless a column says otherwise."""
 
     def __init__(self, path: Path, levels: Levels):
-        digest = Digest()
-        digest.add("train", levels)
-        super().__init__(path, levels.shape, {"train": len(levels), "test": 0}, digest.value())
-        self._levels = levels.with_info(
-            split="train", structure=levels.column("structure", "custom")
-        )
+        splits = levels.column("split", "train")
+        levels = levels.with_info(split=splits, structure=levels.column("structure", "custom"))
+        self._parts, digest = {split: levels[splits == split] for split in SPLITS}, Digest()
+        for split, part in self._parts.items():
+            digest.add(split, part)
+        counts = {split: len(part) for split, part in self._parts.items()}
+        super().__init__(path, levels.shape, counts, digest.value())
 
     def batches(
         self, split: str = "all", start: int = 0, stop: int | None = None
     ) -> Iterator[Levels]:
-        if "train" in self._splits(split) and len(levels := self._levels[start:stop]):
+        levels = Levels.concatenate([self._parts[name] for name in self._splits(split)])
+        if len(levels := levels[start:stop]):
             yield levels
 
 
@@ -185,6 +187,8 @@ def open_dataset(path: Path | str, domain: Domain) -> Dataset:
         return dataset
     if not path.exists():
         raise DredError(f"{path} does not exist: give a dataset folder or a text file of levels")
+    if isinstance(domain, Tabular):
+        return LooseLevels(path, measured(domain.read_levels(path), domain, path))
     if path.suffix.lower() in FOREIGN_SUFFIXES:
         raise DredError(f"{path} is not a text file of levels: convert it with `dred import` first")
     levels = require(domain, Textual, f"reading {path}").parse(read_text(path), str(path))

@@ -29,13 +29,18 @@ class Table(NamedTuple):
     places: list[str]
 
 
-def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Table:
-    """A Parquet or CSV file. `wanted` describes the header that `is_header` accepts."""
+def read_table(
+    path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str, last: bool = False
+) -> Table:
+    """A Parquet or CSV file. `wanted` describes the header that `is_header` accepts.
+
+    Where a title could pass for a header, the `last` one before the first row counts.
+    """
     if path.suffix.lower() == ".parquet":
         table = _parquet(path, is_header)
     else:
         text = read_text(path)
-        found = (_csv(text, separator, path, is_header) for separator in _separators(text))
+        found = (_csv(text, separator, path, is_header, last) for separator in _separators(text))
         table = next(filter(None, found), None)
     if table is None:
         raise DredError(f"{path} has no header with {wanted}")
@@ -87,7 +92,7 @@ def _records(text: str, separator: str, path: Path) -> Iterator[tuple[str, list[
 
 
 def _csv(
-    text: str, separator: str, path: Path, is_header: Callable[[Sequence[str]], bool]
+    text: str, separator: str, path: Path, is_header: Callable[[Sequence[str]], bool], last: bool
 ) -> Table | None:
     """None if this separator gives no header. A title above the header is passed over."""
     top = text.lstrip().split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
@@ -96,7 +101,7 @@ def _csv(
         return None
     table = None
     for place, cells in _records(text, separator, path):
-        if table is None and is_header(cells):
+        if (table is None or (last and not table.rows and _is_title(table))) and is_header(cells):
             table = Table(cells, [], [])
         elif table is None:
             if all(NUMBER.fullmatch(cell) for cell in cells[:2]) and len(cells) > 1:
@@ -108,6 +113,11 @@ def _csv(
             table.places.append(place)
             _check_size(len(table.rows), path)
     return table
+
+
+def _is_title(table: Table) -> bool:
+    names = [name for name in table.names if name]
+    return len(names) == 1 or any(" " in name for name in names)
 
 
 def open_array(path: Path) -> Array:

@@ -1,6 +1,7 @@
 """Any domain as a Gymnasium environment, or as a vector environment on its own simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.data.dataset import open_dataset
 from dred.domains.gym_view import GymView
+from dred.support.components import locate
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds
 from dred.support.types import Array, State
@@ -79,10 +81,15 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         self.observation_space = self._world.view.observation_space
         self.action_space = self._world.view.action_space
         self._batches = batch_space(self.observation_space, 1)
+        self.next_level: Levels | None = None
+
+    def set_level(self, level: Levels) -> None:
+        """The level of every later reset."""
+        self.next_level = level
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        level = (options or {}).get("level")
+        level = (options or {}).get("level", self.next_level)
         if level is not None and not isinstance(level, Levels):
             if self.levels is None or not 0 <= level < len(self.levels):
                 raise DredError(f"this environment has no level {level}")
@@ -126,6 +133,11 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._ended, self._times = np.ones(num_envs, bool), np.zeros(num_envs, np.int64)
         self._own_streams: dict[int, np.random.Generator] = {}
+        self.next_level: list[Levels] | None = None
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As Gymnasium's vector environments have it, for `next_level`."""
+        setattr(self, name, list(values))
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -167,6 +179,8 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         return self._world.observe(), reward, terminated, truncated, self._info() | extra
 
     def _restart(self, slots: Array, levels: Levels | None = None) -> None:
+        if self.next_level and levels is None and len(slots):
+            levels = Levels.concatenate([self.next_level[slot] for slot in slots])
         if self._own_streams and levels is None:
             for slot in slots.tolist():
                 self._world.start(np.array([slot]), self._own_streams.get(slot, self.np_random))
@@ -179,3 +193,17 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
 
     def render(self) -> Any:
         return tuple(self._world.pictures()) if self.render_mode else None
+
+
+def _world(kind: Callable[..., Domain], settings: Info) -> Domain:
+    """The domain of `kind`, from those of `settings` that are its own."""
+    own = signature(kind).parameters.keys() & settings.keys()
+    return kind(**{name: settings.pop(name) for name in own})
+
+
+def make_env(kind: str, **settings: Any) -> DomainEnv:
+    return DomainEnv(_world(locate(kind), settings), **settings)
+
+
+def make_vector_env(kind: str, **settings: Any) -> DomainVectorEnv:
+    return DomainVectorEnv(_world(locate(kind), settings), **settings)

@@ -1,6 +1,6 @@
 """Agents to evaluate: stored students, and the baselines that bound their scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -13,7 +13,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
-from dred.support.components import build, check_stored
+from dred.support.components import build, check_stored, locate, plugin_packages
 from dred.support.errors import DredError
 from dred.support.random import uniforms
 from dred.support.types import Array, Config
@@ -48,9 +48,19 @@ class _Testing:
         return self.domain.random_levels(1, np.random.default_rng(0))[:0]
 
 
-def stored_domain(run: RunFolder, changes: Config | None = None) -> Domain:
+def stored_domain(
+    run: RunFolder, changes: Config | None = None, trust: Sequence[str] = ()
+) -> Domain:
+    """`trust` names modules that the run may have imported, besides installed plug-ins."""
     config = run.config()["domain"]
     check_stored(config, "dred.domains", run.path)
+    allowed = {*trust, *plugin_packages()}
+    for module in getattr(locate(config["_target_"]), "imports", lambda _: [])(config):
+        if not any(f"{module}.".startswith(f"{name}.") for name in allowed):
+            raise DredError(
+                f"{run.path} would import {module}, which is no plug-in: if that code is yours, "
+                f"pass trust={module}"
+            )
     domain: Domain = build(config | (changes or {}), "domain")
     return domain.sized(tuple(run.meta()["shape"]))
 
@@ -60,12 +70,13 @@ def load_agent(
     checkpoint: str = "model",
     greedy: bool = False,
     domain: Domain | None = None,
+    trust: Sequence[str] = (),
 ) -> Agent:
     """The student of one checkpoint, in the run's own domain unless another is given."""
     run = RunFolder(Path(run).expanduser())
     path = run.checkpoint(checkpoint)
     state = load_state(path)
-    playing = domain or stored_domain(run)
+    playing = domain or stored_domain(run, trust=trust)
     config = run.config()["student"]
     check_stored(config, "dred.students", run.path)
     student: Student = Context(_Testing(playing), np.random.default_rng(0)).build(config, "student")

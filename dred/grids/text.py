@@ -75,9 +75,10 @@ def _check_comments(
     """Refuse a comment that may as well be a row with a slip in it."""
     for number, comment in comments.items():
         inside = lines[0] < number < lines[-1]
-        fits = len(comment) == width or (inside and comment.endswith("#"))
+        spaced = sum(cell in "#." for cell in re.split("[ \t,|]", comment)) >= max(3, width - 2)
+        fits = len(comment) == width or spaced or (inside and comment.endswith("#"))
         worded = any(map(foreign.search, re.findall(r"[^\W_]{3,}", comment)))
-        if comment.startswith("#") and fits and not worded and (inside or "." in comment):
+        if comment.startswith("#") and fits and not worded and (inside or spaced or "." in comment):
             raise DredError(
                 f"{source}, line {number}: {comment!r:.40} is neither a valid row nor plainly a "
                 "comment: mend the row, or begin the comment with ;"

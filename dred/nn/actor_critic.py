@@ -11,16 +11,20 @@ from torch import Tensor, nn
 from dred.core.levels import content_ids
 from dred.core.protocols import Spaces
 from dred.nn.distributions import Categorical, Gaussian
-from dred.nn.encoders import ConvEncoder, DenseEncoder
+from dred.nn.encoders import ConvEncoder, DenseEncoder, PixelEncoder
+from dred.nn.normalising import Moments
 from dred.nn.recurrent import Core, Recurrent, as_array
 from dred.support.types import Array, Count, Natural
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Architecture:
-    """`width` is the dense encoder's; a `head_width` of 0 makes actor and critic linear."""
+    """`width` is the dense encoder's; a `head_width` of 0 makes actor and critic linear.
 
-    encoder: Literal["dense", "conv"]
+    The encoder `auto` convolves an image of pixels, and is otherwise `dense`.
+    """
+
+    encoder: Literal["dense", "conv", "auto"]
     core: Core
     hidden: Count
     head_width: Natural
@@ -28,17 +32,19 @@ class Architecture:
 
 
 class ActorCritic(nn.Module):
-    def __init__(self, spaces: Spaces, shape: Architecture, seed: int):
+    def __init__(self, spaces: Spaces, shape: Architecture, seed: int, normalise: bool = False):
         super().__init__()
         self.symbolic = spaces.symbols is not None
         self.distribution = Gaussian() if spaces.continuous else Categorical()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.encoder = (
-                ConvEncoder(spaces)
-                if shape.encoder == "conv"
-                else DenseEncoder(spaces, shape.width)
-            )
+            self.encoder: ConvEncoder | DenseEncoder | PixelEncoder
+            if shape.encoder == "conv":
+                self.encoder = ConvEncoder(spaces)
+            elif shape.encoder == "auto" and spaces.image:
+                self.encoder = PixelEncoder(spaces, shape.width, normalise)
+            else:
+                self.encoder = DenseEncoder(spaces, shape.width, normalise)
             self.core = Recurrent(shape.core, self.encoder.width, shape.hidden)
             self.actor = _head(shape, spaces.actions, gain=0.01)
             self.critic = _head(shape, 1, gain=1.0)
@@ -52,6 +58,12 @@ class ActorCritic(nn.Module):
 
     def initial_memory(self, rows: int) -> Array:
         return np.zeros((rows, self.core.memory_size), np.float32)
+
+    def note(self, observations: Array) -> None:
+        """Bring the running means up to date, if inputs are normalised."""
+        for module in self.encoder.modules():
+            if isinstance(module, Moments):
+                module.add(observations[..., -len(module.mean) :])
 
     def forward(self, observations: Array, starts: Array, memory: Array) -> tuple[Tensor, Tensor]:
         """Actor outputs [T * B, width] and values [T * B] for observations [T, B, features]."""

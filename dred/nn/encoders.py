@@ -1,5 +1,6 @@
 """Encoders from a batch of observations [rows, features] to vectors [rows, width]."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 
 from dred.core.protocols import Spaces
 from dred.nn.kernels.simd import LANES, at_least, load, store, widened
+from dred.nn.normalising import Moments
 from dred.nn.recurrent import as_array
 from dred.support.errors import DredError
 from dred.support.jit import kernel
@@ -97,9 +99,10 @@ def _spread_rows(d_out: Array, offsets: Array, symbols: Array, count: int) -> Ar
 class DenseEncoder(nn.Module):
     """A linear layer and ReLU, on one-hot symbols or on plain numbers."""
 
-    def __init__(self, spaces: Spaces, width: int):
+    def __init__(self, spaces: Spaces, width: int, normalise: bool = False):
         super().__init__()
         self.width = width
+        self.moments = Moments(spaces.features) if normalise and not spaces.symbols else None
         self.linear = (
             SymbolLinear(spaces.symbols, width)
             if spaces.symbols
@@ -109,7 +112,34 @@ class DenseEncoder(nn.Module):
     def forward(self, observations: Array | Tensor) -> Tensor:
         if isinstance(self.linear, SymbolLinear):
             return self.linear(observations).relu()
-        return self.linear(torch.as_tensor(observations, device=self.linear.weight.device)).relu()
+        numbers = torch.as_tensor(observations, device=self.linear.weight.device)
+        return self.linear(numbers if self.moments is None else self.moments(numbers)).relu()
+
+
+class PixelEncoder(nn.Module):
+    """Strided convolutions of an image, joined with a dense code of any numbers after it."""
+
+    def __init__(self, spaces: Spaces, width: int, normalise: bool = False):
+        super().__init__()
+        assert spaces.image is not None
+        self.shape = spaces.image if len(spaces.image) == 3 else (*spaces.image, 1)
+        self.pixels, self.channels_first = math.prod(self.shape), self.shape[0] < self.shape[2]
+        channels, *sides = self.shape if self.channels_first else (self.shape[2], *self.shape[:2])
+        first = nn.Conv2d(channels, 16, *((8, 4) if min(sides) >= 48 else (4, 2)))
+        convolutions = nn.Sequential(
+            first, nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU(), nn.Flatten()
+        )
+        found = convolutions(torch.zeros(1, channels, *sides)).shape[1]
+        self.image = nn.Sequential(convolutions, nn.Linear(found, width), nn.ReLU())
+        others = Spaces(spaces.features - self.pixels, spaces.actions)
+        self.others = DenseEncoder(others, width, normalise) if others.features else None
+        self.width = 2 * width if self.others else width
+
+    def forward(self, observations: Array | Tensor) -> Tensor:
+        numbers = torch.as_tensor(observations, device=next(self.parameters()).device)
+        image = numbers[:, : self.pixels].reshape(-1, *self.shape) / 255
+        seen = self.image(image if self.channels_first else image.permute(0, 3, 1, 2))
+        return torch.cat([seen, self.others(numbers[:, self.pixels :])], 1) if self.others else seen
 
 
 class ConvEncoder(nn.Module):

@@ -10,9 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from dred.nn.actor_critic import ActorCritic
-from dred.nn.encoders import ConvEncoder, DenseEncoder, SymbolLinear, sum_rows, symbol_table
+from dred.nn.encoders import (
+    ConvEncoder,
+    DenseEncoder,
+    PixelEncoder,
+    SymbolLinear,
+    sum_rows,
+    symbol_table,
+)
 from dred.nn.kernels import cells
 from dred.nn.kernels.simd import LANES, at_least, load, multiply, pack, store, widened
+from dred.nn.normalising import CLIP
 from dred.nn.recurrent import as_array
 from dred.support.jit import kernel
 from dred.support.threads import in_parallel
@@ -110,13 +118,21 @@ def _core_and_heads(
     return result
 
 
-def _encoder(encoder: DenseEncoder | ConvEncoder) -> Callable[[Array], Array]:
+def _encoder(encoder: DenseEncoder | ConvEncoder | PixelEncoder) -> Callable[[Array], Array]:
+    if isinstance(encoder, PixelEncoder):
+        return torch.no_grad()(lambda rows: as_array(encoder(rows)))
     if isinstance(encoder, DenseEncoder):
         linear = encoder.linear
         if isinstance(linear, SymbolLinear):
             return _symbols(linear, floor=0.0)
         layer = _layer(linear.weight, linear.bias, _RELU)
-        return lambda numbers: _affine(np.ascontiguousarray(numbers, np.float32), layer)
+        if encoder.moments is None:
+            return lambda numbers: _affine(np.ascontiguousarray(numbers, np.float32), layer)
+        mean, scale = (
+            as_array(encoder.moments.mean.float()),
+            as_array(encoder.moments.scale.float()),
+        )
+        return lambda numbers: _affine(((numbers - mean) / scale).clip(-CLIP, CLIP), layer)
     assert encoder.conv.bias is not None
     conv, extra = (
         _layer(encoder.conv.weight.flatten(1), encoder.conv.bias, _RELU),

@@ -71,6 +71,10 @@ class Collector:
         level_ids, task_rewards, ended, solved = task
 
         last_values = self._step(self.simulator.observe(), self.memory)[1]
+        if self.assessor.scale:
+            self.assessor.scale.add(
+                task_rewards.repeat(self.agents, 1), ended.repeat(self.agents, 1)
+            )
         advantages, found = self.assessor.assess(
             signals, outputs, values, rewards, ended, last_values
         )
@@ -112,7 +116,7 @@ class Collector:
             {name: sent(pad(part[name], shapes[name])) for name in part} for part in (now, firsts)
         )
         noise = sent(uniforms(seeds.ravel(), 1).reshape(seeds.shape))
-        bootstrap = self.assessor.gamma * self.assessor.bootstrap_time_limit
+        bootstrap = self.assessor.gamma * self.assessor.unit * self.assessor.bootstrap_time_limit
         carry = Carry(state, sent(self.memory), sent(self.ended))
         carry, columns = roll_out(self.network, rules, carry, pool, noise, bootstrap)
         self.level_ids = as_array(carry.state.pop("level_ids"))

@@ -15,6 +15,7 @@ from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.ppo import PPO, PPOSettings
 from dred.students.collecting import Collector
 from dred.students.policy import Forgetful, NetworkPolicy
+from dred.students.return_scale import ReturnScale
 from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
 from dred.support.errors import DredError, first_line
@@ -26,7 +27,8 @@ class PPOStudent(Collector):
     """Learns from rollouts of `num_envs` x `rollout_steps`. Episodes go on from one to the next.
 
     With `forget_every`, the policy that is tested clears its memory after so many steps. Training
-    is not affected.
+    is not affected. With `normalise`, observations and returns are scaled by their running
+    statistics, which stand still when it is tested.
     """
 
     def __init__(
@@ -41,11 +43,16 @@ class PPOStudent(Collector):
         forget_every: Count | None = None,
         threads: Count = 1,
         device: str = "cpu",
+        normalise: bool = False,
     ):
-        model = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0])).to(device)
+        model = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0]), normalise).to(
+            device
+        )
         self.ppo, self.forget_every = PPO(model, ppo, threads), forget_every
+        agents = domain.spaces.agents
+        self.scale = ReturnScale(num_envs * agents, ppo.gamma) if normalise else None
         assessor = Assessor(
-            model, domain.spaces.agents, ppo.gamma, ppo.gae_lambda, bootstrap_time_limit
+            model, agents, ppo.gamma, ppo.gae_lambda, bootstrap_time_limit, self.scale
         )
         super().__init__(domain, rng, num_envs, rollout_steps, assessor, self.ppo.threads, device)
 
@@ -57,7 +64,9 @@ class PPOStudent(Collector):
         if self.rollout is None:
             raise RuntimeError("update() needs a collect() before it")
         rollout, self.rollout = self.rollout, None
-        return self.ppo.update(rollout, progress, self.rng)
+        stats = self.ppo.update(rollout, progress, self.rng)
+        self.network.note(rollout.observations)  # only now: PPO compares with the policy that acted
+        return stats
 
     def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
         policy = NetworkPolicy(self.network, threads=self.threads)
@@ -81,8 +90,13 @@ class PPOStudent(Collector):
             raise DredError(f"the weights do not fit this student's network ({detail})") from error
 
     def state_dict(self) -> State:
-        return {"ppo": self.ppo.state_dict()} | super().state_dict()
+        return {
+            "ppo": self.ppo.state_dict(),
+            "scale": self.scale and self.scale.state_dict(),
+        } | super().state_dict()
 
     def load_state_dict(self, state: State) -> None:
         self.ppo.load_state_dict(state["ppo"])
+        if self.scale:
+            self.scale.load_state_dict(state["scale"])
         super().load_state_dict(state)

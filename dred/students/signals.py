@@ -10,6 +10,7 @@ from dred.core.protocols import Simulator, Step
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.inference import Stepper
 from dred.nn.kernels.advantages import gae
+from dred.students.return_scale import ReturnScale
 from dred.support.types import Array
 
 
@@ -20,6 +21,12 @@ class Assessor:
     gamma: float
     gae_lambda: float
     bootstrap_time_limit: bool
+    scale: ReturnScale | None = None
+
+    @property
+    def unit(self) -> float:
+        """The task's reward that a value of 1 stands for."""
+        return self.scale.value if self.scale else 1.0
 
     def rewards(self, step: Step, simulator: Simulator, memory: Array, forward: Stepper) -> Array:
         """[rows]: what each agent learns from, with the value of an episode that time cut short."""
@@ -27,7 +34,9 @@ class Assessor:
         rewards = rewards.astype(np.float64)
         if self.bootstrap_time_limit and (cut := step.truncated & ~step.terminated).any():
             rows = agent_rows(np.flatnonzero(cut), self.agents)
-            rewards[rows] += self.gamma * forward(simulator.observe()[rows], memory[rows])[1]
+            rewards[rows] += (
+                self.gamma * self.unit * forward(simulator.observe()[rows], memory[rows])[1]
+            )
         return rewards
 
     def assess(
@@ -39,12 +48,20 @@ class Assessor:
         ended: Array,
         last_values: Array,
     ) -> tuple[Array, dict[str, Array]]:
-        """Advantages [T, rows], and the named signals [T, slots] as means over the agents."""
+        """Advantages [T, rows], and the named signals [T, slots] as means over the agents.
+
+        The advantages are in the critic's unit, and the signals in the task's.
+        """
         ends = ended.repeat(self.agents, 1)
-        advantages, errors = gae(rewards, values, ends, last_values, self.gamma, self.gae_lambda)
+        unit = self.unit
+        advantages, errors = gae(
+            rewards / unit, values, ends, last_values, self.gamma, self.gae_lambda
+        )
         known = {"value": values, "advantage": advantages, "td_error": errors}
         found = {
-            name: known[name] if name in known else self.network.distribution.signal(name, outputs)
+            name: unit * known[name]
+            if name in known
+            else self.network.distribution.signal(name, outputs)
             for name in sorted(names)
         }
         return advantages, {name: s.reshape(*ended.shape, -1).mean(2) for name, s in found.items()}

@@ -8,6 +8,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Lesson, LevelGenerator
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.types import Array, Count, Fraction, State, Stats
 from dred.teachers.buffer import Draws, ReplayBuffer
 from dred.teachers.cycles import Cycling, restore, state_of
@@ -15,6 +16,7 @@ from dred.teachers.cycles import Cycling, restore, state_of
 _SCORING_BATCH = 2048
 # Replay stops waiting for `min_fill` after so many cycles that found almost nothing new.
 _PATIENCE = 10
+_FRUITLESS = 30
 _PLAIN = ("unscored", "replays", "progress", "barren", "phase", "stats")
 
 
@@ -157,6 +159,11 @@ class ReplayTeacher(Cycling):
             self.barren = 0 if share > 0.05 else self.barren + 1
         elif not len(buffer.store):
             raise DredError("no new level enters the buffer: lower teacher.buffer.admit_above")
+        if not buffer.fill and self.replays == _FRUITLESS * self.propose_every:
+            warn(
+                "no generated level has entered the buffer yet: this method may admit only those "
+                "that the student solves (for domain=gym, see domain.solved_at)"
+            )
         return {"admission_rate": share, "solvable_share": float(metrics["solvable"].mean())}
 
     def distribution(self) -> tuple[Levels, Array]:

@@ -18,6 +18,8 @@ class History(NamedTuple):
     ever_solved: Array
     best_return: Array
     solved_rate: Array
+    return_trend: Array = np.zeros(1)
+    """A quick running mean of its returns, less a slow one."""
 
 
 @dataclass(frozen=True)
@@ -98,3 +100,8 @@ def max_mc(episodes: Episodes, history: History) -> Array:
 @score()
 def learnability(episodes: Episodes, history: History) -> Array:
     return np.asarray(history.solved_rate * (1 - history.solved_rate))
+
+
+@score()
+def learning_progress(episodes: Episodes, history: History) -> Array:
+    return np.abs(history.return_trend)

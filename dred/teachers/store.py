@@ -3,13 +3,15 @@
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.levels import Levels, pad
+from dred.core.levels import Levels, blanks, pad
 from dred.support.types import Array, State
 from dred.teachers.priorities import Priority
 from dred.teachers.scores import History
 
 # Each new episode shrinks the weight of earlier ones in a level's solved rate by this factor.
 _RECENCY = 0.9
+# The same for a quick and a slow mean of its returns, whose difference is learning progress.
+_RETURN_FADES = np.array([0.5, 0.9])
 _OWN = "info."
 
 
@@ -31,6 +33,7 @@ class LevelStore:
             "solved": np.zeros(n),
             "ever_solved": np.zeros(n, bool),
             "best_return": np.full(n, -np.inf),
+            "return_means": np.full((n, len(_RETURN_FADES)), np.nan),
             "last_drawn": np.zeros(n, np.int64),
         }
         own = (name for name in levels.info if name not in ("origin", "depth"))
@@ -77,12 +80,18 @@ class LevelStore:
         self["ever_solved"][rows] |= wins > 0
         stored = known[level]
         np.maximum.at(self["best_return"], found[level][stored], episodes.returns[stored])
+        mean = (np.bincount(level, episodes.returns) / counts)[known, None]
+        before, fades = self["return_means"][rows], _RETURN_FADES ** counts[known, None]
+        self["return_means"][rows] = np.where(
+            np.isnan(before), mean, mean + fades * (before - mean)
+        )
 
         row = np.where(known, found, rows[0])[level]
         history = History(
             self["ever_solved"][row],
             self["best_return"][row],
             self["solved"][row] / self["played"][row],
+            self["return_means"][row, 0] - self["return_means"][row, 1],
         )
         for column, priority in enumerate(priorities):
             if priority.scorer is not None:
@@ -118,9 +127,9 @@ class LevelStore:
         self.columns["data"] = pad(self["data"], shape)
         columns = {name: column[chosen] for name, column in other.columns.items()}
         for name in [name for name in columns if name not in self.columns]:
-            self.columns[name] = _blanks(columns[name], len(self))
+            self.columns[name] = blanks(columns[name], len(self))
         for name, column in self.columns.items():
-            new = columns.setdefault(name, _blanks(column, len(chosen)))
+            new = columns.setdefault(name, blanks(column, len(chosen)))
             self.columns[name] = column.astype(np.result_type(column, new), copy=False)
         return columns | {"data": pad(columns["data"], shape)}
 
@@ -131,14 +140,9 @@ class LevelStore:
         rows = len(state["ids"])
         # What format 1 did not store is known for the dataset's levels, which come first.
         known = {
-            name: np.concatenate([column, _blanks(column, rows - len(column))])
+            name: np.concatenate([column, blanks(column, rows - len(column))])
             for name, column in self.columns.items()
             if name not in state and len(column) <= rows
         }
         self.columns = {name: column.copy() for name, column in state.items()} | known
         self._index()
-
-
-def _blanks(like: Array, rows: int) -> Array:
-    blank = {"O": "", "f": np.nan}.get(like.dtype.kind, 0)
-    return np.full((rows, *like.shape[1:]), blank, like.dtype)

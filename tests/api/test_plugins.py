@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, assert_same_run, in_child, signal_after
 
 from dred import check_domain
 from dred.core.playing import play_out
@@ -44,7 +45,8 @@ class Bandit(RandomPolicy):
 
     provides = frozenset()
 
-    def __init__(self, domain, rng):
+    def __init__(self, domain, rng, device, threads):
+        assert (device, threads) == ("cpu", 1)
         super().__init__(domain.spaces)
         self.domain, self.rng, self.best = domain, rng, 0.0
 
@@ -65,7 +67,14 @@ class Bandit(RandomPolicy):
     def weights(self):
         return {"best": self.best}
 
-    state_dict = weights
+    def load_weights(self, weights):
+        self.best = weights["best"]
+
+    def state_dict(self):
+        return self.weights() | {"rng": self.rng.bit_generator.state}
+
+    def load_state_dict(self, state):
+        self.best, self.rng.bit_generator.state = state["best"], state["rng"]
 
 
 @pytest.fixture
@@ -86,3 +95,15 @@ def test_a_student_without_values_trains_under_learnability(dred, bandit):
 
 def test_a_student_without_values_is_refused_value_scores(dred, bandit):
     assert "needs the signal advantage, which Bandit does not provide" in dred.fails(bandit)
+
+
+def test_a_plugins_student_resumes_and_is_evaluated(dred, bandit, monkeypatch):
+    line = f"{bandit} teacher.buffer.priorities.primary.score=learnability"
+    dred(line, "log_dir=whole")
+    assert in_child(dred.arguments(line), signal_after(3, signal.SIGKILL)) == -signal.SIGKILL
+    dred(line)
+    assert_same_run("runs/r", "whole/r")
+    monkeypatch.setattr("dred.support.components.plugin_packages", lambda: [__name__])
+    dred("eval baselines=true")
+    returns = pd.read_csv("results/model.csv").groupby("xpid")["return"].agg(list)
+    assert returns["r"] == returns["random"]  # it plays as the random policy does

@@ -7,12 +7,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import CONF, METHODS, ROOT
-from hydra import compose, initialize_config_dir
+from helpers import CONF, METHODS, ROOT, config
 from omegaconf import OmegaConf
 
 import dred as package
 from dred.cli.main import COMMANDS
+from dred.config.jobs import compose
+from dred.config.loader import Loader
 from dred.support.components import flatten, locate
 
 SHIMS = ("train", "eval_dataset", "generate_dataset")
@@ -40,22 +41,43 @@ def options(group):
 
 
 def test_every_config_composes_and_names_real_classes():
-    lines = [("train", [f"method={m}", f"preset={p}"]) for m in METHODS for p in options("preset")]
+    lines = [("train", [f"method={name}"]) for name in METHODS]
+    lines += [("train", [f"preset={name}", "method=paired"]) for name in options("preset")]
     lines += [
         ("sample", [f"{group}={name}"])
-        for group in ("domain", "dataset", "vae", "generator")
+        for group in ("domain", "vae", "generator")
         for name in options(group)
     ]
+    lines += [(f"dataset/{name}", []) for name in options("dataset")]
     lines += [(command, []) for command in COMMANDS]
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        for command, overrides in lines:
-            config = compose(command, overrides)
-            if command == "train":
-                config.method = config.preset = "named by Hydra at run time"
-            flat = flatten(OmegaConf.to_container(config, resolve=True))
-            assert all(
-                callable(locate(value)) for key, value in flat.items() if key.endswith("_target_")
-            )
+    for command, overrides in lines:
+        flat = flatten(OmegaConf.to_container(Loader().compose(command, overrides)))
+        assert all(
+            callable(locate(value))
+            for key, value in flat.items()
+            if key.endswith("_target_") and not key.startswith("hydra")
+        )
+
+
+def test_the_bases_for_users_methods_are_the_built_in_ones(tmp_path):
+    (tmp_path / "method").mkdir()
+    (tmp_path / "method/mine.yaml").write_text("defaults: [parts/dred, /generator@generator: vae]")
+    mine, ours = (
+        compose("train", method=name, preset="smoke", config_dir=tmp_path)
+        for name in ("mine", "vae_dred")
+    )
+    assert mine.config["teacher"] == ours.config["teacher"]
+
+
+def test_tuned_values_come_from_the_methods_file_and_yield_to_overrides():
+    def temperature(*overrides):
+        return compose("train", ["method=plr", *overrides]).config["curriculum"][
+            "dataset_temperature"
+        ]
+
+    tuned = config("method/plr")["tuned"]["minigrid/fast"]["curriculum"]["dataset_temperature"]
+    assert temperature() == tuned != temperature("preset=smoke")
+    assert temperature("curriculum.dataset_temperature=7") == 7
 
 
 @pytest.mark.parametrize(
@@ -98,7 +120,7 @@ def test_each_experiment_trains(dred, path):
         ("train --xpid=a", "use xpid=a"),
         ("import out=d", "source is missing"),
         ("eval", "base_path=runs is not a folder"),
-        ("eval datasets=[a", "base_path"),
+        ("eval gif=[1", "cannot read gif=[1: check its brackets"),
     ],
 )
 def test_a_mistake_gets_one_line(dred, line, message):

@@ -12,6 +12,8 @@ import torch
 from helpers import ROOM, config, in_child
 
 from dred import Levels
+from dred.api.workspace import Workspace
+from dred.config.jobs import compose
 from dred.domains.minigrid.tiles import fault
 from dred.generators.interpolation import Interpolator, interpolate
 from dred.generators.vae.storage import make_vae
@@ -91,19 +93,38 @@ def test_paths_run_from_one_levels_mean_to_the_others(domain, caves, rng, fixed_
     )
 
 
+LONGER = "vae.training.epochs=150 vae.training.symmetries=false vae.model.kl_weight=0.01"
+
+
 @pytest.mark.parametrize("name", ["paper", "staged"])
 def test_pretraining_learns_and_reports(dred, name):
-    dred(f"pretrain vae={name} n=120 pretrained_root=.")
+    dred(f"pretrain vae={name} n=120 pretrained_root=. {LONGER}")
     (report,) = Path("local").glob("*-report")
-    assert {path.name for path in report.iterdir()} == {
+    assert {path.name for path in report.glob("[!.]*")} == {
         "measures.csv",
         "hints.png",
         "reconstructions.png",
         "interpolations.png",
         "prior.png",
     }
-    novelty = pd.read_csv(report / "measures.csv", index_col="levels")["layout_novelty"]
-    assert novelty["reconstructions"] < novelty["real test levels"]
+    assert len(pd.read_csv(report / "measures.csv")) == 5
+
+    # Each reconstruction is nearer to its own level than to the others, as no untrained one is.
+    job = compose("sample", dred.arguments(f"sample vae={name} pretrained_root=. {LONGER}")[1:])
+    workspace = Workspace(job.config)
+    levels, schema = workspace.train_levels, workspace.domain.grid
+
+    def own_is_nearest(model):
+        made = Interpolator(model, levels, fixed_point=True).reconstruct(
+            levels, np.random.default_rng(0)
+        )
+        agreement = (schema.navigable(made.data)[:, None] == schema.navigable(levels.data)).mean(
+            (2, 3)
+        )
+        return (agreement.argmax(1) == np.arange(len(levels))).mean()
+
+    assert own_is_nearest(workspace.vae) >= 7 / 8
+    assert own_is_nearest(make_vae(job.config["vae"], workspace.domain, "torch").eval()) <= 3 / 8
 
 
 def test_pretraining_resumes_exactly(dred, monkeypatch):

@@ -4,7 +4,7 @@ from helpers import config, episodes
 from scipy import stats
 
 from dred import Episodes, History
-from dred.domains.minigrid.tiles import LAVA, fault
+from dred.domains.minigrid.tiles import fault
 from dred.generators.basic import Editor, RandomLevels
 from dred.generators.designer import GridDesigner
 from dred.support.components import build
@@ -200,9 +200,8 @@ def test_sfl_keeps_the_levels_solved_half_the_time(domain, rng):
 
     def play(source, learn):
         seen.append(source(1000) if learn else source)
-        return episodes(
-            np.zeros(16), np.zeros(16), np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0])
-        )
+        solved = np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0])
+        return episodes(seen[0].ids[::-1], np.zeros(16), solved[::-1])
 
     teacher.step(play, 0.0)
     assert np.array_equal(teacher.kept.ids, seen[0].ids[[12, 4]])
@@ -215,17 +214,17 @@ def test_designer_rewards_by_hand():
     assert designer_rewards(protagonist, None) == pytest.approx([-0.4, -0.9])
 
 
-def test_the_designer_learns_what_it_is_rewarded_for(domain, rng):
-    settings = config("method/minimax")["designer"] | {"objects": 4}
-    settings["ppo"]["lr"] = 0.01
-    designer = build(
-        settings, "designer", {"domain": lambda: domain.sized((6, 6)), "rng": lambda: rng}
-    )
+def test_the_designer_learns_from_a_reward_that_is_rare_at_first(domain, rng):
+    """Shutting the goal off takes several walls in the right places, which no count rewards."""
+    small = domain.sized((7, 7))
+    settings = config("method/minimax")["designer"] | {"objects": 5}
+    settings["ppo"] |= {"lr": 0.005}
+    designer = build(settings, "designer", {"domain": lambda: small, "rng": lambda: rng})
     assert isinstance(designer, GridDesigner)
-    lava = []
-    for _ in range(25):
-        levels = designer.generate(64, rng).data
-        assert not any(map(fault, levels))
-        lava.append((levels == LAVA).sum((1, 2)))
-        designer.learn(lava[-1] / 4, 0.0, rng)
-    assert lava[-1].mean() > 2 * lava[0].mean()
+    unsolvable = []
+    for _ in range(60):
+        levels = designer.generate(128, rng)
+        unsolvable.append(~small.metrics(levels)["solvable"])
+        designer.learn(unsolvable[-1] * 1.0, 0.0, rng)
+    assert not any(map(fault, levels.data))
+    assert unsolvable[0].mean() < 0.1 < 0.6 < unsolvable[-1].mean()

@@ -6,20 +6,16 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
+from helpers import GRID_METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
 
 from dred.nn import ppo
 from dred.nn.checkpoints import load_state
 from dred.support.files import locked
 
 
-def test_there_are_eleven_methods():
-    assert len(METHODS) == 11
-
-
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", GRID_METHODS)
 def test_every_method_trains_and_resumes_exactly_after_sigkill(dred, method):
-    core = "gru" if METHODS.index(method) % 2 else "lstm"
+    core = "gru" if GRID_METHODS.index(method) % 2 else "lstm"
     line = f"train method={method} student.network.core={core} domain.max_steps=60"
     dred(line, "xpid=whole")
     assert pd.read_csv("runs/whole/logs.csv")["update"].tolist() == [1, 2, 3, 4, 5, 6]

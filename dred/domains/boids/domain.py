@@ -25,6 +25,7 @@ from dred.domains.boids.simulator import (
     VIEW,
     FlockSimulator,
 )
+from dred.domains.vectors import nudged
 from dred.support.errors import DredError
 from dred.support.random import uniforms
 from dred.support.types import Array, Config, Count, Fraction, Natural, Seed, State
@@ -33,7 +34,6 @@ BOUNDS = np.array(
     [(0.10, 0.005, 0.002, 0.015, 0.2, 0.0), (0.24, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32
 )
 _SIMPLE = (0.9, 0.1, 0.1, 0.5, 0.9, 0.1)  # far sight, small bodies, sharp turns, calm air
-_EDIT_SIZE = 0.1
 _PIXELS, _TAIL = 240, 6
 
 
@@ -69,15 +69,8 @@ class Boids:
         return Levels.of(_scaled(_SIMPLE + rng.uniform(-0.1, 0.1, (n, len(PARAMETERS)))))
 
     def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
-        """Each edit nudges one random parameter by a normal step of a tenth of its range."""
-        counts = rng.multinomial(edits, np.full(len(PARAMETERS), 1 / len(PARAMETERS)), len(parents))
-        steps = (
-            _EDIT_SIZE
-            * np.sqrt(counts)
-            * rng.standard_normal(counts.shape)
-            * (BOUNDS[1] - BOUNDS[0])
-        )
-        return Levels.of(np.clip((parents.data + steps).astype(np.float32), *BOUNDS))
+        children = nudged(parents.data, BOUNDS, edits, rng)
+        return Levels.of(np.clip(children.astype(np.float32), *BOUNDS))
 
     def metrics(self, levels: Levels) -> dict[str, Array]:
         """No test tells whether a flock could reach the solved return, so every level counts."""

@@ -15,7 +15,7 @@ _CELLS = re.compile(rf"[\[(]\s*(?:{_ROW_OF_CELLS}\s*(?:,\s*)?)+[\])]")
 # Brackets straight after a name are an index or a call, as in MAPS["4x4"].
 _ROWS = re.compile(rf"(?<![\w\])])[\[(]\s*(?:{_STRING}\s*(?:,\s*)?)+[\])]")
 _CODE = re.compile(r"""\s*((import|from|def|return)\b.*|[\w.]+\s*[=(\[].*|["'\[\](){},:].*)""")
-_LIKE_A_ROW = re.compile(r"(?<![\w.])[SFHG][SFHG\d]+(?!\w)")
+_LIKE_A_ROW = re.compile(r"(?<![\w.])[SFHG][SFHG\d]+(?!\w)|^[\W\d]*[SFHG][\W\dSFHG]*$")
 
 
 def find_maps(text: str, source: str) -> list[tuple[list[int], Array]]:
@@ -43,7 +43,7 @@ def find_maps(text: str, source: str) -> list[tuple[list[int], Array]]:
     for number, (rest, is_comment) in enumerate(zip(code.split("\n"), commented, strict=True), 1):
         is_code = _CODE.fullmatch(rest)
         if is_code and (row := _LIKE_A_ROW.search(rest)):
-            raise DredError(f"{source}, line {number}: {row[0]} is in no whole list of rows")
+            raise DredError(f"{source}, line {number}: {row[0]!r:.40} is in no whole list of rows")
         bare.append(";" if is_comment else "" if is_code else rest)
     grids += read_grids("\n".join(bare), source, CHARACTERS, MAX_SIDE)
     return sorted(grids, key=lambda grid: grid[0][0])

@@ -20,13 +20,15 @@ class VectorVAE(LevelVAE):
     def __init__(self, domain: Domain, hidden: Count, latent: Count):
         super().__init__()
         self.low, self.high = require(domain, Bounded, "this VAE").bounds
+        self.span = np.where(self.high > self.low, self.high - self.low, 1)
+        self.legal = getattr(domain, "legal", lambda vectors: vectors)
         self.latent = latent
         self.encoder = _mlp(len(self.low), hidden, 2 * latent)
         self.decoder = _mlp(latent, hidden, len(self.low))
         self.log_std = nn.Parameter(torch.full((len(self.low),), -1.5))
 
     def _scaled(self, levels: Array) -> Tensor:
-        return self.tensor(2 * (levels - self.low) / (self.high - self.low) - 1).float()
+        return self.tensor(2 * (levels - self.low) / self.span - 1).float()
 
     def encode(self, levels: Array) -> tuple[Tensor, Tensor]:
         mean, std = self.encoder(self._scaled(levels)).chunk(2, 1)
@@ -39,5 +41,5 @@ class VectorVAE(LevelVAE):
     @torch.no_grad()
     def decode(self, z: Tensor, rng: np.random.Generator) -> Array:
         scaled = rng.normal(numbers(self.decoder(z)), numbers(self.log_std.exp()))
-        vectors = self.low + (scaled + 1) / 2 * (self.high - self.low)
-        return np.clip(vectors.astype(self.low.dtype), self.low, self.high)
+        vectors = self.low + (scaled + 1) / 2 * self.span
+        return self.legal(np.clip(vectors.astype(self.low.dtype), self.low, self.high))

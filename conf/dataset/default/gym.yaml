@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/gym_random@_here_

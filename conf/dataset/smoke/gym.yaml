@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/gym_random_small@_here_

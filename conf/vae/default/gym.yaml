@@ -1,0 +1,2 @@
+defaults:
+  - /vae/vector@_here_

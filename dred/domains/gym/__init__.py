@@ -1,0 +1,1 @@
+"""Any Gymnasium environment, whose levels are rows of parameters or reset seeds."""

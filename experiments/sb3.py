@@ -1,0 +1,79 @@
+"""Curricula against uniform sampling under Stable-Baselines3, at equal steps, scoring included.
+
+python -m experiments.sb3 docs/results/sb3.csv mountain_car uniform,plr:learnability 0,1,2,3,4
+
+Each finished run adds a row to the CSV file, and is not run again.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+import dred
+from dred.integrations.sb3 import CurriculumVecEnv
+
+ROWS = {"train": 200, "validation": 100, "test": 200}
+
+
+class Task(NamedTuple):
+    """Parameters are uniform within their ranges."""
+
+    env: str
+    ranges: dict[str, tuple[float, float]]
+    solved_at: float
+    steps: int
+
+
+TASKS = {
+    "mountain_car": Task("MountainCar-v0", {"force": (0.0008, 0.003), "goal_position": (-0.3, 0.5)}, -199, 100_000),
+    "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
+    "acrobot": Task("Acrobot-v1", {"LINK_MASS_2": (0.5, 4.0), "LINK_MOI": (0.5, 3.0)}, -499, 100_000),
+}
+
+
+def run(task: Task, method: str, seed: int) -> dict[str, float]:
+    domain = dred.GymDomain(task.env, dict(task.ranges), task.solved_at)
+    levels = {
+        split: domain.random_levels(rows, np.random.default_rng(number))
+        for number, (split, rows) in enumerate(ROWS.items())
+    }
+    name, _, score = method.partition(":")
+    curriculum = dred.Curriculum(domain, name, levels.pop("train"), task.steps, score or None, seed)
+    inner = CurriculumVecEnv(make_vec_env(domain.make, 16, seed), curriculum)
+    env = VecNormalize(inner)
+    model = PPO("MlpPolicy", env, 1e-3, n_steps=128, batch_size=512, n_epochs=8, seed=seed)
+    began = time.process_time()
+    model.learn(task.steps, callback=inner.callback)
+    row = {"steps": model.num_timesteps, "seconds": time.process_time() - began}
+    act: Callable[[np.ndarray], np.ndarray] = lambda rows: model.predict(env.normalize_obs(rows))[0]  # noqa: E731
+    means = dred.evaluate(act, domain=domain, datasets=levels).groupby("dataset")[["return", "solved"]].mean()
+    return row | {f"{split}_{outcome}": value for (split, outcome), value in means.stack().items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("csv", type=Path)
+    for name in ("tasks", "methods", "seeds"):
+        parser.add_argument(name, type=lambda text: text.split(","))
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    for seed, task, method in product(map(int, given.seeds), given.tasks, given.methods):
+        key = {"task": task, "method": method, "seed": seed}
+        if given.csv.exists() and key in pd.read_csv(given.csv)[list(key)].to_dict("records"):
+            continue
+        row = pd.DataFrame([key | run(TASKS[task], method, seed)]).round(4)
+        row.to_csv(given.csv, mode="a", header=not given.csv.exists(), index=False)
+
+
+if __name__ == "__main__":
+    main()

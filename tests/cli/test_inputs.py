@@ -1,0 +1,308 @@
+"""Ordinary inputs, each with its right result. They are in `tests/inputs`."""
+
+import runpy
+import shutil
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+import dred as api
+from dred import gym as _registered  # noqa: F401
+from dred.cli.flags import translate
+from dred.cli.reference import REFERENCE_FLAGS
+from dred.config.jobs import compose
+from dred.support.components import flatten
+
+LAKE = "domain=frozen_lake"
+HERE = "datasets_root=datasets"
+
+
+@pytest.fixture
+def dred(dred):
+    shutil.copytree(ROOT / "tests/inputs", ".", dirs_exist_ok=True)
+    return dred
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("train method=plr +lr=0.1", "lr: did you mean student.ppo.lr"),
+        ("train lr=0.1", "lr: did you mean student.ppo.lr"),
+        ("train +curriculum.capacty=1", "did you mean curriculum.capacity"),
+        ("import source=rooms.txt out=d +test=rooms_test.txt", "unknown setting test"),
+        (
+            "generate --config-dir mine dataset=bare",
+            "bare.yaml names no recipe to build on: begin it with `defaults",
+        ),
+        ("train --config-dir mine --config-name short_run", "defaults: [train, _self_]"),
+        (f"export {LAKE} source=lakes_typo.txt out=o.txt", "line 5: unknown character '0'"),
+        ("export source=hash_row.txt out=o.txt", "hash_row.txt, line 3"),
+        (f"import {LAKE} source=stray_quote.csv out=d", "stray_quote.csv, line 3"),
+        ("train domain.max_steps=3000000000", "domain.max_steps=3000000000"),
+        ("train --lr=0.001", "use student.ppo.lr=0.001"),
+        ("train --level_replay_secondary_temperature=1.0", "priorities.secondary.temperature=1.0"),
+        ("train --level_replay_strategy=tscl_window", "none of its settings matches"),
+        ("train --use_popart", "none of its settings matches"),
+    ],
+)
+def test_one_line_names_the_cause(dred, line, names):
+    assert names in dred.fails(line)
+
+
+def test_a_key_that_a_users_file_misspells_is_refused_and_one_it_reads_is_not(dred):
+    Path("mine/method/slip.yaml").write_text("# @package _global_\ndefaults: [plr]\nupdats: 3\n")
+    assert "slip.yaml: unknown setting updats" in dred.fails("train --config-dir mine method=slip")
+    assert (
+        compose("train", ["+rate=0.1", "student.ppo.lr=${rate}"]).config["student"]["ppo"]["lr"]
+        == 0.1
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["plain", "with_bom", "comment_first", "comment_global", "no_header"]
+)
+def test_method_files(dred, name):
+    config = compose("train", method=name, config_dir="mine").config
+    assert (config["method"], config["teacher"]["buffer"]["staleness"]) == (name, 0.75)
+
+
+FEW = "generate dataset=cave_escape_8_4ts_varp dataset.name=few"
+
+
+@pytest.mark.parametrize(
+    ("line", "train", "test", "note"),
+    [
+        (f"generate --config-dir mine {LAKE} dataset=lakes_small", 5, 3, ""),
+        ("generate --config-dir mine dataset=listed", 4, 4, ""),
+        (f"{FEW} dataset.structures=[maze_wall]", 2, 8, ""),
+        (f"{FEW} dataset.structures.maze_paths=null", 6, 24, ""),
+        (
+            "generate --config-dir mine dataset=one_kind",
+            8,
+            32,
+            "maze_paths, obstacles_hogs3, rooms_office",
+        ),
+        (f"import {LAKE} source=overlap.csv out=d", 3, 2, "1 of 2 test levels is also in train"),
+        ("import source=[rooms.txt,rooms_test.txt] out=d", 3, 1, ""),
+        (f"import {LAKE} source=split_lakes out=d", 3, 2, ""),
+    ],
+)
+def test_counts(dred, line, train, test, note):
+    assert f"{train} train and {test} test" in dred(line, HERE)
+    assert note in dred.err
+    assert ("warning" in dred.err) == bool(note)
+
+
+def test_a_list_of_structures_replaces_the_inherited(dred):
+    Path("mine/dataset/only.yaml").write_text(
+        "defaults: [cave_escape_8_4ts_varp]\nstructures: [maze_]"
+    )
+    assert list(
+        compose("generate", dataset="only", config_dir="mine").config["dataset"]["structures"]
+    ) == ["maze_"]
+
+
+@pytest.mark.parametrize(
+    ("source", "rows", "note"),
+    [
+        (f"lakes_mixed.txt {LAKE}", "SFF FHF FFG SFH FFF HFG SFH HFF HHG", ""),
+        (f"lakes_commented.txt {LAKE}", "SFF FHF FFG", ""),
+        (f"lake_tuple.txt {LAKE}", "SFF FHF FFG", ""),
+        (f"lake_cells.txt {LAKE}", "SFF FHF FFG", ""),
+        (
+            "arrows.txt",
+            "###### #S.#G# #....# ###### ###### #G#.S# #....# ######",
+            "direction is not kept",
+        ),
+        ("borderless.txt", "####### #S..#.# #.#...# #...#G# #######", "border was added"),
+        ("printed.txt", "##### #SL.# #.L.# #..G# #####", ""),
+    ],
+)
+def test_pasted_grids(dred, source, rows, note):
+    dred(f"export source={source} out=o.txt")
+    assert Path("o.txt").read_text().split() == rows.split()
+    assert note in dred.err
+
+
+@pytest.mark.parametrize(
+    ("source", "expected", "domain"),
+    [("tasks.csv", "tasks_maps.txt", LAKE), ("codes.npy", "rooms.txt", "")],
+)
+def test_imports(dred, source, expected, domain):
+    dred(f"import source={source} out=d {domain}")
+    dred(f"export source=d out=o.txt {domain}")
+    assert Path("o.txt").read_text().split() == Path(expected).read_text().split()
+
+
+def test_a_stand_in_suite_and_shared_levels_are_named(dred):
+    dred("train method=plr dataset.path=rooms.txt held_out=train updates=1 domain.max_steps=9")
+    Path("both.txt").write_text(
+        f"{Path('rooms.txt').read_text()}\n{Path('rooms_test.txt').read_text()}"
+    )
+    assert "test (cave_escape_512_4ts_varp)" in dred("eval datasets=test,both.txt")
+    assert dred.err.endswith("warning: 3 of 4 both.txt levels are also in train\n")
+    assert set(pd.read_csv("results/model.csv")["dataset"]) == {
+        "test (cave_escape_512_4ts_varp)",
+        "both.txt",
+    }
+
+
+@pytest.mark.parametrize(
+    "levels", ["dataset.path=small_7x7.txt", f"dataset.path=lake_4x4.txt {LAKE}"]
+)
+def test_accel_trains_where_few_simple_levels_exist(dred, levels):
+    dred(
+        f"train method=accel held_out=train curriculum.capacity=4000 curriculum.proposals=200 {levels} xpid=a"
+    )
+    assert len(pd.read_csv("runs/a/logs.csv")) == 6
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_step_limits_share_a_folder(dred, order):
+    for limit in (8, 14)[::order]:
+        dred(f"train method=plr {LAKE} domain.max_steps={limit} xpid=s{limit} updates=1", HERE)
+    dred("eval datasets=train", HERE)
+    played = pd.read_csv("results/model.csv").groupby("xpid")["length"]
+    assert played.size().tolist() == [64, 64]
+    assert played.max()["s8"] == 8
+
+
+def test_templates_at_home_and_enlarged(dred, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    line = "generate dataset=cave_escape dataset.train=4 dataset.test=0 datasets_root=~/made"
+    dred(line, "dataset.name=text", "+dataset.structures.posts.template=~/posts.txt")
+    dred(
+        line,
+        "dataset.name=png",
+        "+dataset.structures.posts.template=posts_8x.png",
+        "--config-dir=~/mine",
+    )
+    assert "posts_8x.png is drawn in 8-pixel cells" in dred.err
+    text, png = (api.open_dataset(f"~/made/{name}", api.CaveEscape()) for name in ("text", "png"))
+    assert text.digest == png.digest
+    dred("train -m method=plr updates=1 log_dir=~/runs")
+    assert Path("runs/.sweeps").exists()
+    assert not Path("~").exists()
+
+
+def test_vector_arguments(dred, capsys):
+    for script in ("partial_reset.py", "vector_arguments.py"):
+        runpy.run_path(script)
+    out = capsys.readouterr().out
+    assert "outside the mask: 0" in out
+    assert out.count("works") == 5
+
+    def make(**extra):
+        return gymnasium.make_vec("dred/CaveEscape-v0", num_envs=2, dataset="rooms.txt", **extra)
+
+    envs = make(max_episode_steps=2, autoreset_mode="Disabled", render_mode="rgb_array")
+    seen, _ = envs.reset(seed=[7, 7])
+    assert np.array_equal(*seen["image"])
+    assert [picture.shape[2] for picture in envs.render()] == [3, 3]
+    assert [envs.step(np.zeros(2, int))[3].all() for _ in range(2)] == [False, True]
+    with pytest.raises(api.DredError, match="has ended"):
+        envs.step(np.zeros(2, int))
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("C:\\runs\\", "C:\\runs\\"),
+        ("'C:\\my runs\\'", "C:\\my runs\\"),
+        ('C:\\runs"', "C:\\runs"),
+        ("bob's\\'x", "bob's\\'x"),
+    ],
+)
+def test_windows_paths(typed, meant):
+    config = compose("eval", [f"base_path={typed}", f"datasets={typed}"]).config
+    assert (config["base_path"], config["datasets"]) == (meant, [meant])
+
+
+PPO, BUFFER = "student.ppo.", "teacher.buffer."
+PRIMARY, SECONDARY = f"{BUFFER}priorities.primary.", f"{BUFFER}priorities.secondary."
+FLAGS = {
+    "lr=0.5": (f"{PPO}lr", 0.5),
+    "eps=0.5": (f"{PPO}adam_eps", 0.5),
+    "gamma=0.5": (f"{PPO}gamma", 0.5),
+    "gae_lambda=0.5": (f"{PPO}gae_lambda", 0.5),
+    "entropy_coef=0.5": (f"{PPO}entropy_weight", 0.5),
+    "value_loss_coef=2": (f"{PPO}value_weight", 2),
+    "max_grad_norm=2": (f"{PPO}max_grad_norm", 2),
+    "ppo_epoch=3": (f"{PPO}epochs", 3),
+    "num_mini_batch=3": (f"{PPO}minibatches", 3),
+    "clip_param=0.5": (f"{PPO}clip", 0.5),
+    "clip_value_loss=True": (f"{PPO}clip_value", True),
+    "num_processes=3": ("student.num_envs", 3),
+    "num_steps=3": ("student.rollout_steps", 3),
+    "recurrent_arch=gru": ("student.network.core", "gru"),
+    "recurrent_hidden_size=32": ("student.network.hidden", 32),
+    "handle_timelimits=true": ("student.bootstrap_time_limit", True),
+    "adv_entropy_coef=0.5": ("teacher.designer.ppo.entropy_weight", 0.5),
+    "adv_max_grad_norm=2": ("teacher.designer.ppo.max_grad_norm", 2),
+    "adv_ppo_epoch=3": ("teacher.designer.ppo.epochs", 3),
+    "adv_num_mini_batch=3": ("teacher.designer.ppo.minibatches", 3),
+    "level_replay_prob=0.7": ("teacher.replay_chance", 0.7),
+    "level_replay_rho=0.7": ("teacher.min_fill", 0.7),
+    "level_replay_schedule=proportionate": ("teacher.schedule", "proportionate"),
+    "level_replay_seed_buffer_size=7": (f"{BUFFER}capacity", 7),
+    "level_replay_alpha=0.75": (f"{BUFFER}smoothing", 0.25),
+    "staleness_coef=0.5": (f"{BUFFER}staleness", 0.5),
+    "staleness_support=buffer": (f"{BUFFER}staleness_support", "all"),
+    "level_replay_strategy=grounded_signed_value_loss": (f"{PRIMARY}score", "max_mc"),
+    "level_replay_score_transform=eps_greedy": (f"{PRIMARY}transform", "epsilon_greedy"),
+    "level_replay_strategy_support=buffer": (f"{PRIMARY}support", "all"),
+    "level_replay_temperature=0.5": (f"{PRIMARY}temperature", 0.5),
+    "level_replay_eps=0.5": (f"{PRIMARY}epsilon", 0.5),
+    "level_replay_secondary_strategy=gae": (f"{SECONDARY}score", "signed_advantage"),
+    "level_replay_secondary_score_transform=power": (f"{SECONDARY}transform", "power"),
+    "level_replay_secondary_strategy_support=dataset": (f"{SECONDARY}support", "dataset"),
+    "level_replay_secondary_temperature=0.5": (f"{SECONDARY}temperature", 0.5),
+    "level_replay_secondary_eps=0.5": (f"{SECONDARY}epsilon", 0.5),
+    "num_edits=3": ("teacher.generator.edits", 3),
+    "base_levels=batch": ("teacher.parents", "batch"),
+    "test_interval=3": ("held_out_interval", 3),
+    "dataset_path=rooms.txt": ("dataset.path", "rooms.txt"),
+    "xpid_finetune=old": ("finetune_from", "runs/old"),
+    "num_env_steps=18432": ("updates", 2),
+    "checkpoint_basis=num_updates": ("checkpoint_basis", "cycles"),
+    "ued_algo=domain_randomization": ("method", "dr"),
+    "level_editor_method=random": ("method", "el_dred"),
+    "use_dataset=true": (f"{BUFFER}use_dataset", True),
+    "use_plr=true": ("method", "plr"),
+    "use_editor=true": ("teacher.generator.edits", 5),
+    "no_exploratory_grad_updates=true": ("method", "robust_plr"),
+    "no_cuda=true": ("device", "cpu"),
+    "archive_interval=7": ("archive_interval", 7),
+    "seed=7": ("seed", 7),
+}
+
+
+def test_each_piece_of_advice_composes_and_sets_what_the_flag_set():
+    tried = {flag.partition("=")[0] for flag in FLAGS}
+    assert set(REFERENCE_FLAGS) - tried == {
+        "checkpoint",
+        "generative_model_path",
+    }  # these set nothing
+    for flag, (key, value) in FLAGS.items():
+        with pytest.raises(api.DredError) as error:
+            translate("train", [f"--{flag}"])
+        overrides = str(error.value).partition(": use ")[2].split()
+        assert flatten(compose("train", overrides).config)[key] == value, flag
+
+
+def test_tab_completion(dred, monkeypatch, capsys):
+    from dred.cli.main import main
+
+    def offered(line):
+        monkeypatch.setenv("COMP_LINE", line)
+        assert main(["-sc", "query=bash"]) == 0
+        return capsys.readouterr().out.split()
+
+    assert offered("dred e") == ["eval", "export"]
+    assert offered("dred train method=vae") == ["method=vae_dred"]
+    assert main(["-sc", "install=bash"]) == 0
+    assert capsys.readouterr().out.rstrip().endswith("-F hydra_bash_completion dred")
