@@ -12,11 +12,9 @@ report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 .PHONY: quickstart test bench reproduce ablations best paper domains
 
 quickstart: .venv/.core
-	$(BIN)/dred generate
-	$(BIN)/dred pretrain
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
 	$(BIN)/dred eval xpid=$(RUN) 'datasets=[train,test,edge,hardcore]' result_filename_prefix=quickstart_
-	@echo "Levels: datasets/  VAE and its report: pretrained/local/  Run: runs/$(RUN)/"
+	@echo "Levels: datasets/  Run: runs/$(RUN)/"
 	@echo "Scores: results/quickstart_model.csv"
 
 test: .venv/.dev
@@ -26,21 +24,22 @@ test: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile -q
 
-bench: .venv/.core .venv-jaxued/.done
+bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.curriculum
 
 reproduce: .venv/.sweep
-	$(SWEEP) log_dir=runs/fast seed=0,1,2,3,4 \
+	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2,3,4 \
 		method=vae_dred,el_dred,plr,uniform,accel_d,dr,accel,robust_plr,plr_tuned,uniform_tuned
-	$(SWEEP) log_dir=runs/fast seed=0,1,2 method=paired,minimax,sfl,ceiling
-	$(call report,fast)
+	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2 method=paired,minimax,sfl,ceiling
+	$(call report,long)
 
 ablations: .venv/.sweep
-	$(SWEEP) log_dir=runs/fast seed=0,1,2 \
+	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2 \
 		method=vae_dred,no_priorities,unsolved_too,fixed_eta,symmetries_only,levels_64,levels_128
-	$(call report,fast)
+	$(call report,long)
 
 best: .venv/.sweep
 	$(SWEEP) log_dir=runs/best seed=0,1,2 preset=best method=vae_dred

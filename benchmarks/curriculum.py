@@ -28,7 +28,11 @@ def throughput(method: str) -> None:
         curriculum.report(curriculum.sample(64).ids, returns=rng.random(64), lengths=lengths)
     (first, began, _), (_, _, early), (last, ended, late) = marks[0], marks[2], marks[-1]
     rate = 64 * (last - first) / (ended - began)
-    show(f"sample and report, {method}", f"{rate:,.0f} episodes/s; {early:.0f} MB, then {late:.0f} MB", "50,000")
+    show(
+        f"sample and report, {method}",
+        f"{rate:,.0f} episodes/s; {early:.0f} MB, then {late:.0f} MB",
+        "50,000",
+    )
 
 
 def under_sb3(steps: int = 100_000) -> None:
@@ -58,7 +62,11 @@ def under_sb3(steps: int = 100_000) -> None:
     began = time.perf_counter()
     model.learn(steps, callback=env.callback)
     total = time.perf_counter() - began
-    show("curriculum under Stable-Baselines3", f"{spent[0] / total:.1%} of {total:.0f} s", "at most 5%")
+    show(
+        "curriculum under Stable-Baselines3",
+        f"{spent[0] / total:.1%} of {total:.0f} s",
+        "at most 5%",
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Add a report's runs to the published results, and bring the docs' tables up to date.
 
-python -m experiments.record report/fast docs/results/fast.csv
+python -m experiments.record report/long docs/results/long.csv
 """
 
 import argparse

@@ -35,9 +35,13 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "mountain_car": Task("MountainCar-v0", {"force": (0.0008, 0.003), "goal_position": (-0.3, 0.5)}, -199, 100_000),
+    "mountain_car": Task(
+        "MountainCar-v0", {"force": (0.0008, 0.003), "goal_position": (-0.3, 0.5)}, -199, 100_000
+    ),
     "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
-    "acrobot": Task("Acrobot-v1", {"LINK_MASS_2": (0.5, 4.0), "LINK_MOI": (0.5, 3.0)}, -499, 100_000),
+    "acrobot": Task(
+        "Acrobot-v1", {"LINK_MASS_2": (0.5, 4.0), "LINK_MOI": (0.5, 3.0)}, -499, 100_000
+    ),
 }
 
 
@@ -56,7 +60,11 @@ def run(task: Task, method: str, seed: int) -> dict[str, float]:
     model.learn(task.steps, callback=inner.callback)
     row = {"steps": model.num_timesteps, "seconds": time.process_time() - began}
     act: Callable[[np.ndarray], np.ndarray] = lambda rows: model.predict(env.normalize_obs(rows))[0]  # noqa: E731
-    means = dred.evaluate(act, domain=domain, datasets=levels).groupby("dataset")[["return", "solved"]].mean()
+    means = (
+        dred.evaluate(act, domain=domain, datasets=levels)
+        .groupby("dataset")[["return", "solved"]]
+        .mean()
+    )
     return row | {f"{split}_{outcome}": value for (split, outcome), value in means.stack().items()}
 
 

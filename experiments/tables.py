@@ -61,7 +61,7 @@ def beside_published() -> str:
             for suite in SUITES
             for title, source in ((suite, rows), (f"{suite}, published", published[method]))
         }
-        for method, rows in runs("fast", PAPERS).items()
+        for method, rows in runs("long", PAPERS).items()
     )
 
 
@@ -82,13 +82,13 @@ def measures() -> str:
     }
     return _table(
         {"method": method} | {title: cell(method, rows, name) for name, title in titles.items()}
-        for method, rows in runs("fast", METHODS).items()
+        for method, rows in runs("long", METHODS).items()
     )
 
 
 def differences(others: list[str], sign: int) -> str:
     """`sign` times VAE-DRED's mean less each other method's, with Welch's 95% interval."""
-    ours = runs("fast")["vae_dred"]
+    ours = runs("long")["vae_dred"]
 
     def cell(rows: pd.DataFrame, name: str) -> str:
         first, second = (ours[name], rows[name])[::sign]
@@ -97,13 +97,13 @@ def differences(others: list[str], sign: int) -> str:
 
     return _table(
         {"method": method} | {name: cell(rows, name) for name in HEADLINE}
-        for method, rows in runs("fast", others).items()
+        for method, rows in runs("long", others).items()
     )
 
 
 def headline() -> str:
     ours = {"vae_dred, preset=best": runs("best")["vae_dred"]}
-    ours |= runs("fast", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
+    ours |= runs("long", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
     table: list[dict[str, object]] = [
         {"method": method}
         | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
@@ -116,7 +116,7 @@ def headline() -> str:
 
 def headline_plot() -> Figure:
     figure, axes = panels([name.replace("_", " ") for name in HEADLINE], height=4.0)
-    ours, published = runs("fast", METHODS), runs("published")
+    ours, published = runs("long", METHODS), runs("published")
     for ax, name in zip(axes, HEADLINE, strict=True):
         for place, (method, rows) in enumerate(ours.items()):
             ax.barh(place, rows[name].mean(), color=colour(0), alpha=0.35, label="mean")
@@ -130,7 +130,7 @@ def headline_plot() -> Figure:
 
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
-    "comparison": partial(scores, "fast", ["train", *SUITES, "structures", "classic"], METHODS),
+    "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
     "lead": partial(differences, ["uniform", "plr", *TUNED, "el_dred", "accel_d"], 1),
     "published": beside_published,
     "measures": measures,

@@ -11,17 +11,21 @@ suites:
 
 # What changes under each preset.
 tuned:
-  fast:
+  fast: &fast
     # An environment is a whole flock, so there are fewer of them.
     updates: 300
     archive_interval: 100
     screenshot_interval: 100
     held_out_interval: 20
     student:
+      overlap: false
+      forget_every: null
       num_envs: 32
       rollout_steps: 32
       bootstrap_time_limit: true
+      network: {hidden: 64}
       ppo:
+        lr: 3.0e-3
         minibatches: 4
         gamma: 0.95
         gae_lambda: 0.95
@@ -43,3 +47,4 @@ tuned:
     student:
       num_envs: 4
       rollout_steps: 64
+  long: *fast

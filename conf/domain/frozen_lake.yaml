@@ -11,16 +11,18 @@ suites:
 
 # What changes under each preset.
 tuned:
-  fast:
+  fast: &fast
     updates: 300
     archive_interval: 100
     screenshot_interval: 100
     held_out_interval: 20
     student:
+      overlap: false
+      forget_every: null
       rollout_steps: 32
-      network:
-        width: 128
+      network: {width: 128, hidden: 64}
       ppo:
+        lr: 3.0e-3
         minibatches: 4
         gamma: 0.95
         gae_lambda: 0.95
@@ -29,3 +31,4 @@ tuned:
       dataset_temperature: 2.0
       secondary_temperature: 2.0
       propose_every: 12
+  long: *fast

@@ -17,7 +17,7 @@ suites:
 
 # What changes under each preset.
 tuned:
-  fast:
+  fast: &fast
     updates: 200
     checkpoint_interval: 20
     archive_interval: 50
@@ -27,6 +27,8 @@ tuned:
     student:
       num_envs: 32
       rollout_steps: 64
+      overlap: false
+      forget_every: null
       normalise: true
       bootstrap_time_limit: true
       network: {encoder: auto, hidden: 64, head_width: 32}
@@ -49,3 +51,4 @@ tuned:
     student: {normalise: true, bootstrap_time_limit: true, network: {encoder: auto}}
   best:
     student: {num_envs: 32, normalise: true, bootstrap_time_limit: true, network: {encoder: auto}}
+  long: *fast

@@ -36,3 +36,14 @@ buffer:
       temperature: ${curriculum.secondary_temperature}
       epsilon: 0.05
       weight: [0.0, 1.0]
+
+tuned:
+  minigrid/fast: &fast
+    curriculum: {secondary_temperature: 3.0, propose_every: 3, scoring_episodes: 1}
+    teacher:
+      buffer:
+        staleness: 0.05
+        priorities:  # eta reaches 1 after a tenth of the run
+          primary: {weight: [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
+          secondary: {weight: [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+  maze/fast: *fast

@@ -1,7 +1,7 @@
 # @package _global_
 # The strongest settings found for VAE-DRED. The student is student/best.yaml.
 defaults:
-  - fast
+  - long
   - _self_
 
 updates: 1400

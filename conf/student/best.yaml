@@ -1,5 +1,5 @@
 defaults:
-  - fast
+  - long
   - _self_
 
 forget_every: 250  # the length of the longest training episode

@@ -1,18 +1,11 @@
 defaults:
-  - paper
+  - long
   - _self_
 
-num_envs: 512
-rollout_steps: 64
+overlap: true
+forget_every: 250  # the length of the longest training episode
 network:
-  encoder: dense
-  hidden: 64
-  head_width: 0
+  hidden: 48
 ppo:
-  lr: 3.0e-3
-  anneal_lr: true
-  epochs: 1
-  minibatches: 8
-  gae_lambda: 0.98
-  clip_value: false
-  entropy_weight: 0.01
+  lr: 7.0e-3
+  gamma: 0.985

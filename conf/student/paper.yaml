@@ -3,6 +3,7 @@ num_envs: 36
 rollout_steps: 256
 bootstrap_time_limit: false
 normalise: false  # scale observations and returns by their running statistics
+overlap: false  # with a second thread, learn from one rollout while gathering the next
 forget_every: null  # when tested, clear the memory after so many steps
 network:
   encoder: conv

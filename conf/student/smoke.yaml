@@ -1,5 +1,5 @@
 defaults:
-  - fast
+  - long
   - _self_
 
 num_envs: 32

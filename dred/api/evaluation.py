@@ -137,7 +137,7 @@ def evaluate(
         if domain is not None:
             raise DredError("a run is tested in its own domain: for another, pass `run.agent()`")
         paths = [agent] if isinstance(agent, str | PathLike) else agent
-        runs = paths and [RunFolder(Path(path).expanduser()) for path in paths]
+        runs = [RunFolder(Path(path).expanduser()) for path in paths or ()]
         result = evaluate_job(job, runs, suites)
     else:
         result = _evaluate_policy(job, agent, domain, suites)
@@ -200,7 +200,7 @@ def _evaluate_policy(
     if result.request.measures:
         raise DredError("measures=true needs a stored run, with its training levels")
     stored = policy if isinstance(policy, Agent) else None
-    if (domain := domain or (stored and stored.domain)) is None:
+    if (domain := domain or (stored.domain if stored else None)) is None:
         raise DredError("a policy needs its domain: pass domain=dred.CaveEscape(), or another")
     group, given = split_domain(domain)
     shared = {key: job.config[key] for key in ("datasets_root", "threads")}

@@ -1,7 +1,9 @@
 """What `eval` and `report` share: a stored run, with its domain and the suites to test it on."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from dred.api.origins import stored_levels, trained_on, within
 from dred.api.workspace import thread_count
@@ -95,13 +97,13 @@ class Examinee:
                     f"folder or in {self.catalog.root}: to use it, pass datasets={part}"
                 )
 
-    def gaps(self, agent: Agent) -> Stats:
-        return gaps(agent, self.levels("train"), self.levels("test"), self.exam)
+    def gaps(self, agent: Agent, **options: Any) -> Stats:
+        return gaps(agent, self.levels("train"), self.levels("test"), self.exam, **options)
 
-    def final_measures(self, agent: Agent) -> Stats:
+    def final_measures(self, agent: Agent, known: Mapping[int, float] | None = None) -> Stats:
         return {
             "mutual_information": agent_information(agent, self.levels("train"), self.exam),
-            "cvar": agent_cvar(agent, self.levels("test"), self.exam, self.cvar_alpha),
+            "cvar": agent_cvar(agent, self.levels("test"), self.exam, self.cvar_alpha, known),
         }
 
     @cached_property

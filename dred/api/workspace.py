@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dred.config.catalog import Catalog, path_of
-from dred.config.loader import Loader
+from dred.config.loader import CONF, Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
@@ -24,6 +24,8 @@ from dred.support.types import Config, Count, Seed
 
 if TYPE_CHECKING:
     from dred.generators.vae.base import LevelVAE
+
+_SHIPPED = CONF.with_name("pretrained")
 
 
 def thread_count(config: Config) -> int:
@@ -93,10 +95,9 @@ class Workspace:
         if self.vae_config["path"] is not None:
             self.vae_file = path_of(self.vae_config, "path")
         else:
-            shipped = self.local_vae.parent.parent / self.local_vae.name
-            self.vae_file = (
-                shipped if shipped.exists() and not self.local_vae.exists() else self.pretrain()
-            )
+            local = self.local_vae
+            places = (local, local.parent.parent / local.name, _SHIPPED / local.name)
+            self.vae_file = next(filter(Path.exists, places), None) or self.pretrain()
         return load_vae(self.vae_file, self.domain, self.dataset, self._backend)
 
     @property

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
@@ -73,6 +74,8 @@ class Loader(ConfigLoaderImpl):
             place = f"{FolderSource.scheme()}://{self.folder}"
             search_path.prepend(OWN, place, SearchPathQuery(provider="main"))
         super().__init__(search_path)
+        self._options: dict[str, list[str]] = {}
+        self._alone: dict[str, Config] = {}
         self.get_sources()[-1] = StructuredConfigSource("schema", "structured://")
 
     def load_configuration(
@@ -117,11 +120,15 @@ class Loader(ConfigLoaderImpl):
             return self.load_configuration(name, overrides, RunMode.RUN, from_shell=False)
 
     def options(self, group: str) -> list[str]:
-        return self.get_group_options(group)
+        if group not in self._options:
+            self._options[group] = self.get_group_options(group)
+        return self._options[group]
 
     def option(self, group: str, name: str) -> Config:
         """One option of a config group, composed alone."""
-        return resolved(self.compose(f"{group}/{name}", []), complete=False)
+        if (key := f"{group}/{name}") not in self._alone:
+            self._alone[key] = resolved(self.compose(key, []), complete=False)
+        return deepcopy(self._alone[key])
 
     def own_settings(self, name: str, overrides: list[str]) -> dict[str, str]:
         """Each dotted key that the user's own files set, with the file that sets it."""

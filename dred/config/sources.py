@@ -65,6 +65,9 @@ class FolderSource(FileConfigSource):
 class StructuredConfigSource(structured_config_source.StructuredConfigSource):
     """Hydra's own schemas, without those of a program that calls dred. Hydra checks this name."""
 
+    def is_group(self, config_path: str) -> bool:
+        return config_path.partition("/")[0] in ("", "hydra") and super().is_group(config_path)
+
     def is_config(self, config_path: str) -> bool:
         return config_path.startswith("hydra/") and super().is_config(config_path)
 

@@ -137,7 +137,7 @@ class Tabular(Protocol):
     """A domain whose levels are the rows of a table: a file, a DataFrame or an array."""
 
     def adopt(self, table: Any, extend: bool = False) -> Any:
-        """This domain, with what it was not told taken from the table. `extend` adds columns too."""
+        """This domain, with what it was not told taken from the table. `extend` adds columns."""
 
     def settings(self) -> State:
         """The arguments that `adopt` may have changed, as plain values."""

@@ -9,7 +9,7 @@ import json
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from itertools import count, islice
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from dred.support.components import changed_keys, differences
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
 from dred.support.messages import progress_bar, say
+from dred.support.threads import pool
 
 MAX_LEVELS = 20_000_000
 CHUNK = 2048
@@ -126,17 +127,14 @@ class Generation:
     def _made(self, chunks: Iterable[Chunk]) -> Iterator[Levels]:
         """The chunks in order, with the workers a little ahead of the reader."""
         remaining = iter(chunks)
-        pool = ThreadPoolExecutor(self.workers)
         queue: deque[Future[Levels]] = deque()
-        try:
+        with pool(self.workers) as threads:
             while True:
                 ahead = islice(remaining, 2 * self.workers - 1 - len(queue))
-                queue.extend(pool.submit(self._make, chunk) for chunk in ahead)
+                queue.extend(threads.submit(self._make, chunk) for chunk in ahead)
                 if not queue:
                     return
                 yield queue.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _chosen(self, show: Callable[[int, str], None]) -> Iterator[Levels]:
         seen: set[int] = set()

@@ -1,6 +1,8 @@
 """Run folders: `config.yaml`, `meta.json`, `logs.csv`, checkpoints and screenshots."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -42,6 +44,7 @@ _WRITTEN = re.compile(
     r"|tensorboard/events\.out\.tfevents\.[^/]*"
 )
 _SCRATCH = re.compile(r"(screenshots/)?\.[\w.]+\.[0-9a-f]{8}\.tmp")
+_parsed = lru_cache(maxsize=64)(yaml.safe_load)
 _COUNTS = ("update", "train_steps", "scoring_steps")
 
 
@@ -120,7 +123,7 @@ class RunFolder:
 
     def config(self) -> Config:
         try:
-            config = yaml.safe_load(read_text(self._own(self._config)))
+            config = deepcopy(_parsed(read_text(self._own(self._config))))
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise DredError(f"{self._config} is damaged: {first_line(error)}") from error
         config = _conforming(config, _StoredConfig, self._config)

@@ -1,6 +1,7 @@
 """The paper's measures of an agent and its curriculum."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,18 +20,32 @@ def mean_returns(agent: Agent, levels: Levels, exam: Exam, first_episode: int = 
     return play_levels(agent, levels, exam, first_episode)["return"].mean(1)
 
 
-def gaps(agent: Agent, train: Levels, test: Levels, exam: Exam) -> Stats:
-    """GenGap; and if the agent has a curriculum, ShiftGap and (for grids) JSD."""
+def gaps(
+    agent: Agent,
+    train: Levels,
+    test: Levels,
+    exam: Exam,
+    most: int = _MOST_LEVELS,
+    known: Mapping[int, float] | None = None,
+) -> Stats:
+    """GenGap; and if the agent has a curriculum, ShiftGap and (for grids) JSD.
+
+    `known` holds the agent's mean returns, by id, on levels that need not be played again.
+    """
+    returns = dict(known or {})
 
     def expected_return(levels: Levels, chances: Array) -> float:
-        return float(mean_returns(agent, levels, exam) @ chances)
+        new = levels[[level not in returns for level in levels.ids.tolist()]].distinct()
+        if len(new):
+            returns.update(zip(new.ids.tolist(), mean_returns(agent, new, exam), strict=True))
+        return float(np.array([returns[level] for level in levels.ids.tolist()]) @ chances)
 
-    training = _sampled(train)
+    training = _sampled(train, None, most)
     on_train = expected_return(*training)
-    found = {"gen_gap": on_train - expected_return(*_sampled(test))}
+    found = {"gen_gap": on_train - expected_return(*_sampled(test, None, most))}
     if agent.curriculum is None or not len(agent.curriculum[0]):
         return found
-    taught = _sampled(*agent.curriculum)
+    taught = _sampled(*agent.curriculum, most)
     found["shift_gap"] = expected_return(*taught) - on_train
     if isinstance(agent.domain, Gridded):
         schema = agent.domain.grid
@@ -40,13 +55,14 @@ def gaps(agent: Agent, train: Levels, test: Levels, exam: Exam) -> Stats:
     return found
 
 
-def _sampled(levels: Levels, chances: Array | None = None) -> tuple[Levels, Array]:
+def _sampled(levels: Levels, chances: Array | None, most: int) -> tuple[Levels, Array]:
     if chances is None:
         chances = np.full(len(levels), 1 / len(levels))
-    if len(levels) <= _MOST_LEVELS:
+    if len(levels) <= most:
         return levels, chances
-    rows = np.searchsorted(np.cumsum(chances), (np.arange(_MOST_LEVELS) + 0.5) / _MOST_LEVELS)
-    return levels[rows], np.full(_MOST_LEVELS, 1 / _MOST_LEVELS)
+    rows = np.searchsorted(np.cumsum(chances), (np.arange(most) + 0.5) / most)
+    rows, counts = np.unique(rows, return_counts=True)
+    return levels[rows], counts / most
 
 
 def cvar(choosing: Array, measuring: Array, alpha: float) -> float:
@@ -54,13 +70,18 @@ def cvar(choosing: Array, measuring: Array, alpha: float) -> float:
 
     Choosing and measuring on the same episodes would count bad luck as a bad level.
     """
-    count = max(1, math.ceil(round(alpha * len(choosing), 9)))
-    return float(measuring[np.argsort(choosing, kind="stable")[:count]].mean())
+    return float(measuring[_worst(choosing, alpha)].mean())
 
 
-def agent_cvar(agent: Agent, levels: Levels, exam: Exam, alpha: float) -> float:
-    return cvar(
-        mean_returns(agent, levels, exam),
-        mean_returns(agent, levels, exam, exam.episodes),
-        alpha,
-    )
+def _worst(returns: Array, alpha: float) -> Array:
+    return np.argsort(returns, kind="stable")[: max(1, math.ceil(round(alpha * len(returns), 9)))]
+
+
+def agent_cvar(
+    agent: Agent, levels: Levels, exam: Exam, alpha: float, known: Mapping[int, float] | None = None
+) -> float:
+    if known is not None and known.keys() >= set(levels.ids.tolist()):
+        choosing = np.array([known[level] for level in levels.ids.tolist()])
+    else:
+        choosing = mean_returns(agent, levels, exam)
+    return float(mean_returns(agent, levels[_worst(choosing, alpha)], exam, exam.episodes).mean())

@@ -39,7 +39,7 @@ def ready(env: Env, domain: Domain) -> Env:
 
 
 class Slots:
-    """Environments reset themselves when an episode ends, so each holds its next level in advance."""
+    """Environments reset themselves, so each holds its next level in advance."""
 
     def __init__(self, curriculum: Curriculum, count: int):
         self.curriculum, self.rows = curriculum, np.arange(count)
@@ -71,7 +71,7 @@ class Slots:
         self.times += moved
 
     def report(self, slots: Array, verdicts: Sequence[Any], last_values: Array | None) -> None:
-        """`verdicts` are the environments' `is_success`. With no `last_values`, no values are told."""
+        """`verdicts` are the environments' `is_success`. Values go only with `last_values`."""
         domain = self.curriculum.domain
         rewards, values = (
             [steps[slot, : self.times[slot]] for slot in slots]

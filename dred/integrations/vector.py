@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from dred.api.curriculum import Curriculum
 from dred.domains.gym.domain import GymDomain
@@ -30,13 +30,13 @@ class CurriculumVectorEnv(VectorWrapper):
         domain = curriculum.domain
         if isinstance(self._base, SyncVectorEnv):
             self._base.envs = [ready(one, domain) for one in self._base.envs]
-        elif not isinstance(self._base, DomainVectorEnv):
-            if not hasattr(self._base, "call") or not all(
-                self._base.call("has_wrapper_attr", "next_level")
-            ):
-                raise DredError(f"{NOT_READY}, in a SyncVectorEnv or an AsyncVectorEnv")
+        elif isinstance(self._base, AsyncVectorEnv):
+            if not all(self._base.call("has_wrapper_attr", "next_level")):
+                raise DredError(NOT_READY)
             if isinstance(domain, GymDomain):
                 self._base.set_attr("prepare", domain.prepare)
+        elif not isinstance(self._base, DomainVectorEnv):
+            raise DredError(f"{NOT_READY}, in a SyncVectorEnv or an AsyncVectorEnv")
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._slots, self._ended = Slots(curriculum, env.num_envs), np.zeros(env.num_envs, bool)
 

@@ -1,6 +1,8 @@
 """The recurrent PPO student."""
 
 from collections.abc import Collection
+from concurrent.futures import Future
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -12,7 +14,7 @@ from dred.core.protocols import (
     Policy,
 )
 from dred.nn.actor_critic import ActorCritic, Architecture
-from dred.nn.ppo import PPO, PPOSettings
+from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import Collector
 from dred.students.policy import Forgetful, NetworkPolicy
 from dred.students.return_scale import ReturnScale
@@ -20,6 +22,7 @@ from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
 from dred.support.errors import DredError, first_line
 from dred.support.random import draw_seeds
+from dred.support.threads import in_background
 from dred.support.types import Count, State, Stats
 
 
@@ -29,6 +32,9 @@ class PPOStudent(Collector):
     With `forget_every`, the policy that is tested clears its memory after so many steps. Training
     is not affected. With `normalise`, observations and returns are scaled by their running
     statistics, which stand still when it is tested.
+
+    With `overlap` and a second thread, an update runs while the next rollout is gathered, by a copy
+    of the network from before that update. The threads then meet only once an update.
     """
 
     def __init__(
@@ -44,17 +50,27 @@ class PPOStudent(Collector):
         threads: Count = 1,
         device: str = "cpu",
         normalise: bool = False,
+        overlap: bool = False,
     ):
         model = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0]), normalise).to(
             device
         )
-        self.ppo, self.forget_every = PPO(model, ppo, threads), forget_every
-        agents = domain.spaces.agents
-        self.scale = ReturnScale(num_envs * agents, ppo.gamma) if normalise else None
+        self.overlap = overlap and threads > 1 and device == "cpu"
+        self.ppo, self.forget_every = PPO(model, ppo, threads - self.overlap), forget_every
+        self.scale = ReturnScale(num_envs * domain.spaces.agents, ppo.gamma) if normalise else None
+        acting = deepcopy(model) if self.overlap else model
         assessor = Assessor(
-            model, agents, ppo.gamma, ppo.gae_lambda, bootstrap_time_limit, self.scale
+            acting,
+            domain.spaces.agents,
+            ppo.gamma,
+            ppo.gae_lambda,
+            bootstrap_time_limit,
+            self.scale,
         )
-        super().__init__(domain, rng, num_envs, rollout_steps, assessor, self.ppo.threads, device)
+        gathering = 1 if self.overlap else self.ppo.threads
+        super().__init__(domain, rng, num_envs, rollout_steps, assessor, gathering, device)
+        self._learning: Future[Stats] | None = None
+        self._stats: Stats = {}
 
     @property
     def provides(self) -> frozenset[str]:
@@ -64,9 +80,23 @@ class PPOStudent(Collector):
         if self.rollout is None:
             raise RuntimeError("update() needs a collect() before it")
         rollout, self.rollout = self.rollout, None
-        stats = self.ppo.update(rollout, progress, self.rng)
-        self.network.note(rollout.observations)  # only now: PPO compares with the policy that acted
+        if not self.overlap:
+            return self._learn(rollout, progress, self.rng)
+        self.network.load_state_dict(self.weights())
+        rng = np.random.default_rng(draw_seeds(self.rng, 1))
+        self._learning = in_background(self._learn, rollout, progress, rng)
+        return self._stats  # of the update before
+
+    def _learn(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> Stats:
+        stats = self.ppo.update(rollout, progress, rng)
+        self.ppo.network.note(rollout.observations)  # only now: PPO needs the policy that acted
         return stats
+
+    def _learned(self) -> ActorCritic:
+        """The network, once any update in the background has ended."""
+        if self._learning is not None:
+            self._stats, self._learning = self._learning.result(), None
+        return self.ppo.network
 
     def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
         policy = NetworkPolicy(self.network, threads=self.threads)
@@ -74,29 +104,36 @@ class PPOStudent(Collector):
         return score_levels(self.domain, policy, self.assessor, levels, seeds, signals)
 
     def policy(self, greedy: bool = False) -> Policy:
-        policy = NetworkPolicy(self.network, greedy)
+        policy = NetworkPolicy(self._learned(), greedy)
         return Forgetful(policy, self.forget_every) if self.forget_every else policy
 
     def weights(self) -> State:
-        return dict(self.network.state_dict())
+        return dict(self._learned().state_dict())
 
     def load_weights(self, weights: State) -> None:
         if not all(torch.as_tensor(weight).isfinite().all() for weight in weights.values()):
             raise DredError("some of the weights are not finite")
         try:
-            self.network.load_state_dict(weights)
+            for network in (self._learned(), self.network):
+                network.load_state_dict(weights)
         except RuntimeError as error:
             detail = first_line(RuntimeError(str(error).partition("\n")[2]))
             raise DredError(f"the weights do not fit this student's network ({detail})") from error
 
     def state_dict(self) -> State:
-        return {
+        self._learned()
+        return super().state_dict() | {
             "ppo": self.ppo.state_dict(),
             "scale": self.scale and self.scale.state_dict(),
-        } | super().state_dict()
+            "overlap": [self.network.state_dict(), self._stats] if self.overlap else None,
+        }
 
     def load_state_dict(self, state: State) -> None:
+        self._learned()
         self.ppo.load_state_dict(state["ppo"])
+        if self.overlap:
+            acting, self._stats = state.get("overlap") or (self.weights(), {})
+            self.network.load_state_dict(acting)
         if self.scale:
             self.scale.load_state_dict(state["scale"])
         super().load_state_dict(state)

@@ -35,6 +35,13 @@ def publishing(folder: Path, unrecorded: Callable[[Path], bool]) -> Iterator[Pat
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def is_intact(folder: Path) -> bool:
+    """Whether every file that the record names is as it was written."""
+    sums = read_json(folder / RECORD) if (folder / RECORD).is_file() else {}
+    present = (name for name in names_in(folder) if name in sums)
+    return bool(sums) and sums == {name: checksum(folder / name) for name in present}
+
+
 def begins_with(path: Path, start: str) -> bool:
     """Whether `path` is a file that begins so, as one that dred wrote would."""
     if not path.is_file():

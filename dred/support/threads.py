@@ -6,8 +6,9 @@ fighting over the cores.
 """
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -25,8 +26,8 @@ def available_cores() -> int:
 
 
 @cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="dred")
+def _pool(workers: int, purpose: str = "pieces") -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, thread_name_prefix=f"dred-{purpose}")
 
 
 if hasattr(os, "register_at_fork"):  # a forked child has the pools, but none of their threads
@@ -37,3 +38,17 @@ def in_parallel(function: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     """`function` on each piece at once, the first in the calling thread."""
     others = [_pool(len(pieces) - 1).submit(function, piece) for piece in pieces[1:]]
     return [function(pieces[0]), *(future.result() for future in others)]
+
+
+def in_background(function: Callable[..., R], *arguments: object) -> Future[R]:
+    return _pool(2, "background").submit(function, *arguments)
+
+
+@contextmanager
+def pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads for whole jobs. Those that have not begun are dropped if the block is left early."""
+    threads = ThreadPoolExecutor(workers)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)

@@ -4,7 +4,7 @@ defaults:
   - plr
 
 tuned:
-  minigrid/fast:
+  minigrid/long:
     # Twice the updates at half the size: as many steps and gradient updates as the other methods.
     updates: 1000
     curriculum:

@@ -4,7 +4,7 @@ defaults:
   - uniform
 
 tuned:
-  minigrid/fast:
+  minigrid/long:
     student:
       ppo:
         lr: 1.0e-3

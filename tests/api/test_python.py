@@ -64,7 +64,7 @@ def test_the_tour_in_a_notebook_gives_the_commands_results(dred, tour):
 
     own = ("datasets_root=datasets", "threads=null")
     dred(
-        "train method=vae_dred xpid=demo log_dir=typed student.ppo.lr=1e-3 pretrained_root=pretrained",
+        "train xpid=demo log_dir=typed student.ppo.lr=1e-3 pretrained_root=pretrained",
         *own,
     )
     assert same(weights("runs/demo"), weights("typed/demo"))

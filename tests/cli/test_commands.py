@@ -135,7 +135,7 @@ def test_setup_lists_every_package():
         ".".join(path.parent.relative_to(ROOT).parts)
         for path in (ROOT / "dred").rglob("__init__.py")
     }
-    assert set(setup["options"]["packages"].split()) == found | {"dred.conf"}
+    assert set(setup["options"]["packages"].split()) == found | {"dred.conf", "dred.pretrained"}
 
 
 def test_the_public_api_is_documented():
@@ -147,9 +147,9 @@ def test_the_public_api_is_documented():
 
 def test_the_wheel_works_in_an_empty_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
-    for folder in ("dred", "conf"):
+    for folder in ("dred", "conf", "pretrained"):
         shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "local")
         )
     for name in (
         "setup.cfg",
@@ -162,18 +162,25 @@ def test_the_wheel_works_in_an_empty_folder(tmp_path):
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
     (wheel,) = tmp_path.glob("*.whl")
     data = {f"dred/{path.relative_to(ROOT)}" for path in CONF.rglob("*.yaml")} | {
-        "dred/reports/report.html"
+        "dred/reports/report.html",
+        *(f"dred/pretrained/{path.name}" for path in ROOT.glob("pretrained/staged*")),
     }
     assert data < set(zipfile.ZipFile(wheel).namelist())
     python(
         "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", site, wheel
     )
     (site / "dgl.py").write_text("raise ImportError('DGL is an extra, and not installed here')")
+    for file in (ROOT / "dred").rglob("*.py"):  # the checkout's compiled kernels, to save minutes
+        twin = site / file.relative_to(ROOT)
+        shutil.copystat(file, twin)
+        for compiled in file.parent.glob(f"__pycache__/{file.stem}.*.nb[ic]"):
+            (twin.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(compiled, twin.parent / "__pycache__")
     work.mkdir()
     settings = {"cwd": work, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert (
         str(site) in python("-c", "import dred.cli.launch as l; print(l.CONF)", **settings).stdout
     )
-    python(site / "bin/dred", "train", "method=vae_dred", "preset=smoke", **settings)
+    python(site / "bin/dred", "train", "method=vae_dred", "preset=smoke", "threads=1", **settings)
     assert "vae_dred-smoke-seed0" in python(site / "bin/dred", "eval", **settings).stdout
     assert len((work / "results/model.csv").read_text().splitlines()) == 33

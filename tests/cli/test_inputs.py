@@ -156,7 +156,9 @@ def test_a_stand_in_suite_and_shared_levels_are_named(dred):
 )
 def test_accel_trains_where_few_simple_levels_exist(dred, levels):
     dred(
-        f"train method=accel held_out=train curriculum.capacity=4000 curriculum.proposals=200 {levels} xpid=a"
+        f"train method=accel held_out=train {levels} xpid=a",
+        "curriculum.capacity=4000",
+        "curriculum.proposals=200",
     )
     assert len(pd.read_csv("runs/a/logs.csv")) == 6
 

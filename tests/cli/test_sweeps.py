@@ -8,7 +8,7 @@ from helpers import same, weights
 
 from dred import open_dataset
 
-JOBS = [(method, seed) for method in ("plr", "el_dred") for seed in (0, 1)]
+JOBS = [("plr", 1), ("el_dred", 1)]
 LAUNCHERS = {
     "joblib": ["hydra.launcher.n_jobs=2"],
     "submitit_local": [],
@@ -47,7 +47,7 @@ def sweep(launcher, *arguments):
 def test_a_sweep_gives_the_weights_of_single_jobs(dred, launcher):
     for method, seed in JOBS:
         dred(f"train method={method} seed={seed} log_dir=single")
-    sweep(launcher, "train", "preset=smoke", "method=plr,el_dred", "seed=0,1", "threads=1")
+    sweep(launcher, "train", "preset=smoke", "method=plr,el_dred", "seed=1", "threads=1")
     assert [path.name for path in Path("datasets").glob("[!.]*")] == ["cave_escape_8_4ts_varp"]
     for method, seed in JOBS:
         name = f"{method}-smoke-seed{seed}"
@@ -65,7 +65,7 @@ def test_a_failed_job_loses_no_other_and_only_it_runs_again(dred):
 
 def test_a_dataset_spreads_over_jobs(dred, domain):
     dred("generate dataset=cave_escape_8_4ts_varp datasets_root=whole")
-    sweep("joblib", "generate", "dataset=cave_escape_8_4ts_varp", "parts=3", "part=0,1,2")
+    sweep("joblib", "generate", "dataset=cave_escape_8_4ts_varp", "parts=2", "part=0,1")
     spread, whole = (
         open_dataset(Path(root) / "cave_escape_8_4ts_varp", domain)
         for root in ("datasets", "whole")

@@ -13,8 +13,8 @@ from helpers import assert_same_run, in_child, same, signal_after, student
 from PIL import Image
 
 import dred as api
-from dred import gym as _registered  # noqa: F401
 from dred import GymDomain, check_domain
+from dred import gym as _registered  # noqa: F401
 from dred.core.playing import play_out
 from dred.nn.inference import stepper
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from helpers import ROOM
 
-from dred.api import reporting as report
+from dred.api import gathering
 from dred.reports import tables
 from dred.reports.results import experiment_labels
 from dred.reports.statistics import estimate, improvement, iqm, mean
@@ -88,8 +88,12 @@ def test_report(dred, monkeypatch):
     measures = pd.read_csv("report/tables/measures_by_run.csv")
     assert (measures["train_steps"] == 1024 * measures["update"]).all()
 
-    for name in ("episode_table", "_measures"):  # nothing is evaluated twice
-        monkeypatch.setattr(report, name, lambda *_: pytest.fail("evaluated again"))
+    drawn = Path("report/index.html").stat().st_mtime_ns
+    with monkeypatch.context() as patch:  # nothing is evaluated or drawn twice
+        for name in ("episode_table", "_measures", "_earlier"):
+            patch.setattr(gathering, name, lambda *_: pytest.fail("evaluated again"))
+        dred(line, "threads=2")
+    assert Path("report/index.html").stat().st_mtime_ns == drawn
     Path("runs/uniform-smoke-seed0/model.tar").write_text("damaged")
     assert "uniform-smoke-seed0/model.tar is damaged" in dred.fails(line)
     assert set(pd.read_csv("report/tables/scores_by_run.csv")["xpid"]) == {

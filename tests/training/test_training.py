@@ -162,3 +162,16 @@ def test_the_paper_preset(dred):
     )
     assert sum(tensor.numel() for tensor in weights("runs/r").values()) == 433_953
     assert pd.read_csv("runs/r/logs.csv")["train_steps"].tolist() == [36 * 256]
+
+
+def test_overlapping_threads_resume_exactly_and_keep_the_last_update(dred):
+    line = "train method=el_dred student.overlap=true student.normalise=true"
+    dred(line, "threads=2", "xpid=whole")
+    killed = in_child(
+        dred.arguments(line, "threads=2", "xpid=cut"), signal_after(3, signal.SIGKILL)
+    )
+    assert killed == -signal.SIGKILL
+    dred(line, "threads=2", "xpid=cut")
+    assert_same_run("runs/whole", "runs/cut")
+    state = load_state(Path("runs/whole/model.tar"))
+    assert not same(state["weights"], state["student"]["overlap"][0])

@@ -132,9 +132,9 @@ class GymDomain:
 
     def _attribute(self, name: str) -> type | None:
         """The type of the unwrapped environment's number at a dotted name."""
-        value = reduce(
-            lambda owner, part: getattr(owner, part, None), name.split("."), self._sample.unwrapped
-        )
+        value: Any = self._sample.unwrapped
+        for part in name.split("."):
+            value = getattr(value, part, None)
         return (
             type(value) if isinstance(value, int | float | np.number) and name[0] != "_" else None
         )
@@ -175,7 +175,7 @@ class GymDomain:
     @cached_property
     def threshold(self) -> float | None:
         spec = self._sample.spec
-        return self.solved_at if self.solved_at is not None else spec and spec.reward_threshold
+        return spec.reward_threshold if self.solved_at is None and spec else self.solved_at
 
     def judge(self, returns: Array, verdicts: Sequence[Any]) -> Array:
         """Which episodes are solved. `verdicts` are the environment's own, or None."""
@@ -270,7 +270,7 @@ class GymDomain:
                 integers += [name] * bool(is_count and not (values % 1).any())
             elif (outside := (values < limits[0]) | (values > limits[1])).any():
                 raise DredError(
-                    f"{columns.place(outside.argmax())}: {name} is {values[outside][0]:g}, outside "
+                    f"{columns.place(int(outside.argmax()))}: {name} is {values[outside][0]:g}, outside "
                     f"{limits[0]:g} to {limits[1]:g}"
                 )
         return replace(self, parameters=ranges, integers=tuple(integers))

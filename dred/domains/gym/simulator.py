@@ -6,7 +6,6 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
@@ -111,7 +110,7 @@ class GymSimulator:
         state = self.state
         if levels.shape != state["levels"].shape[1:]:
             raise DredError(
-                f"these levels have {levels.shape[0]} numbers each, and the domain's {len(self.blank)}"
+                f"these levels have shape {levels.shape}, and the domain's {self.blank.shape}"
             )
         for slot, row, seed in zip(slots.tolist(), levels.data, seeds.tolist(), strict=True):
             self._start(slot, row, seed)
@@ -124,8 +123,7 @@ class GymSimulator:
         self.slots[slot].reset(seed=seed % 2**31)
 
     def _rows(self, slots: list[int]) -> Array:
-        space, seen = self.translation.observations, [self.slots[slot].seen for slot in slots]
-        batch = concatenate(space, seen, create_empty_array(space, len(slots)))
+        batch = self.translation.batch([self.slots[slot].seen for slot in slots])
         return self.translation.to_rows(batch, len(slots))
 
     def observe(self) -> Array:

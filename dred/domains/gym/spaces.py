@@ -79,8 +79,11 @@ class Translation:
         space = self.observations
         if isinstance(space, spaces.Box):
             return rows.reshape(-1, *space.shape).astype(space.dtype)
-        each = [spaces.unflatten(space, row) for row in rows]
-        return concatenate(space, each, create_empty_array(space, len(rows)))
+        return self.batch([spaces.unflatten(space, row) for row in rows])
+
+    def batch(self, observations: list[Any]) -> Any:
+        empty: Any = create_empty_array(self.observations, len(observations))
+        return concatenate(self.observations, observations, empty)
 
     def to_gym(self, actions: Array) -> Array:
         space = self.actions

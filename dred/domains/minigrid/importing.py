@@ -34,7 +34,7 @@ def read_arrays(path: Path) -> Iterator[Levels]:
     arrays = open_array(path)
     # MiniGrid's own arrays hold the agent, whose number is above any of our codes.
     if arrays.ndim == 2 or (arrays.ndim == 3 and (arrays.shape[2] != 3 or not (arrays > 6).any())):
-        check_size(*arrays.shape[-2:], str(path))
+        check_size(arrays.shape[-2], arrays.shape[-1], str(path))
         yield Levels.of(checked_codes(arrays, str(path), SCHEMA.codes, fault))
         return
     if arrays.ndim != 4 or len(arrays) <= _BATCH:
