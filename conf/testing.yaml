@@ -9,6 +9,7 @@ prefix: null  # or every run whose name begins with this; with neither, all of t
 episodes: 1  # on each level
 greedy: false
 deterministic_start_state: null  # null: as in training
+max_steps: null  # null: each level's own limit, or else as in training
 seed: 0
 batch_size: 2048
 cvar_alpha: 0.1

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from dred.domains.boids.domain import Boids as Boids
     from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
     from dred.domains.gym.domain import GymDomain as GymDomain
+    from dred.domains.maze.domain import Maze as Maze
     from dred.domains.minigrid.domain import CaveEscape as CaveEscape
     from dred.evaluation.agents import load_agent as load_agent
     from dred.support.errors import DredError as DredError
@@ -44,6 +45,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
+    "Maze": "domains.maze.domain",
     "Curriculum": "api.curriculum",
     "GymDomain": "domains.gym.domain",
     "train": "api.training",

@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import dred
 from dred.integrations.sb3 import CurriculumVecEnv
 
-ROWS = {"train": 200, "validation": 100, "test": 200}
+HELD_OUT = {"validation": 100, "test": 200}
 
 
 class Task(NamedTuple):
@@ -32,16 +32,24 @@ class Task(NamedTuple):
     ranges: dict[str, tuple[float, float]]
     solved_at: float
     steps: int
+    rows: int = 200
 
 
 TASKS = {
     "mountain_car": Task(
         "MountainCar-v0", {"force": (0.0008, 0.003), "goal_position": (-0.3, 0.5)}, -199, 100_000
     ),
-    "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
-    "acrobot": Task(
-        "Acrobot-v1", {"LINK_MASS_2": (0.5, 4.0), "LINK_MOI": (0.5, 3.0)}, -499, 100_000
+    "weak_car": Task(
+        "MountainCar-v0", {"force": (0.0007, 0.0012), "goal_position": (-0.2, 0.55)}, -199, 100_000
     ),
+    "feeble_car": Task(
+        "MountainCar-v0",
+        {"force": (0.0002, 0.0008), "goal_position": (-0.3, 0.55)},
+        -199,
+        100_000,
+        50,
+    ),
+    "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
 }
 
 
@@ -49,7 +57,7 @@ def run(task: Task, method: str, seed: int) -> dict[str, float]:
     domain = dred.GymDomain(task.env, dict(task.ranges), task.solved_at)
     levels = {
         split: domain.random_levels(rows, np.random.default_rng(number))
-        for number, (split, rows) in enumerate(ROWS.items())
+        for number, (split, rows) in enumerate(({"train": task.rows} | HELD_OUT).items())
     }
     name, _, score = method.partition(":")
     curriculum = dred.Curriculum(domain, name, levels.pop("train"), task.steps, score or None, seed)

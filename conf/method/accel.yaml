@@ -12,7 +12,9 @@ min_fill: 0.5
 proposals: ${curriculum.proposals}
 propose_every: ${curriculum.propose_every}
 scoring_episodes: ${curriculum.scoring_episodes}
-parents: ${curriculum.edit_parents}
+parents: batch
+generator:
+  edits: 20
 buffer:
   _target_: dred.teachers.buffer.ReplayBuffer
   use_dataset: false
@@ -24,7 +26,7 @@ buffer:
   admit_above: null
   priorities:
     primary:
-      score: positive_value_loss
+      score: max_mc
       support: all
       transform: rank
       temperature: ${curriculum.random_temperature}
@@ -32,5 +34,14 @@ buffer:
       weight: 1.0
 
 tuned:
-  minigrid/fast:
-    curriculum: {capacity: 4000, propose_every: 6}
+  minigrid/fast: &fast
+    curriculum: {capacity: 4000, propose_every: 1, proposals: 192, scoring_episodes: 1}
+  minigrid/long: *fast
+  maze/fast: *fast
+  maze/long: *fast
+  minigrid/paper: &paper
+    teacher:
+      parents: ${curriculum.edit_parents}
+      generator: {edits: 5}
+      buffer: {priorities: {primary: {score: positive_value_loss}}}
+  maze/paper: *paper

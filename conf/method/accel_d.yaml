@@ -31,5 +31,8 @@ buffer:
       weight: 1.0
 
 tuned:
-  minigrid/fast:
+  minigrid/fast: &fast
     curriculum: {capacity: 4000, propose_every: 6}
+  minigrid/long: *fast
+  maze/fast: *fast
+  maze/long: *fast

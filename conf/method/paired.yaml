@@ -15,16 +15,16 @@ designer:
     hidden: 64
     head_width: 0
   ppo:
-    lr: 1.0e-3
+    lr: 3.0e-3
     anneal_lr: false
     adam_eps: 1.0e-5
     epochs: 2
     minibatches: 2
-    gamma: 0.995
-    gae_lambda: 0.95
+    gamma: 1.0  # the only reward comes last, and must reach the first step whole
+    gae_lambda: 1.0
     clip: 0.2
     clip_value: true
     value_weight: 0.5
-    entropy_weight: 0.05
+    entropy_weight: 0.0
     max_grad_norm: 0.5
 antagonist: ${student}

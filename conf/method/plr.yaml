@@ -27,5 +27,8 @@ buffer:
       weight: 1.0
 
 tuned:
-  minigrid/fast:
+  minigrid/fast: &fast
     curriculum: {dataset_temperature: 0.5}
+  minigrid/long: *fast
+  maze/fast: *fast
+  maze/long: *fast

@@ -199,6 +199,8 @@ def _evaluate_policy(
     result = Evaluation(pick(Request, job.config))
     if result.request.measures:
         raise DredError("measures=true needs a stored run, with its training levels")
+    if job.config["max_steps"] or job.config["deterministic_start_state"] is not None:
+        raise DredError("with a policy, give the step limit and the start's rule to its domain")
     stored = policy if isinstance(policy, Agent) else None
     if (domain := domain or (stored.domain if stored else None)) is None:
         raise DredError("a policy needs its domain: pass domain=dred.CaveEscape(), or another")

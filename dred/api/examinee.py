@@ -39,8 +39,9 @@ class Examinee:
         self.greedy = checked(config["greedy"], bool, "greedy")
         self.cvar_alpha = checked(config["cvar_alpha"], Fraction, "cvar_alpha")
         self._given = checked(config.get("dataset_path"), Path | None, "dataset_path")
-        fixed = config["deterministic_start_state"]
-        changes = {} if fixed is None else {"deterministic_start_state": fixed}
+        rules = ("deterministic_start_state", "max_steps")
+        changes = {key: config[key] for key in rules if config.get(key) is not None}
+        self._has_limit = "max_steps" in changes
         self.domain = stored_domain(
             run, changes, checked(config.get("trust", []), list[str], "trust")
         )
@@ -66,7 +67,8 @@ class Examinee:
     def levels(self, suite: str) -> Levels:
         if suite not in self._levels:
             self._check_suite(split_spec(suite)[0])
-            self._levels[suite] = self.catalog.levels(suite, self._own(suite))
+            levels = self.catalog.levels(suite, self._own(suite))
+            self._levels[suite] = levels.with_info(max_steps=0) if self._has_limit else levels
         return self._levels[suite]
 
     def warn_of_overlap(self, suite: str) -> None:

@@ -85,7 +85,8 @@ class Catalog:
             ]
             if not parts or name in _within:
                 raise DredError(f"the suite {name} is empty, or is a part of itself")
-            return Levels.concatenate([self.levels(part, None, (*_within, name)) for part in parts])
+            found = [self.levels(part, None, (*_within, name)) for part in parts]
+            return Levels.concatenate(found, fill=True)
         dataset = self.find(name)
         return dataset.read(split or ("test" if dataset.count("test") else "all"))
 

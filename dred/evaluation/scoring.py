@@ -23,8 +23,13 @@ class Exam:
     threads: Count = 1
 
     def seeds(self, levels: Levels, episode: int) -> Array:
-        """A level gets the same seed wherever it stands, and for every agent."""
-        return children(levels.ids ^ named_seed("evaluation", self.seed), episode)
+        """A level gets the same seed wherever it stands, and for every agent.
+
+        Copies of a level differ in their `trial` column.
+        """
+        numbered = levels.column("trial", 0)
+        trials = numbered << 32 if numbered.dtype.kind == "i" else 0
+        return children(levels.ids ^ trials ^ named_seed("evaluation", self.seed), episode)
 
 
 def play_levels(

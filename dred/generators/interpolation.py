@@ -7,7 +7,7 @@ import torch
 from annotated_types import Ge
 from torch import Tensor
 
-from dred.core.levels import Levels
+from dred.core.levels import Levels, pad
 from dred.generators.vae.base import LevelVAE
 from dred.support.types import Array
 
@@ -34,6 +34,9 @@ class Interpolator:
     Args:
         fixed_point: decode the mean at each point instead of a sample.
         symmetries: rotate and reflect the pair first, for a VAE that was trained that way.
+
+    If `steered` and given parents, each path starts at one of them. They are levels just
+    replayed, so the student's scores decide where new ones come from. The other end is data.
     """
 
     def __init__(
@@ -44,7 +47,9 @@ class Interpolator:
         interpolation: Literal["polar", "linear"] = "polar",
         fixed_point: bool = False,
         symmetries: bool = False,
+        steered: bool = False,
     ):
+        self.steered = steered
         self.vae, self.train_levels, self.points = vae, train_levels, points
         self.polar, self.fixed_point, self.symmetries = (
             interpolation == "polar",
@@ -56,6 +61,8 @@ class Interpolator:
         ends = self.train_levels.data[
             rng.integers(0, len(self.train_levels), 2 * -(-n // self.points))
         ]
+        if parents is not None and self.steered:
+            ends[::2] = pad(parents.data, ends.shape[1:])[np.arange(len(ends) // 2) % len(parents)]
         return self.between(self.vae.augment(ends, rng) if self.symmetries else ends, rng)[:n]
 
     @torch.no_grad()

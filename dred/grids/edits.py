@@ -19,16 +19,21 @@ def scatter(
     return schema.framed(interiors)
 
 
+def editable_cells(schema: GridSchema, grids: Array) -> Array:
+    """[n, height, width]: true where a cell is neither padding nor border."""
+    if schema.frame is None:
+        return grids != 0
+    inside = np.zeros(grids.shape, bool)
+    inside[:, 1:-1, 1:-1] = grids[:, 2:, 2:] != 0
+    return inside
+
+
 def edit(schema: GridSchema, grids: Array, edits: int, rng: np.random.Generator) -> Array:
     """Copies of `grids` in which `edits` random cells each become a random tile, start or goal.
 
     A start or goal that was overwritten is put back on a random free cell.
     """
-    editable = grids != 0
-    if schema.frame is not None:
-        inside = np.zeros_like(editable)
-        inside[:, 1:-1, 1:-1] = editable[:, 2:, 2:]
-        editable = inside
+    editable = editable_cells(schema, grids)
     children = grids.copy()
     codes = np.array(schema.codes)
     n = len(grids)

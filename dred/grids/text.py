@@ -75,7 +75,8 @@ def _check_comments(
     """Refuse a comment that may as well be a row with a slip in it."""
     for number, comment in comments.items():
         inside = lines[0] < number < lines[-1]
-        spaced = sum(cell in "#." for cell in re.split("[ \t,|]", comment)) >= max(3, width - 2)
+        cells = [cell for cell in re.split("[ \t,|]", comment) if len(cell) == 1]
+        spaced = sum(not foreign.search(cell) for cell in cells) >= max(3, width - 2)
         fits = len(comment) == width or spaced or (inside and comment.endswith("#"))
         worded = any(map(foreign.search, re.findall(r"[^\W_]{3,}", comment)))
         if comment.startswith("#") and fits and not worded and (inside or spaced or "." in comment):

@@ -1,19 +1,19 @@
-"""Aggregates over seeds, with percentile bootstrap intervals (after Agarwal et al., 2021).
+"""Aggregates over seeds (after Agarwal et al., 2021), with intervals that hold for few of them.
 
-Scores are [seeds, structures]. The bootstrap is stratified by method: each method's seeds are
-resampled apart from the others'. A seed is resampled whole, because one agent plays every
-structure; resampling structures apart would hide how much agents differ.
+Scores are [seeds, structures]. An interval is Student's, on the jackknife's variance, with Welch's
+degrees of freedom where methods are compared. For a mean that is the usual t interval. A seed is
+left out whole, because one agent plays every structure.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import trim_mean
+from scipy.stats import t, trim_mean
 
 from dred.support.types import Array
 
-RESAMPLES = 5000
+RESAMPLES = 5000  # released, and no longer used
 
 
 class Estimate(NamedTuple):
@@ -43,8 +43,18 @@ def estimate(statistic: Callable[..., Array], *samples: Array) -> Estimate:
     value = float(statistic(*samples))
     if min(map(len, samples)) < 2:
         return Estimate(value, np.nan, np.nan)
-    rng = np.random.default_rng(0)
-    resampled = [
-        sample[rng.integers(0, len(sample), (RESAMPLES, len(sample)))] for sample in samples
-    ]
-    return Estimate(value, *np.percentile(statistic(*resampled), [2.5, 97.5]).tolist())
+    variances, sizes = [], np.array([len(sample) for sample in samples])
+    for place, (sample, n) in enumerate(zip(samples, sizes, strict=True)):
+        without = np.stack([np.delete(sample, seed, 0) for seed in range(n)])
+        variances.append(
+            (n - 1) * statistic(*samples[:place], without, *samples[place + 1 :]).var()
+        )
+    total = sum(variances)
+    freedom = total**2 / (np.square(variances) / (sizes - 1)).sum() if total > 1e-24 else 1
+    half = float(t.ppf(0.975, freedom) * np.sqrt(total))
+    if statistic is not improvement:
+        return Estimate(value, value - half, value + half)
+    # A clean sweep shows no variance, so the binomial's limit for one is the least width.
+    swept = 0.025 ** (1 / sizes.min())
+    low, high = min(value - half, value * swept), max(value + half, 1 - (1 - value) * swept)
+    return Estimate(value, max(low, 0.0), min(high, 1.0))

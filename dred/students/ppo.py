@@ -14,6 +14,7 @@ from dred.core.protocols import (
     Policy,
 )
 from dred.nn.actor_critic import ActorCritic, Architecture
+from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import Collector
 from dred.students.policy import Forgetful, NetworkPolicy
@@ -74,7 +75,7 @@ class PPOStudent(Collector):
 
     @property
     def provides(self) -> frozenset[str]:
-        return self.network.distribution.provides | {"value", "advantage", "td_error"}
+        return self.network.distribution.provides | FROM_VALUES
 
     def update(self, progress: float) -> Stats:
         if self.rollout is None:

@@ -9,7 +9,7 @@ from dred.core.playing import agent_rows
 from dred.core.protocols import Simulator, Step
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.inference import Stepper
-from dred.nn.kernels.advantages import gae
+from dred.nn.kernels.advantages import critic_signals
 from dred.students.return_scale import ReturnScale
 from dred.support.types import Array
 
@@ -54,14 +54,15 @@ class Assessor:
         """
         ends = ended.repeat(self.agents, 1)
         unit = self.unit
-        advantages, errors = gae(
-            rewards / unit, values, ends, last_values, self.gamma, self.gae_lambda
+        known = critic_signals(
+            names, rewards / unit, values, ends, last_values, self.gamma, self.gae_lambda
         )
-        known = {"value": values, "advantage": advantages, "td_error": errors}
         found = {
             name: unit * known[name]
             if name in known
             else self.network.distribution.signal(name, outputs)
             for name in sorted(names)
         }
-        return advantages, {name: s.reshape(*ended.shape, -1).mean(2) for name, s in found.items()}
+        return known["advantage"], {
+            name: s.reshape(*ended.shape, -1).mean(2) for name, s in found.items()
+        }

@@ -97,6 +97,15 @@ def max_mc(episodes: Episodes, history: History) -> Array:
     return np.asarray(history.best_return - episodes.mean_over_steps(episodes.signals["value"]))
 
 
+@score("negative_advantage")
+def mna(episodes: Episodes, history: History) -> Array:
+    """Weighted so that a level's score is the mean over all its steps, not over its episodes."""
+    ids, lengths = episodes.mean_by_level(episodes.lengths)
+    weights = episodes.lengths / lengths[np.searchsorted(ids, episodes.level_ids)]
+    terms = episodes.mean_over_steps(episodes.signals["negative_advantage"])
+    return np.where(history.ever_solved, weights * terms, 0.0)
+
+
 @score()
 def learnability(episodes: Episodes, history: History) -> Array:
     return np.asarray(history.solved_rate * (1 - history.solved_rate))

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.nn.kernels.advantages import gae
+from dred.nn.kernels.advantages import FROM_VALUES, critic_signals
 from dred.support.errors import DredError
 from dred.support.types import Array
-
-FROM_VALUES = frozenset({"value", "advantage", "td_error"})
 
 
 def _numbers(name: str, given: Any, count: int | None = None, unit: str = "ids") -> Array:
@@ -77,9 +75,8 @@ def read_report(
         last[ends - 1] = True
         rewards[last] += gamma * each.get("last_values", 0.0)
         columns = (rewards[:, None], steps["values"][:, None], last[:, None], np.zeros(1))
-        advantages, errors = gae(*columns, gamma, gae_lambda)
-        known = {"value": steps["values"], "advantage": advantages[:, 0], "td_error": errors[:, 0]}
-        signals = {name: known[name] for name in sorted(needs)}
+        known = critic_signals(needs, *columns, gamma, gae_lambda)
+        signals = {name: known[name][:, 0] for name in sorted(needs)}
     elif not needs or "scores" in each:
         signals = {name: np.zeros(ends[-1]) for name in sorted(needs)}
     else:

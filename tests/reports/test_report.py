@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOM
+from scipy import stats
 
 from dred.api import gathering
 from dred.reports import tables
@@ -23,19 +24,30 @@ def test_aggregates_by_hand():
     )
 
 
-def test_the_interval_of_a_mean_is_the_binomials():
-    """Resampling 100 fair coins gives Binomial(100, 1/2), whose 95% range is 40 to 60."""
-    assert estimate(mean, (np.arange(100.0) % 2)[:, None]) == pytest.approx(
-        (0.5, 0.4, 0.6), abs=0.011
-    )
+def test_intervals_of_means_are_students_and_welchs(rng):
+    x, y = rng.normal(size=(4, 3)), 3 * rng.normal(size=(6, 3))
+    expected = stats.ttest_1samp(x.mean(1), 0).confidence_interval()
+    assert estimate(mean, x)[1:] == pytest.approx(tuple(expected))
+    expected = stats.ttest_ind(x.mean(1), y.mean(1), equal_var=False).confidence_interval()
+    assert estimate(lambda a, b: mean(a) - mean(b), x, y)[1:] == pytest.approx(tuple(expected))
+    assert np.isnan(estimate(mean, x[:1]).low)
 
 
-def test_seeds_are_resampled_whole_and_methods_apart():
-    lucky_and_not = np.array([[0.0] * 20, [1.0] * 20])
-    assert estimate(mean, lucky_and_not) == estimate(iqm, lucky_and_not) == (0.5, 0, 1)
-    assert estimate(improvement, lucky_and_not + 5, lucky_and_not) == (1, 1, 1)
-    assert estimate(lambda x, y: mean(x) - mean(y), lucky_and_not, lucky_and_not) == (0, -1, 1)
-    assert np.isnan(estimate(mean, lucky_and_not[:1]).low)
+@pytest.mark.parametrize("seeds", [3, 5])
+@pytest.mark.parametrize("statistic", [mean, iqm, improvement])
+def test_intervals_cover_the_truth(statistic, seeds, rng):
+    """Scores are a seed's luck, plus a structure's difficulty, plus noise."""
+
+    def draw(n):
+        samples = [
+            lead + rng.normal(size=(n, 1)) + [0, 1, 2, 4] + rng.normal(size=(n, 4)) / 2
+            for lead in (1.5, 0)
+        ]
+        return samples if statistic is improvement else samples[:1]
+
+    truth = np.mean([statistic(*draw(500)) for _ in range(20)])
+    found = np.array([estimate(statistic, *draw(seeds)) for _ in range(600)])
+    assert ((found[:, 1] <= truth) & (truth <= found[:, 2])).mean() > 0.925
 
 
 def test_runs_are_grouped_by_all_but_their_seed():
@@ -80,7 +92,8 @@ def test_report(dred, monkeypatch):
     )
     row = found.loc["el_dred", "test", "return", "mean"]
     by_seed = pd.read_csv("results/model.csv").groupby("xpid")["return"].mean()
-    assert row.tolist() == pytest.approx([2, by_seed.mean(), by_seed.min(), by_seed.max()])
+    interval = stats.ttest_1samp(by_seed, 0).confidence_interval()
+    assert row.tolist() == pytest.approx([2, by_seed.mean(), *interval])
 
     recorded = run_rows(Path("report")).loc[by_seed.index, "test_return"]
     assert recorded.tolist() == pytest.approx(by_seed.tolist())

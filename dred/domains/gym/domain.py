@@ -270,8 +270,8 @@ class GymDomain:
                 integers += [name] * bool(is_count and not (values % 1).any())
             elif (outside := (values < limits[0]) | (values > limits[1])).any():
                 raise DredError(
-                    f"{columns.place(int(outside.argmax()))}: {name} is {values[outside][0]:g}, outside "
-                    f"{limits[0]:g} to {limits[1]:g}"
+                    f"{columns.place(int(outside.argmax()))}: {name} is {values[outside][0]:g}, "
+                    f"outside {limits[0]:g} to {limits[1]:g}"
                 )
         return replace(self, parameters=ranges, integers=tuple(integers))
 

@@ -75,10 +75,10 @@ def converted(name: str, rng: Rng) -> Array:
     """A level of one of `minigrid`'s own environments."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     import gymnasium
-    from minigrid.minigrid_env import MiniGridEnv
+    import minigrid  # whole, so that another thread waits until its environments are registered
 
     env = gymnasium.make(name).unwrapped
-    assert isinstance(env, MiniGridEnv)
+    assert isinstance(env, minigrid.minigrid_env.MiniGridEnv)
     env.reset(seed=int(rng.integers(2**31)))
     encoded = env.grid.encode()
     encoded[tuple(env.agent_pos)] = ENCODING[START]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Le
@@ -70,7 +70,7 @@ class CaveEscape:
             palette=tiles.ENCODING[: tiles.START] / 10,
         )
 
-    def sized(self, shape: tuple[int, ...]) -> CaveEscape:
+    def sized(self, shape: tuple[int, ...]) -> Self:
         return replace(self, shape=shape)
 
     def simulator(self, slots: int) -> GridSimulator:

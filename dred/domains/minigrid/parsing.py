@@ -7,13 +7,13 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.domains.minigrid import tiles
+from dred.domains.minigrid.simulator import DIRECTIONS
 from dred.grids.text import checked_levels, read_grids
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array
 
 ARROWS = ">v<^"
-DIRECTIONS = ("east", "south", "west", "north")
 # `pprint_grid` gives each cell two characters: its object and its colour.
 _PRINTED_ROW = re.compile(r"^[ \t]*(WG(?:..)*WG)[ \t]*$", re.MULTILINE)
 _PRINTED_CELLS = {"  ": ".", ">>": ">", "VV": "v", "<<": "<", "^^": "^"}

@@ -13,6 +13,7 @@ from dred.support.random import mix
 from dred.support.types import Array
 
 LEFT, RIGHT, FORWARD = range(3)
+DIRECTIONS = ("east", "south", "west", "north")
 X, Y, DIRECTION, TIME, LIMIT, RUNNING = range(6)
 """The columns of the `agents` array."""
 MOST_STEPS = 2**31 - 1  # that its integers can count
@@ -23,7 +24,10 @@ def step_limit(height: int, width: int) -> int:
 
 
 class GridSimulator(ArraySimulator):
-    """Observations are [slots, view * view + 1]: the view's tiles by [x, y], then the direction."""
+    """Observations are [slots, view * view + 1]: the view's tiles by [x, y], then the direction.
+
+    A level's `direction` and `max_steps` columns, where it has them, replace the domain's rules.
+    """
 
     STATE = ("grids", "agents")
 
@@ -54,9 +58,18 @@ class GridSimulator(ArraySimulator):
                 "these levels have no start: layouts can be played only once a recipe has "
                 "placed tiles on them (dataset.source_dataset)"
             )
+        if "direction" in levels.info:
+            for code, name in enumerate(DIRECTIONS):
+                self.agents[slots[levels.info["direction"] == name], DIRECTION] = code
+        if "max_steps" in levels.info:
+            own = levels.info["max_steps"] > 0
+            self.agents[slots[own], LIMIT] = np.minimum(levels.info["max_steps"][own], MOST_STEPS)
 
     def observe(self) -> Array:
-        return _observe(self.grids, self.agents, self.view_size, self.see_through_walls)
+        seen = _observe(self.grids, self.agents, self.view_size)
+        if not self.see_through_walls:
+            occlude_views(seen, self.view_size, np.ones(len(seen), bool))
+        return seen
 
     def step(self, actions: Array) -> Step:
         if actions.shape != (len(self.agents),):
@@ -131,9 +144,8 @@ def _step(grids: Array, agents: Array, actions: Array) -> tuple[Array, Array, Ar
 
 
 @kernel
-def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) -> Array:
+def _observe(grids: Array, agents: Array, size: int) -> Array:
     out = np.empty((len(agents), size * size + 1), np.uint8)
-    lit = np.empty((size, size), np.bool_)
     half, (n, height, width) = size // 2, grids.shape
     cells = grids.reshape(n, height * width)
     by_row, by_column = np.empty(size, np.uint64), np.empty(size, np.uint64)
@@ -152,10 +164,16 @@ def _observe(grids: Array, agents: Array, size: int, see_through_walls: bool) ->
                 out[i, np.uint64(column * size + row)] = WALL if tile == PADDING else tile
         out[i, half * size + size - 1] = EMPTY
         out[i, size * size] = agents[i, DIRECTION]
-    if not see_through_walls:
-        for i in range(len(agents)):
-            _occlude(out[i], lit)
     return out
+
+
+@kernel
+def occlude_views(views: Array, size: int, chosen: Array) -> None:
+    """Hide, in the `chosen` observations, what lies behind walls."""
+    lit = np.empty((size, size), np.bool_)
+    for i in range(len(views)):
+        if chosen[i]:
+            _occlude(views[i], lit)
 
 
 @kernel

@@ -1,0 +1,19 @@
+# The twelve tasks of the DCD benchmark.
+_target_: dred.domains.maze.benchmark.TaskRecipe
+name: maze_dcd
+path: null
+seed: 0
+episodes: 100  # of each task
+tasks:
+  - SixteenRooms
+  - SixteenRoomsFewerDoors
+  - Labyrinth
+  - Labyrinth2
+  - Maze
+  - Maze2
+  - Maze3
+  - SmallCorridor
+  - LargeCorridor
+  - PerfectMazeMedium
+  - SimpleCrossing
+  - FourRooms

@@ -1,0 +1,7 @@
+defaults:
+  - mazes
+  - _self_
+
+name: mazes_small
+train: 2
+test: 4

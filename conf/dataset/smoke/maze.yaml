@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/mazes_small@_here_

@@ -1,0 +1,26 @@
+# @package _global_
+domain:
+  _target_: dred.domains.maze.domain.Maze
+  view_size: 5
+  see_through_walls: true
+  deterministic_start_state: false
+  actions: 3  # or the benchmark's 7, of which four do nothing
+  max_steps: null  # null: a level's own limit, or else 10/9 of its area
+  max_objects: 59  # walls drawn for a random level
+
+reported_suites: [test, dcd, dcd_large]
+
+suites:
+  train: ["mazes:train"]
+  test: ["mazes:test"]
+  dcd: ["maze_dcd:all"]
+  dcd_large: ["maze_dcd_large:all"]
+  dcd_extra: ["maze_dcd_extra:all"]
+  validation: ["maze_validation:all"]
+  validation_large: ["maze_validation_large:all"]
+
+# What changes under each preset.
+tuned:
+  paper:
+    domain: {actions: 7}
+    student: {num_envs: 32, bootstrap_time_limit: true}

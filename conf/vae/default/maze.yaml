@@ -1,0 +1,2 @@
+defaults:
+  - /vae/staged@_here_
