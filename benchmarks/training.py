@@ -13,17 +13,10 @@ from time import perf_counter
 
 import torch
 
-from benchmarks.common import cycles, race, seconds, show, trainer, workspace
-from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Exam, play_levels
+from benchmarks.common import cycles, race, seconds, show, trainer
+from dred.training.loop import Trainer
 
 PAPER_UPDATE_FLOPS = 128e9
-# One step of the fast student as dense products: 25 cells of 5 tiles and 4 directions, LSTM 64, 4
-# outputs.
-FAST_INPUT, FAST_REST = 2 * 129 * 64, 2 * (128 * 256 + 64 * 4)
-FAST_FORWARD = FAST_INPUT + FAST_REST
-# The rollout and the update run it forwards; the backward pass needs no gradient for the inputs.
-FAST_TRAINING = 2 * FAST_FORWARD + FAST_INPUT + 2 * FAST_REST
 
 
 def matrix_rate(threads: int) -> float:
@@ -46,7 +39,7 @@ def paper(peer: str) -> None:
     show(
         "paper PLR update against JaxUED",
         f"{theirs / plr:.2f}x ({plr:.2f} s and {theirs:.2f} s)",
-        "2x",
+        "2.7x",
     )
     show(
         "  against 128 GFLOP at the matrix rate",
@@ -68,22 +61,22 @@ def _in_two_processes(work: Callable[[], object]) -> None:
 
 
 def fast() -> None:
-    runs = [trainer(f"method=uniform threads={threads}") for threads in (1, 2)]
-    works = [cycles(run, 5) for run in runs]
-    one, two, apart = race(*works, partial(_in_two_processes, works[0]), rounds=15)
-    steps, rate = 5 * runs[0].student.num_envs * runs[0].student.rollout_steps, matrix_rate(1)
-    share = steps * FAST_TRAINING / one / rate
-    show(
-        "fast training, one thread",
-        f"{share:.0%} of {rate / 1e9:.0f} GFLOP/s ({steps / one:,.0f} steps/s)",
-        "50%",
-    )
-    show("  two threads against one", f"{one / two:.2f}x ({steps / two:,.0f} steps/s)", "1.5x")
+    runs = [trainer(f"method=vae_dred threads={threads}") for threads in (1, 2)]
+
+    def work(run: Trainer) -> None:
+        cycles(run, 12)()
+        run.student.weights()  # waits for an update in the background
+
+    works = [partial(work, run) for run in runs]
+    one, two, apart = race(*works, partial(_in_two_processes, works[0]))
+    steps = 12 * runs[0].student.num_envs * runs[0].student.rollout_steps
+    show("fast VAE-DRED, one thread", f"{steps / one:,.0f} steps/s")
+    show("  two threads against one", f"{one / two:.2f}x ({steps / two:,.0f} steps/s)", "1.6x")
     show("  two separate runs against one", f"{2 * one / apart:.2f}x")
 
 
 def whole_run() -> None:
-    """Where the time of a whole VAE-DRED run goes, and how fast its agent is evaluated."""
+    """Where the time of a whole VAE-DRED run goes."""
     run = trainer("method=vae_dred")
     cycles(trainer("method=vae_dred"), 12)()  # loads every kernel
     spent: Counter[str] = Counter()
@@ -112,17 +105,6 @@ def whole_run() -> None:
     show("teacher and generator under fast", f"{teacher:.0%} of {total:.0f} s", "at most 25%")
     for label, time in spent.most_common():
         show(f"  {label}", f"{time / total:.1%}")
-
-    with workspace("method=uniform") as parts:
-        levels = parts.dataset.read("test")
-    agent = Agent("benchmark", "model", run.domain, run.student.policy())
-    steps = play_levels(agent, levels, Exam())["length"].sum()
-    (time,) = race(lambda: play_levels(agent, levels, Exam()))
-    show(
-        "evaluation, one thread",
-        f"{steps * FAST_FORWARD / time / matrix_rate(1):.0%} of the matrix rate ({time:.2f} s)",
-        "40%",
-    )
 
 
 def peak_memory(*arguments: str) -> float:

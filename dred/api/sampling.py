@@ -14,6 +14,7 @@ from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, LevelGenerator
+from dred.evaluation.fidelity import fidelity
 from dred.evaluation.generated import measure_levels
 from dred.generators.interpolation import Interpolator
 from dred.nn.devices import tuned
@@ -139,10 +140,11 @@ def _report(
 ) -> pd.DataFrame:
     from dred.reports.levels import hints_picture, strips
 
-    domain, training = workspace.domain, workspace.train_levels
+    domain, training, real = workspace.domain, workspace.train_levels, workspace.real_levels
     table = pd.DataFrame(
         [
             {"levels": name, **measure_levels(domain, levels, training)}
+            | ({} if name == "real test levels" else fidelity(domain, levels, real, training))
             for name, levels in sets.items()
         ]
     )

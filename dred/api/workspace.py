@@ -131,6 +131,20 @@ class Workspace:
             / f"{name}-{self.dataset.name}-{digest}.safetensors"
         )
 
+    @property
+    def real_levels(self) -> Levels:
+        """What a generator is judged against: test levels, if there are enough."""
+        return self.dataset.read("test") if self.dataset.count("test") >= 30 else self.train_levels
+
+    def _faults(self, model: LevelVAE) -> list[str]:
+        from dred.evaluation.fidelity import MOST_LEVELS, faults
+        from dred.generators.interpolation import Interpolator
+
+        made = Interpolator(model, self.train_levels).generate(
+            MOST_LEVELS, np.random.default_rng(0)
+        )
+        return faults(self.domain, made, self.real_levels, self.train_levels)
+
     def pretrain(self, overwrite: bool = False) -> Path:
         """Train the local VAE, under a lock, unless it is there."""
         path = self.local_vae
@@ -152,6 +166,6 @@ class Workspace:
                     resume_file,
                     "cpu" if self._backend == "dgl" else self.device,  # PyPI's DGL has no CUDA
                 )
-                save_vae(path, model, recipe, self.domain, self.dataset)
+                save_vae(path, model, recipe, self.domain, self.dataset, self._faults(model))
                 resume_file.unlink(missing_ok=True)
         return path

@@ -15,7 +15,7 @@ from omegaconf import DictConfig
 
 from dred.cli import commands
 from dred.cli.flags import translate
-from dred.cli.sweeps import in_sweep, thread_share
+from dred.cli.sweeps import in_sweep, thread_share, typed_overrides
 from dred.config.jobs import explain as explain
 from dred.config.jobs import explaining, settle
 from dred.config.loader import CONF as CONF
@@ -74,7 +74,7 @@ def run_job(command: str, config: DictConfig) -> None:
     hydra = HydraConfig.get()
     os.chdir(hydra.runtime.cwd)  # a worker may start elsewhere
     folders = {source.provider: Path(source.path) for source in hydra.runtime.config_sources}
-    loader, overrides = Loader(folders.get(OWN), folders["main"]), list(hydra.overrides.task)
+    loader, overrides = Loader(folders.get(OWN), folders["main"]), typed_overrides()
     try:
         with explaining(command, loader):
             job = settle(command, config, loader, overrides, hydra.job.config_name, in_sweep())

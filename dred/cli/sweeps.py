@@ -1,9 +1,11 @@
 """What a job learns from the Hydra that launched it."""
 
 import os
+from typing import cast
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
+from omegaconf import OmegaConf
 
 from dred.config.jobs import Job, typed_keys
 from dred.support.threads import MOST_THREADS, available_cores
@@ -12,6 +14,11 @@ from dred.support.types import Config
 
 def in_sweep() -> bool:
     return HydraConfig.get().mode == RunMode.MULTIRUN
+
+
+def typed_overrides() -> list[str]:
+    """With their interpolations left as they were typed."""
+    return cast(list[str], OmegaConf.to_container(HydraConfig.get().overrides.task))
 
 
 def thread_share(config: Config) -> int:
@@ -33,5 +40,5 @@ def thread_share(config: Config) -> int:
 def run_name(config: Config) -> str:
     from dred.config.naming import job_name
 
-    typed = typed_keys(list(HydraConfig.get().overrides.task))
+    typed = typed_keys(typed_overrides())
     return job_name(Job(config, typed=typed, sweep=in_sweep()))

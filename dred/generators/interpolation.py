@@ -58,6 +58,8 @@ class Interpolator:
         )
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
+        if self.vae.samples_directly:
+            return self.prior(n, rng)
         ends = self.train_levels.data[
             rng.integers(0, len(self.train_levels), 2 * -(-n // self.points))
         ]

@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import numpy as np
 import pytorch_lightning as pl
@@ -135,6 +135,9 @@ def fit(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         model = make()
+    if model.samples_directly:
+        cast(Any, model).fit(settings.kept(levels).data, np.random.default_rng(settings.seed))
+        return model
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads)

@@ -71,3 +71,8 @@ def test_a_dataset_spreads_over_jobs(dred, domain):
         for root in ("datasets", "whole")
     )
     assert spread.digest == whole.digest
+
+
+def test_an_interpolated_name_is_used_as_it_is(dred):
+    dred("train -m method=plr updates=1 seed=3 xpid=s${seed}")
+    assert Path("runs/s3/model.tar").exists()

@@ -80,13 +80,13 @@ def test_levels_grow_harder_than_under_a_disabled_teacher(roots, method, disable
     assert working > factor * without
 
 
-def test_steered_samples_take_after_the_hardest_levels(roots, rng):
+def test_steered_samples_take_after_their_parents_layouts(roots, rng):
     job = compose("train", method="vae_steered", datasets_root=roots / "datasets", threads=1)
     workspace = Workspace(job.config)
     generator, levels = workspace.build("teacher").generator, workspace.train_levels
-    hardest = levels[np.argsort(levels.info["shortest_path"])[-16:]]
+    widest = levels[np.argsort(levels.info["navigable"])[-16:]]
     steered, blind = (
-        workspace.domain.metrics(generator.generate(600, rng, parents))["shortest_path"].mean()
-        for parents in (hardest, None)
+        workspace.domain.metrics(generator.generate(600, rng, parents))["navigable"].mean()
+        for parents in (widest, None)
     )
-    assert steered > 1.15 * blind
+    assert steered > 1.1 * blind

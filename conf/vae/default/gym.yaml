@@ -1,2 +1,2 @@
 defaults:
-  - /vae/vector@_here_
+  - /vae/mixture@_here_

@@ -17,6 +17,8 @@ class LevelVAE(nn.Module, ABC):
     """Levels go in and come out as the domain's arrays [n, ...]; latent vectors are [n, latent]."""
 
     latent: int
+    samples_directly = False
+    """True for a model with `fit(levels, rng)`, whose new levels come from its prior."""
 
     @abstractmethod
     def encode(self, levels: Array) -> tuple[Tensor, Tensor]:

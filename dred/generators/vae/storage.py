@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors
@@ -27,8 +28,17 @@ def make_vae(recipe: Config, domain: Domain, backend: str) -> LevelVAE:
     return model
 
 
-def save_vae(path: Path, model: LevelVAE, recipe: Config, domain: Domain, dataset: Dataset) -> None:
+def save_vae(
+    path: Path,
+    model: LevelVAE,
+    recipe: Config,
+    domain: Domain,
+    dataset: Dataset,
+    faults: Sequence[str] = (),
+) -> None:
+    """`faults` are shown as a warning whenever the file is loaded."""
     about = {
+        "faults": list(faults),
         "format_version": FORMAT_VERSION,
         "recipe": recipe,
         "domain": domain.name,
@@ -83,6 +93,8 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
                 f"{path} was trained on {about['dataset']['name']}, whose levels are not "
                 f"those of {dataset.path}"
             )
+        if about.get("faults"):
+            warn(f"{path} is a poor generator: {'; '.join(about['faults'])}")
         check_stored(about["recipe"], "dred.generators", path)
         model = make_vae(about["recipe"], domain, backend)
         model.load_state_dict(_checked_tensors(path, about))
