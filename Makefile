@@ -9,7 +9,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test bench reproduce ablations best paper domains
+.PHONY: quickstart test bench reproduce ablations best paper mazes domains
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -46,8 +46,13 @@ best: .venv/.sweep
 	$(call report,best)
 
 paper: .venv/.sweep
-	$(SWEEP) log_dir=runs/paper preset=paper method=plr,vae_dred updates=1500
+	$(SWEEP) log_dir=runs/paper preset=paper method=plr,vae_dred
 	$(call report,paper)
+
+mazes: .venv/.sweep
+	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 \
+		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred
+	$(BIN)/dred eval base_path=runs/maze datasets=dcd,dcd_large result_filename_prefix=maze_
 
 domains: .venv/.sweep
 	$(SWEEP) log_dir=runs/frozen_lake seed=0,1,2 domain=frozen_lake

@@ -72,7 +72,7 @@ def same(base: Path) -> None:
         preset = "fast" if side == "release" else "long"
         dred(
             base / side,
-            f"train preset={preset} threads=1 updates=40 held_out_interval=0 log_dir=same xpid={turn}",
+            f"train preset={preset} threads=1 updates=40 log_dir=same xpid={turn}",
         )
         times[side] += seconds_of(base / side / f"same/{turn}")
     show(
@@ -91,7 +91,8 @@ def agent(base: Path) -> None:
     ]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda job: dred(*job), jobs))
-        line = "eval base_path=agent threads=1 datasets=validation,validation_hardcore episodes=3 overwrite=true"
+        line = "eval base_path=agent threads=1 episodes=3 overwrite=true"
+        line += " datasets=validation,validation_hardcore"
         list(pool.map(lambda side: dred(base / side, line), SIDES))
     for side in SIDES:
         scores = pd.read_csv(base / side / "results/model.csv").groupby(["dataset", "xpid"])
@@ -101,7 +102,9 @@ def agent(base: Path) -> None:
             means.loc["validation_hardcore", "solved"],
         )
         seconds = [round(seconds_of(base / side / f"agent/{seed}")) for seed in range(3)]
-        found = f"return {returns.mean():.4f} {returns.round(3).tolist()}, hardcore {solved.mean():.3f} {solved.round(3).tolist()}"
+        found = ", ".join(
+            f"{s.name} {s.mean():.4f} {s.round(3).tolist()}" for s in (returns, solved)
+        )
         show(f"vae_dred under fast, {side}", f"{found}, seconds {seconds}")
 
 

@@ -95,6 +95,12 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
     try:
         adapter = TypeAdapter(annotation)
     except PydanticUserError:  # a protocol, which only `check_domain` and use can test
+        if getattr(annotation, "__module__", "").startswith("dred.") and isinstance(
+            annotation, type
+        ):
+            raise DredError(
+                f"bad value {key}={value!r:.40}: it should be a mapping with a {TARGET}"
+            ) from None
         return value
     try:
         found = adapter.validate_python(value)

@@ -108,6 +108,7 @@ def test_each_experiment_trains(dred, path):
         ("train xpid=../up", "bad value xpid"),
         ("train xpid==1+1", "bad value xpid"),
         ("train xpid=a<b&c", "bad value xpid"),
+        ("train method=plr teacher.buffer=3", "bad value teacher.buffer=3"),
         ("train device=tpu", "bad value device"),
         ("train domain.view_size=4", "odd"),
         (

@@ -49,7 +49,12 @@ class Lamp(gymnasium.Env):
 @pytest.fixture
 def poles(dred, rng):
     table = pd.DataFrame(
-        {"length": rng.uniform(0.3, 1, 12), "gravity": 9.81, "Split": ["train"] * 8 + ["Test"] * 4}
+        {
+            "length": rng.uniform(0.3, 1, 12),
+            "gravity": 9.81,
+            "site": "north",
+            "Split": ["train"] * 8 + ["Test"] * 4,
+        }
     )
     table.to_csv("poles.csv", sep=";", decimal=",")
     return table

@@ -253,6 +253,7 @@ class GymDomain:
         columns, ranges = Columns(table, self.names or ["seed"]), dict(self._ranges)
         used = {*LABELS, *(columns.find(name) for name in self.names)}
         others = [name for name in columns.names if name not in used]
+        others = [name for name in others if self._attribute(name) or not columns.is_text(name)]
         if not ranges and columns.find("seed"):
             return self
         if extend or not ranges:
@@ -288,7 +289,7 @@ class GymDomain:
         data = np.stack([columns.numbers(name, whole=not self.names) for name in names], 1)
         used = {columns.find(name) for name in names} | {"level", "level_id", "origin", "depth"}
         info = {name: columns.text(name) for name in columns.names if name not in used}
-        if unset := [name for name in info if name not in LABELS]:
+        if unset := [name for name in info if name not in LABELS and not columns.is_text(name)]:
             warn(
                 f"{columns.source}: {', '.join(unset)} will not be set, as `parameters` lacks them"
             )

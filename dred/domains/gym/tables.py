@@ -70,7 +70,7 @@ class Columns:
                 raise DredError(f"{self.place(row)}: {name} is {cell!r:.40}, and should be {kind}")
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         dotted = any("." in cell for cell in cells)
-        if commas and (dotted or all(_THOUSANDS.fullmatch(cells[row]) for row in commas)):
+        if commas and (dotted or not self._has_decimal_commas()):
             raise DredError(
                 f"{self.place(commas[0])}: in {cells[commas[0]]}, the comma may mark thousands or "
                 "decimals: write plain digits and a decimal point"
@@ -78,6 +78,14 @@ class Columns:
         if whole:
             return np.array([int(re.split("[.,]", cell)[0]) for cell in cells], np.int64)
         return np.array([cell.replace(",", ".") for cell in cells], np.float64) + 0.0  # no -0.0
+
+    def _has_decimal_commas(self) -> bool:
+        """Whether some number's comma cannot be a thousands mark."""
+        cells = (cell for row in self._table.rows for cell in row if "," in cell)
+        return any(NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
+
+    def is_text(self, name: str) -> bool:
+        return not any(map(NUMBER.fullmatch, self.text(name)))
 
     def splits(self) -> list[str]:
         splits = [cell.lower() for cell in self.text("split")]
