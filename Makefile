@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 RUN := vae_dred-fast-seed0
 
 JOBS ?= 2
@@ -9,7 +9,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test bench reproduce ablations best paper mazes domains
+.PHONY: quickstart test test-lowest bench reproduce ablations best paper mazes domains
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -20,9 +20,18 @@ quickstart: .venv/.core
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	@# Kernels compile on the other core meanwhile, so that the tests' workers do not both do it.
+	$(BIN)/python tests/compile_kernels.py & $(BIN)/mypy; status=$$?; wait; exit $$status
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile -q
+	$(BIN)/pytest -n 2 --dist worksteal -q --durations=10
+
+# The same tests on the oldest versions that setup.cfg allows. PyPI's torch of that age needs CUDA's
+# libraries, several gigabytes of them.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^install_requires/,/^$$/s/^ *\([a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg > .venv-lowest/pins.txt
+	.venv-lowest/bin/python -m pip install --quiet -c .venv-lowest/pins.txt -e '.[dev,dgl,sb3,tensorboard,sweep,ray,slurm]'
+	.venv-lowest/bin/pytest -n 2 --dist loadfile -q
 
 bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels

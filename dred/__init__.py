@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from dred.domains.boids.domain import Boids as Boids
     from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
     from dred.domains.gym.domain import GymDomain as GymDomain
+    from dred.domains.key_door.domain import KeyDoor as KeyDoor
     from dred.domains.maze.domain import Maze as Maze
     from dred.domains.minigrid.domain import CaveEscape as CaveEscape
     from dred.evaluation.agents import load_agent as load_agent
@@ -45,6 +46,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
+    "KeyDoor": "domains.key_door.domain",
     "Maze": "domains.maze.domain",
     "Curriculum": "api.curriculum",
     "GymDomain": "domains.gym.domain",

@@ -7,7 +7,7 @@ gymnasium.register(
     entry_point="dred.domains.minigrid.gym:CaveEscapeEnv",
     vector_entry_point="dred.domains.minigrid.gym:CaveEscapeVectorEnv",
 )
-for _name in ("FrozenLake", "Boids", "Maze"):
+for _name in ("FrozenLake", "Boids", "Maze", "KeyDoor"):
     gymnasium.register(
         f"dred/{_name}-v0",
         entry_point="dred.domains.gym_envs:make_env",

@@ -49,6 +49,28 @@ TASKS = {
         100_000,
         50,
     ),
+    "far_flag": Task(
+        "MountainCar-v0",
+        {"force": (0.0005, 0.001), "goal_position": (-0.3, 0.55)},
+        -199,
+        45_000,
+        32,
+    ),
+    "stuck_car": Task(
+        "MountainCar-v0",
+        {"force": (0.0001, 0.0007), "goal_position": (-0.3, 0.55)},
+        -199,
+        45_000,
+        48,
+    ),
+    # The track ends at 0.6, so four flags in five cannot be reached.
+    "lost_flag": Task(
+        "MountainCar-v0",
+        {"force": (0.0005, 0.001), "goal_position": (-0.45, 4.5)},
+        -199,
+        60_000,
+        64,
+    ),
     "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
 }
 

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -82,4 +83,12 @@ def roots(tmp_path_factory):
 @pytest.fixture
 def dred(roots, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", sys.path.copy())  # each command adds its folder
     return Shell(roots, capsys)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of a report's other parts. Its figures take many seconds."""
+    monkeypatch.setattr("dred.reports.page.all_figures", lambda *_: {})
+    monkeypatch.setattr("dred.evaluation.information._MOST_ITERATIONS", 2)

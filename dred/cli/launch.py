@@ -45,13 +45,16 @@ def launch(command: str, arguments: list[str]) -> None:
         elif given.resolve or given.experimental_rerun:
             raise DredError("--resolve needs --cfg job, and a run is repeated by its own command")
         else:
-            _run(hydra, command, name, given)
+            _run(hydra, loader, command, name, given)
 
 
-def _run(hydra: Hydra, command: str, name: str, given: Namespace) -> None:
-    # Asking for the mode composes the config once more, and no file of dred's sets one.
-    may_set = name != command or given.config_dir or any("hydra.mode" in o for o in given.overrides)
-    if given.multirun or (may_set and hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN):
+def _run(hydra: Hydra, loader: Loader, command: str, name: str, given: Namespace) -> None:
+    own_hydra = given.config_name or given.config_dir or any("hydra" in o for o in given.overrides)
+    if not (given.multirun or own_hydra):  # nothing asks for Hydra's runner, which is slow
+        job = settle(command, loader.compose(name, given.overrides), loader, given.overrides)
+        getattr(commands, f"run_{command}")(job)
+        return
+    if given.multirun or hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN:
         hydra.multirun(
             name, lambda config: run_job(command, config), [*given.overrides, "hydra.mode=MULTIRUN"]
         )

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -57,6 +58,12 @@ class PluginConfigs(SearchPathPlugin):
                     search_path.prepend(package, place, SearchPathQuery(provider="schema"))
 
 
+@cache
+def _remembered(*_plugins: str) -> tuple[dict[str, list[str]], dict[str, Config]]:
+    """Each group's options, and the options that have been composed alone."""
+    return {}, {}
+
+
 class Loader(ConfigLoaderImpl):
     """The user's `folder`, then dred's own files in `main`, then those of plug-ins."""
 
@@ -74,8 +81,9 @@ class Loader(ConfigLoaderImpl):
             place = f"{FolderSource.scheme()}://{self.folder}"
             search_path.prepend(OWN, place, SearchPathQuery(provider="main"))
         super().__init__(search_path)
-        self._options: dict[str, list[str]] = {}
-        self._alone: dict[str, Config] = {}
+        # Installed files do not change while a program runs. A user's own may.
+        installed = self.folder is None and main == CONF
+        self._options, self._alone = _remembered(*plugin_packages()) if installed else ({}, {})
         self.get_sources()[-1] = StructuredConfigSource("schema", "structured://")
 
     def load_configuration(
@@ -149,8 +157,12 @@ class Loader(ConfigLoaderImpl):
 
 def resolved(config: DictConfig, complete: bool = True) -> Config:
     """Plain values, without the `hydra` node, which `${hydra:...}` refers to where it is there."""
-    if "hydra" in config:
-        config = OmegaConf.create(_relinked(OmegaConf.to_container(config)))
+    plain: Any = OmegaConf.to_container(config)
+    if (hydra := plain.pop("hydra", None)) is not None:
+        named = set(re.findall(r"\$\{hydra:(\w+)", str(plain)))
+        config = OmegaConf.create(
+            _relinked(plain | {"hydra": {k: hydra[k] for k in named & hydra.keys()}})
+        )
     return {
         str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=complete)
         if OmegaConf.is_config(value := config[key])

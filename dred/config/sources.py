@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from hydra._internal.core_plugins import structured_config_source
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigLoadError, ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -39,6 +40,12 @@ class FolderSource(FileConfigSource):
 
     def is_config(self, config_path: str) -> bool:
         return self.file(config_path).is_file() or self._tuned(config_path) is not None
+
+    def is_group(self, config_path: str) -> bool:
+        return config_path in ("tuning", "tuning/methods") or super().is_group(config_path)
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        return super().list(config_path, results_filter) if super().is_group(config_path) else []
 
     def load_config(self, config_path: str) -> ConfigResult:
         file, group = self.file(config_path), config_path.rpartition("/")[0]

@@ -8,6 +8,7 @@ from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import stepper
 from dred.nn.kernels.advantages import gae
 from dred.nn.ppo import PPO, PPOSettings, Rollout
+from dred.support.errors import DredError
 from dred.support.random import draw_seeds
 from dred.support.types import Array, Count, Natural, State, Stats
 
@@ -33,6 +34,10 @@ class GridDesigner:
     ):
         gridded = require(domain, Gridded, "a learned designer")
         self.schema = schema = gridded.grid
+        if schema.singles:
+            raise DredError(
+                f"a learned designer cannot place the objects of {domain.name}: choose another method"
+            )
         self.shape = schema.interior_shape(gridded.shape)
         self.cells = int(np.prod(self.shape))
         self.tiles = np.array([code for code in schema.tiles.values() if code != schema.floors[0]])

@@ -22,6 +22,7 @@ class GridSchema:
         floors: the terrain that can be walked on; the first is plain floor.
         hints: the terrain that a level's graph links to the goal.
         frame: the code of a one-cell border that is no part of the graph, if there is one.
+        singles: the terrain that a level may hold only once, such as a key.
     """
 
     tiles: dict[str, int]
@@ -30,6 +31,7 @@ class GridSchema:
     start: int
     goal: int
     frame: int | None = None
+    singles: tuple[int, ...] = ()
 
     @property
     def codes(self) -> tuple[int, ...]:

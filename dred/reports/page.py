@@ -49,6 +49,7 @@ def write_report(out: Path, results: Results) -> None:
     for name, figure in all_figures(results, aggregates).items():
         with atomic(out / "figures" / f"{name}.pdf") as scratch:
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
+        figure.set_layout_engine("none")  # laying it out is most of the cost
         pictures[name] = _embedded(to_image(figure))
 
     templates = jinja2.Environment(

@@ -3,8 +3,11 @@
 import difflib
 import importlib
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +26,14 @@ TARGET = "_target_"
 
 def plugin_packages() -> list[str]:
     """Installed packages that declare a `dred.plugins` entry point."""
+    changed = (
+        Path(p).stat().st_mtime_ns for p in sys.path if p.endswith("-packages") and Path(p).exists()
+    )
+    return _plugins((*sys.path, *changed))
+
+
+@lru_cache(maxsize=1)  # until the path changes, or something is installed
+def _plugins(_state: tuple[object, ...]) -> list[str]:
     return sorted({point.module for point in entry_points(group="dred.plugins")})
 
 
@@ -120,7 +131,9 @@ def check_stored(config: Any, home: str, source: object) -> None:
         if TARGET in config:
             name = str(config[TARGET])
             allowed = tuple(f"{package}." for package in (home, *plugin_packages()))
-            target = locate(name) if name.startswith(allowed) else None
+            target = None
+            with suppress(DredError):
+                target = locate(name) if name.startswith(allowed) else None
             if not (inspect.isclass(target) and f"{target.__module__}.".startswith(allowed)):
                 raise DredError(
                     f"{source} names {name}, which is neither dred's own nor a registered "

@@ -33,7 +33,7 @@ class LevelStore:
             "solved": np.zeros(n),
             "ever_solved": np.zeros(n, bool),
             "best_return": np.full(n, -np.inf),
-            "return_means": np.full((n, len(_RETURN_FADES)), np.nan),
+            "return_means": np.zeros((n, len(_RETURN_FADES))),
             "last_drawn": np.zeros(n, np.int64),
         }
         own = (name for name in levels.info if name not in ("origin", "depth"))
@@ -72,7 +72,8 @@ class LevelStore:
         rows = found[known]
         if not len(rows):
             return
-        kept = np.where(self["played"][rows] > 0, smoothing, 0.0)
+        seen = self["played"][rows] > 0
+        kept = np.where(seen, smoothing, 0.0)
         wins = np.bincount(level, episodes.solved)[known]
         fade = _RECENCY ** counts[known]
         self["played"][rows] = fade * self["played"][rows] + counts[known]
@@ -82,9 +83,7 @@ class LevelStore:
         np.maximum.at(self["best_return"], found[level][stored], episodes.returns[stored])
         mean = (np.bincount(level, episodes.returns) / counts)[known, None]
         before, fades = self["return_means"][rows], _RETURN_FADES ** counts[known, None]
-        self["return_means"][rows] = np.where(
-            np.isnan(before), mean, mean + fades * (before - mean)
-        )
+        self["return_means"][rows] = mean + seen[:, None] * fades * (before - mean)
 
         row = np.where(known, found, rows[0])[level]
         history = History(
@@ -134,15 +133,25 @@ class LevelStore:
         return columns | {"data": pad(columns["data"], shape)}
 
     def state_dict(self) -> State:
-        return {name: column.copy() for name, column in self.columns.items()}
+        """NaN is noted apart, so that equal states compare equal."""
+        state = {name: column.copy() for name, column in self.columns.items()}
+        missing = {
+            name: np.isnan(c)
+            for name, c in state.items()
+            if name.startswith(_OWN) and c.dtype.kind == "f"
+        }
+        for name, mask in missing.items():
+            state[name][mask] = 0
+        return state | {"missing": missing}
 
     def load_state_dict(self, state: State) -> None:
-        rows = len(state["ids"])
-        # What format 1 did not store is known for the dataset's levels, which come first.
-        known = {
-            name: np.concatenate([column, blanks(column, rows - len(column))])
-            for name, column in self.columns.items()
-            if name not in state and len(column) <= rows
-        }
-        self.columns = {name: column.copy() for name, column in state.items()} | known
+        columns = {name: column.copy() for name, column in state.items() if name != "missing"}
+        for name, mask in state.get("missing", {}).items():
+            columns[name][mask] = np.nan
+        if "missing" not in state:  # format 1: the dataset's levels come first, and have columns
+            for name, column in self.columns.items():
+                rest = blanks(column, len(columns["ids"]) - len(column))
+                columns.setdefault(name, np.concatenate([column, rest]))
+            columns["return_means"][:] = 0
+        self.columns = columns
         self._index()

@@ -36,7 +36,7 @@ def plant(*names):
     return {name: Path(name).read_bytes() for name in names}
 
 
-def test_no_command_touches_a_foreign_file_or_its_own_input(dred):
+def test_no_command_touches_a_foreign_file_or_its_own_input(dred, no_figures):
     sizes = "dataset.train=1 dataset.test=1 datasets_root=."
     dred(f"generate dataset.name=made {sizes}")
     dred(TRAIN, "xpid=r")
@@ -103,7 +103,7 @@ def test_a_setting_that_was_given_and_is_now_left_out_is_noticed(dred):
     )
 
 
-def test_reports_tell_datasets_apart_and_count_a_copy_once(dred):
+def test_reports_tell_datasets_apart_and_count_a_copy_once(dred, no_figures):
     for name, text in (("a", ROOM), ("b", ROOM.replace("m", "."))):
         Path(f"{name}.txt").write_text(text)
         dred(
@@ -124,7 +124,7 @@ def test_reports_tell_datasets_apart_and_count_a_copy_once(dred):
     ]
 
 
-def test_each_damaged_run_is_named_and_the_others_go_on(dred):
+def test_each_damaged_run_is_named_and_the_others_go_on(dred, no_figures):
     dred(TRAIN, "xpid=good")
     meta = json.loads(Path("runs/good/meta.json").read_text())
     config = Path("runs/good/config.yaml").read_text()

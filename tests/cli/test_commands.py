@@ -77,6 +77,7 @@ def test_tuned_values_come_from_the_methods_file_and_yield_to_overrides():
 
     tuned = config("method/plr")["tuned"]["minigrid/fast"]["curriculum"]["dataset_temperature"]
     assert temperature() == tuned != temperature("preset=smoke")
+    assert temperature("~tuning/methods") != tuned
     assert temperature("curriculum.dataset_temperature=7") == 7
 
 

@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import gymnasium
@@ -289,11 +290,20 @@ def test_each_piece_of_advice_composes_and_sets_what_the_flag_set():
         "checkpoint",
         "generative_model_path",
     }  # these set nothing
+    batches = defaultdict(list)  # advice that chooses the same groups is composed together
     for flag, (key, value) in FLAGS.items():
         with pytest.raises(api.DredError) as error:
             translate("train", [f"--{flag}"])
         overrides = str(error.value).partition(": use ")[2].split()
-        assert flatten(compose("train", overrides).config)[key] == value, flag
+        groups = tuple(word for word in overrides if word.startswith(("method=", "preset=")))
+        batches[groups].append((key, value, overrides[len(groups) :]))
+    for groups, batch in batches.items():
+        config = flatten(
+            compose("train", [*groups, *(w for *_, words in batch for w in words)]).config
+        )
+        assert [(key, config[key]) for key, *_ in batch] == [
+            (key, value) for key, value, _ in batch
+        ]
 
 
 def test_tab_completion(dred, monkeypatch, capsys):
@@ -305,6 +315,6 @@ def test_tab_completion(dred, monkeypatch, capsys):
         return capsys.readouterr().out.split()
 
     assert offered("dred e") == ["eval", "export"]
-    assert offered("dred train method=vae") == ["method=vae_dred"]
+    assert offered("dred train method=vae") == ["method=vae_dred", "method=vae_steered"]
     assert main(["-sc", "install=bash"]) == 0
     assert capsys.readouterr().out.rstrip().endswith("-F hydra_bash_completion dred")

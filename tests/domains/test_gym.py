@@ -117,7 +117,7 @@ def test_an_episode_that_cannot_be_replayed_is_cut_short(rng):
     assert [each.step(np.ones(1, int)).truncated[0] for each in (first, second)] == [False, True]
 
 
-def test_a_table_through_every_command(dred, poles):
+def test_a_table_through_every_command(dred, poles, no_figures):
     line = f"train {POLES} method=vae_dred"
     dred(line, "xpid=whole")
     assert (

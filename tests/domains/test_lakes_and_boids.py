@@ -215,7 +215,7 @@ def test_flock_parameters_are_correlated():
 
 
 @pytest.mark.parametrize("name", ["frozen_lake", "boids"])
-def test_every_command_works_with_only_the_domain_changed(dred, name):
+def test_every_command_works_with_only_the_domain_changed(dred, no_figures, name):
     dred(f"generate domain={name} dataset=smoke/{name}")
     dred(f"pretrain domain={name} n=60")
     dred(f"sample domain={name} n=5")

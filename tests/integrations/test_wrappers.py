@@ -148,7 +148,7 @@ def test_stable_baselines_without_the_callback(capsys):
 
 @pytest.mark.parametrize(
     ("name", "steps"),
-    [("sb3_cartpole", 30_000), ("torch_loop", 100_000), ("doorkey_seeds", 40_000)],
+    [("sb3_cartpole", 10_000), ("torch_loop", 30_000), ("doorkey_seeds", 25_000)],
 )
 def test_each_example_learns(dred, monkeypatch, name, steps):
     monkeypatch.setattr("sys.argv", [name, str(steps)])

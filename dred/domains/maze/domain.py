@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.data.tables import open_array
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.domain import CaveEscape
 from dred.domains.minigrid.parsing import ARROWS, parse_levels
@@ -15,7 +18,7 @@ from dred.domains.minigrid.simulator import DIRECTIONS, GridSimulator, occlude_v
 from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, MOSS, START, WALL
 from dred.grids.edits import editable_cells
 from dred.grids.schema import GridSchema
-from dred.grids.text import write_grids
+from dred.grids.text import checked_codes, write_grids
 from dred.support.jit import kernel
 from dred.support.random import below, draw_seeds
 from dred.support.types import Array
@@ -23,7 +26,7 @@ from dred.support.types import Array
 SCHEMA = GridSchema({"wall": WALL, "empty": EMPTY}, (EMPTY,), (), START, GOAL, frame=WALL)
 
 
-def _fault(level: Array) -> tuple[int, str] | None:
+def maze_fault(level: Array) -> tuple[int, str] | None:
     rows = np.nonzero(np.isin(level, (MOSS, LAVA)))[0]
     return (int(rows[0]), "a maze has no moss or lava") if len(rows) else tiles.fault(level)
 
@@ -54,15 +57,13 @@ class Maze(CaveEscape):
 
     name: ClassVar[str] = "maze"
     grid: ClassVar[GridSchema] = SCHEMA
+    characters: ClassVar[str] = tiles.CHARACTERS
 
     def simulator(self, slots: int) -> MazeSimulator:
-        return MazeSimulator(
-            slots,
-            self.view_size,
-            self.see_through_walls,
-            self.deterministic_start_state,
-            self.max_steps,
-        )
+        return MazeSimulator(slots, *self.rules)
+
+    def fault(self, level: Array) -> tuple[int, str] | None:
+        return maze_fault(level)
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
         shape = SCHEMA.interior_shape(self.shape)
@@ -93,14 +94,22 @@ class Maze(CaveEscape):
 
     def parse(self, text: str, source: str = "text") -> Levels:
         """An arrow (> v < ^) is a start with its direction."""
-        return parse_levels(text, source, fault=_fault)
+        return parse_levels(text, source, self.characters, self.fault)
+
+    def import_levels(self, path: Path) -> Iterator[Levels]:
+        arrays = open_array(path)
+        if arrays.ndim == 4 and arrays.shape[3] == 3:  # MiniGrid's own, known by their objects
+            codes = np.full(256, 255)
+            codes[self.encoding[::-1, 0]] = np.arange(len(self.encoding))[::-1]
+            arrays = codes[arrays[..., 0].astype(np.uint8)].transpose(0, 2, 1)
+        yield Levels.of(checked_codes(arrays, str(path), self.grid.codes, self.fault))
 
     def format(self, levels: Levels) -> str:
         grids = levels.data.copy()
         for offset, name in enumerate(DIRECTIONS):
             facing = levels.column("direction", "")[:, None, None] == name
-            grids[facing & (levels.data == START)] = len(tiles.CHARACTERS) + offset
-        return write_grids(grids, tiles.CHARACTERS + ARROWS)
+            grids[facing & (levels.data == START)] = len(self.characters) + offset
+        return write_grids(grids, self.characters + ARROWS)
 
 
 @kernel

@@ -42,6 +42,7 @@ class CaveEscape:
 
     name: ClassVar[str] = "minigrid"
     grid: ClassVar[GridSchema] = tiles.SCHEMA
+    encoding: ClassVar[Array] = tiles.ENCODING
 
     view_size: Annotated[int, Ge(3), Le(31)] = 5
     see_through_walls: bool = True
@@ -74,8 +75,11 @@ class CaveEscape:
         return replace(self, shape=shape)
 
     def simulator(self, slots: int) -> GridSimulator:
-        return GridSimulator(
-            slots,
+        return GridSimulator(slots, *self.rules)
+
+    @property
+    def rules(self) -> tuple[int, bool, bool, int | None]:
+        return (
             self.view_size,
             self.see_through_walls,
             self.deterministic_start_state,
@@ -92,7 +96,7 @@ class CaveEscape:
         return gym.Dict(image=image, direction=gym.Discrete(4)), gym.Discrete(self.actions)
 
     def gym_observations(self, rows: Array) -> dict[str, Array]:
-        image = tiles.ENCODING.take(rows[:, :-1], 0).reshape(-1, self.view_size, self.view_size, 3)
+        image = self.encoding.take(rows[:, :-1], 0).reshape(-1, self.view_size, self.view_size, 3)
         return {"direction": rows[:, -1].astype(np.int64), "image": image}
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
@@ -128,4 +132,4 @@ class CaveEscape:
         return read_reference(path) if path.is_dir() else read_arrays(path)
 
     def export_array(self, levels: Levels) -> Array:
-        return tiles.to_minigrid(levels.data)
+        return self.encoding[levels.data.transpose(0, 2, 1)]

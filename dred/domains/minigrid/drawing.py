@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from dred.domains.minigrid.simulator import DIRECTION, X, Y
-from dred.domains.minigrid.tiles import cropped
+from dred.domains.minigrid.tiles import KEY, START, cropped
 from dred.grids.schema import NEIGHBOURS
 from dred.support.types import Array, State
 
@@ -19,6 +19,10 @@ COLOURS = np.array(
         (240, 110, 40),
         (250, 204, 21),
         (37, 99, 235),
+        (0, 170, 170),  # the key; then a door that is locked, closed and open
+        (150, 60, 170),
+        (190, 120, 200),
+        (230, 205, 235),
     ],
     np.uint8,
 )
@@ -28,6 +32,9 @@ _AGENT, _PATH, _VIEW = (220, 38, 90), (220, 38, 90, 150), (37, 99, 235, 50)
 def draw_level(level: Array, trail: Sequence[State], view_size: int) -> Array:
     """The level; with a trail, also the agent's path, the agent, and the square that it sees."""
     level = cropped(level)
+    if trail and level.max() >= KEY:  # these come and go
+        now = trail[-1]["grids"][: len(level), : level.shape[1]]
+        level = np.where((level == START) & (now != KEY), START, now)
     cell = max(2, (360 if trail else 120) // max(level.shape))
     pixels = COLOURS[level].repeat(cell, 0).repeat(cell, 1)
     if not trail:

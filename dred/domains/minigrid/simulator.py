@@ -5,7 +5,17 @@ import numpy as np
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
 from dred.core.simulator import ArraySimulator
-from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, START, UNSEEN, WALL
+from dred.domains.minigrid.tiles import (
+    CLOSED,
+    EMPTY,
+    GOAL,
+    LAVA,
+    LOCKED,
+    PADDING,
+    START,
+    UNSEEN,
+    WALL,
+)
 from dred.grids.schema import NEIGHBOURS
 from dred.support.errors import DredError
 from dred.support.jit import kernel
@@ -178,7 +188,7 @@ def occlude_views(views: Array, size: int, chosen: Array) -> None:
 
 @kernel
 def _occlude(view: Array, lit: Array) -> None:
-    """Light spreads from the agent sideways and forwards through every tile but wall."""
+    """Light spreads from the agent sideways and forwards through all but walls and shut doors."""
     size = len(lit)
     lit[:] = False
     lit[size // 2, size - 1] = True
@@ -186,7 +196,7 @@ def _occlude(view: Array, lit: Array) -> None:
         for side in (1, -1):
             for k in range(size - 1):
                 column = k if side == 1 else size - 1 - k
-                if lit[column, row] and view[column * size + row] != WALL:
+                if lit[column, row] and view[column * size + row] not in (WALL, LOCKED, CLOSED):
                     lit[column + side, row] = True
                     if row:
                         lit[column, row - 1] = lit[column + side, row - 1] = True

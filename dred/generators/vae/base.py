@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dred.core.protocols import Domain, Gridded, require
 from dred.grids.schema import random_symmetry
+from dred.support.errors import DredError
 from dred.support.types import Array
 
 MASKED = -1e9
@@ -45,6 +46,10 @@ class GridVAE(LevelVAE):
         super().__init__()
         gridded = require(domain, Gridded, "this VAE")
         self.schema = gridded.grid
+        if self.schema.singles:
+            raise DredError(
+                f"this VAE cannot place the objects of {domain.name}: use method=el_dred"
+            )
         self.height, self.width = self.schema.interior_shape(gridded.shape)
         self.cells = self.height * self.width
         self.terrain = np.array(list(self.schema.tiles.values()), np.uint8)

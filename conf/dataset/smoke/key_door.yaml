@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/keys_small@_here_

@@ -1,0 +1,17 @@
+# @package _global_
+domain:
+  _target_: dred.domains.key_door.domain.KeyDoor
+  view_size: 5
+  see_through_walls: true
+  deterministic_start_state: false
+  max_steps: null  # null: 10/9 of the level's area
+  max_objects: 60  # walls drawn for a random level
+
+reported_suites: [train, test, degen, large]
+
+suites:
+  train: ["keys:train"]
+  test: ["keys:test"]
+  degen: ["keys_degen:all"]
+  large: ["keys_large:all"]
+  validation: ["keys_validation:all"]
