@@ -9,7 +9,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test test-lowest bench reproduce ablations best paper mazes domains
+.PHONY: quickstart test test-slow test-lowest bench reproduce ablations best paper mazes domains
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -23,7 +23,11 @@ test: .venv/.dev
 	@# Kernels compile on the other core meanwhile, so that the tests' workers do not both do it.
 	$(BIN)/python tests/compile_kernels.py & $(BIN)/mypy; status=$$?; wait; exit $$status
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist worksteal -q --durations=10
+	$(BIN)/pytest -n 2 --dist worksteal -q -m 'not slow'
+
+test-slow: .venv/.dev
+	$(PIP) --editable '.[ray]'
+	$(BIN)/pytest -q -m slow
 
 # The same tests on the oldest versions that setup.cfg allows. PyPI's torch of that age needs CUDA's
 # libraries, several gigabytes of them.
@@ -61,7 +65,7 @@ paper: .venv/.sweep
 mazes: .venv/.sweep
 	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 \
 		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred
-	$(BIN)/dred eval base_path=runs/maze datasets=dcd,dcd_large result_filename_prefix=maze_
+	$(BIN)/python -m experiments.mazes runs/maze docs/results/mazes.csv
 
 domains: .venv/.sweep
 	$(SWEEP) log_dir=runs/frozen_lake seed=0,1,2 domain=frozen_lake
@@ -81,7 +85,7 @@ $(BIN)/python:
 	touch $@ .venv/.core
 
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,ray,slurm]'
+	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm]'
 	touch $@ .venv/.core .venv/.sweep
 
 .venv-jaxued/.done:

@@ -34,6 +34,12 @@ def with_current_tables(page: str) -> str:
     return _MARKED_TABLE.sub(lambda found: found[1] + TABLES[found[2]](), page)
 
 
+def update_pages() -> None:
+    for page in PAGES:
+        page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
+    headline_plot().savefig(ROOT / "docs/images/results.png", dpi=110)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=Path, help="the out folder of dred report")
@@ -43,9 +49,7 @@ def main() -> None:
     if arguments.csv.exists():
         rows = rows.combine_first(pd.read_csv(arguments.csv, index_col="xpid"))[rows.columns]
     rows.sort_index().round(4).to_csv(arguments.csv)
-    for page in PAGES:
-        page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
-    headline_plot().savefig(ROOT / "docs/images/results.png", dpi=110)
+    update_pages()
 
 
 if __name__ == "__main__":

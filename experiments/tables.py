@@ -128,6 +128,63 @@ def headline_plot() -> Figure:
     return add_legend(figure)
 
 
+def maze_runs() -> dict[str, pd.DataFrame]:
+    rows = pd.read_csv(RESULTS / "mazes.csv").sort_values(
+        ["preset", "dcd"], ascending=[True, False]
+    )
+    names = rows["method"].where(rows["preset"] == "fast", rows["method"] + ", " + rows["preset"])
+    return dict(iter(rows.groupby(names, sort=False)))
+
+
+def mazes() -> str:
+    def change(rows: pd.DataFrame, name: str, digits: int) -> str:
+        return " → ".join(f"{rows[f'{end}_{name}'].mean():.{digits}f}" for end in ("first", "last"))
+
+    return _table(
+        {"method": method, "seeds": len(rows), "dcd": ", ".join(f"{x:.2f}" for x in rows["dcd"])}
+        | {"dcd_large": f"{rows['dcd_large'].mean():.2f}"}
+        | {name: f"{rows[name].mean() / 1e6:.1f}M" for name in ("train_steps", "scoring_steps")}
+        | {
+            name: change(rows, name, digits)
+            for name, digits in (("walls", 0), ("shortest_path", 1), ("solvable", 2))
+        }
+        for method, rows in maze_runs().items()
+    )
+
+
+def maze_tasks() -> str:
+    published = pd.read_csv(RESULTS / "published_mazes.csv", index_col="task")
+    ours = {name: rows[published.index].mean() for name, rows in maze_runs().items()}
+    table = pd.DataFrame(ours).join(published.add_prefix("published "))
+    table.loc["mean"] = table.mean()
+    return _table(table.map("{:.2f}".format).reset_index(names="task").to_dict("records"))
+
+
+def under_sb3() -> str:
+    """Each method's test scores, and its lead over uniform sampling with Welch's 95% interval."""
+    table: list[dict[str, object]] = []
+    for task, rows in pd.read_csv(RESULTS / "sb3.csv").groupby("task", sort=False):
+        uniform = rows[rows["method"] == "uniform"]["test_return"]
+        for method, own in rows.groupby("method", sort=False):
+            lead = (
+                "" if method == "uniform" else f"{own['test_return'].mean() - uniform.mean():+.1f}"
+            )
+            if lead and min(len(own), len(uniform)) > 2:
+                found = ttest_ind(own["test_return"], uniform, equal_var=False)
+                lead += " [{:+.1f}, {:+.1f}]".format(*found.confidence_interval())
+            scores = f"{own['test_return'].mean():.1f} / {own['test_solved'].mean():.2f}"
+            table.append(
+                {
+                    "task": task,
+                    "method": method,
+                    "seeds": len(own),
+                    "test": scores,
+                    "lead in return": lead,
+                }
+            )
+    return _table(table)
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
@@ -136,7 +193,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "measures": measures,
     "ablations": partial(differences, ABLATIONS, -1),
     "best": partial(scores, "best", ["train", *SUITES, "structures", "classic"]),
-    "paper": partial(scores, "paper", ["train", *SUITES]),
+    "mazes": mazes,
+    "maze_tasks": maze_tasks,
+    "sb3": under_sb3,
     "frozen_lake": partial(scores, "frozen_lake", ["train", "test"]),
     "boids": partial(scores, "boids", ["train", "test"]),
 }

@@ -36,7 +36,7 @@ class GridDesigner:
         self.schema = schema = gridded.grid
         if schema.singles:
             raise DredError(
-                f"a learned designer cannot place the objects of {domain.name}: choose another method"
+                f"a designer cannot place the objects of {domain.name}: choose another method"
             )
         self.shape = schema.interior_shape(gridded.shape)
         self.cells = int(np.prod(self.shape))

@@ -22,7 +22,7 @@ class HeldSignals:
     def __enter__(self) -> "HeldSignals":
         if threading.current_thread() is threading.main_thread():
             for number in (getattr(signal, name) for name in _NAMES if hasattr(signal, name)):
-                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                if signal.getsignal(number) is not None:  # else set outside Python
                     self._previous[number] = signal.signal(number, self._note)
         return self
 

@@ -24,11 +24,11 @@ METHODS = [
     "sfl",
     "alp_gmm",
 ]
-QUICK = ["vae.training.epochs=3"]
 
 
 def make(method="plr", levels=TABLE, **settings):
-    return Curriculum(POLES, method, levels, **{"steps": 20_000, "overrides": QUICK} | settings)
+    quick = ["teacher.most_gaussians=4"] * (method == "alp_gmm")
+    return Curriculum(POLES, method, levels, **{"steps": 20_000, "overrides": quick} | settings)
 
 
 def outcomes(levels, rng):

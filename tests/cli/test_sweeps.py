@@ -43,7 +43,9 @@ def sweep(launcher, *arguments):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
+@pytest.mark.parametrize(
+    "launcher", ["joblib", "submitit_local", pytest.param("ray", marks=pytest.mark.slow)]
+)
 def test_a_sweep_gives_the_weights_of_single_jobs(dred, launcher):
     for method, seed in JOBS:
         dred(f"train method={method} seed={seed} log_dir=single")

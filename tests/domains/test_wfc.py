@@ -79,6 +79,7 @@ def test_pattern_weights():
 @pytest.mark.parametrize(
     ("wall", "wrap"), [([[1, 1], [1, 1]], True), ([[0, 1, 0], [1, 1, 1], [0, 1, 0]], False)]
 )
+@pytest.mark.slow
 def test_agrees_with_minigrids_solver(wall, wrap, rng):
     """On symmetric templates, where using four or eight orientations gives the same weights."""
     template = 1 - np.pad(np.array(wall, np.uint8), 1)

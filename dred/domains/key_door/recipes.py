@@ -1,4 +1,4 @@
-"""Levels that need their key: generated ones, and the eight of the DEGen paper (Mead et al., 2026)."""
+"""Levels that need their key: generated ones, and the DEGen paper's eight (Mead et al., 2026)."""
 
 import numpy as np
 
