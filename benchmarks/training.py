@@ -61,7 +61,7 @@ def _in_two_processes(work: Callable[[], object]) -> None:
 
 
 def fast() -> None:
-    runs = [trainer(f"method=vae_dred threads={threads}") for threads in (1, 2)]
+    runs = [trainer(f"student.overlap=true threads={threads}") for threads in (1, 2)]
 
     def work(run: Trainer) -> None:
         cycles(run, 12)()
@@ -71,7 +71,11 @@ def fast() -> None:
     one, two, apart = race(*works, partial(_in_two_processes, works[0]))
     steps = 12 * runs[0].student.num_envs * runs[0].student.rollout_steps
     show("fast VAE-DRED, one thread", f"{steps / one:,.0f} steps/s")
-    show("  two threads against one", f"{one / two:.2f}x ({steps / two:,.0f} steps/s)", "1.6x")
+    show(
+        "  two threads, overlapping, against one",
+        f"{one / two:.2f}x ({steps / two:,.0f} steps/s)",
+        "1.6x",
+    )
     show("  two separate runs against one", f"{2 * one / apart:.2f}x")
 
 

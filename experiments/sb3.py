@@ -2,7 +2,8 @@
 
 python -m experiments.sb3 docs/results/sb3.csv mountain_car uniform,plr:learnability 0,1,2,3,4
 
-Each finished run adds a row to the CSV file, and is not run again.
+A method is `name`, `name:score` or `name:score:sharp`. Each finished run adds a row to the CSV file,
+and is not run again.
 """
 
 import argparse
@@ -22,6 +23,11 @@ from stable_baselines3.common.vec_env import VecNormalize
 import dred
 from dred.integrations.sb3 import CurriculumVecEnv
 
+SHARP = [
+    "curriculum.dataset_temperature=0.5",
+    "curriculum.round_size=4",
+    "teacher.buffer.staleness=0.1",
+]
 HELD_OUT = {"validation": 100, "test": 200}
 
 
@@ -81,8 +87,10 @@ def run(task: Task, method: str, seed: int) -> dict[str, float]:
         split: domain.random_levels(rows, np.random.default_rng(number))
         for number, (split, rows) in enumerate(({"train": task.rows} | HELD_OUT).items())
     }
-    name, _, score = method.partition(":")
-    curriculum = dred.Curriculum(domain, name, levels.pop("train"), task.steps, score or None, seed)
+    name, score, sharp = [*method.split(":"), "", ""][:3]
+    curriculum = dred.Curriculum(
+        domain, name, levels.pop("train"), task.steps, score or None, seed, SHARP * bool(sharp)
+    )
     inner = CurriculumVecEnv(make_vec_env(domain.make, 16, seed), curriculum)
     env = VecNormalize(inner)
     model = PPO("MlpPolicy", env, 1e-3, n_steps=128, batch_size=512, n_epochs=8, seed=seed)

@@ -15,10 +15,14 @@ import yaml
 from helpers import CONF, ROOT, weights
 from omegaconf import OmegaConf
 
+from dred.config.jobs import compose
 from dred.config.loader import Loader
+from dred.config.naming import job_name
 from dred.support.components import flatten, locate
+from dred.support.files import fingerprint
 
 KINDS = ROOT / "tests/stored/v1/kinds"
+QUOTED = "dataset.path='~/a.txt'"
 OWN_FOLDERS = ("datasets_root=datasets", "pretrained_root=pretrained")
 
 
@@ -97,3 +101,15 @@ def test_a_run_keeps_its_values_when_keys_and_defaults_change(stored):
     stored(*line)
     assert "keeps its stored student.ppo.lr" in stored.err
     assert_as_released("unfinished", "sfl")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "name"),
+    [
+        ("held_out=train updates=3", "vae_dred-fast-held_out=train,updates=3-seed0"),
+        ("seed=4 dataset.seed=${seed}", "vae_dred-fast-dataset.seed=4-seed4"),
+        ("dataset.path=~/a.txt", f"vae_dred-fast-{fingerprint(QUOTED)[:8]}-seed0"),
+    ],
+)
+def test_a_command_finds_its_run_under_the_released_name(overrides, name):
+    assert job_name(compose("train", overrides.split())) == name

@@ -18,7 +18,6 @@ tuned:
     screenshot_interval: 100
     held_out_interval: 20
     student:
-      overlap: false
       forget_every: null
       num_envs: 32
       rollout_steps: 32

@@ -17,7 +17,6 @@ tuned:
     screenshot_interval: 100
     held_out_interval: 20
     student:
-      overlap: false
       forget_every: null
       rollout_steps: 32
       network: {width: 128, hidden: 64}

@@ -27,7 +27,6 @@ tuned:
     student:
       num_envs: 32
       rollout_steps: 64
-      overlap: false
       forget_every: null
       normalise: true
       bootstrap_time_limit: true

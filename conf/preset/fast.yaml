@@ -4,8 +4,8 @@ defaults:
   - long
   - _self_
 
-updates: 260
+updates: 320
 checkpoint_interval: 20
-archive_interval: 65
-screenshot_interval: 65
+archive_interval: 80
+screenshot_interval: 80
 held_out_interval: 20

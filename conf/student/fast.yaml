@@ -2,10 +2,9 @@ defaults:
   - long
   - _self_
 
-overlap: true
 forget_every: 250  # the length of the longest training episode
 network:
   hidden: 48
 ppo:
-  lr: 7.0e-3
+  lr: 6.0e-3
   gamma: 0.985

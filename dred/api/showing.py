@@ -54,7 +54,7 @@ def show_job(
     if write:
         if out.suffix.lower() != ".png":
             raise DredError(f"bad value out={out}: end it in .png")
-        refuse_input(out, Path(source))
+        refuse_input(out, Path(source).expanduser())
         refuse_existing(out, checked(config["overwrite"], bool, "overwrite"))
     if levels is None and source in catalog.suites:
         levels = catalog.levels(source)

@@ -15,10 +15,11 @@ from dred.config.loader import Loader
 from dred.support.errors import DredError
 
 # Hydra would read 007 as a number and trip over a bracket or an accent in a path.
+# A run's default name is made from the overrides as they are written here, so for a key of `train`
+# that must never change.
 _TEXT_KEYS = re.compile(
-    r"xpid|(result_filename_)?prefix|\w+_(path|dir|root)|source|out|report|finetune_from|held_out"
-    r"|dataset\.(name|path|source_dataset|templates|structures\.\w+\.template)|vae\.path"
-    r"|domain\.env"
+    r"xpid|(result_filename_)?prefix|\w+_(path|dir|root)|source|out|report|finetune_from"
+    r"|dataset\.(name|path|source_dataset)|vae\.path"
 )
 _LIST_KEYS = ("datasets", "model_tar", "trust")
 
@@ -56,6 +57,8 @@ def from_text(word: str, sweep: bool = False) -> str:
         return f"{key}=[{','.join(map(_path, names))}]"
     elif quotes and _parses(word):
         return word
+    if name in ("log_dir", "datasets_root"):  # Hydra makes a sweep's folder from these itself
+        value = os.path.expanduser(value)  # noqa: PTH111  Path would also tidy the name
     return f"{key}={_path(value)}"
 
 
@@ -104,12 +107,12 @@ def _parses(override: str) -> bool:
 
 
 def _path(text: str) -> str:
-    """Without the quotes that Windows leaves on, and with `~` expanded, as Hydra would not."""
+    """Without the quotes that Windows leaves on."""
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
     elif "\\" in text:  # there, a closing \" arrives as a quote alone
         text = text.removesuffix('"')
-    return _quoted(os.path.expanduser(text))  # noqa: PTH111  Path would also tidy names
+    return _quoted(text)
 
 
 def _quoted(text: str) -> str:

@@ -44,7 +44,11 @@ def sweep(launcher, *arguments):
 
 
 @pytest.mark.parametrize(
-    "launcher", ["joblib", "submitit_local", pytest.param("ray", marks=pytest.mark.slow)]
+    "launcher",
+    [
+        name if name == "joblib" else pytest.param(name, marks=pytest.mark.slow)
+        for name in LAUNCHERS
+    ],
 )
 def test_a_sweep_gives_the_weights_of_single_jobs(dred, launcher):
     for method, seed in JOBS:
@@ -65,6 +69,7 @@ def test_a_failed_job_loses_no_other_and_only_it_runs_again(dred):
     assert dred(line.replace("-1", "0.3")).count("finished already") == 2
 
 
+@pytest.mark.slow
 def test_a_dataset_spreads_over_jobs(dred, domain):
     dred("generate dataset=cave_escape_8_4ts_varp datasets_root=whole")
     sweep("joblib", "generate", "dataset=cave_escape_8_4ts_varp", "parts=2", "part=0,1")
