@@ -81,8 +81,8 @@ def fast() -> None:
 
 def whole_run() -> None:
     """Where the time of a whole VAE-DRED run goes."""
-    run = trainer("method=vae_dred")
-    cycles(trainer("method=vae_dred"), 12)()  # loads every kernel
+    run = trainer("preset=long")
+    cycles(trainer("preset=long"), 12)()  # loads every kernel
     spent: Counter[str] = Counter()
 
     def timed(owner: object, method: str, label: str) -> None:
@@ -106,7 +106,7 @@ def whole_run() -> None:
     spent["rollout"] -= drawing
     spent["buffer"] = total - spent.total()
     teacher = 1 - (spent["PPO update"] + spent["rollout"]) / total
-    show("teacher and generator under fast", f"{teacher:.0%} of {total:.0f} s", "at most 25%")
+    show("teacher and generator under long", f"{teacher:.0%} of {total:.0f} s", "at most 25%")
     for label, time in spent.most_common():
         show(f"  {label}", f"{time / total:.1%}")
 

@@ -2,8 +2,8 @@
 
 python -m experiments.sb3 docs/results/sb3.csv mountain_car uniform,plr:learnability 0,1,2,3,4
 
-A method is `name`, `name:score` or `name:score:sharp`. Each finished run adds a row to the CSV file,
-and is not run again.
+A method is `name`, `name:score` or `name:score:sharp`. Each finished run adds a row to the CSV
+file, and is not run again.
 """
 
 import argparse
@@ -32,13 +32,17 @@ HELD_OUT = {"validation": 100, "test": 200}
 
 
 class Task(NamedTuple):
-    """Parameters are uniform within their ranges."""
+    """The table's rows and the held-out ones are uniform within `ranges`.
+
+    A method that makes its own levels may go as far as `bounds`, if those are wider.
+    """
 
     env: str
     ranges: dict[str, tuple[float, float]]
     solved_at: float
     steps: int
     rows: int = 200
+    bounds: dict[str, tuple[float, float]] | None = None
 
 
 TASKS = {
@@ -77,6 +81,14 @@ TASKS = {
         60_000,
         64,
     ),
+    # Close to Gymnasium's own car, which random play never gets to the flag.
+    "true_car": Task(
+        "MountainCar-v0",
+        {"force": (0.0009, 0.0012), "goal_position": (0.45, 0.55)},
+        -199,
+        50_000,
+        bounds={"force": (0.0005, 0.003), "goal_position": (-0.3, 0.55)},
+    ),
     "cart_pole": Task("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 475, 50_000),
 }
 
@@ -87,6 +99,7 @@ def run(task: Task, method: str, seed: int) -> dict[str, float]:
         split: domain.random_levels(rows, np.random.default_rng(number))
         for number, (split, rows) in enumerate(({"train": task.rows} | HELD_OUT).items())
     }
+    domain = dred.GymDomain(task.env, dict(task.bounds or task.ranges), task.solved_at)
     name, score, sharp = [*method.split(":"), "", ""][:3]
     curriculum = dred.Curriculum(
         domain, name, levels.pop("train"), task.steps, score or None, seed, SHARP * bool(sharp)
