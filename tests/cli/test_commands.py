@@ -147,6 +147,7 @@ def test_the_public_api_is_documented():
     ] == []
 
 
+@pytest.mark.slow
 def test_the_wheel_works_in_an_empty_folder(tmp_path):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
     for folder in ("dred", "conf", "pretrained"):
