@@ -9,7 +9,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test test-slow test-lowest bench reproduce ablations best paper mazes domains
+.PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -28,6 +28,9 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(PIP) --editable '.[ray]'
 	$(BIN)/pytest -q -m slow
+
+test-gpu: .venv/.dev
+	DRED_TEST_GPU=1 $(BIN)/pytest -q -k cuda
 
 # The same tests on the oldest versions that setup.cfg allows. PyPI's torch of that age needs CUDA's
 # libraries, several gigabytes of them.

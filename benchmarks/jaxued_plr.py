@@ -5,6 +5,7 @@ then takes 5 epochs of one minibatch. It runs in an environment of its own: see 
 """
 
 import statistics
+import sys
 import time
 
 import flax.linen as nn
@@ -20,7 +21,8 @@ from jaxued.linen import ResetRNN  # noqa: E402
 from jaxued.utils import positive_value_loss  # noqa: E402
 from jaxued.wrappers import AutoReplayWrapper  # noqa: E402
 
-ENVS, STEPS, EPOCHS, LEVELS, HIDDEN = 36, 256, 5, 512, 256
+ENVS = int(sys.argv[1]) if sys.argv[1:] else 36
+STEPS, EPOCHS, LEVELS, HIDDEN = 256, 5, 512, 256
 GAMMA, LAMBDA, CLIP = 0.995, 0.95, 0.2
 
 

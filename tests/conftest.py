@@ -4,8 +4,9 @@ import sys
 import numpy as np
 import pytest
 
-# The tests compare runs bit for bit, which holds on a CPU.
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# Most tests compare runs bit for bit, which holds on a CPU. `make test-gpu` runs those for CUDA.
+if not os.environ.get("DRED_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("DGLBACKEND", "pytorch")
 

@@ -3,6 +3,13 @@ domain:
   _target_: dred.domains.boids.domain.Boids
   flock: 16
   steps: 64
+  observation: dred  # or original
+  reward: dred  # or original
+  collision_penalty: 0.1  # of the original's reward
+  max_rotate: null  # the largest turn over pi; null: the level's turn_limit
+  max_accelerate: null  # null: a quarter of the level's range of speeds
+  squash: false  # bound actions by tanh, and not by clipping
+  groups: null  # {name: {size: N, and any of the six settings above}}
 
 suites:
   train: ["flocks:train"]

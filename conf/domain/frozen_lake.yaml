@@ -31,3 +31,11 @@ tuned:
       secondary_temperature: 2.0
       propose_every: 12
   long: *fast
+  grpo: &language
+    domain: {max_steps: 10}
+    suites:
+      train: ["lakes_told:train"]
+      test: ["lakes_told:test"]
+      validation: ["lakes_told_validation:all"]
+  language_actor_critic: *language
+  prompting: *language

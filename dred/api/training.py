@@ -20,6 +20,7 @@ from dred.config.jobs import Job, compose
 from dred.config.naming import job_name
 from dred.config.overrides import domain_overrides
 from dred.config.resuming import resumed_config
+from dred.config.scores import do_without_a_critic
 from dred.core.levels import Levels
 from dred.core.protocols import Student
 from dred.data.runs import RunFolder, essential
@@ -52,6 +53,7 @@ def train(*, overrides: Sequence[str] = (), **settings: Any) -> Run:
 def train_job(job: Job) -> Trained:
     config = job.config
     config["xpid"] = job_name(job)
+    do_without_a_critic(job)
     run = RunFolder(path_of(config, "log_dir") / config["xpid"])
     overwrite = checked(config["overwrite"], bool, "overwrite")
     Workspace(config, job.loader)  # checks the domain, and fills in what it takes from a table

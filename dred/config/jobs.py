@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from dred.config.loader import Loader, resolved
@@ -21,6 +21,7 @@ from dred.support.types import Config
 
 # Sections that no constructor checks, besides the top level.
 _PLAIN_SECTIONS = ("curriculum", "vae")
+_FOR_OUR_GRIDS = ("staged", "small_graph")
 _OPTIONAL = ("version", "vae", "reported_suites", "hydra")
 
 
@@ -67,6 +68,8 @@ def settle(
     typed = typed_keys(overrides)
     own = loader.own_settings(primary or command, overrides)
     added = [override.lstrip("+").partition("=")[0] for override in overrides if override[0] == "+"]
+    if OmegaConf.select(config, "dataset.path", throw_on_resolution_failure=False):
+        _assume_nothing_of_grids(config, {*typed, *own}, loader)
     plain = resolved(config)
     plain.pop("version", None)
     if added or own:
@@ -80,6 +83,23 @@ def settle(
     folders = (str(path) for path in (Path.cwd(), loader.folder) if path)
     sys.path.extend(folder for folder in folders if folder not in sys.path)
     return Job(plain, loader, typed, stated, sweep)
+
+
+def _assume_nothing_of_grids(config: DictConfig, said: set[str], loader: Loader) -> None:
+    """A user's own levels get `vae=grid`, not a model made for ours, unless they chose one."""
+    name = OmegaConf.select(config, "vae.name")
+    chosen = any(re.match(r"vae($|\.model|\.name|\.backend)", key) for key in said)
+    if name not in _FOR_OUR_GRIDS or chosen:
+        return
+    default, grid = (loader.option("vae", option)["vae"] for option in (name, "grid"))
+    for key, value in grid["training"].items():
+        if (
+            f"vae.training.{key}" not in said
+            and config.vae.training[key] == default["training"][key]
+        ):
+            config.vae.training[key] = value
+    with open_dict(config):
+        config.vae.name, config.vae.model = grid["name"], grid["model"]
 
 
 def known_keys(command: str) -> set[str]:

@@ -98,6 +98,7 @@ class Loader(ConfigLoaderImpl):
             self._check_primary(config_name)
             if run_mode == RunMode.RUN:
                 overrides = [part for override in overrides for part in _on_structures(override)]
+                overrides += self._students_preset(overrides)
             try:
                 return super().load_configuration(
                     config_name, overrides, run_mode, from_shell, validate_sweep_overrides
@@ -107,6 +108,15 @@ class Loader(ConfigLoaderImpl):
                     f"a file in {self.folder} has itself among its defaults: if it has a "
                     "built-in's name, rename it"
                 ) from None
+
+    def _students_preset(self, overrides: list[str]) -> list[str]:
+        """Under another preset, such a student is still spared the domain's settings for PPO."""
+        typed = dict(override.partition("=")[::2] for override in overrides)
+        student = typed.get("student", "")
+        sources = (source for source in self.get_sources() if isinstance(source, FolderSource))
+        if not any(source.has_own_preset(student) for source in sources):
+            return []
+        return [f"tuning=${{domain}}/{student}" if "preset" in typed else f"preset={student}"]
 
     def _check_primary(self, name: str | None) -> None:
         found = self.folder and name and "/" not in name and self.repository.load_config(name)

@@ -16,7 +16,7 @@ def job_name(job: Job) -> str:
     xpid = None if config["xpid"] is None else str(config["xpid"])
     if xpid is not None and (not job.sweep or "${" in job.typed.get("xpid", "")):
         return check_name(xpid, "xpid")
-    named = {"method", "preset", "seed", *OPERATIONAL}
+    named = {"method", "preset", "seed", "tuning", *OPERATIONAL}
     others = ",".join(f"{k}={value}" for k, value in sorted(job.typed.items()) if k not in named)
     values = flatten(config)
     others = re.sub(r"\$\{([\w.]+)\}", lambda found: str(values.get(found[1], found[0])), others)

@@ -53,6 +53,8 @@ class FolderSource(FileConfigSource):
             content, package = _read(file)
             if group in ("method", "domain"):
                 content.pop("tuned", None)
+            if group == "student":
+                content.pop("own_preset", None)
             if group == "dataset":
                 _settle_recipe(content, file)
             package = package or _usual_package(group, content)
@@ -67,6 +69,11 @@ class FolderSource(FileConfigSource):
         place, method, domain, preset = found.groups()
         file = self.file(f"method/{method}" if method else f"domain/{domain}")
         return (_read(file)[0].get("tuned") or {}).get(place or preset) if file.is_file() else None
+
+    def has_own_preset(self, student: str) -> bool:
+        """Whether a student's file asks for the preset of its name, with `own_preset: true`."""
+        file = self.file(f"student/{student}")
+        return file.is_file() and bool(_read(file)[0].get("own_preset"))
 
 
 class StructuredConfigSource(structured_config_source.StructuredConfigSource):

@@ -60,7 +60,8 @@ def play_out(
     """Play one episode on each level. Episode i depends on its level and `seeds[i]` alone.
 
     `policy` may also be a function that sees the whole simulator, as an oracle does. A domain
-    whose environments are costly to hold may limit a batch with `most_slots`.
+    whose environments are costly to hold may limit a batch with `most_slots`, and a `costly`
+    policy is never asked about an episode that has ended.
     """
     size = getattr(domain, "most_slots", None) or max(len(levels), 1)
     batches = (
@@ -104,7 +105,7 @@ def _play_batch(
         solved[episodes[ended]] = outcome.solved[ended]
         live = live & ~ended
         keep = np.flatnonzero(live)
-        if len(keep) <= (1 - _DROP_AT) * len(live):
+        if len(keep) <= (1 - _DROP_AT) * len(live) or getattr(policy, "costly", False):
             keep_slots(simulator, keep)
             rows = agent_rows(keep, agents)
             episodes, live = episodes[keep], live[keep]

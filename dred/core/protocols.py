@@ -34,7 +34,7 @@ class Spaces:
         symbols: if observations are uint8 symbols, how many values each entry takes.
         picture: if the leading entries form a picture, its two sides.
         palette: [symbol, channel], the picture's values for convolutional encoders.
-        agents: agents per environment. They share one policy and take consecutive rows.
+        agents: agents per environment. They take consecutive rows.
         image: if the leading entries are pixels from 0 to 255, their array's shape.
     """
 
@@ -176,6 +176,30 @@ class Bounded(Protocol):
     def bounds(self) -> Array: ...
 
 
+class Whereabouts(NamedTuple):
+    """Each slot's cell, and the name of what ends an episode badly there, or empty text."""
+
+    x: Array
+    y: Array
+    hazard: Array
+
+
+@runtime_checkable
+class Located(Protocol):
+    """A domain whose agent stands on a cell."""
+
+    def whereabouts(self, state: State) -> Whereabouts: ...
+
+
+@runtime_checkable
+class Teamed(Protocol):
+    """A domain whose agents form named groups, which take consecutive rows."""
+
+    @property
+    def teams(self) -> dict[str, int]:
+        """Each group's size."""
+
+
 class TensorRules(Protocol):
     """A simulator's `observe` and `step` on its state as torch tensors, which `step` changes."""
 
@@ -234,6 +258,18 @@ class Student(Stateful, Protocol):
         """The part of its state that `policy` needs."""
 
     def load_weights(self, weights: State) -> None: ...
+
+
+class Paused(Exception):
+    """Raised by a student that was asked to stop after a stage. Its text says where it stands."""
+
+
+@runtime_checkable
+class Recording(Protocol):
+    """A student that keeps files of its own with its run."""
+
+    def record_in(self, folder: Path, until: str | None) -> None:
+        """`until` names a stage, after which it is to raise `Paused`."""
 
 
 class LevelGenerator(Protocol):

@@ -51,6 +51,10 @@ def mutual_information(fit: Array, stop: Array, score: Array) -> float:
 
 
 def agent_information(agent: Agent, train: Levels, exam: Exam) -> float:
+    """NaN for an agent that shows no representation."""
+    policy = agent.policy
+    if is_policy(policy) and not policy.representation(policy.initial_memory(1)).size:
+        return math.nan
     rng = np.random.default_rng(exam.seed)
     levels = train.distinct()
     levels = levels[rng.permutation(len(levels))[:_MOST_LEVELS]]

@@ -69,7 +69,8 @@ class ActorCritic(nn.Module):
         """Actor outputs [T * B, width] and values [T * B] for observations [T, B, features]."""
         flat = observations.reshape(starts.size, -1)
         index = np.arange(starts.size)
-        if self.symbolic:  # views repeat often, so each distinct one is encoded once
+        # Views repeat often, so each distinct one is encoded once. A GPU does all of them sooner.
+        if self.symbolic and self.device.type == "cpu":
             _, first, index = np.unique(content_ids(flat), return_index=True, return_inverse=True)
             flat = flat[first]
         held = torch.as_tensor(memory, device=self.device)

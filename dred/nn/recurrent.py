@@ -1,5 +1,6 @@
 """An LSTM or GRU whose memory is cleared wherever an episode starts."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +49,8 @@ class Recurrent(nn.Module):
 
     def forward(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
         """Outputs [T * B, H] for the sequence `inputs[index]`, where `index` is [T, B]."""
+        if inputs.is_cuda:
+            return self.by_episode(inputs, index, starts, memory)
         if not self.fused:
             return self.plain(inputs, index, starts, memory)
         projected = F.linear(inputs, self.cell.weight_ih, self.input_bias)
@@ -63,6 +66,30 @@ class Recurrent(nn.Module):
             memory = self.step(step, memory * kept)
             outputs.append(memory[:, : self.hidden])
         return torch.cat(outputs)
+
+    def by_episode(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
+        """`forward` in one call of cuDNN, to which each piece of an episode is a sequence."""
+        steps, rows = starts.shape
+        row, time = np.nonzero(starts.T | (np.arange(steps) == 0))
+        lengths = np.diff(row * steps + time, append=starts.size)
+        longest_first = np.argsort(-lengths, kind="stable")
+        row, time, lengths = row[longest_first], time[longest_first], lengths[longest_first]
+        age, piece = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
+        places = (time[piece] + age) * rows + row[piece]
+        sent = partial(torch.as_tensor, device=inputs.device)
+        first = (memory[sent(row)] * sent(~starts[time, row])[:, None])[None]
+        sequences = (inputs[sent(index.ravel()[places])], torch.as_tensor(np.bincount(age)))
+        # cuDNN wants the weights side by side in one buffer.
+        own = list(self.cell.parameters())
+        joined = torch.cat([weight.flatten() for weight in own]).split([w.numel() for w in own])
+        weights = [part.view_as(weight) for part, weight in zip(joined, own, strict=True)]
+        one_layer = (True, 1, 0.0, True, False)  # biases, layers, dropout, training, two-way
+        if self.is_lstm:
+            states = [state.contiguous() for state in first.chunk(2, 2)]
+            outputs = torch.lstm(*sequences, states, weights, *one_layer)[0]
+        else:
+            outputs = torch.gru(*sequences, first, weights, *one_layer)[0]
+        return torch.empty_like(outputs).index_copy(0, sent(places), outputs)
 
     def step(self, inputs: Tensor, memory: Tensor) -> Tensor:
         """The next memory, in plain torch."""

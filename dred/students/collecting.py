@@ -55,8 +55,11 @@ class Collector:
         self.rollout: Rollout | None = None
         self._step: Stepper = self.network.step
 
+    def stepper(self) -> Stepper:
+        return stepper(self.network, self.threads)
+
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
-        self._step = stepper(self.network, self.threads)
+        self._step = self.stepper()
         first_memory = self.memory.copy()
         seeds = draw_seeds(self.rng, self.rollout_steps * len(self.memory)).reshape(
             self.rollout_steps, -1

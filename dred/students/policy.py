@@ -1,11 +1,23 @@
 """Networks as policies."""
 
 import numpy as np
+import torch
 
 from dred.core.protocols import Policy
 from dred.nn.actor_critic import ActorCritic
-from dred.nn.inference import stepper
-from dred.support.types import Array
+from dred.nn.inference import Stepper, stepper
+from dred.support.errors import DredError, first_line
+from dred.support.types import Array, State
+
+
+def load_into(network: torch.nn.Module, weights: State) -> None:
+    if not all(torch.as_tensor(weight).isfinite().all() for weight in weights.values()):
+        raise DredError("some of the weights are not finite")
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        detail = first_line(RuntimeError(str(error).partition("\n")[2]))
+        raise DredError(f"the weights do not fit this student's network ({detail})") from error
 
 
 class NetworkPolicy:
@@ -14,9 +26,15 @@ class NetworkPolicy:
     `outputs` and `values` are those of the last `act`.
     """
 
-    def __init__(self, network: ActorCritic, greedy: bool = False, threads: int = 1):
+    def __init__(
+        self,
+        network: ActorCritic,
+        greedy: bool = False,
+        threads: int = 1,
+        step: Stepper | None = None,
+    ):
         self.network, self.greedy = network, greedy
-        self.step = stepper(network, threads)
+        self.step = step or stepper(network, threads)
         self.outputs = self.values = np.zeros(0)
 
     def initial_memory(self, rows: int) -> Array:

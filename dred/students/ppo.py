@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from copy import deepcopy
 
 import numpy as np
-import torch
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
@@ -17,11 +16,10 @@ from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import Collector
-from dred.students.policy import Forgetful, NetworkPolicy
+from dred.students.policy import Forgetful, NetworkPolicy, load_into
 from dred.students.return_scale import ReturnScale
 from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
-from dred.support.errors import DredError, first_line
 from dred.support.random import draw_seeds
 from dred.support.threads import in_background
 from dred.support.types import Count, State, Stats
@@ -112,14 +110,8 @@ class PPOStudent(Collector):
         return dict(self._learned().state_dict())
 
     def load_weights(self, weights: State) -> None:
-        if not all(torch.as_tensor(weight).isfinite().all() for weight in weights.values()):
-            raise DredError("some of the weights are not finite")
-        try:
-            for network in (self._learned(), self.network):
-                network.load_state_dict(weights)
-        except RuntimeError as error:
-            detail = first_line(RuntimeError(str(error).partition("\n")[2]))
-            raise DredError(f"the weights do not fit this student's network ({detail})") from error
+        for network in (self._learned(), self.network):
+            load_into(network, weights)
 
     def state_dict(self) -> State:
         self._learned()

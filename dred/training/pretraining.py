@@ -138,6 +138,7 @@ def fit(
     if model.samples_directly:
         cast(Any, model).fit(settings.kept(levels).data, np.random.default_rng(settings.seed))
         return model
+    model.study(settings.kept(levels).data, settings.symmetries)
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads)

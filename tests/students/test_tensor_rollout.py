@@ -1,14 +1,17 @@
 """The path that a GPU takes, run on CPU tensors, and on a GPU where there is one."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
-from helpers import same, student
+from helpers import DEVICES, same, student
 
 from dred import CaveEscape, Levels
+from dred.data.runs import RunFolder
+from dred.nn.recurrent import Recurrent
 from dred.students.tensor_rollout import Carry, roll_out
-
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -74,3 +77,33 @@ def test_a_rollout_never_reads_a_value_back(caves):
         network, domain.tensor_rules("meta"), carry, state, torch.empty(2, 64, device="meta"), 0.9
     )
     assert {(column.device.type, column.shape[:2]) for column in columns} == {("meta", (2, 64))}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kind", ["lstm", "gru"])
+def test_packed_episodes_equal_a_loop_over_the_steps(rng, device, kind):
+    core = Recurrent(kind, 5, 8).double().to(device)
+    inputs = torch.tensor(rng.normal(size=(20, 5)), device=device, requires_grad=True)
+    memory = torch.tensor(rng.normal(size=(6, core.memory_size)), device=device)
+    given = inputs, rng.integers(0, 20, (9, 6)), rng.random((9, 6)) < 0.25, memory
+    slopes = torch.tensor(rng.normal(size=(54, 8)), device=device)
+    found, expected = (
+        [out, *torch.autograd.grad(out, [inputs, *core.parameters()], slopes)]
+        for out in (core.by_episode(*given), core.plain(*given))
+    )
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.skipif("cuda" not in DEVICES, reason="there is no GPU")
+@pytest.mark.parametrize(
+    "line", ["method=vae_dred", "method=paired", "domain=key_door", "domain=boids", "domain=gym"]
+)
+def test_a_run_on_cuda_resumes_and_is_tested_on_the_cpu(dred, line):
+    line += " domain.env=CartPole-v1 method=plr" * ("gym" in line)
+    dred(f"train {line} device=cuda xpid=run")
+    meta = RunFolder(Path("runs/run")).meta()
+    assert meta["device"] == "cuda"
+    Path("runs/run/meta.json").write_text(json.dumps(meta | {"finished": False}))
+    dred(f"train {line} device=cuda xpid=run")
+    assert "Resuming" in dred.err
+    assert "test" in dred("eval datasets=test")

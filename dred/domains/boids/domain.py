@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, ClassVar
 
@@ -15,26 +16,42 @@ from scipy.special import expit, ndtri
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
 from dred.core.recipes import Quota, candidate_seeds
+from dred.domains.boids.rules import Group, Version
 from dred.domains.boids.simulator import (
     COLLISION,
-    FEATURES,
     HEADING,
     MAX_SPEED,
     MIN_SPEED,
     PARAMETERS,
     VIEW,
     FlockSimulator,
+    features,
 )
 from dred.domains.vectors import nudged
+from dred.support.components import checked
 from dred.support.errors import DredError
 from dred.support.random import uniforms
-from dred.support.types import Array, Config, Count, Fraction, Natural, Seed, State
+from dred.support.types import (
+    Array,
+    Config,
+    Count,
+    Fraction,
+    Natural,
+    NonNegative,
+    Positive,
+    Seed,
+    State,
+)
 
 BOUNDS = np.array(
     [(0.10, 0.005, 0.002, 0.015, 0.2, 0.0), (0.24, 0.04, 0.015, 0.05, 1.0, 0.4)], np.float32
 )
+# Generators keep to the bounds. A typed level may have any least speed up to its greatest.
+_TYPED = np.array([BOUNDS[0], np.where(np.arange(6) == MIN_SPEED, 0.05, BOUNDS[1])], np.float32)
+ORIGINAL_LEVEL = np.array([0.1, 0.01, 0.025, 0.05, 0.1 * math.pi, 0.0], np.float32)
 _SIMPLE = (0.9, 0.1, 0.1, 0.5, 0.9, 0.1)  # far sight, small bodies, sharp turns, calm air
 _PIXELS, _TAIL = 240, 6
+_GROUP_COLOURS = ((30, 30, 40), (213, 94, 0), (0, 158, 115), (204, 121, 167))
 
 
 def _scaled(unit: Array) -> Array:
@@ -44,23 +61,52 @@ def _scaled(unit: Array) -> Array:
 
 @dataclass(frozen=True)
 class Boids:
-    """`flock` boids fly for `steps` steps. The return is their mean reward over the episode."""
+    """`flock` boids fly for `steps` steps. The return is their mean reward over the episode.
+
+    Under the original's reward it is their mean sum, and no flight counts as solved. The fields
+    from `observation` to `squash` are a `Group`'s. `groups` divides the flock among named kinds of
+    boid, each with a `size` and any of those fields.
+    """
 
     name: ClassVar[str] = "boids"
     bounds: ClassVar[Array] = BOUNDS
 
     flock: Annotated[int, Ge(2), Le(100_000)] = 16
     steps: Count = 64
+    observation: Version = "dred"
+    reward: Version = "dred"
+    collision_penalty: NonNegative = 0.1
+    max_rotate: Positive | None = None
+    max_accelerate: Positive | None = None
+    squash: bool = False
+    groups: dict[str, Config] | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if (total := sum(self.teams.values())) != self.flock:
+            raise DredError(f"domain.groups hold {total} boids: set domain.flock={total}")
+
+    @cached_property
+    def _groups(self) -> dict[str, Group]:
+        shared = {name: getattr(self, name) for name in list(Group.__annotations__)[1:]}
+        return {
+            name: checked(shared | own, Group, f"domain.groups.{name}")
+            for name, own in (self.groups or {"flock": {"size": self.flock}}).items()
+        }
+
+    @property
+    def teams(self) -> dict[str, int]:
+        return {name: group.size for name, group in self._groups.items()}
 
     @cached_property
     def spaces(self) -> Spaces:
-        return Spaces(FEATURES, 2, continuous=True, agents=self.flock)
+        seen = features(list(self._groups.values()))
+        return Spaces(seen, 2, continuous=True, agents=self.flock)
 
     def sized(self, shape: tuple[int, ...]) -> Boids:
         return self
 
     def simulator(self, slots: int) -> FlockSimulator:
-        return FlockSimulator(slots, self.flock, self.steps)
+        return FlockSimulator(slots, self.flock, self.steps, list(self._groups.values()))
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
         return Levels.of(_scaled(rng.random((n, len(PARAMETERS)))))
@@ -97,10 +143,11 @@ class Boids:
                     (30, 30, 40),
                     width,
                 )
-        for boid in boids:
+        kinds = np.repeat(range(len(self.teams)), list(self.teams.values()))
+        for boid, kind in zip(boids, kinds, strict=False):
             angles = boid[HEADING] + np.array([0, 2.6, -2.6])
             corners = boid[:2] * _PIXELS + 5 * np.stack([np.cos(angles), np.sin(angles)], 1)
-            draw.polygon(corners.ravel().tolist(), (30, 30, 40))
+            draw.polygon(corners.ravel().tolist(), _GROUP_COLOURS[kind % len(_GROUP_COLOURS)])
         return np.asarray(picture)
 
     def parse(self, text: str, source: str = "text") -> Levels:
@@ -117,11 +164,13 @@ class Boids:
                 raise DredError(
                     f"{source}, line {number}: expected six numbers: {' '.join(PARAMETERS)}"
                 ) from None
-            for name, value, low, high in zip(PARAMETERS, vector, *BOUNDS, strict=True):
+            for name, value, low, high in zip(PARAMETERS, vector, *_TYPED, strict=True):
                 if not low <= value <= high:
                     raise DredError(
                         f"{source}, line {number}: {name} is {value:g}, outside {low:g} to {high:g}"
                     )
+            if vector[MIN_SPEED] > vector[MAX_SPEED]:
+                raise DredError(f"{source}, line {number}: min_speed is above max_speed")
             vectors.append(vector)
             lines.append(number)
         if not vectors:
@@ -159,6 +208,26 @@ class FlockRecipe:
         mixed = self.correlation**0.5 * shared + (1 - self.correlation) ** 0.5 * normal[:, 2:]
         levels = Levels.of(_scaled(expit(mixed)))
         return levels.with_info(**Boids().metrics(levels))
+
+    def describe(self) -> Config:
+        return dict(vars(self))
+
+
+class OriginalRecipe:
+    """The original's one level. Each row is another flight."""
+
+    domain_name = Boids.name
+
+    def __init__(self, train: Natural, test: Natural):
+        self.train, self.test = train, test
+
+    def quotas(self) -> list[Quota]:
+        return [Quota("train", "original", self.train), Quota("test", "original", self.test)]
+
+    def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
+        trials = np.arange(start, stop) * 2 + (quota.split == "test")
+        levels = Levels.of(ORIGINAL_LEVEL[None]).repeat(len(trials))
+        return levels.with_info(**Boids().metrics(levels), trial=trials, layout_id=trials)
 
     def describe(self) -> Config:
         return dict(vars(self))

@@ -1,12 +1,14 @@
 """A batch of flocks on the unit torus."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Step
 from dred.core.simulator import ArraySimulator
+from dred.domains.boids.rules import ORIGINAL_FEATURES, Group, original_view
 from dred.support.jit import kernel
 from dred.support.random import uniform, uniforms
 from dred.support.types import Array
@@ -33,8 +35,18 @@ class FlockSimulator(ArraySimulator):
 
     STATE = ("parameters", "boids", "streams", "times", "returns", "seen")
 
-    def __init__(self, slots: int, flock: int, steps: int):
-        self.steps = steps
+    def __init__(self, slots: int, flock: int, steps: int, groups: Sequence[Group] = ()):
+        self.steps, groups = steps, groups or [Group(flock)]
+        self.features = features(groups)
+
+        def each(setting: str) -> Array:
+            return np.repeat([getattr(g, setting) or 0 for g in groups], [g.size for g in groups])
+
+        self.sees_original, self.paid_original = (
+            each(setting) == "original" for setting in ("observation", "reward")
+        )
+        self.penalties, self.squashed = each("collision_penalty"), each("squash") > 0
+        self.limits = np.stack([each("max_rotate") * math.pi, each("max_accelerate")], 1)
         self.parameters = np.ones((slots, len(PARAMETERS)))
         self.boids = np.zeros((slots, flock, 4))
         self.seen = np.zeros((slots, flock, FEATURES), np.float32)
@@ -49,51 +61,68 @@ class FlockSimulator(ArraySimulator):
         boids[..., HEADING] *= math.tau
         self.boids[slots], self.streams[slots, 0] = boids, ~seeds
         self.times[slots] = self.returns[slots] = 0
-        _sense(slots, self.parameters, self.boids, self.seen)
+        self._look(slots)
+
+    def _look(self, slots: Array) -> Array:
+        """Fill `seen`, and give each boid's reward."""
+        found = _sense(slots, self.parameters, self.boids, self.seen, self.sees_original.any())
+        rewards, closeness, collisions, headings = np.moveaxis(found, 2, 0)
+        if self.sees_original.any():
+            low, high = self.parameters[slots][:, [MIN_SPEED, MAX_SPEED], None].swapaxes(0, 1)
+            view = original_view(self.seen[slots], headings[slots], high, high - low)
+            view = np.pad(view, ((0, 0), (0, 0), (0, FEATURES - ORIGINAL_FEATURES)))
+            self.seen[slots] = np.where(self.sees_original[:, None], view, self.seen[slots])
+        original = closeness - self.penalties * collisions
+        return np.where(self.paid_original, original, rewards / self.steps)
 
     def observe(self) -> Array:
-        return self.seen.reshape(-1, FEATURES).copy()
+        return self.seen[..., : self.features].reshape(-1, self.features).copy()
 
     def step(self, actions: Array) -> Step:
         running = self.times < self.steps
         slots = np.flatnonzero(running)
-        controls = np.clip(actions, -1, 1).astype(np.float64).reshape(*self.boids.shape[:2], 2)
-        _fly(slots, self.parameters, self.boids, controls, self.streams)
-        own = _sense(slots, self.parameters, self.boids, self.seen) / self.steps
+        controls = actions.astype(np.float64).reshape(*self.boids.shape[:2], 2)
+        controls = np.where(self.squashed[:, None], np.tanh(controls), controls.clip(-1, 1))
+        _fly(slots, self.parameters, self.boids, controls, self.streams, self.limits)
+        own = self._look(slots)
         reward = own.mean(1)
         self.times += running
         self.returns += reward
         over = running & (self.times == self.steps)
-        return Step(
-            reward, np.zeros_like(over), over, over & (self.returns >= SOLVED_RETURN), own.ravel()
-        )
+        solved = over & (self.returns >= SOLVED_RETURN) & ~self.paid_original.any()
+        return Step(reward, np.zeros_like(over), over, solved, own.ravel())
+
+
+def features(groups: Sequence[Group]) -> int:
+    return FEATURES if any(group.observation == "dred" for group in groups) else ORIGINAL_FEATURES
 
 
 @kernel
-def _fly(slots: Array, parameters: Array, boids: Array, controls: Array, streams: Array) -> None:
+def _fly(
+    slots: Array, parameters: Array, boids: Array, controls: Array, streams: Array, limits: Array
+) -> None:
     for i in slots:
         low, high, stream = parameters[i, MIN_SPEED], parameters[i, MAX_SPEED], streams[i]
         for b in range(boids.shape[1]):
             gust = parameters[i, NOISE] * (2 * uniform(stream) - 1)
-            heading = (
-                boids[i, b, HEADING] + controls[i, b, 0] * parameters[i, TURN] + gust
-            ) % math.tau
-            speed = min(
-                max(boids[i, b, SPEED] + controls[i, b, 1] * _THROTTLE * (high - low), low), high
-            )
+            turn = controls[i, b, 0] * (limits[b, 0] or parameters[i, TURN])
+            push = controls[i, b, 1] * (limits[b, 1] or _THROTTLE * (high - low))
+            heading = (boids[i, b, HEADING] + turn + gust) % math.tau
+            speed = min(max(boids[i, b, SPEED] + push, low), high)
             boids[i, b, X] = (boids[i, b, X] + speed * math.cos(heading)) % 1.0
             boids[i, b, Y] = (boids[i, b, Y] + speed * math.sin(heading)) % 1.0
             boids[i, b, SPEED], boids[i, b, HEADING] = speed, heading
 
 
 @kernel
-def _sense(slots: Array, parameters: Array, boids: Array, seen: Array) -> Array:
-    """Fill `seen`, and return each boid's reward.
+def _sense(slots: Array, parameters: Array, boids: Array, seen: Array, angles: bool) -> Array:
+    """Fill `seen`, and give [slots, flock, 4]: dred's reward; the sum of exp(-50 d) over the boids
+    in view that do not collide; the number that do; with `angles`, their mean heading less its own.
 
     Boids are filed in cells at least a view radius wide, so each looks at nine cells alone.
     """
     flock = boids.shape[1]
-    rewards = np.zeros((len(boids), flock))
+    found = np.zeros((len(boids), flock, 4))
     following, cos, sin = np.empty(flock, np.int64), np.empty(flock), np.empty(flock)
     for i in slots:
         view, collision = parameters[i, VIEW], parameters[i, COLLISION]
@@ -123,6 +152,13 @@ def _sense(slots: Array, parameters: Array, boids: Array, seen: Array) -> Array:
                         east, north = east + dx, north + dy
                         faster += boids[i, other, SPEED] - boids[i, b, SPEED]
                         along, across = along + cos[other], across + sin[other]
+                        if square < collision * collision:
+                            found[i, b, 2] += 1
+                        else:
+                            found[i, b, 1] += math.exp(-50 * math.sqrt(square))
+                        if angles:
+                            apart = boids[i, other, HEADING] - boids[i, b, HEADING]
+                            found[i, b, 3] += (apart + math.pi) % math.tau - math.pi
                     other = following[other]
             share, top = 1 / max(count, 1), parameters[i, MAX_SPEED]
             seen[i, b, 0] = count / COMPANY
@@ -132,5 +168,6 @@ def _sense(slots: Array, parameters: Array, boids: Array, seen: Array) -> Array:
             seen[i, b, 4] = (along * cos[b] + across * sin[b]) * share
             seen[i, b, 5] = (across * cos[b] - along * sin[b]) * share
             seen[i, b, 6] = boids[i, b, SPEED] / top
-            rewards[i, b] = min(count, COMPANY) / COMPANY - COLLISION_COST * hit
-    return rewards
+            found[i, b, 0] = min(count, COMPANY) / COMPANY - COLLISION_COST * hit
+            found[i, b, 3] *= share
+    return found

@@ -13,10 +13,12 @@ from annotated_types import Ge, Le
 from PIL import Image, ImageDraw
 
 from dred.core.levels import Levels
-from dred.core.protocols import Spaces
+from dred.core.narration import Narration, View
+from dred.core.protocols import Spaces, Whereabouts
 from dred.core.recipes import Quota, candidate_seeds
 from dred.data.tables import TABLE_SUFFIXES, open_array
 from dred.domains.frozen_lake import maps
+from dred.domains.frozen_lake.narration import describe, narration
 from dred.domains.frozen_lake.parsing import find_maps
 from dred.domains.frozen_lake.simulator import CLOCK, LakeSimulator, X, Y
 from dred.domains.frozen_lake.tasks import read_tasks, task_levels
@@ -92,6 +94,18 @@ class FrozenLake:
             draw.regular_polygon((*centres[-1], cell / 3), 24, fill=(220, 38, 90))
         return np.asarray(picture)
 
+    @property
+    def narration(self) -> Narration:
+        return narration(self.slippery, self.max_steps)
+
+    def describe(self, observations: Array, view: View) -> list[str]:
+        return [describe(observation, view) for observation in observations]
+
+    def whereabouts(self, state: State) -> Whereabouts:
+        y, x = state["players"][:, [Y, X]].T
+        in_hole = state["maps"][np.arange(len(y)), y, x] == maps.HOLE
+        return Whereabouts(x, y, np.where(in_hole, "hole", ""))
+
     def parse(self, text: str, source: str = "text") -> Levels:
         """Rows of S, F, H and G; or Python's lists of them, as in Gymnasium's source."""
         return checked_levels(find_maps(text, source), source, self.grid.fault)
@@ -114,7 +128,10 @@ class FrozenLake:
 
 
 class LakeRecipe:
-    """Solvable square maps whose size and frozen share are drawn uniformly from two ranges."""
+    """Solvable square maps whose size and frozen share are drawn uniformly from two ranges.
+
+    They can be solved within `max_steps`, which by default is the domain's.
+    """
 
     domain_name = FrozenLake.name
     domain_keys = ("max_steps",)
@@ -127,7 +144,9 @@ class LakeRecipe:
         test: Natural,
         sizes: tuple[Side, Side],
         p: tuple[Fraction, Fraction],
+        max_steps: Count | None = None,
     ):
+        domain = replace(domain, max_steps=max_steps or domain.max_steps)
         self.domain, self.seed, self.train, self.test = domain, seed, train, test
         self.sizes, self.p = sorted(sizes), sorted(p)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dred.core.levels import Levels, pad
+from dred.core.narration import NO_MOVE
 from dred.core.protocols import Step
 from dred.core.simulator import ArraySimulator
 from dred.domains.frozen_lake.maps import CHARACTERS, FROZEN, GOAL, HOLE, OUTSIDE, START
@@ -42,7 +43,7 @@ class LakeSimulator(ArraySimulator):
         return _observe(self.maps, self.players, self.reach, self.max_steps)
 
     def step(self, actions: Array) -> Step:
-        if actions.shape != (len(self.players),) or (actions >> 2).any():
+        if actions.shape != (len(self.players),) or (actions[actions != NO_MOVE] >> 2).any():
             raise ValueError(f"expected {len(self.players)} actions from 0 to 3")
         solved, terminated, truncated = _step(
             self.maps, self.players, self.streams, actions, self.slippery, self.max_steps
@@ -71,7 +72,9 @@ def _step(
         if not players[i, RUNNING]:
             continue
         # On slippery ice the move is the chosen one or either at right angles, with equal chance.
-        dy, dx = MOVES[(actions[i] + 3 + below(streams[i], 3)) % 4 if slippery else actions[i]]
+        dy, dx = MOVES[(actions[i] + 3 + below(streams[i], 3)) % 4 if slippery else actions[i] % 4]
+        if actions[i] == NO_MOVE:
+            dy = dx = 0
         y, x = players[i, Y] + dy, players[i, X] + dx
         if 0 <= y < height and 0 <= x < width and maps[i, y, x] != OUTSIDE:
             players[i, Y], players[i, X] = y, x

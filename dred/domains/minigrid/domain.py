@@ -13,14 +13,16 @@ from annotated_types import Ge, Le
 from gymnasium import spaces as gym
 
 from dred.core.levels import Levels
-from dred.core.protocols import Spaces, TensorRules
+from dred.core.narration import Narration, View
+from dred.core.protocols import Spaces, TensorRules, Whereabouts
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.drawing import draw_level
 from dred.domains.minigrid.importing import read_arrays, read_reference
 from dred.domains.minigrid.metrics import measure
+from dred.domains.minigrid.narration import describe, narration
 from dred.domains.minigrid.oracle import best_actions
 from dred.domains.minigrid.parsing import parse_levels
-from dred.domains.minigrid.simulator import MOST_STEPS, GridSimulator
+from dred.domains.minigrid.simulator import MOST_STEPS, GridSimulator, X, Y
 from dred.grids.edits import edit, scatter
 from dred.grids.schema import GridSchema
 from dred.grids.text import write_grids
@@ -118,6 +120,18 @@ class CaveEscape:
 
     def best_actions(self, state: State) -> Array:
         return best_actions(state["grids"], state["agents"])
+
+    @property
+    def narration(self) -> Narration:
+        return narration(list(self.grid.tiles), self.actions, self.max_steps)
+
+    def describe(self, observations: Array, view: View) -> list[str]:
+        return [describe(observation, view) for observation in observations]
+
+    def whereabouts(self, state: State) -> Whereabouts:
+        x, y = state["agents"][:, [X, Y]].T
+        in_lava = state["grids"][np.arange(len(y)), y, x] == tiles.LAVA
+        return Whereabouts(x, y, np.where(in_lava, "lava", ""))
 
     def parse(self, text: str, source: str = "text") -> Levels:
         levels = parse_levels(text, source)

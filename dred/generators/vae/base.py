@@ -33,6 +33,9 @@ class LevelVAE(nn.Module, ABC):
     def decode(self, z: Tensor, rng: np.random.Generator) -> Array:
         """A well-formed level for any `z`, though perhaps not a solvable one."""
 
+    def study(self, levels: Array, turned: bool) -> None:
+        """Note what can be counted in the training levels, which may be `turned` in training."""
+
     def augment(self, levels: Array, rng: np.random.Generator) -> Array:
         """Each level under a random symmetry of the domain."""
         return levels
@@ -47,9 +50,7 @@ class GridVAE(LevelVAE):
         gridded = require(domain, Gridded, "this VAE")
         self.schema = gridded.grid
         if self.schema.singles:
-            raise DredError(
-                f"this VAE cannot place the objects of {domain.name}: use method=el_dred"
-            )
+            raise DredError(f"this VAE cannot place the objects of {domain.name}: use vae=grid")
         self.height, self.width = self.schema.interior_shape(gridded.shape)
         self.cells = self.height * self.width
         self.terrain = np.array(list(self.schema.tiles.values()), np.uint8)

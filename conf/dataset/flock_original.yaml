@@ -1,0 +1,5 @@
+_target_: dred.domains.boids.domain.OriginalRecipe
+name: flock_original
+path: null
+train: 1
+test: 128

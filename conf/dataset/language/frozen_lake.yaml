@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/lakes_told@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/keys@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/mazes@_here_

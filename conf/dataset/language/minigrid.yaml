@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/cave_escape_512_4ts_varp@_here_

@@ -1,0 +1,11 @@
+# @package _global_
+# The budget of student/grpo.yaml.
+defaults:
+  - parts/language
+  - _self_
+  - override /dataset: language/${domain}
+  - override /vae: grid
+
+updates: 48
+checkpoint_interval: 4
+held_out_interval: 16

@@ -1,0 +1,11 @@
+defaults:
+  - long
+  - _self_
+
+num_envs: 1024
+forget_every: 250  # the length of the longest training episode
+network:
+  width: 128
+  hidden: 128
+ppo:
+  lr: 2.0e-3

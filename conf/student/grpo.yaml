@@ -1,0 +1,29 @@
+# Multi-step GRPO.
+own_preset: true
+_target_: dred.students.language.grpo.GRPOStudent
+model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder
+view: words  # grid, coordinates or words
+answer: auto  # choice or reasoning; auto: choice below a billion parameters
+workflow: null  # {_target_: a class with ask and parse}, in place of the reasoning prompts
+groups: 16
+group_size: 16
+steps: 1  # of the optimiser, in an update
+samples_per_step: null  # null: all of the update's turns; a number: from a queue
+clip: 0.2
+kl_weight: 0.0
+entropy_weight: 0.03
+per_turn: false  # divide an episode's advantage among its turns
+sampling:
+  temperature: 1.0
+  answer_tokens: 256
+  context_tokens: 25600
+  top_k: 0  # 0: all
+  top_p: 1.0
+tuning:
+  kind: auto  # full, lora or last_token; auto: last_token for choice, else lora
+  lr: 5.0e-4
+  rank: 8
+  alpha: 16
+  max_grad_norm: 1.0
+  micro_batch: null  # prompts in one pass; null: 64 for last_token, else 8
+  dtype: float32  # or bfloat16

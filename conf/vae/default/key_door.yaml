@@ -1,0 +1,2 @@
+defaults:
+  - /vae/grid@_here_

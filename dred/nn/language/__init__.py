@@ -1,0 +1,1 @@
+"""Language models: loading, sampling and tuning them, in one process or several."""

@@ -1,0 +1,1 @@
+"""Students that are language models. Importing them needs no extra; making one does."""
