@@ -88,7 +88,7 @@ $(BIN)/python:
 	touch $@ .venv/.core
 
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm]'
+	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm,llm,atari,optuna,wandb]'
 	touch $@ .venv/.core .venv/.sweep
 
 .venv-jaxued/.done:

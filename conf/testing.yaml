@@ -14,4 +14,5 @@ seed: 0
 batch_size: 2048
 cvar_alpha: 0.1
 dataset_path: null  # where the runs' own levels are, if they are not found
-trust: []  # modules of your own that a run's environment needs
+trust: []  # modules of your own that a run's environment needs, or the folder of its model
+device: cpu  # cuda pays for a large language model

@@ -5,6 +5,7 @@ defaults:
   - dataset: default/${domain}
   - optional vae: default/${domain}
   - student: ${preset}
+  - reward: null
   - method: vae_dred
   - preset: fast
   # These two are the `tuned` blocks of the domain's and the method's files.
@@ -22,7 +23,12 @@ finetune_from: null  # a run folder or checkpoint whose weights to start from
 checkpoint_basis: updates  # what the checkpoint and archive intervals count: updates or cycles
 held_out: validation  # the suite scored during training
 held_out_levels: 256
+held_out_first: false  # also score it before the first update
+held_out_greedy: false
+extend: false  # let a larger `updates` go on from a stored run
+until: null  # a stage of the language actor-critic to stop after
 tensorboard: false
+wandb: false
 
 hydra:
   help:

@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from dred.api.curriculum import Curriculum as Curriculum
     from dred.api.evaluation import evaluate as evaluate
     from dred.api.generation import generate as generate
+    from dred.api.listing import runs as runs
     from dred.api.reporting import report as report
+    from dred.api.rewarding import fit_reward as fit_reward
+    from dred.api.rewarding import judge as judge
     from dred.api.run import Run as Run
     from dred.api.sampling import pretrain as pretrain
     from dred.api.sampling import sample as sample
@@ -37,10 +40,13 @@ if TYPE_CHECKING:
     from dred.domains.key_door.domain import KeyDoor as KeyDoor
     from dred.domains.maze.domain import Maze as Maze
     from dred.domains.minigrid.domain import CaveEscape as CaveEscape
+    from dred.domains.text_env import TextEnv as TextEnv
     from dred.evaluation.agents import load_agent as load_agent
+    from dred.evaluation.filming import trace as trace
     from dred.support.errors import DredError as DredError
     from dred.teachers.scores import History as History
     from dred.teachers.scores import score as score
+    from dred.training.callbacks import Callback as Callback
 
 __version__ = "0.1.0"
 
@@ -52,6 +58,12 @@ _HOMES = {
     "GymDomain": "domains.gym.domain",
     "train": "api.training",
     "Run": "api.run",
+    "TextEnv": "domains.text_env",
+    "Callback": "training.callbacks",
+    "trace": "evaluation.filming",
+    "judge": "api.rewarding",
+    "fit_reward": "api.rewarding",
+    "runs": "api.listing",
     "evaluate": "api.evaluation",
     "generate": "api.generation",
     "pretrain": "api.sampling",

@@ -32,7 +32,7 @@ judging:  # the sampling of critic, aggregator and improver
   top_p: 0.95
 tuning:
   kind: auto  # full, lora or last_token; auto: last_token for choice, else lora
-  lr: 5.0e-4
+  lr: 1.0e-3
   rank: 8
   alpha: 16
   max_grad_norm: 1.0

@@ -7,7 +7,7 @@ model:
   reach: 3  # how far a cell of the layout sees
   kl_weight: 0.7
 training:
-  epochs: 100
+  epochs: 80
   batch_size: 16
   lr: 8.0e-3
   anneal_lr: true

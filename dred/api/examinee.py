@@ -16,6 +16,7 @@ from dred.evaluation.agents import Agent, load_agent, stored_domain
 from dred.evaluation.information import agent_information
 from dred.evaluation.measures import agent_cvar, gaps
 from dred.evaluation.scoring import Exam
+from dred.nn.devices import Device, choose_device
 from dred.support.components import checked, pick
 from dred.support.errors import DredError
 from dred.support.types import Config, Fraction, Stats
@@ -42,9 +43,9 @@ class Examinee:
         rules = ("deterministic_start_state", "max_steps")
         changes = {key: config[key] for key in rules if config.get(key) is not None}
         self._has_limit = "max_steps" in changes
-        self.domain = stored_domain(
-            run, changes, checked(config.get("trust", []), list[str], "trust")
-        )
+        self.trust = checked(config.get("trust", []), list[str], "trust")
+        self.device = choose_device(checked(config.get("device", "cpu"), Device, "device"))
+        self.domain = stored_domain(run, changes, self.trust)
         self.domain_config = self.config["domain"] | changes
         listed = self.domain.name in loader.options("domain")
         self._ours = loader.option("domain", self.domain.name) if listed else {}
@@ -59,7 +60,8 @@ class Examinee:
         return [name for name in named if name in SPLITS or name in self.catalog.suites]
 
     def agent(self, checkpoint: str) -> Agent:
-        return load_agent(self.run, checkpoint, self.greedy, self.domain)
+        place = (self.exam.threads, self.device)
+        return load_agent(self.run, checkpoint, self.greedy, self.domain, self.trust, *place)
 
     def label(self, suite: str) -> str:
         return self.catalog.label(suite, self._own(suite))

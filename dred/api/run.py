@@ -12,7 +12,7 @@ import pandas as pd
 
 from dred.data.runs import RunFolder
 from dred.support.errors import DredError
-from dred.support.types import Config
+from dred.support.types import Config, Stats
 
 if TYPE_CHECKING:
     from dred.evaluation.agents import Agent
@@ -48,6 +48,18 @@ class Run:
     def logs(self) -> pd.DataFrame:
         """A row for each update."""
         return self._folder.read_logs()
+
+    @property
+    def score(self) -> float:
+        """The latest mean return on the held-out levels, or NaN if they were never played."""
+        return self.latest.get("held_out_return", float("nan"))
+
+    @property
+    def latest(self) -> Stats:
+        """The last value in each column of the log."""
+        if not (self._folder.logs.exists() and self._folder.logs.stat().st_size):
+            return {}
+        return {name: float(v) for name, c in self.logs.items() for v in c.dropna().tail(1)}
 
     def agent(
         self, checkpoint: str = "model", greedy: bool = False, trust: Sequence[str] = ()

@@ -3,7 +3,9 @@
 import platform
 import shutil
 import subprocess
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,11 +15,12 @@ import numpy as np
 import dred
 from dred.api.calls import calling
 from dred.api.origins import remember
+from dred.api.rewarding import shape_rewards
 from dred.api.run import Run
 from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
-from dred.config.naming import job_name
+from dred.config.naming import extended_name, job_name
 from dred.config.overrides import domain_overrides
 from dred.config.resuming import resumed_config
 from dred.config.scores import do_without_a_critic
@@ -26,10 +29,13 @@ from dred.core.protocols import Student
 from dred.data.runs import RunFolder, essential
 from dred.nn.checkpoints import load_state
 from dred.nn.devices import tuned
+from dred.nn.language import crew
 from dred.support.components import checked, differences, pick
 from dred.support.errors import DredError
 from dred.support.files import checksum, locked, refuse_input
-from dred.support.types import Config, Count
+from dred.support.messages import say
+from dred.support.types import Config, Count, Stats
+from dred.training.callbacks import Callback, TensorBoard, WeightsAndBiases, as_callback
 from dred.training.loop import Schedule, Trainer
 
 _REPLACEMENT = ".replacement"
@@ -40,39 +46,62 @@ class Trained(NamedTuple):
     was_finished: bool
 
 
-def train(*, overrides: Sequence[str] = (), **settings: Any) -> Run:
+def train(
+    *,
+    overrides: Sequence[str] = (),
+    callbacks: Sequence[Callback | Callable[[Stats], bool | None]] = (),
+    **settings: Any,
+) -> Run:
     """Train a student, as `dred train` does. The same call again resumes the run, or opens it."""
     if not isinstance(settings.get("domain", ""), str):
         settings["domain"], fields = domain_overrides(settings["domain"])
         overrides = [*fields, *overrides]
-    return train_job(compose("train", overrides, **settings)).run
+    return train_job(compose("train", overrides, **settings), list(map(as_callback, callbacks))).run
 
 
 @calling()
 @tuned()
-def train_job(job: Job) -> Trained:
+def train_job(job: Job, callbacks: Sequence[Callback] = ()) -> Trained:
     config = job.config
-    config["xpid"] = job_name(job)
+    extend, overwrite = (checked(config[key], bool, key) for key in ("extend", "overwrite"))
+    if extend and overwrite:
+        raise DredError("give extend=true or overwrite=true, not both")
+    config["xpid"] = extended_name(job) if extend else job_name(job)
     do_without_a_critic(job)
     run = RunFolder(path_of(config, "log_dir") / config["xpid"])
-    overwrite = checked(config["overwrite"], bool, "overwrite")
-    Workspace(config, job.loader)  # checks the domain, and fills in what it takes from a table
-    with locked(run.path, wait=False):
+    if checked(config["tensorboard"], bool, "tensorboard"):
+        TensorBoard()  # says now if it is not installed
+    if checked(config["wandb"], bool, "wandb"):
+        callbacks = [*callbacks, WeightsAndBiases()]
+    workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
+    with _processes(workspace), locked(run.path, wait=False):
         if not run.started:
             run.check_config(config)
-            _train(job, config, run)
+            _train(job, config, run, callbacks)
         elif overwrite:
-            _replace(job, run)
+            _replace(job, run, callbacks)
         else:
             config = resumed_config(run, job)
-            if run.finished:
+            if run.finished and config["updates"] == run.config()["updates"]:
                 _check_finished(Workspace(config, job.loader), run)
                 return Trained(Run(run), was_finished=True)
-            _train(job, config, run)
+            _train(job, config, run, callbacks)
     return Trained(Run(run), was_finished=False)
 
 
-def _replace(job: Job, run: RunFolder) -> None:
+@contextmanager
+def _processes(workspace: Workspace) -> Iterator[None]:
+    """Under `accelerate launch`, all processes but the first serve its models, and then exit."""
+    if not (crew.is_launched() and ".language." in workspace.config["student"]["_target_"]):
+        yield
+        return
+    with crew.assembled(cpu=workspace.device == "cpu") as leads:
+        if not leads:
+            raise SystemExit(0)
+        yield
+
+
+def _replace(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> None:
     """Train beside the old run, which goes only once the new one has finished."""
     written, source = run.written(), _source_checkpoint(job.config)
     for name in written:
@@ -81,8 +110,9 @@ def _replace(job: Job, run: RunFolder) -> None:
     new.name = run.name
     if new.started and essential(new.config()) != essential(job.config):
         shutil.rmtree(new.path)
-    _train(job, job.config, new)
-    run.replace_with(new)
+    _train(job, job.config, new, callbacks)
+    if new.finished:
+        run.replace_with(new)
 
 
 def _check_finished(workspace: Workspace, run: RunFolder) -> None:
@@ -95,10 +125,14 @@ def _check_finished(workspace: Workspace, run: RunFolder) -> None:
     run.refuse(differences(then, then | now))
 
 
-def _train(job: Job, config: Config, run: RunFolder) -> None:
+def _train(job: Job, config: Config, run: RunFolder, callbacks: Sequence[Callback]) -> None:
     schedule = pick(Schedule, config)
     workspace = Workspace(config, job.loader)
     student: Student = workspace.build("student")
+    if schedule.until and not hasattr(student, "num_rollouts"):
+        raise DredError("`until` names a stage of student=language_actor_critic, and no other's")
+    if config.get("reward"):
+        shape_rewards(workspace, student)
     if (source := _source_checkpoint(config)) and not run.checkpoint().exists():
         if "weights" not in (state := load_state(source)):
             raise DredError(f"finetune_from={source} is not a student's checkpoint")
@@ -107,7 +141,10 @@ def _train(job: Job, config: Config, run: RunFolder) -> None:
     trainer = Trainer(workspace.domain, student, workspace.build("teacher"), schedule, held_out)
     run.start(config, _provenance(workspace) | {"stated": job.stated})
     remember(workspace.catalog.root, workspace.dataset)
-    trainer.train(run)
+    if (planned := run.config()["updates"]) < schedule.updates:
+        run.extend(schedule.updates)
+        say(f"Extending {run.path} from {planned} updates: its schedules stretch to the new length")
+    trainer.train(run, callbacks)
 
 
 def _source_checkpoint(config: Config) -> Path | None:
@@ -129,6 +166,7 @@ def _provenance(workspace: Workspace) -> Config:
         "versions": {"dred": dred.__version__, "python": platform.python_version()}
         | {p: version(p) for p in packages},
         "commit": _commit(),
+        "began": time.time(),
         "shape": list(workspace.dataset.shape),
         "dataset_path": str(workspace.dataset.path.resolve()),
         "inputs": {

@@ -1,7 +1,15 @@
 """Each command: one call of the API, and its result as text. Only the one that runs is imported."""
 
+from pathlib import Path
+from shlex import quote
+
 from dred.config.jobs import Job
 from dred.support.types import Config
+
+_SCORES = {
+    "Last training episodes": ("mean_return", "solved_rate"),
+    "Validation": ("held_out_return", "held_out_solved"),
+}
 
 
 def _job(given: Job | Config) -> Job:
@@ -37,11 +45,51 @@ def run_sample(job: Job | Config) -> None:
         print(f"Report: {job.config['report']}")
 
 
-def run_train(job: Job | Config) -> None:
+def run_train(job: Job | Config) -> float:
+    """Gives the validation score, which is what a sweeper optimises."""
     from dred.api.training import train_job
 
     run, was_finished = train_job(_job(job))
+    if not run.finished:
+        return run.score
     print(f"{run.path} is finished already" if was_finished else f"Trained {run.path}")
+    latest = run.latest
+    for title, (returns, solved) in _SCORES.items():
+        if returns in latest:
+            print(f"{title}: return {latest[returns]:.3f}, solved {latest[solved]:.1%}")
+    place = "" if run.path.parent == Path("runs") else f" base_path={quote(str(run.path.parent))}"
+    print(f"Next: dred eval{place} xpid={quote(run.name)} datasets=test")
+    return run.score
+
+
+def run_runs(job: Job | Config) -> None:
+    from dred.api.listing import runs_job
+    from dred.support.tables import print_table
+
+    print_table(runs_job(_job(job)))
+
+
+def run_play(job: Job | Config) -> None:
+    from dred.api.playing import play_job
+    from dred.cli.terminal import run_in_terminal
+
+    run_in_terminal(play_job(_job(job)))
+
+
+def run_fit_reward(job: Job | Config) -> None:
+    from dred.api.rewarding import fit_reward_job
+    from dred.support.tables import print_table
+
+    path, measures = fit_reward_job(_job(job))
+    print_table(measures)
+    print(f"Wrote {path}")
+
+
+def run_judge(job: Job | Config) -> None:
+    from dred.api.rewarding import judge_job
+
+    job = _job(job)
+    print(f"Wrote {len(judge_job(job)):,} rows to {job.config['out']}")
 
 
 def run_eval(job: Job | Config) -> None:

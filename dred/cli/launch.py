@@ -72,8 +72,8 @@ def _run(hydra: Hydra, loader: Loader, command: str, name: str, given: Namespace
         raise failure[0]
 
 
-def run_job(command: str, config: DictConfig) -> None:
-    """One job, in this process or in a launcher's worker."""
+def run_job(command: str, config: DictConfig) -> float | None:
+    """One job, in this process or in a launcher's worker. Training gives its validation score."""
     hydra = HydraConfig.get()
     os.chdir(hydra.runtime.cwd)  # a worker may start elsewhere
     folders = {source.provider: Path(source.path) for source in hydra.runtime.config_sources}
@@ -82,7 +82,7 @@ def run_job(command: str, config: DictConfig) -> None:
         with explaining(command, loader):
             job = settle(command, config, loader, overrides, hydra.job.config_name, in_sweep())
         job.config["threads"] = thread_share(job.config)
-        getattr(commands, f"run_{command}")(job)
+        return getattr(commands, f"run_{command}")(job)
     except DredError as error:
         if not in_sweep():
             raise

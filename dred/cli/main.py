@@ -14,17 +14,21 @@ COMMANDS = {
     "pretrain": "fit a VAE to a dataset, and report on it",
     "sample": "write levels from a generator",
     "train": "train a student under a teacher",
+    "runs": "list runs, with their state, score and settings",
     "eval": "test trained students on suites of levels",
     "report": "turn a folder of runs into tables and figures",
     "import": "make a dataset from text, .npy or the reference's format",
     "export": "write a dataset as text, .npy or DGL graphs",
     "show": "draw a dataset's levels and metrics",
+    "play": "play or edit a level in the terminal, and watch an agent try it",
+    "fit_reward": "learn whether actions fit an instruction",
+    "judge": "rate a table's actions against its instructions",
 }
 _COMPLETION = {"-sc", "--shell-completion"}
 
 
 def usage() -> str:
-    lines = [f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items()]
+    lines = [f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items()]
     return "\n".join(
         [
             "usage: dred COMMAND [key=value ...]",

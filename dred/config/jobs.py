@@ -16,13 +16,14 @@ from dred.config.loader import Loader, resolved
 from dred.config.overrides import from_keyword, from_text, split_folder
 from dred.support.components import flatten, suggestion
 from dred.support.errors import DredError, first_line
+from dred.support.extras import install
 from dred.support.messages import warn
 from dred.support.types import Config
 
 # Sections that no constructor checks, besides the top level.
 _PLAIN_SECTIONS = ("curriculum", "vae")
 _FOR_OUR_GRIDS = ("staged", "small_graph")
-_OPTIONAL = ("version", "vae", "reported_suites", "hydra")
+_OPTIONAL = ("version", "vae", "reward", "reported_suites", "hydra")
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,10 @@ def explain(error: Exception, command: str, loader: Loader | None = None) -> str
                 f"unknown launcher {name}: check its spelling, or install dred with its "
                 f"[{extra}] extra"
             )
+        if group == "hydra/sweeper":
+            return f"unknown sweeper {name}: check its spelling, or for optuna {install('optuna')}"
+        if group == "dataset/language":
+            return f"domain {name} has no levels for a language student: pass dataset=NAME"
         if group in ("dataset/default", "dataset/smoke"):
             return (
                 f"domain {name} has no {error.missing_cfg_file}.yaml: add it, or pass dataset=NAME"

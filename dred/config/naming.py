@@ -1,26 +1,54 @@
 """A run's folder name."""
 
 import re
+from dataclasses import replace
 
+from dred.config.catalog import path_of
 from dred.config.jobs import Job
-from dred.data.runs import OPERATIONAL, check_name
+from dred.data.runs import OPERATIONAL, RunFolder, check_name
 from dred.support.components import flatten
 from dred.support.files import fingerprint
 
-_LONGEST_SUFFIX = 60
+_LONGEST_SUFFIX, _LONGEST_IN_SWEEP = 60, 24
+_NAMED = {"method", "preset", "seed", "tuning", *OPERATIONAL}
 
 
 def job_name(job: Job) -> str:
-    """`xpid`; by default, and after a fixed `xpid` in a sweep, a name made from the overrides."""
-    config = job.config
-    xpid = None if config["xpid"] is None else str(config["xpid"])
+    """`xpid`; by default, and after a fixed `xpid` in a sweep, a name made from the overrides.
+
+    In a sweep a long name is cut down to a hash, unless a run is there under the long one.
+    """
+    xpid = job.config["xpid"]
     if xpid is not None and (not job.sweep or "${" in job.typed.get("xpid", "")):
-        return check_name(xpid, "xpid")
-    named = {"method", "preset", "seed", "tuning", *OPERATIONAL}
-    others = ",".join(f"{k}={value}" for k, value in sorted(job.typed.items()) if k not in named)
-    values = flatten(config)
+        return check_name(str(xpid), "xpid")
+    name = _made_name(job, _LONGEST_SUFFIX)
+    short = _made_name(job, _LONGEST_IN_SWEEP)
+    return short if not _is_stored(job, name) and (job.sweep or _is_stored(job, short)) else name
+
+
+def extended_name(job: Job) -> str:
+    """The run that the job goes on from, whose name may hold a smaller `updates`, or none."""
+    if not _is_stored(job, name := job_name(job)) and "updates" in job.typed:
+        others = {key: value for key, value in job.typed.items() if key != "updates"}
+        for path in sorted(path_of(job.config, "log_dir").glob("*/meta.json")):
+            run = RunFolder(path.parent)
+            if run.started and run.config()["method"] == job.config["method"]:
+                first = str(min(run.meta().get("extended_from", [run.config()["updates"]])))
+                for typed in (others, others | {"updates": first}):
+                    if job_name(replace(job, typed=typed)) == run.name:
+                        return run.name
+    return name
+
+
+def _is_stored(job: Job, name: str) -> bool:
+    return RunFolder(path_of(job.config, "log_dir") / name).started
+
+
+def _made_name(job: Job, longest: int) -> str:
+    config, values = job.config, flatten(job.config)
+    others = ",".join(f"{k}={value}" for k, value in sorted(job.typed.items()) if k not in _NAMED)
     others = re.sub(r"\$\{([\w.]+)\}", lambda found: str(values.get(found[1], found[0])), others)
-    if len(others) > _LONGEST_SUFFIX or re.search(r"[^\w.,=-]", others):
+    if len(others) > longest or re.search(r"[^\w.,=-]", others):
         others = fingerprint(others)[:8]
-    parts = [xpid, config["method"], config["preset"], others, f"seed{config['seed']}"]
-    return check_name("-".join(part for part in parts if part), "xpid")
+    parts = [config["xpid"], config["method"], config["preset"], others, f"seed{config['seed']}"]
+    return check_name("-".join(str(part) for part in parts if part not in (None, "")), "xpid")

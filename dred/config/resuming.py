@@ -5,9 +5,17 @@ from typing import Any
 
 from dred.config.jobs import Job
 from dred.data.runs import OPERATIONAL, RunFolder, essential
-from dred.support.components import TARGET, changed_keys, check_stored, differences, flatten
+from dred.support.components import (
+    TARGET,
+    changed_keys,
+    check_stored,
+    checked,
+    differences,
+    flatten,
+)
+from dred.support.errors import DredError
 from dred.support.messages import say
-from dred.support.types import Config
+from dred.support.types import Config, Count
 
 _IDENTITY = ("method", "preset", "seed", f"domain.{TARGET}", f"student.{TARGET}", "dataset.name")
 # The levels and weights at these are compared by their hashes, wherever they now are.
@@ -21,6 +29,8 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     or a default of dred's that has changed since, and there the run keeps what it has.
     """
     new, stored = job.config, run.config()
+    if stored.get("reward") is None and new.get("reward"):
+        run.refuse("its reward")
     stored = new | stored | {key: new[key] for key in OPERATIONAL & new.keys()}
     for section, key in _LOCATIONS:
         if key in new.get(section, ()) and isinstance(stored[section], dict):
@@ -35,6 +45,14 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
         if any(f"{key}.".startswith(f"{other}.") for other in said)
         or not _is_harmless(key, values.get(key), run)
     ]
+    if refused == ["updates"] and checked(new["updates"], Count, "updates") > stored["updates"]:
+        if not checked(new.get("extend", False), bool, "extend"):
+            raise DredError(
+                f"{run.path} holds a run that differs in {differences(stored, new, refused)}: "
+                "pass extend=true to go on from it, or choose another xpid"
+            )
+        stored, refused = stored | {"updates": new["updates"]}, []
+        changed.remove("updates")
     run.refuse(differences(stored, new, refused))
     if kept := [key for key in changed if key in values and not run.finished]:
         say(f"{run.path} keeps its stored {differences(stored, new, kept)}")

@@ -34,6 +34,9 @@ OPERATIONAL = frozenset(
         "threads",
         "device",
         "tensorboard",
+        "wandb",
+        "extend",
+        "until",
         "checkpoint_interval",
     ]
 )
@@ -42,6 +45,8 @@ OPERATIONAL = frozenset(
 _WRITTEN = re.compile(
     r"config\.yaml|meta\.json|logs\.csv|model(_\d+)?\.tar|screenshots/update_\d+\.png"
     r"|tensorboard/events\.out\.tfevents\.[^/]*"
+    r"|language/(transcript_\d+\.jsonl|iteration_\d+/(critic\.tar|(replay_buffer"
+    r"|(q|improve)_target|(q|critic|policy)_training)\.jsonl))"
 )
 _SCRATCH = re.compile(r"(screenshots/)?\.[\w.]+\.[0-9a-f]{8}\.tmp")
 _parsed = lru_cache(maxsize=64)(yaml.safe_load)
@@ -102,6 +107,7 @@ class RunFolder:
         self.name = path.name or path.resolve().name
         self.logs = path / "logs.csv"
         self.screenshots = path / "screenshots"
+        self.language = path / "language"
         self._config, self._meta = path / "config.yaml", path / "meta.json"
 
     def __fspath__(self) -> str:
@@ -165,13 +171,27 @@ class RunFolder:
         """Record a new run, or check that a resumed one has the inputs it began with."""
         if self.started:
             self.refuse(differences(self.meta()["inputs"], meta["inputs"]))
-            for path in (self.logs, self.screenshots, self.path / "tensorboard"):
+            for path in (
+                self.logs,
+                self.screenshots,
+                self.path / "tensorboard",
+                self.language,
+                *self.language.rglob("*"),
+            ):
                 self._own(path)
             for name in filter(_SCRATCH.fullmatch, names_in(self.path)):
                 (self.path / name).unlink()
             return
         write_json(self._meta, {"format_version": FORMAT_VERSION, **meta, "finished": False})
         stored = {"version": CONFIG_VERSION} | config
+        write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
+
+    def extend(self, updates: int) -> None:
+        """Give the run a larger budget. `meta.json` keeps the earlier ones."""
+        config, meta = self.config(), self.meta()
+        earlier = sorted({*meta.get("extended_from", ()), config["updates"]})
+        write_json(self._meta, meta | {"finished": False, "extended_from": earlier})
+        stored = {"version": CONFIG_VERSION} | config | {"updates": updates}
         write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
 
     def finish(self) -> None:
@@ -191,7 +211,7 @@ class RunFolder:
             (self.path / name).unlink()
 
     def replace_with(self, other: "RunFolder") -> None:
-        for name in ("screenshots", "tensorboard"):
+        for name in ("screenshots", "tensorboard", "language"):
             self._own(self.path / name)
         replace_files(other.path, self.path, self.written(), last=self._meta.name)
 

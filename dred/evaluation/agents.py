@@ -71,6 +71,8 @@ def load_agent(
     greedy: bool = False,
     domain: Domain | None = None,
     trust: Sequence[str] = (),
+    threads: int = 1,
+    device: str = "cpu",
 ) -> Agent:
     """The student of one checkpoint, in the run's own domain unless another is given."""
     run = RunFolder(Path(run).expanduser())
@@ -79,7 +81,13 @@ def load_agent(
     playing = domain or stored_domain(run, trust=trust)
     config = run.config()["student"]
     check_stored(config, "dred.students", run.path)
-    student: Student = Context(_Testing(playing), np.random.default_rng(0)).build(config, "student")
+    for folder in getattr(locate(config["_target_"]), "reads", lambda _: [])(config):
+        if folder not in trust:
+            raise DredError(
+                f"{run.path} would read {folder}: if that is yours, pass trust={folder}"
+            )
+    parts = _Testing(playing, threads, device)
+    student: Student = Context(parts, np.random.default_rng(0)).build(config, "student")
     try:
         student.load_weights(state["weights"])
         curriculum = Levels.of(state["curriculum"]["levels"]), state["curriculum"]["probabilities"]

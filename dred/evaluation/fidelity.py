@@ -27,7 +27,7 @@ def _features(domain: Domain, levels: Levels) -> Array:
 
 
 def _correlations(features: Array) -> Array:
-    centred = (features - features.mean(0)) * (np.ptp(features, 0) > 0)
+    centred = features - features.mean(0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     return unit.T @ unit
 
@@ -44,9 +44,11 @@ def fidelity(domain: Domain, levels: Levels, real: Levels, training: Levels) -> 
     made, known = (
         _features(domain, s[rng.permutation(len(s))[:MOST_LEVELS]]) for s in (levels, real)
     )
+    varied = (np.ptp(made, 0) > 0) & (np.ptp(known, 0) > 0)  # a constant has no correlations
+    changes = _correlations(made[:, varied]) - _correlations(known[:, varied])
     found = {
         "marginals": float(ks_2samp(made, known, method="asymp").statistic.max()),
-        "correlations": float(np.abs(_correlations(made) - _correlations(known)).max()),
+        "correlations": float(np.abs(changes).max(initial=0)),
         "copies": float(np.isin(levels.ids, training.ids).mean()),
     }
     if (n := min(len(made), len(known))) >= _LEAST_LEVELS:

@@ -7,7 +7,7 @@ from dred.support.jit import kernel
 from dred.support.types import Array
 
 MOST_OBJECTS = 6
-_PER_OBJECT = 6
+_PER_OBJECT = 7
 LINKS = 1 + MOST_OBJECTS * _PER_OBJECT + MOST_OBJECTS * (MOST_OBJECTS - 1) // 2
 
 
@@ -18,8 +18,9 @@ def links(ground: Array, places: Array) -> Array:
     `places` is [n, objects], with -1 for one that is absent. A cell gets the size of its region.
     For each object it gets: whether a path leads there; that path's length, as a logarithm and as
     a share of the longest; whether one avoids the other objects; whether all pass through some one
-    cell; and whether it is the object's own. For each pair of objects it gets whether all paths
-    between them pass through it. A cell off the ground counts as one step from its neighbours.
+    cell; whether it is the object's own; and how much ground the object would keep without it. For
+    each pair of objects it gets whether all paths between them pass through it. A cell off the
+    ground counts as one step from its neighbours.
     """
     n, height, width = ground.shape
     out = np.zeros((n, height, width, LINKS), np.float32)
@@ -41,9 +42,11 @@ def links(ground: Array, places: Array) -> Array:
             for cell in queue[: flood(free, y, x, distance, queue)]:
                 out[i, cell >> 16, cell & 0xFFFF, column + 3] = 1
             out[i, y, x, column + 5] = 1
-            gates = _gates(ground[i], place)
+            gates, behind = _gates(ground[i], place)
             for cell in range(height * width):
                 out[i, cell // width, cell % width, column + 4] = gates[cell] >= 0
+                kept = max(behind[place] - behind[cell], 1)
+                out[i, cell // width, cell % width, column + 6] = 4 / kept
             for other in range(k):
                 pair = 1 + MOST_OBJECTS * _PER_OBJECT + k * (k - 1) // 2 + other
                 gate = gates[places[i, other]] if places[i, other] >= 0 else -1
@@ -85,8 +88,9 @@ def _note_distances(ground: Array, distance: Array, out: Array, column: int) -> 
 
 
 @kernel
-def _gates(ground: Array, root: int) -> Array:
-    """[cells]: the last cell that every path from `root` to each must pass through, or -1.
+def _gates(ground: Array, root: int) -> tuple[Array, Array]:
+    """For each cell: the last one that every path to it from `root` must pass through, or -1; and
+    the number of cells that are reached only through it.
 
     These are the cut vertices of a depth-first search (Hopcroft and Tarjan, 1973).
     """
@@ -116,4 +120,7 @@ def _gates(ground: Array, root: int) -> Array:
     for cell in order[1:count]:
         above = parent[cell]
         gates[cell] = above if above != root and low[cell] >= found[above] else gates[above]
-    return gates
+    behind = np.zeros(ground.size, np.int64)
+    for cell in order[count - 1 : 0 : -1]:
+        behind[gates[cell] if gates[cell] >= 0 else root] += behind[cell] + 1
+    return gates, behind

@@ -1,6 +1,7 @@
 """What a report is made from, and which runs count as seeds of one experiment."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -19,6 +20,8 @@ _RECORDING = (
     "held_out",
     "held_out_interval",
     "held_out_levels",
+    "held_out_first",
+    "held_out_greedy",
 )
 _MOST_KEYS = 3
 
@@ -66,7 +69,7 @@ def experiment_labels(configs: dict[str, Config]) -> dict[str, str]:
         variants[flat["method"]][fingerprint(flat)] = flat
     labels = {}
     for method, group in variants.items():
-        keys = _telling_keys(list(group.values()))
+        keys = telling_keys(list(group.values()))
         for digest, flat in group.items():
             shown = [f"{key}={flat.get(key)}" for key in keys[:_MOST_KEYS]] + [digest[:6]] * (
                 len(keys) > _MOST_KEYS
@@ -75,10 +78,10 @@ def experiment_labels(configs: dict[str, Config]) -> dict[str, str]:
     return {name: labels[fingerprint(flat)] for name, flat in settings.items()}
 
 
-def _telling_keys(variants: list[Config]) -> list[str]:
-    """Few keys that tell all `variants` apart, names and shallow keys first."""
+def telling_keys(variants: list[Config], given: Sequence[str] = ()) -> list[str]:
+    """Few keys that tell all `variants` apart: those `given`, then names and shallow keys."""
     keys = {key for flat in variants for key in flat}
-    chosen: list[str] = []
+    chosen = list(given)
 
     def kinds(used: list[str]) -> int:
         return len({str([flat.get(key) for key in used]) for flat in variants})

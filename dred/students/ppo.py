@@ -1,6 +1,6 @@
 """The recurrent PPO student."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from copy import deepcopy
 
@@ -11,6 +11,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import (
     Domain,
     Policy,
+    Simulator,
 )
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
@@ -70,12 +71,21 @@ class PPOStudent(Collector):
         super().__init__(domain, rng, num_envs, rollout_steps, assessor, gathering, device)
         self._learning: Future[Stats] | None = None
         self._stats: Stats = {}
+        self._shaping: Callable[[float], Stats] | None = None
 
     @property
     def provides(self) -> frozenset[str]:
-        return self.network.distribution.provides | FROM_VALUES
+        """A critic of a shaped reward is no guide to the task, so it is not shown."""
+        return self.network.distribution.provides | (set() if self._shaping else FROM_VALUES)
+
+    def learn_in(self, simulator: Simulator, stats: Callable[[float], Stats]) -> None:
+        """Train in a simulator that shapes the reward, and log its `stats(progress)`."""
+        self.simulator, self.rules, self._shaping = simulator, None, stats
 
     def update(self, progress: float) -> Stats:
+        return self._update(progress) | (self._shaping(progress) if self._shaping else {})
+
+    def _update(self, progress: float) -> Stats:
         if self.rollout is None:
             raise RuntimeError("update() needs a collect() before it")
         rollout, self.rollout = self.rollout, None

@@ -1,13 +1,15 @@
 """Reading files as people save them, and writing them so that a crash loses nothing."""
 
 import codecs
+import gzip
 import hashlib
 import json
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +52,13 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise DredError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
-        raw = path.read_bytes()
-    except OSError as error:
-        raise DredError(f"cannot read {path}: {error.strerror}") from error
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            raw = file.read(MAX_TEXT_BYTES + 1 if path.suffix.lower() == ".gz" else -1)
+    except (OSError, EOFError, zlib.error) as error:
+        problem = getattr(error, "strerror", None) or first_line(error)
+        raise DredError(f"cannot read {path}: {problem}") from error
+    if len(raw) > MAX_TEXT_BYTES:
+        raise DredError(f"{path} unpacks to more than the limit of {MAX_TEXT_BYTES >> 20} MiB")
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if wide else "utf-8", errors="replace").replace("\ufeff", "")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
@@ -148,3 +154,13 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(path: Path) -> bool:
+    """Whether some process holds the lock of `path`. It makes no file."""
+    file = path.with_name(f".{path.name}.lock")
+    try:
+        with FileLock(file, timeout=0) if file.exists() else nullcontext():
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)

@@ -1,6 +1,7 @@
 """Numba's decorator with the project's settings, and with types that mypy can follow."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -8,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -55,3 +57,25 @@ def inlined(function: F) -> F:
 def float_kernel(function: F) -> F:
     """A kernel whose sums may be reordered, so that they vectorise. NaN still propagates."""
     return _compiled(function, nogil=True, fastmath={"contract", "reassoc", "nsz"})
+
+
+class _Stopwatch(event.Listener):
+    """Numba holds its compiler's lock while it compiles a kernel or loads one from the cache."""
+
+    depth, since, total = 0, 0.0, 0.0
+
+    def on_start(self, _: event.Event) -> None:
+        self.since = self.since if self.depth else time.perf_counter()
+        self.depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.depth -= 1
+        self.total += 0 if self.depth else time.perf_counter() - self.since
+
+
+_COMPILING = _Stopwatch()
+event.register("numba:compiler_lock", _COMPILING)
+
+
+def compiling_seconds() -> float:
+    return _COMPILING.total

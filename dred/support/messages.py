@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -25,12 +26,17 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]
     console = Console(stderr=True)
     if not console.is_terminal:
         last = time.monotonic() + _FIRST_SECONDS - _QUIET_SECONDS
+        first: tuple[int, float] | None = None
 
         def show(done: int, note: str) -> None:
-            nonlocal last
+            nonlocal last, first
+            first = first if first and first[0] else (done, time.monotonic())
             if time.monotonic() - last > _QUIET_SECONDS:
-                last = time.monotonic()
-                say(f"{title} {done}/{total} {note}".rstrip())
+                last, left = time.monotonic(), ""
+                if done > first[0]:
+                    seconds = (total - done) * (last - first[1]) / (done - first[0])
+                    left = f"({timedelta(seconds=round(seconds))} left) "
+                say(f"{title} {done}/{total} {left}{note}".rstrip())
 
         yield show
         return

@@ -1,4 +1,4 @@
-"""`logs.csv`, and its optional copy in TensorBoard."""
+"""`logs.csv`."""
 
 import csv
 import math
@@ -12,6 +12,7 @@ from typing import Any
 from dred.support.errors import DredError
 from dred.support.files import atomic
 from dred.support.types import Stats
+from dred.training.callbacks import Callback, TensorBoard
 
 
 class Log:
@@ -20,10 +21,11 @@ class Log:
     Opening it drops the rows past `rows`, which a resumed run writes again.
     """
 
-    def __init__(self, path: Path, rows: int, tensorboard: bool):
+    def __init__(self, path: Path, rows: int, tensorboard: bool = False):
         self.path, self.rows = path, rows
         self.columns: list[str] = []
-        self.board = _board(path.parent / "tensorboard", rows + 1) if tensorboard else None
+        self.board = TensorBoard() if tensorboard else Callback()
+        self.board.on_start(path.parent, {}, rows)
         if path.exists():
             self._rewrite([])
 
@@ -38,16 +40,12 @@ class Log:
         with self._appending() as file:
             csv.DictWriter(file, self.columns, lineterminator="\n").writerow(text)
         self.rows += 1
-        if self.board:
-            for name, value in known.items():
-                self.board.add_scalar(name, value, row["update"])
+        self.board.on_update(row)
 
     def sync(self) -> None:
         """Make the rows durable; a checkpoint must never be ahead of them."""
         with self._appending() as file:
             os.fsync(file.fileno())
-        if self.board:
-            self.board.flush()
 
     @contextmanager
     def _appending(self) -> Iterator[Any]:
@@ -70,11 +68,3 @@ class Log:
             if self.columns:
                 writer.writeheader()
             writer.writerows(islice(reader, self.rows))
-
-
-def _board(folder: Path, first_update: int) -> Any:
-    try:
-        from torch.utils.tensorboard import SummaryWriter
-    except ImportError as error:
-        raise DredError("tensorboard=true needs TensorBoard: pip install tensorboard") from error
-    return SummaryWriter(str(folder), purge_step=first_update)

@@ -1,30 +1,28 @@
 """The training loop: ask, play, tell, log, evaluate, checkpoint."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from typing import Literal
-
-import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
-from dred.core.protocols import Domain, LevelSource, Student, Teacher
+from dred.core.protocols import Domain, LevelSource, Paused, Recording, Student, Teacher
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.errors import DredError, first_line
+from dred.support.jit import compiling_seconds
 from dred.support.messages import progress_bar, say
-from dred.support.pictures import contact_sheet, save_picture
 from dred.support.random import children
 from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
 from dred.teachers.cycles import run_cycle
+from dred.training.callbacks import Callback, TensorBoard
 from dred.training.curriculum import BaseCurriculum
 from dred.training.logs import Log
-
-# Logged level metrics and screenshots come from this many of the levels drawn in an update.
-_WATCHED = 24
+from dred.training.watching import DrawnLevels, mean
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,9 @@ class Schedule:
     screenshot_interval: Natural = 0
     held_out_interval: Natural = 0
     tensorboard: bool = False
+    held_out_first: bool = False
+    held_out_greedy: bool = False
+    until: str | None = None
 
 
 @dataclass
@@ -71,7 +72,8 @@ class Trainer:
         self.curriculum = BaseCurriculum(teacher)
         self.schedule, self.held_out = schedule, held_out
         self.count = Counters()
-        self._watched: list[Levels] = []
+        self._drawn = DrawnLevels(domain)
+        self._tested = ""
         self._show: Callable[[int, str], None] = lambda done, note: None
 
     @property
@@ -88,51 +90,53 @@ class Trainer:
             if not self.count.updates:
                 self._show(0, f"scoring levels first: {self.count.scoring_steps:,} steps")
             return episodes
-        episodes = self.student.collect(self._watching(source), self.teacher.needs)
+        episodes = self.student.collect(self._drawn.watch(source), self.teacher.needs)
         self.count.unlogged |= _outcomes(episodes) | self.student.update(self.progress)
         self.count.updates += 1
         self.count.train_steps += episodes.steps
         return episodes
 
-    def _watching(self, source: LevelSource) -> LevelSource:
-        self._watched = []
-        room = _WATCHED
-
-        def draw(n: int) -> Levels:
-            nonlocal room
-            levels = source(n)
-            if room > 0:
-                self._watched.append(levels[:: -(-n // room)])
-                room -= len(self._watched[-1])
-            return levels
-
-        return draw
-
-    def train(self, run: RunFolder) -> None:
-        """Train to the end, from the run's checkpoint if it has one."""
+    def train(self, run: RunFolder, callbacks: Sequence[Callback] = ()) -> None:
+        """Train to the end, from the run's checkpoint if it has one, unless asked to stop."""
         if run.checkpoint().exists():
             self._restore(run)
-        log = Log(run.logs, self.count.updates, self.schedule.tensorboard)
-        with HeldSignals() as signals, progress_bar(run.name, self.schedule.updates) as self._show:
-            began = time.perf_counter() - self.count.seconds
-            while self.count.updates < self.schedule.updates:
-                before = asdict(self.count)
-                self.cycle(run)
-                self.count.seconds = time.perf_counter() - began
-                if self.count.updates > before["updates"]:
-                    row = self._report(run)
-                    log.write(row)
-                    note = f"return {row['mean_return']:.2f}, {row['sps']:,.0f} steps/s"
-                    self._show(self.count.updates, note)
-                interrupted = bool(signals.received) and self.progress < 1
-                self._save_if_due(run, log, before[self.schedule.checkpoint_basis], interrupted)
-                if interrupted:
-                    say(
-                        f"Saved {run.checkpoint()} at update {self.count.updates}: run the "
-                        "same command to resume"
-                    )
-                    signals.deliver()
-            run.finish()
+        if isinstance(self.student, Recording):
+            self.student.record_in(run.language, self.schedule.until)
+        callbacks = [*([TensorBoard()] if self.schedule.tensorboard else []), *callbacks]
+        with ExitStack() as ending:
+            for callback in callbacks:
+                callback.on_start(run.path, run.config(), self.count.updates)
+                ending.callback(callback.on_end)
+            signals = ending.enter_context(HeldSignals())
+            self._show = ending.enter_context(progress_bar(run.name, self.schedule.updates))
+            try:
+                self._loop(run, callbacks, signals)
+            except Paused as pause:
+                say(f"{pause}: run the same command, without that `until`, to go on")
+
+    def _loop(self, run: RunFolder, callbacks: Sequence[Callback], signals: HeldSignals) -> None:
+        log = Log(run.logs, self.count.updates)
+        if self.schedule.held_out_first and not self.count.cycles:
+            self.count.unlogged |= self._test("untrained")
+        began = _clock() - self.count.seconds
+        while self.count.updates < self.schedule.updates:
+            before, stopped = asdict(self.count), False
+            self.cycle(run)
+            self.count.seconds = _clock() - began
+            if self.count.updates > before["updates"]:
+                row = self._report(run)
+                log.write(row)
+                stopped = False in [callback.on_update(dict(row)) for callback in callbacks]
+                note = f"return {row['mean_return']:.2f}, {self._tested}{row['sps']:,.0f} steps/s"
+                self._show(self.count.updates, note)
+            stopped = (stopped or bool(signals.received)) and self.progress < 1
+            self._save_if_due(run, log, before[self.schedule.checkpoint_basis], stopped)
+            if stopped:
+                place = f"{run.checkpoint()} at update {self.count.updates}"
+                say(f"Saved {place}: run the same command to resume")
+                signals.deliver()
+                return
+        run.finish()
 
     def cycle(self, run: RunFolder | None = None) -> None:
         try:
@@ -158,32 +162,22 @@ class Trainer:
             **count.unlogged,
         }
         count.unlogged = {}
-        if self._watched:
-            levels = Levels.concatenate(self._watched)
-            metrics = self.domain.metrics(levels)
-            solvable = metrics.pop("solvable")
-            row["level_solvable"] = float(solvable.mean())
-            row |= {f"level_{name}": _mean(values[solvable]) for name, values in metrics.items()}
-            if self._due(self.schedule.screenshot_interval):
-                self._screenshot(run, levels)
-        if self.held_out is not None and self._due(self.schedule.held_out_interval):
-            episodes = play_out(
-                self.domain, self.student.policy(), self.held_out, children(self.held_out.ids, 0)
-            )
-            row |= {
-                "held_out_return": _mean(episodes.returns),
-                "held_out_solved": _mean(episodes.solved),
-            }
+        row |= self._drawn.metrics()
+        if self._due(self.schedule.screenshot_interval):
+            self._drawn.photograph(run.screenshots / f"update_{count.updates}.png")
+        if self._due(self.schedule.held_out_interval):
+            row |= self._test("held_out")
         return row
 
-    def _screenshot(self, run: RunFolder, levels: Levels) -> None:
-        origins, depths = levels.column("origin", "generated"), levels.column("depth", 0)
-        cells = [
-            (self.domain.render(level), f"{origin}, edit depth {depth}")
-            for level, origin, depth in zip(levels.data, origins, depths, strict=True)
-        ]
-        rows = [("", cells[start : start + 8]) for start in range(0, len(cells), 8)]
-        save_picture(run.screenshots / f"update_{self.count.updates}.png", contact_sheet(rows))
+    def _test(self, name: str) -> Stats:
+        if self.held_out is None:
+            return {}
+        policy = (
+            self.student.policy(True) if self.schedule.held_out_greedy else self.student.policy()
+        )
+        episodes = play_out(self.domain, policy, self.held_out, children(self.held_out.ids, 0))
+        self._tested = f"validation {mean(episodes.returns):.2f}, "
+        return {f"{name}_return": mean(episodes.returns), f"{name}_solved": mean(episodes.solved)}
 
     def _save_if_due(self, run: RunFolder, log: Log, previous: int, force: bool) -> None:
         schedule = self.schedule
@@ -231,8 +225,9 @@ class Trainer:
         say(f"Resuming {run.path} from update {self.count.updates}")
 
 
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else float("nan")
+def _clock() -> float:
+    """Seconds, without those spent on compiling kernels."""
+    return time.perf_counter() - compiling_seconds()
 
 
 def _outcomes(episodes: Episodes) -> Stats:
@@ -241,4 +236,4 @@ def _outcomes(episodes: Episodes) -> Stats:
         "solved_rate": episodes.solved,
         "episode_length": episodes.lengths,
     }
-    return {name: _mean(values) for name, values in means.items()} | {"episodes": len(episodes)}
+    return {name: mean(values) for name, values in means.items()} | {"episodes": len(episodes)}

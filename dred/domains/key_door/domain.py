@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from dred.core import deeds
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
 from dred.domains.key_door.oracle import quickest
@@ -110,6 +111,15 @@ class KeyDoor(Maze):
 
     def best_actions(self, state: State) -> Array:
         return quickest(state["grids"], state["agents"], state["carrying"])[0]
+
+    def deeds(self, before: State, after: State) -> Array:
+        held = after["carrying"].astype(int) - before["carrying"]
+        opened = np.subtract(
+            *((s["grids"] == OPEN).any((1, 2)) for s in (after, before)), dtype=int
+        )
+        cases = [held > 0, held < 0, opened > 0, opened < 0]
+        done = [deeds.TAKE, deeds.DROP, deeds.OPEN, deeds.SHUT]
+        return np.select(cases, done, super().deeds(before, after))
 
     def fault(self, level: Array) -> tuple[int, str] | None:
         for code, name in ((KEY, "key (K)"), (LOCKED, "door (D)")):

@@ -12,6 +12,7 @@ import numpy as np
 from annotated_types import Ge, Le
 from gymnasium import spaces as gym
 
+from dred.core.deeds import EAST, IDLE
 from dred.core.levels import Levels
 from dred.core.narration import Narration, View
 from dred.core.protocols import Spaces, TensorRules, Whereabouts
@@ -22,7 +23,7 @@ from dred.domains.minigrid.metrics import measure
 from dred.domains.minigrid.narration import describe, narration
 from dred.domains.minigrid.oracle import best_actions
 from dred.domains.minigrid.parsing import parse_levels
-from dred.domains.minigrid.simulator import MOST_STEPS, GridSimulator, X, Y
+from dred.domains.minigrid.simulator import DIRECTION, MOST_STEPS, GridSimulator, X, Y
 from dred.grids.edits import edit, scatter
 from dred.grids.schema import GridSchema
 from dred.grids.text import write_grids
@@ -127,6 +128,10 @@ class CaveEscape:
 
     def describe(self, observations: Array, view: View) -> list[str]:
         return [describe(observation, view) for observation in observations]
+
+    def deeds(self, before: State, after: State) -> Array:
+        moved = (before["agents"][:, [X, Y]] != after["agents"][:, [X, Y]]).any(1)
+        return np.where(moved, EAST + after["agents"][:, DIRECTION], IDLE)
 
     def whereabouts(self, state: State) -> Whereabouts:
         x, y = state["agents"][:, [X, Y]].T

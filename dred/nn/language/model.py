@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from os.path import commonprefix
 from typing import Any, TypeVar
 
 import numpy as np
@@ -84,7 +83,8 @@ class LanguageModel:
     def options(self, words: Sequence[str]) -> Tokens:
         """A token for each word: the first in which they differ."""
         spelled = [self.tokens(f" {word}") for word in words]
-        shared = len(commonprefix(spelled))
+        columns = enumerate(zip(*spelled, strict=False))
+        shared = next((place for place, tokens in columns if len(set(tokens)) > 1), 0)
         options = tuple(token for tokens in spelled for token in tokens[shared : shared + 1])
         if len(set(options)) < len(words):
             raise DredError(

@@ -7,6 +7,7 @@ update then costs one token a prompt.
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from inspect import signature
 from typing import Any
 
 import torch
@@ -46,7 +47,7 @@ class Prefixes:
         ]
         while self.size > MOST_BYTES:
             self.size -= self.held.popitem(last=False)[1].nbytes
-        return _continue(decoder, past, [rest[-1:] for _, rest in prompts]).last_hidden_state[:, 0]
+        return _continue(decoder, past, [rest[-1:] for _, rest in prompts])[0][:, 0]
 
     def _use(self, prefix: Prefix) -> Tensor:
         self.held.move_to_end(prefix)
@@ -54,7 +55,7 @@ class Prefixes:
 
     def _add(self, decoder: Any, prefixes: list[Prefix]) -> None:
         past = [self.held[(), head] for head, _ in prefixes if head]
-        layers = _continue(decoder, past, [rest for _, rest in prefixes]).past_key_values.layers
+        layers = _continue(decoder, past, [rest for _, rest in prefixes])[1].layers
         start = max((part.shape[3] for part in past), default=0)
         for row, prefix in enumerate(prefixes):
             own = (row, slice(None), slice(start, start + len(prefix[1])))
@@ -63,8 +64,8 @@ class Prefixes:
             self.size += self.held[prefix].nbytes
 
 
-def _continue(decoder: Any, past: list[Tensor], tokens: Sequence[Tokens]) -> Any:
-    """Run each row's `tokens` after its `past`. Both are padded at their ends."""
+def _continue(decoder: Any, past: list[Tensor], tokens: Sequence[Tokens]) -> tuple[Tensor, Any]:
+    """Run each row's `tokens` after its `past`, both padded at their ends: states and cache."""
     device, cache = decoder.device, DynamicCache()
     known = torch.tensor([part.shape[3] for part in past] or [0] * len(tokens), device=device)
     longest, width = int(known.max()), max(map(len, tokens))
@@ -77,10 +78,12 @@ def _continue(decoder: Any, past: list[Tensor], tokens: Sequence[Tokens]) -> Any
             cache.update(*joined[layer].to(decoder.dtype), layer)
     ids = torch.tensor([row + (0,) * (width - len(row)) for row in tokens], device=device)
     places = torch.arange(longest + width, device=device)
-    return decoder(
+    name = "cache" if "cache" in signature(decoder.forward).parameters else "past_key_values"
+    found = decoder(
         input_ids=ids,
         attention_mask=(places < known[:, None]) | (places >= longest),
         position_ids=known[:, None] + places[:width],
-        past_key_values=cache,
         use_cache=True,
+        **{name: cache},  # transformers renamed it
     )
+    return found.last_hidden_state, cache

@@ -1,0 +1,15 @@
+# A judge's verdict on the agent's recent actions is added to the reward that it learns from.
+model: null  # a folder from `dred fit_reward`; null: fit one to synthetic clips of a grid world
+kind: frequency  # of that one: frequency or sequence
+encoder: sentence-transformers/all-MiniLM-L6-v2  # of that one
+
+instruction: null  # for levels with no `instruction` column, [SEP] between several; null: synthetic
+wording: seen  # of synthetic instructions: seen, or unseen by the synthetic judge
+shuffled: false  # a control: synthetic instructions tell the route's deeds in a random order
+
+form: original  # pay whenever the actions fit; or potential, which cannot be farmed
+coefficient: 0.05
+# The defaults of these three are the original's, and on a grid world those in brackets.
+order: null  # together (in_turn): judge all instructions, or move on from each once it fits
+interval: null  # 10 (1): steps from one verdict to the next
+window: null  # 60 (4): the latest actions that are judged, without no-ops

@@ -1,0 +1,1 @@
+"""Rewards from instructions: a model judges whether recent actions fit a sentence."""

@@ -1,0 +1,107 @@
+"""Fitting a judge, and measuring it on games that it has not seen."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
+from sklearn.metrics import matthews_corrcoef, roc_auc_score
+from torch import Tensor
+from torch.nn import functional as F
+
+from dred.rewards.clips import NOTHING, Clips
+from dred.rewards.judge import About, Judge
+from dred.support.messages import progress_bar
+from dred.support.types import Array, Count, Positive, Stats
+
+_OVERWRITTEN = np.array([0.0, 0.75, 0.5, 0.3, 0.0])  # at each of five labels
+_CLEAN = 0.7  # the share of clips left whole, since those are what a judge is used on
+_RANDOM = 0.1  # the share of a batch's clips that are wholly random, and fit nothing
+_AVERAGING = 0.99
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Fitting:
+    epochs: Count = 20
+    batch_size: Count = 32
+    lr: Positive = 2e-3
+
+
+def _overwritten(actions: Array, shares: Array, about: About, rng: np.random.Generator) -> Array:
+    kinds = np.setdiff1d(range(about.actions), [about.no_op] * (about.no_op is not None))
+    hit = (rng.random(actions.shape) < shares[:, None]) & (actions != NOTHING)
+    return np.where(hit, rng.choice(kinds, actions.shape), actions).astype(np.int16)
+
+
+def _loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) -> Tensor:
+    """Every sentence against every clip. The pairs that fit weigh as much as all the others."""
+    n, model = len(batch), judge.model
+    labels = np.full(n, model.labels - 1)
+    if model.labels > 2:
+        labels = np.where(rng.random(n) < _CLEAN, 4, rng.integers(1, 4, n))
+    shares = _OVERWRITTEN[labels] if model.labels > 2 else np.zeros(n)
+    extra = round(_RANDOM * n)
+    actions = np.vstack([batch.actions, batch.actions[:extra]])
+    actions = _overwritten(actions, np.append(shares, np.ones(extra)), judge.about, rng)
+    fits = (batch.clips[:, None] == batch.clips) | (batch.sentences[:, None] == batch.sentences)
+    targets = torch.as_tensor(np.pad(fits * labels, ((0, 0), (0, extra))))
+    logits = model(read[:, None], model.watch(actions))
+    losses = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    fitting = targets.flatten() > 0
+    return (losses[fitting].mean() + losses[~fitting].sum() / (~fitting).sum().clamp(min=1)) / 2
+
+
+def pairs(clips: Clips, rng: np.random.Generator) -> tuple[Clips, Array]:
+    """Each row, then each sentence with the actions of a random other clip; and which fit."""
+    others = rng.integers(0, len(clips), len(clips))
+    while (same := clips.clips[others] == clips.clips).any() and np.ptp(clips.clips):
+        others[same] = rng.integers(0, len(clips), same.sum())
+    both = clips[np.append(np.arange(len(clips)), others)]
+    sentences, fits = np.tile(clips.sentences, 2), np.arange(len(both)) < len(clips)
+    return Clips(sentences, both.actions, both.games, both.clips), fits
+
+
+def _measures(related: Array, fits: Array) -> Stats:
+    return {
+        "auc": float(roc_auc_score(fits, related)),
+        "accuracy": float(((related > 0.5) == fits).mean()),
+        "matthews": float(matthews_corrcoef(fits, related > 0.5)),
+    }
+
+
+def measure(judge: Judge, examples: Clips, fits: Array) -> Stats:
+    return _measures(1 - judge.chances(examples.sentences.tolist(), examples.actions)[:, 0], fits)
+
+
+def fit(about: About, train: Clips, valid: Clips, settings: Fitting, seed: int) -> Judge:
+    """The running average of the weights, at the epoch where its AUC on `valid` is highest."""
+    rng = np.random.default_rng(seed)
+    with torch.random.fork_rng(devices=[]), progress_bar("Judge epochs", settings.epochs) as show:
+        Judge(about)  # loading the encoder must not move the random stream
+        torch.manual_seed(seed)
+        judge, (examples, fits) = Judge(about), pairs(valid, rng)
+        sentences = list(dict.fromkeys([*train.sentences, *valid.sentences]))
+        states = dict(zip(sentences, judge.states(sentences), strict=True))
+        model = judge.model.train()
+        best = -1.0, model.state_dict()
+        adam = torch.optim.AdamW(model.parameters(), settings.lr, weight_decay=0.05, fused=True)
+        averaging = torch.optim.swa_utils.get_ema_multi_avg_fn(_AVERAGING)
+        average = torch.optim.swa_utils.AveragedModel(model, multi_avg_fn=averaging).eval()
+        for epoch in range(settings.epochs):
+            order = rng.permutation(len(train))
+            for rows in np.array_split(order, -(-len(train) // settings.batch_size)):
+                read = model.read([states[sentence] for sentence in train.sentences[rows]])
+                adam.zero_grad()
+                _loss(judge, read, train[rows], rng).backward()
+                adam.step()
+                average.update_parameters(model)
+            with torch.no_grad():
+                held = average.module
+                read = held.read([states[sentence] for sentence in examples.sentences])
+                unrelated = held(read, held.watch(examples.actions)).softmax(1)[:, 0].numpy()
+            if (auc := _measures(1 - unrelated, fits)["auc"]) >= best[0]:
+                best = auc, deepcopy(held.state_dict())
+            show(epoch + 1, f"validation AUC {auc:.3f}")
+    model.eval().load_state_dict(best[1])
+    return judge

@@ -1,0 +1,102 @@
+"""A judge's verdicts as a reward, for a batch of episodes."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
+
+from dred.rewards.clips import NOTHING
+from dred.rewards.synthetic import SEPARATOR
+from dred.support.types import Array, Count, Fraction, NonNegative, State
+
+
+class Judging(Protocol):
+    def chances(self, sentences: Sequence[str], actions: Array) -> Array: ...
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Rules:
+    """`conf/reward/instructions.yaml` explains these. The defaults are the original's."""
+
+    form: Literal["original", "potential"] = "original"
+    order: Literal["together", "in_turn"] = "together"
+    interval: Count = 10
+    coefficient: NonNegative = 0.05
+    window: Count = 60
+    gamma: Fraction = 0.99
+
+
+def split(text: str) -> list[str]:
+    return [part.strip() for part in text.split(SEPARATOR) if part.strip()]
+
+
+class Shaper:
+    """Holds each slot's instructions, and its last `window` actions other than `no_op`.
+
+    `together` judges all of a slot's instructions and takes the mean. `in_turn` judges one, and
+    once a full window fits it, moves on to the next with an empty window.
+    """
+
+    _STATE = ("texts", "recent", "times", "turn", "potential", "changed", "verdicts")
+
+    def __init__(self, judge: Judging, rules: Rules, slots: int, no_op: int | None):
+        self.judge, self.rules, self.no_op = judge, rules, no_op
+        self.texts = np.full(slots, "", object)
+        self.lists: list[list[str]] = [[] for _ in range(slots)]
+        self.recent = np.full((slots, rules.window), NOTHING, np.int16)
+        self.times, self.turn = np.zeros((2, slots), np.int64)
+        self.potential, self.changed = np.zeros(slots), np.zeros(slots, bool)
+        self.verdicts = np.zeros((slots, 2))  # the chance of a fit; whether that is likeliest
+
+    def reset(self, slots: Array, texts: Sequence[str]) -> None:
+        for slot, text in zip(slots, texts, strict=True):
+            self.texts[slot], self.lists[slot] = text, split(text)
+        self.recent[slots], self.changed[slots] = NOTHING, False
+        self.times[slots] = self.turn[slots] = self.potential[slots] = self.verdicts[slots] = 0
+
+    def step(self, actions: Array, rewards: Array, ended: Array) -> Array:
+        """What to learn from, in place of the task's `rewards`."""
+        rules, acted = self.rules, actions != self.no_op
+        self.recent[acted] = np.column_stack([self.recent[acted, 1:], actions[acted]])
+        self.changed |= acted
+        self.times += 1
+        due = self.times % rules.interval == 0
+        ready = self.recent[:, 0] != NOTHING if rules.order == "in_turn" else True
+        self._judge(np.flatnonzero(due & self.changed & ready))
+        related, fits = self.verdicts[:, 0].copy(), due & (self.verdicts[:, 1] > 0)
+        potential = 2 * related - (self.verdicts.any(1) if rules.order == "together" else 0)
+        if rules.order == "in_turn":
+            self.turn += fits
+            self.recent[fits], self.verdicts[fits], potential = NOTHING, 0, self.turn.astype(float)
+        if rules.form == "original":
+            capped = np.minimum(np.maximum(rewards, 1), rewards + rules.coefficient * related)
+            return np.where(fits, capped, rewards)
+        before, self.potential = self.potential, np.where(ended, 0, potential)
+        return rewards + rules.coefficient * (rules.gamma * self.potential - before)
+
+    def _judge(self, slots: Array) -> None:
+        """Only windows that have changed are judged again, all in one batch."""
+        self.changed[slots] = False
+        whole = self.rules.order == "together"
+        asked = [
+            (slot, sentence)
+            for slot, turn in zip(slots.tolist(), self.turn[slots].tolist(), strict=True)
+            for sentence in (self.lists[slot] if whole else self.lists[slot][turn : turn + 1])
+        ]
+        if not asked:
+            return
+        owners = np.array([slot for slot, _ in asked])
+        chances = self.judge.chances([sentence for _, sentence in asked], self.recent[owners])
+        judged, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+        means = np.add.reduceat(chances, firsts) / counts[:, None]
+        self.verdicts[judged] = np.column_stack([1 - means[:, 0], means.argmax(1) > 0])
+
+    def state_dict(self) -> State:
+        return {name: getattr(self, name).copy() for name in self._STATE}
+
+    def load_state_dict(self, state: State) -> None:
+        for name in self._STATE:
+            setattr(self, name, state[name].copy())
+        self.lists = list(map(split, self.texts))

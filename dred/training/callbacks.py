@@ -1,0 +1,91 @@
+"""Watching a run as it trains."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dred.support.errors import DredError, first_line
+from dred.support.extras import need
+from dred.support.files import fingerprint, read_json
+from dred.support.types import Config, Stats
+
+
+class Callback:
+    """Subclass it, or give `dred.train` a plain function in place of `on_update`."""
+
+    def on_start(self, path: Path, config: Config, update: int) -> None:
+        """`update` is 0, or the one that a resumed run goes on from."""
+
+    def on_update(self, row: Stats) -> bool | None:
+        """`row` is the update's row of `logs.csv`. False saves the run and stops it."""
+        return None
+
+    def on_end(self) -> None:
+        """Called however the run ends."""
+
+
+class _Function(Callback):
+    def __init__(self, function: Callable[[Stats], bool | None]):
+        self.function = function
+
+    def on_update(self, row: Stats) -> bool | None:
+        return self.function(row)
+
+
+def as_callback(given: Callback | Callable[[Stats], bool | None]) -> Callback:
+    return given if isinstance(given, Callback) else _Function(given)
+
+
+def _known(row: Stats) -> Stats:
+    return {name: value for name, value in row.items() if not math.isnan(value)}
+
+
+class TensorBoard(Callback):
+    """Writes to the run's `tensorboard` folder."""
+
+    def __init__(self) -> None:
+        need("tensorboard", "tensorboard=true", "tensorboard")
+
+    def on_start(self, path: Path, config: Config, update: int) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        self.writer = SummaryWriter(str(path / "tensorboard"), purge_step=update + 1)
+
+    def on_update(self, row: Stats) -> None:
+        for name, value in _known(row).items():
+            self.writer.add_scalar(name, value, row["update"])
+        self.writer.flush()
+
+    def on_end(self) -> None:
+        self.writer.close()
+
+
+class WeightsAndBiases(Callback):
+    """`options` go to `wandb.init`. A resumed run goes on as the same W&B run."""
+
+    def __init__(self, **options: Any):
+        need("wandb", "wandb=true", "wandb")
+        self.options = options
+
+    def on_start(self, path: Path, config: Config, update: int) -> None:
+        import wandb
+
+        started = read_json(path / "meta.json").get("began", str(path.resolve()))
+        own = {"name": config["xpid"], "id": fingerprint([config["xpid"], started])[:16]}
+        project = os.environ.get("WANDB_PROJECT", "dred")
+        settings = {"project": project, "dir": path, "config": config, "resume": "allow"}
+        try:
+            self.run = wandb.init(**settings | own | self.options)
+        except wandb.Error as error:
+            raise DredError(
+                f"W&B did not start ({first_line(error)}): log in, or set WANDB_MODE=offline"
+            ) from error
+        self.run.define_metric("*", step_metric="update")
+
+    def on_update(self, row: Stats) -> None:
+        self.run.log(_known(row))
+
+    def on_end(self) -> None:
+        self.run.finish()
