@@ -8,7 +8,7 @@ result_path: results
 result_filename_prefix: ""
 baselines: false  # add rows for a random policy and the shortest-route oracle
 measures: false  # also write GenGap, ShiftGap, JSD, mutual information and CVaR
-gif: []  # positions in each suite, from 0, of levels to film
+gif: []  # positions in each suite, from 0, of levels to film; `worst` films up to three failures
 
 hydra:
   help:

@@ -11,7 +11,7 @@ no_op: 0  # the action that is dropped from clips, or null
 validation_games: 0.125  # the share of games that picks the epoch
 test_games: 0.2
 epochs: 20
-batch_size: 32
+batch_size: 64
 lr: 2.0e-3
 seed: 0
 save_repo: null  # also upload the judge to this private repository of the Hugging Face hub

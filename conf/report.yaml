@@ -3,6 +3,7 @@ defaults:
   - _self_
 
 out: report
+figure_width: 3.25  # inches: a column of a two-column paper
 datasets: null  # null: train, test and the suites that the runs' domain reports
 
 hydra:

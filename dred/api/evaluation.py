@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from annotated_types import MinLen
@@ -22,14 +22,17 @@ from dred.domains.gym_view import GymView
 from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.filming import save_gif
 from dred.evaluation.foreign import as_policy
-from dred.evaluation.scoring import Exam, episode_table
+from dred.evaluation.scoring import ENDINGS, Exam, episode_table
 from dred.nn.devices import tuned
 from dred.support.components import pick
 from dred.support.errors import DredError
 from dred.support.files import read_text, refuse_existing, write_text
 from dred.support.folders import begins_with
+from dred.support.messages import say
 from dred.support.tables import csv_text
 from dred.support.types import Config, Natural
+
+_WORST_FILMED = 3
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Request:
     result_filename_prefix: str
     baselines: bool
     measures: bool
-    gif: list[Natural]
+    gif: list[Natural | Literal["worst"]]
     overwrite: bool
 
     def checkpoints(self, run: RunFolder) -> list[str]:
@@ -77,11 +80,24 @@ class Evaluation:
         if self.request.baselines and not self.bounds:
             others = baselines(agent.domain)
             self.bounds = [episode_table(a, *s, exam) for a in others for s in suites.items()]
-        for name, levels in suites.items():
-            self._film(agent, name, levels, exam)
+        for (name, levels), table in zip(suites.items(), played, strict=True):
+            self._film(agent, name, levels, exam, self._positions(name, table))
 
-    def _film(self, agent: Agent, suite: str, levels: Levels, exam: Exam) -> None:
-        for position in self.request.gif:
+    def _positions(self, suite: str, table: pd.DataFrame) -> list[int]:
+        """`worst` stands for the lowest returns among the levels whose first episode failed."""
+        positions = [position for position in self.request.gif if isinstance(position, int)]
+        if "worst" in self.request.gif:
+            firsts = table[table["episode"] == 0].reset_index()
+            failed = firsts[firsts["solved"] == 0].nsmallest(_WORST_FILMED, "return")
+            positions += failed.index.tolist()
+            if failed.empty:
+                say(f"No level of {suite} failed, so gif=worst films none")
+        return list(dict.fromkeys(positions))
+
+    def _film(
+        self, agent: Agent, suite: str, levels: Levels, exam: Exam, positions: list[int]
+    ) -> None:
+        for position in positions:
             if position >= len(levels):
                 raise DredError(
                     f"bad value gif={position}: {suite} has levels 0 to {len(levels) - 1}"
@@ -89,8 +105,12 @@ class Evaluation:
             label = Path(suite.partition(" (")[0]).name.replace(":", "-")
             path = self.request.file(f"{agent.name}_{agent.checkpoint}_{label}_{position}.gif")
             refuse_existing(path, self.request.overwrite)
-            save_gif(path, agent, levels[position], exam)
+            transcript = save_gif(path, agent, levels[position], exam).transcript
             self.written.append(path)
+            if transcript:
+                refuse_existing(path := path.with_suffix(".txt"), self.request.overwrite)
+                write_text(path, "".join(f"{asked}\n>>> {said}\n\n" for asked, said in transcript))
+                self.written.append(path)
 
     def write(self) -> None:
         tables = {
@@ -104,7 +124,11 @@ class Evaluation:
                 path, text = self.request.file(name), csv_text(table)
                 if path.exists() and not begins_with(path, "xpid,checkpoint,"):
                     raise DredError(f"{path} is not dred's: set result_filename_prefix=NAME_")
-                if path.exists() and not self.request.overwrite and read_text(path) != text:
+                earlier = csv_text(
+                    table.drop(columns=list(ENDINGS), errors="ignore")
+                )  # a release's
+                keep = path.exists() and not self.request.overwrite
+                if keep and read_text(path) not in (text, earlier):
                     raise DredError(
                         f"{path} holds other results: set result_filename_prefix=NAME_, or pass "
                         "overwrite=true"

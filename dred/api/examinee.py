@@ -19,6 +19,7 @@ from dred.evaluation.scoring import Exam
 from dred.nn.devices import Device, choose_device
 from dred.support.components import checked, pick
 from dred.support.errors import DredError
+from dred.support.files import fingerprint
 from dred.support.types import Config, Fraction, Stats
 
 
@@ -32,9 +33,15 @@ def chosen_exam(config: Config) -> Exam:
 
 
 class Examinee:
-    """One run under the test settings of `config`."""
+    """One run under the test settings of `config`. Runs given the same `catalogs` share suites."""
 
-    def __init__(self, run: RunFolder, config: Config, loader: Loader | None = None):
+    def __init__(
+        self,
+        run: RunFolder,
+        config: Config,
+        loader: Loader | None = None,
+        catalogs: dict[str, Catalog] | None = None,
+    ):
         self.run, self.config = run, run.config()
         self.exam, loader = chosen_exam(config), loader or Loader()
         self.greedy = checked(config["greedy"], bool, "greedy")
@@ -52,6 +59,9 @@ class Examinee:
         suites = self._ours.get("suites", {}) | self.config.get("suites", {})
         root = path_of(config, "datasets_root")
         self.catalog = Catalog(root, self.domain, suites, self.exam.threads, loader)
+        if catalogs is not None:
+            alike = fingerprint([self.domain_config, suites, run.meta()["shape"]])
+            self.catalog = catalogs.setdefault(alike, self.catalog)
         self._levels: dict[str, Levels] = {}
 
     @property

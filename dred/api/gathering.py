@@ -12,17 +12,18 @@ import pandas as pd
 
 import dred
 from dred.api.examinee import Examinee
+from dred.core.levels import Levels
+from dred.core.protocols import Domain
 from dred.data.dataset import SPLITS
 from dred.evaluation.agents import Agent, baselines
-from dred.evaluation.filming import trail
-from dred.evaluation.scoring import episode_table
+from dred.evaluation.scoring import ENDINGS, episode_table
 from dred.reports.results import Results
 from dred.support.files import atomic, checksum, fingerprint
-from dred.support.types import Array
+from dred.support.types import Config
 
-_WORST_LEVELS = 6
 # Gaps at earlier checkpoints only draw a curve, so they come from samples of this size.
 _CURVE_LEVELS = 512
+_TASK = ("_target_", "env", "max_steps", "reward")
 _RULES = ("structure", "direction", "max_steps", "opaque", "trial")
 
 
@@ -36,10 +37,16 @@ class Tested(NamedTuple):
 
 
 class Gathering:
-    """Keeps each result in `folder`, under a hash of all that decides it."""
+    """Keeps each result in `folder`, under a hash of all that decides it.
 
-    def __init__(self, folder: Path, suites: list[str] | None):
-        self.folder, self.suites = folder, suites
+    If domains are `mixed`, a suite's name begins with its domain's.
+    """
+
+    def __init__(self, folder: Path, suites: list[str] | None, mixed: bool = False):
+        self.folder, self.suites, self.mixed = folder, suites, mixed
+        self.levels: list[pd.DataFrame] = []
+        self.outcomes: list[pd.DataFrame] = []
+        self._metrics: dict[str, pd.DataFrame] = {}
         self.scores: list[pd.DataFrame] = []
         self.bounds: list[pd.DataFrame] = []
         self.measures: list[pd.DataFrame] = []
@@ -63,7 +70,8 @@ class Gathering:
         data = [examinee.levels(split).ids.tolist() for split in SPLITS]
 
         def measured(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-            key = [checksum(run.checkpoint(name)), name, examinee.cvar_alpha, data]
+            weights = digest if name == "model" else checksum(run.checkpoint(name))
+            key = [weights, name, examinee.cvar_alpha, data]
             return self._cached(examinee, key, make)
 
         last = measured("model", lambda: _measures(examinee, final(), known))
@@ -81,6 +89,7 @@ class Gathering:
         self.scores.append(_by_structure(tested.episodes, names, origins))
         self.measures.append(tested.measures.merge(costs, "left", "update").assign(**names))
         self.logs.append(tested.logs.assign(**names))
+        self._add_failures(examinee, tested.episodes, names, origins)
         self.firsts.setdefault(label, (examinee, tested))
         for baseline in baselines(examinee.domain):
             for suite in (suite for suite in origins if origins[suite] not in before):
@@ -88,12 +97,27 @@ class Gathering:
                 names = {"method": f"({baseline.name})", "xpid": baseline.name}
                 self.bounds.append(_by_structure(played, names, origins))
 
+    def _add_failures(
+        self, examinee: Examinee, episodes: pd.DataFrame, names: Config, origins: dict[str, str]
+    ) -> None:
+        for suite, rows in episodes.groupby("dataset", sort=False):
+            shares = rows["outcome"].value_counts(normalize=True).rename("share").reset_index()
+            self.outcomes.append(shares.assign(dataset=origins[suite], **names))
+            if origins[suite] not in self._metrics:
+                self._metrics[origins[suite]] = _metrics(examinee.domain, examinee.levels(suite))
+            if suite != "train" or len(origins) == 1:
+                solved = rows.groupby("level_id")["solved"].mean()
+                measured = self._metrics[origins[suite]].join(solved, how="inner")
+                self.levels.append(measured.assign(**names))
+
     def _origin(self, examinee: Examinee, suite: str) -> str:
         """A hash of a suite's levels and rules, under which its name and dataset's are noted."""
         levels = np.sort(examinee.levels(suite).ids).tolist()
-        origin = fingerprint([suite, levels, examinee.domain_config.get("max_steps")])
+        origin = fingerprint([suite, levels, [examinee.domain_config.get(key) for key in _TASK]])
         own = examinee.dataset.name if suite in SPLITS else origin[:6]
-        self.origins.setdefault(origin, (examinee.label(suite), own))
+        self.origins.setdefault(
+            origin, (f"{examinee.domain.name}: " * self.mixed + examinee.label(suite), own)
+        )
         return origin
 
     def _suite_names(self) -> dict[str, str]:
@@ -116,7 +140,7 @@ class Gathering:
             for name, column in levels.info.items()
             if name in _RULES
         }
-        key = [identity, suite, levels.ids.tolist(), texts]
+        key = [identity, suite, levels.ids.tolist(), texts, ENDINGS]
         return self._cached(
             examinee, key, lambda: episode_table(load(), suite, levels, examinee.exam)
         )
@@ -142,18 +166,32 @@ class Gathering:
         return table
 
     def results(self, notes: list[str]) -> Results:
-        """Without the pictures of `worst`."""
-        parts = (self.scores, self.bounds, self.measures, self.logs)
-        scores, bounds, measures, logs = (pd.concat(part, ignore_index=True) for part in parts)
-        for table in (scores, bounds):
+        """Without the pictures."""
+        parts = (self.scores, self.bounds, self.measures, self.logs, self.levels, self.outcomes)
+        scores, bounds, measures, logs, levels, outcomes = (
+            pd.concat(part, ignore_index=True) for part in parts
+        )
+        for table in (scores, bounds, outcomes):
             table["dataset"] = table["dataset"].map(self._suite_names())
-        return Results(scores, bounds, measures, logs, {}, notes)
+        domains = {label: examinee.domain.name for label, (examinee, _) in self.firsts.items()}
+        return Results(
+            scores,
+            bounds,
+            measures,
+            logs,
+            notes=notes,
+            levels=levels,
+            outcomes=outcomes,
+            domains=domains,
+        )
 
-    def worst(self) -> dict[str, list[tuple[Array, str]]]:
-        return {
-            label: _worst(examinee, examinee.agent("model"), tested.episodes)
-            for label, (examinee, tested) in self.firsts.items()
-        }
+
+def _metrics(domain: Domain, levels: Levels) -> pd.DataFrame:
+    """Of the solvable levels, by id. Those that a dataset stores are not worked out again."""
+    levels, names = levels.distinct(), domain.metrics(levels[:1]).keys()
+    columns = levels.info if names <= levels.info.keys() else domain.metrics(levels)
+    table = pd.DataFrame({name: columns[name] for name in names}, levels.ids)
+    return table[table.pop("solvable").astype(bool)].add_prefix("level_")
 
 
 def _measures(examinee: Examinee, agent: Agent, known: dict[int, float]) -> pd.DataFrame:
@@ -175,24 +213,3 @@ def _by_structure(
     episodes = episodes.assign(dataset=episodes["dataset"].map(origins))
     groups = episodes.assign(**names).groupby([*names, "dataset", "structure"], sort=False)
     return groups[["return", "solved"]].mean().assign(episodes=groups.size()).reset_index()
-
-
-def _worst(examinee: Examinee, agent: Agent, episodes: pd.DataFrame) -> list[tuple[Array, str]]:
-    """Each suite's worst level, then each one's second worst, and so on."""
-    firsts = episodes[episodes["episode"] == 0].sort_values("return", kind="stable")
-    ranked = firsts.assign(rank=firsts.groupby("dataset").cumcount()).sort_values(
-        "rank", kind="stable"
-    )
-    cells = []
-    for row in ranked.head(_WORST_LEVELS).to_dict("records"):
-        levels = examinee.levels(row["dataset"])
-        position = int((levels.ids == row["level_id"]).argmax())
-        picture = agent.domain.render(
-            levels.data[position], trail(agent, levels[position], examinee.exam)
-        )
-        caption = (
-            f"{row['dataset']} {position}, {row['structure']}: return {row['return']:.2f} in "
-            f"{row['length']} steps"
-        )
-        cells.append((picture, caption))
-    return cells

@@ -37,6 +37,10 @@ class Catalog:
         self.loader = loader or Loader()
         self._opened: dict[str, Dataset] = {}
 
+    @property
+    def opened(self) -> list[Dataset]:
+        return list(self._opened.values())
+
     def generation(self, config: Config) -> Generation:
         recipe = {key: value for key, value in config.items() if key not in ("name", "path")}
         path = self.root / check_name(str(config["name"]), "dataset.name")

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from typing_extensions import TypeIs
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Policy, Simulator, Step
+from dred.core.protocols import Domain, Located, Policy, Simulator, Step
 from dred.support.random import children
 from dred.support.types import Array
 
@@ -31,6 +32,24 @@ class Moment:
     memory: Array
     outcome: Step
     simulator: Simulator
+
+
+class Endings(NamedTuple):
+    """How each slot's episode would be said to end now, and where. The place is -1 if unknown."""
+
+    outcome: Array
+    x: Array
+    y: Array
+
+
+def endings(domain: Domain, moment: Moment) -> Endings:
+    """An outcome is `goal`, a hazard such as `lava`, `time`, or else `ended`."""
+    step, world = moment.outcome, moment.simulator
+    outcome = np.where(step.terminated, np.where(step.solved, "goal", "ended"), "time")
+    if not isinstance(domain, Located):
+        return Endings(outcome, *np.full((2, len(outcome)), -1))
+    x, y, hazard = domain.whereabouts(getattr(world, "peek", world.state_dict)())
+    return Endings(np.where(hazard == "", outcome, hazard), x, y)
 
 
 def agent_rows(slots: Array, agents: int) -> Array:

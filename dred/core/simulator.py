@@ -12,6 +12,10 @@ class ArraySimulator:
     def state_dict(self) -> State:
         return {name: getattr(self, name).copy() for name in self.STATE}
 
+    def peek(self) -> State:
+        """The state without a copy, good until the next step."""
+        return {name: getattr(self, name) for name in self.STATE}
+
     def load_state_dict(self, state: State) -> None:
         for name in self.STATE:
             setattr(self, name, state[name].copy())

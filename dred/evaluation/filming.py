@@ -1,45 +1,90 @@
 """Watching one episode."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from dred.core.levels import Levels
-from dred.core.playing import Moment, play_out
+from dred.core.playing import Moment, endings, play_out
 from dred.evaluation.agents import Agent
 from dred.evaluation.scoring import Exam
 from dred.support.files import atomic
-from dred.support.types import State
+from dred.support.types import Array, State
 
 _MOST_FRAMES, _FRAME_MS, _LAST_FRAME_MS = 300, 120, 1200
+_SIDE, _CAPTION = 420, 34
 
 
-def trail(agent: Agent, level: Levels, exam: Exam) -> list[State]:
-    """The simulator's states through the first episode that evaluation plays on one level.
+class Trace(NamedTuple):
+    """One episode of T steps.
 
-    States share the arrays that did not change, such as a large map.
+    Attributes:
+        states: the simulator's T + 1 states. They share the arrays that did not change.
+        actions, rewards: [T, agents, ...] and [T, agents], each agent's own.
+        transcript: what a language model was asked, and what it answered.
     """
-    seeds = exam.seeds(level, 0)
-    simulator = agent.domain.simulator(1)
+
+    states: list[State]
+    actions: Array
+    rewards: Array
+    outcome: str
+    transcript: list[tuple[str, str]]
+
+
+def trace(agent: Agent, level: Levels, exam: Exam | None = None) -> Trace:
+    """The first episode that evaluation plays on a level, in full."""
+    level = level[:1]
+    seeds, simulator = (exam or Exam()).seeds(level, 0), agent.domain.simulator(1)
     simulator.reset(np.arange(1), level, seeds)
     states = [{name: array[0] for name, array in simulator.state_dict().items()}]
+    moments: list[Moment] = []
 
     def watch(moment: Moment) -> None:
         before, now = states[-1], moment.simulator.state_dict()
         same = {name for name in now if np.array_equal(before[name], now[name][0])}
         states.append({name: before[name] if name in same else now[name][0] for name in now})
+        moments.append(moment)
+        outcome[:] = endings(agent.domain, moment).outcome.tolist()
 
+    outcome: list[str] = []
     play_out(agent.domain, agent.policy, level, seeds, watch)
-    return states
+    steps, agents = [moment.outcome for moment in moments], agent.domain.spaces.agents
+    rewards = [step.reward.repeat(agents) if step.shaped is None else step.shaped for step in steps]
+    transcript = getattr(agent.policy, "transcript", lambda _: [])(moments[-1].memory[0])
+    actions = np.stack([moment.actions for moment in moments])
+    return Trace(states, actions, np.stack(rewards), outcome[0], transcript)
 
 
-def save_gif(path: Path, agent: Agent, level: Levels, exam: Exam) -> None:
-    states = trail(agent, level, exam)
-    ends = np.linspace(1, len(states), min(len(states), _MOST_FRAMES)).round().astype(int)
-    frames = (Image.fromarray(agent.domain.render(level.data[0], states[:end])) for end in ends)
-    durations = [_FRAME_MS] * (len(ends) - 1) + [_LAST_FRAME_MS]
+def trail(agent: Agent, level: Levels, exam: Exam) -> list[State]:
+    return trace(agent, level, exam).states
+
+
+def _captioned(pixels: Array, text: str) -> Image.Image:
+    picture = Image.fromarray(pixels)
+    scale = max(1, round(_SIDE / max(picture.size)))
+    picture = picture.resize((picture.width * scale, picture.height * scale), Image.Resampling.BOX)
+    frame = Image.new("RGB", (max(picture.width, 280), picture.height + _CAPTION), "white")
+    frame.paste(picture)
+    ImageDraw.Draw(frame).text((8, picture.height + 6), text, "black", ImageFont.load_default(20))
+    return frame
+
+
+def save_gif(path: Path, agent: Agent, level: Levels, exam: Exam) -> Trace:
+    played = trace(agent, level, exam)
+    states, steps = played.states, len(played.actions)
+    shown = np.linspace(0, steps, min(steps + 1, _MOST_FRAMES)).round().astype(int)
+    frames = (
+        _captioned(
+            agent.domain.render(level.data[0], states[: step + 1]),
+            f"step {step} of {steps}" + f": {played.outcome}" * int(step == steps),
+        )
+        for step in shown
+    )
+    durations = [_FRAME_MS] * (len(shown) - 1) + [_LAST_FRAME_MS]
     with atomic(path) as scratch:
         next(frames).save(
             scratch, "GIF", save_all=True, append_images=frames, duration=durations, loop=0
         )
+    return played

@@ -1,16 +1,19 @@
 """Playing suites of levels, a row of results for each episode."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from dred.core.levels import Levels
-from dred.core.playing import play_out
+from dred.core.playing import Moment, endings, play_out
 from dred.evaluation.agents import Agent
 from dred.support.random import children, named_seed
 from dred.support.threads import in_parallel
 from dred.support.types import Array, Count, Seed
+
+ENDINGS = ("outcome", "last_x", "last_y")
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class Exam:
 
 
 def play_levels(
-    agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0
+    agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0, ends: bool = False
 ) -> dict[str, Array]:
-    """`return`, `solved` and `length`, each [levels, episodes]."""
+    """`return`, `solved` and `length`, each [levels, episodes]; with `ends` also `ENDINGS`."""
     numbers = range(first_episode, first_episode + exam.episodes)
     seeds = np.stack([exam.seeds(levels, number) for number in numbers], 1).ravel()
     returns, solved, lengths = (
@@ -44,20 +47,30 @@ def play_levels(
         np.zeros(len(seeds), np.int64),
     )
 
+    last = [np.zeros(len(seeds), kind) for kind in (object, int, int)] if ends else []
+
+    def note(rows: Array, moment: Moment) -> None:
+        if (over := moment.live & (moment.outcome.terminated | moment.outcome.truncated)).any():
+            for column, found in zip(last, endings(agent.domain, moment), strict=True):
+                column[rows[moment.episodes[over]]] = found[over]
+
     def play(share: Array) -> None:
         for start in range(0, len(share), exam.batch_size):
             rows = share[start : start + exam.batch_size]
-            found = play_out(agent.domain, agent.policy, levels[rows // exam.episodes], seeds[rows])
+            chosen, watch = levels[rows // exam.episodes], partial(note, rows) if ends else None
+            found = play_out(agent.domain, agent.policy, chosen, seeds[rows], watch)
             returns[rows], solved[rows], lengths[rows] = found.returns, found.solved, found.lengths
 
     workers = max(1, min(exam.threads, len(seeds) // 1024))
     in_parallel(play, [np.arange(worker, len(seeds), workers) for worker in range(workers)])
     columns = {"return": returns, "solved": solved, "length": lengths}
+    columns |= dict(zip(ENDINGS, last, strict=False))
     return {name: column.reshape(len(levels), -1) for name, column in columns.items()}
 
 
 def episode_table(agent: Agent, suite: str, levels: Levels, exam: Exam) -> pd.DataFrame:
-    return pd.DataFrame(
+    played = play_levels(agent, levels, exam, ends=True)
+    table = pd.DataFrame(
         {
             "xpid": agent.name,
             "checkpoint": agent.checkpoint,
@@ -66,9 +79,11 @@ def episode_table(agent: Agent, suite: str, levels: Levels, exam: Exam) -> pd.Da
             "level_id": levels.ids.repeat(exam.episodes),
             "structure": levels.column("structure", "custom").repeat(exam.episodes),
             "episode": np.tile(np.arange(exam.episodes), len(levels)),
-            **{name: column.ravel() for name, column in play_levels(agent, levels, exam).items()},
+            **{name: column.ravel() for name, column in played.items()},
         }
     )
+    places = table[list(ENDINGS[1:])].astype("Int64")
+    return table.assign(**places.mask(places < 0))
 
 
 def summarise(episodes: pd.DataFrame) -> pd.DataFrame:

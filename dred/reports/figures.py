@@ -1,34 +1,54 @@
-"""The report's figures."""
+"""The report's figures, drawn at the size at which a paper prints them."""
+
+from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
-from dred.reports.plotting import add_legend, colour, panels, plain
+from dred.reports.plotting import COLUMN, add_legend, plain, print_panels, styles
 from dred.reports.results import Results
 
-_POINTS = 60
+_POINTS, _BINS = 60, 6
 _CURRICULUM = ("dataset_share", "admission_rate", "solvable_share")
+_TITLES = {
+    "mean_return": "training return",
+    "held_out_return": "validation return",
+    "held_out_solved": "validation solved",
+    "gen_gap": "GenGap",
+    "shift_gap": "ShiftGap",
+    "jsd": "JSD",
+}
+_OF_LANGUAGE = ("flat_groups", "invalid_rate", "wins", "losses", "invalid_answers")
+
+
+def _title(column: str) -> str:
+    return _TITLES.get(column, column.removeprefix("level_").replace("_", " "))
 
 
 def curves(
-    table: pd.DataFrame, methods: list[str], x: str, ys: list[str], xlabel: str
+    table: pd.DataFrame,
+    methods: list[str],
+    x: str,
+    ys: list[str],
+    xlabel: str,
+    width: float = COLUMN,
 ) -> Figure | None:
     """For each column of `ys` that has values: the mean over seeds, and a band over their range."""
     ys = [y for y in ys if y in table and table[y].notna().any()]
     if not ys:
         return None
-    figure, axes = panels([y.replace("_", " ") for y in ys])
+    (figure, axes), look = print_panels(list(map(_title, ys)), width), styles(methods)
     for ax, y in zip(axes, ys, strict=True):
-        ax.set_xlabel(xlabel, fontsize=9)
+        ax.set_xlabel(xlabel)
+        if table[x].max() >= 10_000:
+            ax.xaxis.set_major_formatter(EngFormatter(sep=""))
         for method, rows in table.dropna(subset=y).groupby("method", sort=False):
-            _band(
-                ax,
-                [_thinned(run[x], run[y]) for _, run in rows.groupby("xpid")],
-                method,
-                methods.index(method),
-            )
+            runs = [_thinned(run[x], run[y]) for _, run in rows.groupby("xpid")]
+            _band(ax, runs, method, look[method])
     return add_legend(figure)
 
 
@@ -38,62 +58,89 @@ def _thinned(x: pd.Series, y: pd.Series) -> np.ndarray:
     return np.stack([part.mean(1) for part in np.array_split(points, min(_POINTS, len(x)), 1)], 1)
 
 
-def _band(ax: Axes, runs: list[np.ndarray], label: str, index: int) -> None:
+def _band(ax: Axes, runs: list[np.ndarray], label: str, style: dict[str, Any]) -> None:
     grid = min(runs, key=lambda run: run[0, -1])[0]
     values = np.stack([np.interp(grid, *run) for run in runs])
-    ax.plot(
-        grid,
-        values.mean(0),
-        color=colour(index),
-        label=plain(label),
-        marker="." if len(grid) < 12 else None,
-        linewidth=1.3,
-    )
-    ax.fill_between(
-        grid, values.min(0), values.max(0), color=colour(index), alpha=0.15, linewidth=0
-    )
+    marker = "." if len(grid) < 12 else None
+    ax.plot(grid, values.mean(0), label=plain(label), marker=marker, ms=4, linewidth=1.1, **style)
+    ax.fill_between(grid, values.min(0), values.max(0), color=style["color"], alpha=0.15, lw=0)
 
 
-def intervals(aggregates: pd.DataFrame, methods: list[str], outcome: str, statistic: str) -> Figure:
+def by_metric(levels: pd.DataFrame, methods: list[str], width: float) -> Figure | None:
+    """The solved rate in up to six equal shares of the held-out levels, by each metric."""
+    metrics = levels.drop(columns=["method", "xpid", "solved"]).dropna(axis=1, how="all")
+    names = [name for name in metrics if metrics[name].nunique() > 1]
+    if not names:
+        return None
+    (figure, axes), look = print_panels(["solved"] * len(names), width), styles(methods)
+    for ax, name in zip(axes, names, strict=True):
+        ax.set_xlabel(plain(_title(name)))
+        edges = np.unique(metrics[name].quantile(np.arange(1, _BINS) / _BINS))
+        few = metrics[name].nunique() <= _BINS
+        shares = metrics[name] if few else np.digitize(metrics[name], edges, right=True)
+        binned = levels.assign(x=metrics[name].groupby(shares).transform("median"))
+        for method, rows in binned.groupby("method", sort=False):
+            means = (run.groupby("x")["solved"].mean() for _, run in rows.groupby("xpid"))
+            _band(ax, [np.stack([m.index, m]) for m in means], method, look[method])
+    return add_legend(figure)
+
+
+def intervals(
+    aggregates: pd.DataFrame,
+    methods: list[str],
+    outcome: str,
+    statistic: str,
+    width: float = COLUMN,
+) -> Figure:
     """A dot and a 95% interval for each method on each suite; the baselines are dotted lines."""
     chosen = aggregates[(aggregates["outcome"] == outcome) & (aggregates["statistic"] == statistic)]
-    suites = list(chosen["dataset"].unique())
-    figure, axes = panels(suites, height=0.9 + 0.22 * len(methods))
-    for position, (ax, suite) in enumerate(zip(axes, suites, strict=True)):
+    suites, look = list(chosen["dataset"].unique()), styles(methods)
+    names = [fill(plain(name), 22) for name in methods]
+    lines = len(methods) * max(name.count("\n") + 1 for name in names)
+    figure, axes = print_panels(suites, width, height=0.62 + 0.14 * lines)
+    for ax, suite in zip(axes, suites, strict=True):
         for row in chosen[chosen["dataset"] == suite].itertuples():
             if row.method not in methods:
                 ax.axvline(row.value, color="grey", linestyle=":", linewidth=1)
                 continue
-            index = methods.index(row.method)
-            ax.plot(
-                [row.low, row.high],
-                [index, index],
-                color=colour(index),
-                linewidth=5,
-                alpha=0.45,
-                solid_capstyle="butt",
-            )
-            ax.plot(row.value, index, "o", color=colour(index), markersize=4)
-        ax.set_yticks(
-            range(len(methods)), [plain(name) if position % 3 == 0 else "" for name in methods]
-        )
+            place, own = methods.index(row.method), look[row.method]["color"]
+            ax.hlines(place, row.low, row.high, color=own, linewidth=4, alpha=0.45)
+            ax.plot(row.value, place, "o", color=own, markersize=3)
+        at_left = ax.get_subplotspec().is_first_col()  # type: ignore[union-attr]
+        ax.set_yticks(range(len(methods)), names if at_left else [""] * len(names))
         ax.set_ylim(len(methods) - 0.5, -0.5)
-        ax.set_xlabel(f"{statistic} {outcome}", fontsize=9)
+        ax.set_xlabel(f"{statistic.replace('iqm', 'IQM')} {outcome}")
     return figure
 
 
 def all_figures(results: Results, aggregates: pd.DataFrame) -> dict[str, Figure]:
-    methods, logs = results.methods, results.logs
-    learning = ["mean_return", "held_out_return", "held_out_solved"]
-    curriculum = [*_CURRICULUM, *(name for name in logs if name.startswith("level_"))]
-    figures = {
-        "mean_return": intervals(aggregates, methods, "return", "mean"),
-        "iqm_return": intervals(aggregates, methods, "return", "iqm"),
-        "learning_by_steps": curves(logs, methods, "train_steps", learning, "training steps"),
-        "learning_by_time": curves(logs, methods, "seconds", learning, "seconds"),
-        "gaps": curves(
-            results.measures, methods, "update", ["gen_gap", "shift_gap", "jsd"], "updates"
-        ),
-        "curriculum": curves(logs, methods, "update", curriculum, "updates"),
-    }
-    return {name: figure for name, figure in figures.items() if figure is not None}
+    """Where domains are mixed, each has its own, with its name after a hyphen."""
+    found: dict[str, Figure | None] = {}
+    domains = {method: results.domains.get(method, "") for method in results.methods}
+    for domain in dict.fromkeys(domains.values()):
+        methods, width = [m for m in domains if domains[m] == domain], results.figure_width
+        logs, measures, scores, levels = (
+            table[table["method"].isin(methods)]
+            for table in (results.logs, results.measures, results.scores, results.levels)
+        )
+        own = aggregates[aggregates["dataset"].isin(scores["dataset"])]
+        learning = ["mean_return", "shaped_return", "held_out_return", "held_out_solved"]
+        curriculum = [*_CURRICULUM, *(name for name in logs if name.startswith("level_"))]
+        plots = {
+            "learning_by_steps": (logs, "train_steps", learning, "training steps"),
+            "learning_by_time": (logs, "seconds", learning, "seconds of training"),
+            "gaps": (measures, "update", ["gen_gap", "shift_gap", "jsd"], "updates"),
+            "curriculum": (logs, "update", curriculum, "updates"),
+            "language": (logs, "update", list(_OF_LANGUAGE), "updates"),
+        }
+        figures = {
+            "mean_return": intervals(own, methods, "return", "mean", width),
+            "iqm_return": intervals(own, methods, "return", "iqm", width),
+            "solved_by_metric": by_metric(levels, methods, width),
+        } | {
+            name: curves(table, methods, x, ys, label, width)
+            for name, (table, x, ys, label) in plots.items()
+        }
+        suffix = f"-{domain}" if len(set(domains.values())) > 1 else ""
+        found |= {name + suffix: figure for name, figure in figures.items()}
+    return {name: figure for name, figure in found.items() if figure is not None}

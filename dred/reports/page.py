@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 import jinja2
+from matplotlib import rc_context
 from PIL import Image
 
 from dred.reports import tables
@@ -13,6 +14,7 @@ from dred.reports.plotting import to_image
 from dred.reports.results import Results
 from dred.support.files import atomic, write_text
 from dred.support.tables import csv_text
+from dred.support.types import Array
 
 SIGNATURE = '<meta name="generator" content="dred report">'
 
@@ -20,7 +22,10 @@ SIGNATURE = '<meta name="generator" content="dred report">'
 def write_report(out: Path, results: Results) -> None:
     aggregates, comparisons = tables.aggregates(results), tables.comparisons(results)
     measures, structures = tables.final_measures(results), tables.per_structure(results)
+    regrets, outcomes = tables.regrets(results), tables.outcomes(results)
     numbers = {
+        "regret": regrets,
+        "outcomes": outcomes,
         "aggregates": aggregates,
         "comparisons": comparisons,
         "measures": measures,
@@ -37,6 +42,8 @@ def write_report(out: Path, results: Results) -> None:
     }
     texts["measures"] = tables.spread(measures, ["method"], "measure")
     texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", "solved")
+    texts["regret"] = tables.spread(regrets, ["method"], "dataset")
+    texts["outcomes"] = tables.spread(outcomes, ["dataset", "method"], "outcome", "share")
     improvements = comparisons[
         (comparisons["statistic"] == "improvement") & (comparisons["outcome"] == "return")
     ]
@@ -47,10 +54,11 @@ def write_report(out: Path, results: Results) -> None:
 
     pictures = {}
     for name, figure in all_figures(results, aggregates).items():
-        with atomic(out / "figures" / f"{name}.pdf") as scratch:
+        # Publishers refuse Matplotlib's usual Type 3 fonts.
+        with atomic(out / "figures" / f"{name}.pdf") as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
         figure.set_layout_engine("none")  # laying it out is most of the cost
-        pictures[name] = _embedded(to_image(figure))
+        pictures[name] = _embedded(to_image(figure, dpi=220))
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -70,12 +78,21 @@ def write_report(out: Path, results: Results) -> None:
             suite: tables.spread(rows, ["structure"], "method", "solved")
             for suite, rows in structures.groupby("dataset", sort=False)
         },
-        worst={
-            name: [(_embedded(Image.fromarray(pixels)), text) for pixels, text in cells]
-            for name, cells in results.worst.items()
+        worst=_galleries(results.worst),
+        taught=_galleries(results.taught),
+        outcomes={
+            suite: tables.spread(rows, ["method"], "outcome", "share")
+            for suite, rows in outcomes.groupby("dataset", sort=False)
         },
     )
     write_text(out / "index.html", page)
+
+
+def _galleries(rows: dict[str, list[tuple[Array, str]]]) -> dict[str, list[tuple[str, str]]]:
+    return {
+        name: [(_embedded(Image.fromarray(pixels)), text) for pixels, text in cells]
+        for name, cells in rows.items()
+    }
 
 
 def _embedded(picture: Image.Image) -> str:

@@ -1,17 +1,37 @@
 """The look that all figures share."""
 
 import io
+from collections import Counter
+from textwrap import fill
 from typing import Any
+from zlib import crc32
 
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from PIL import Image
+
+# Okabe and Ito's palette without its yellow, then three of Paul Tol's.
+_PALETTE = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #000000 #332288 #882255 #999933"
+_METHODS = "vae_dred accel plr sfl uniform el_dred dr robust_plr mna accel_d paired minimax"
+_DASHES = ("-", "--", ":", "-.")
+COLUMN = 3.25
+"""The width of a paper's column, in inches."""
 
 
 def colour(index: int) -> Any:
-    """Ten strong colours, then their pale twins."""
-    return colormaps["tab20"](2 * index % 20 + index // 10 % 2)
+    return _PALETTE.split()[index % 10]
+
+
+def styles(labels: list[str]) -> dict[str, dict[str, Any]]:
+    """A method has the same colour in every report. Labels that share one get other dashes."""
+    found, used, known = {}, Counter[str](), _METHODS.split()
+    for label in labels:
+        method = label.partition(" (")[0].rpartition(": ")[2]
+        own = colour(known.index(method) if method in known else crc32(method.encode()))
+        found[label] = {"color": own, "linestyle": _DASHES[used[own] % len(_DASHES)]}
+        used[own] += 1
+    return found
 
 
 def plain(text: str) -> str:
@@ -32,6 +52,23 @@ def panels(titles: list[str], across: int = 3, height: float = 2.8) -> tuple[Fig
     return figure, axes
 
 
+def print_panels(
+    titles: list[str], width: float, height: float = 1.45
+) -> tuple[Figure, list[Axes]]:
+    """Panels in a figure `width` inches wide, with type of 7 and 8 points."""
+    across = min(len(titles), max(1, int(width / (2.0 if len(titles) <= 3 else 1.6))))
+    figure, axes = panels(titles, across)
+    figure.set_size_inches(width, height * -(-len(titles) // across))
+    for ax, title in zip(axes, titles, strict=True):
+        ax.set_title(fill(plain(title), int(13 * width / across)), fontsize=8, loc="left", pad=3)
+        ax.tick_params(labelsize=7, length=2, pad=2)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.label.set_fontsize(7)
+            axis.get_offset_text().set_fontsize(7)
+    return figure, axes
+
+
 def add_legend(figure: Figure) -> Figure:
     """One legend below the panels, with each label once."""
     found: dict[str, Any] = {}
@@ -39,22 +76,26 @@ def add_legend(figure: Figure) -> Figure:
         handles, labels = ax.get_legend_handles_labels()
         found |= dict(zip(labels, handles, strict=True))
     if found:
-        columns = max(1, min(6, int(figure.get_figwidth() * 14) // (max(map(len, found)) + 8)))
-        figure.set_figheight(figure.get_figheight() + 0.2 * (len(found) // columns))
+        letters = int(figure.get_figwidth() * 15)
+        labels = [fill(label, letters - 6) for label in found]
+        columns = max(1, min(6, letters // (max(map(len, labels)) + 7)))
+        lines = -(-sum(label.count("\n") + 1 for label in labels) // columns)
+        figure.set_figheight(figure.get_figheight() + 0.17 * lines)
         figure.legend(
             list(found.values()),
-            list(found),
+            labels,
             loc="outside lower center",
             ncols=columns,
             frameon=False,
-            fontsize=8,
+            fontsize=7.5,
+            columnspacing=1.2,
         )
     return figure
 
 
-def to_image(figure: Figure) -> Image.Image:
+def to_image(figure: Figure, dpi: int = 100) -> Image.Image:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100)
+    figure.savefig(buffer, format="png", dpi=dpi)
     return Image.open(buffer).convert("RGB")
 
 

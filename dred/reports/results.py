@@ -26,6 +26,10 @@ _RECORDING = (
 _MOST_KEYS = 3
 
 
+def _empty(*columns: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=["method", "xpid", *columns])
+
+
 @dataclass
 class Results:
     """Every table has the columns `method` and `xpid`.
@@ -37,7 +41,12 @@ class Results:
         measures: a row for each run and checkpoint, with its `update` and the steps and `seconds`
             spent until then.
         logs: the runs' `logs.csv`.
-        worst: for a method, pictures of its worst levels with captions.
+        worst, taught: for a method, pictures with captions: of its worst levels, and of those that
+            its teacher drew at each checkpoint.
+        transcripts: for a language model, its turns on each of the worst levels.
+        levels: a row for each run and held-out level, with `solved` and the level's metrics.
+        outcomes: the `share` of each run's episodes on a `dataset` that had each `outcome`.
+        domains: each method's.
     """
 
     scores: pd.DataFrame
@@ -46,6 +55,12 @@ class Results:
     logs: pd.DataFrame
     worst: dict[str, list[tuple[Array, str]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    taught: dict[str, list[tuple[Array, str]]] = field(default_factory=dict)
+    transcripts: dict[str, dict[str, list[tuple[str, str]]]] = field(default_factory=dict)
+    levels: pd.DataFrame = field(default_factory=lambda: _empty("solved"))
+    outcomes: pd.DataFrame = field(default_factory=lambda: _empty("dataset", "outcome", "share"))
+    domains: dict[str, str] = field(default_factory=dict)
+    figure_width: float = 3.25
 
     @property
     def methods(self) -> list[str]:

@@ -93,6 +93,26 @@ def final_measures(results: Results) -> pd.DataFrame:
     return pd.DataFrame(found, columns=["method", "measure", *Estimate._fields])
 
 
+def regrets(results: Results) -> pd.DataFrame:
+    """The oracle's mean return less each method's, on the suites where there is an oracle."""
+    oracle = results.bounds[results.bounds["xpid"] == "oracle"]
+    best = oracle.set_index(["dataset", "structure"])["return"].rename("best")
+    joined = results.scores.join(best, ["dataset", "structure"], how="inner")
+    joined["regret"], found = joined["best"] - joined["return"], []
+    for (method, suite), rows in joined.groupby(["method", "dataset"], sort=False):
+        scores, weights, _ = _matrix(rows, "regret")
+        place = {"method": method, "dataset": suite}
+        found.append(place | estimate(partial(mean, weights=weights), scores)._asdict())
+    return pd.DataFrame(found, columns=["method", "dataset", *Estimate._fields])
+
+
+def outcomes(results: Results) -> pd.DataFrame:
+    """How a method's episodes ended, as shares."""
+    keys = ["dataset", "method", "outcome"]
+    sums = results.outcomes.groupby(keys, sort=False)["share"].sum()
+    return (sums / sums.groupby(keys[:2]).transform("sum")).reset_index()
+
+
 def per_structure(results: Results) -> pd.DataFrame:
     groups = results.scores.groupby(["dataset", "structure", "method"], sort=False)
     return groups[list(OUTCOMES)].mean().reset_index()

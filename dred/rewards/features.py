@@ -20,11 +20,6 @@ def counts(actions: Array, kinds: int) -> Array:
     return found
 
 
-def frequencies(actions: Array, kinds: int) -> Array:
-    found = counts(actions, kinds)
-    return found / np.maximum(found.sum(1, keepdims=True), 1)
-
-
 @kernel
 def summaries(actions: Array, kinds: int) -> Array:
     """[rows, SUMMARY]: evenly spaced actions, once the rarest kinds have left a long clip.

@@ -16,7 +16,7 @@ from dred.support.messages import progress_bar
 from dred.support.types import Array, Count, Positive, Stats
 
 _OVERWRITTEN = np.array([0.0, 0.75, 0.5, 0.3, 0.0])  # at each of five labels
-_CLEAN = 0.7  # the share of clips left whole, since those are what a judge is used on
+_CLEAN = 0.9  # the share of clips left whole, since those are what a judge is used on
 _RANDOM = 0.1  # the share of a batch's clips that are wholly random, and fit nothing
 _AVERAGING = 0.99
 
@@ -24,7 +24,7 @@ _AVERAGING = 0.99
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Fitting:
     epochs: Count = 20
-    batch_size: Count = 32
+    batch_size: Count = 64
     lr: Positive = 2e-3
 
 

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from dred.nn.hub import load_pretrained
 from dred.rewards.clips import MOST_KINDS, without
-from dred.rewards.models import MODELS, WIDTH
+from dred.rewards.models import MODELS, WIDTH, Words
 from dred.support.errors import DredError, first_line
 from dred.support.files import atomic, check_version, checksum, read_json, write_json
 from dred.support.types import Array, Natural
@@ -50,8 +50,7 @@ class Judge:
         self._read = torch.zeros(64, WIDTH)
 
     @torch.no_grad()
-    def states(self, sentences: Sequence[str]) -> list[Tensor]:
-        """The frozen encoder's [tokens, width] for each sentence."""
+    def states(self, sentences: Sequence[str]) -> list[Words]:
         tokens = [self.tokenizer.encode(sentence.lower()) for sentence in sentences]
         if long := next(
             (s for s, t in zip(sentences, tokens, strict=True) if len(t) > MOST_TOKENS), ""
@@ -65,7 +64,7 @@ class Judge:
             for rows in np.array_split(alike, -(-len(alike) // 64)):
                 states = self.encoder(torch.tensor([tokens[row] for row in rows])).last_hidden_state
                 found |= dict(zip(rows, states, strict=True))
-        return [found[row] for row in range(len(sentences))]
+        return [Words(torch.tensor(each), found[row]) for row, each in enumerate(tokens)]
 
     @torch.no_grad()
     def read(self, sentences: Sequence[str]) -> Tensor:

@@ -5,15 +5,24 @@ is judged against, and a batch of n pairs gives n * n examples.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence
+from torch.nn.utils.rnn import pad_sequence
 
-from dred.rewards.features import SUMMARY, frequencies, summaries
+from dred.rewards.features import SUMMARY, counts, summaries
 from dred.support.types import Array
 
-WIDTH, _TOKEN_WIDTH, _DROPOUT = 128, 64, 0.2
+WIDTH, _TOKEN_WIDTH, _DROPOUT = 128, 64, 0.3
+_OWN_WORDS = 2003  # tokens share these by their remainder
+
+
+class Words(NamedTuple):
+    """A sentence's token numbers, and the frozen encoder's state at each."""
+
+    tokens: Tensor
+    states: Tensor
 
 
 def _mlp(inputs: int, outputs: int) -> nn.Module:
@@ -22,7 +31,7 @@ def _mlp(inputs: int, outputs: int) -> nn.Module:
 
 
 class FrequencyModel(nn.Module):
-    """LEARN (Goyal et al., 2019): how often each action was taken, against a GRU over the words."""
+    """LEARN (Goyal et al., 2019): how often each action was taken, against the sentence."""
 
     labels = 2
 
@@ -32,23 +41,34 @@ class FrequencyModel(nn.Module):
         self.words = nn.Sequential(
             nn.LayerNorm(text_width), nn.Dropout(_DROPOUT), nn.Linear(text_width, _TOKEN_WIDTH)
         )
-        self.reader = nn.GRU(_TOKEN_WIDTH, WIDTH // 2, bidirectional=True)
-        self.counted = _mlp(2 * kinds, WIDTH)
+        self.own_words = nn.Embedding(_OWN_WORDS, _TOKEN_WIDTH)
+        nn.init.normal_(self.own_words.weight, std=0.1)
+        self.phrases = nn.Conv1d(_TOKEN_WIDTH, WIDTH, 3, padding=1)
+        self.sentence = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(3 * WIDTH, WIDTH))
+        self.counted = _mlp(3 * kinds, WIDTH)
         self.head = nn.Sequential(
             nn.Linear(3 * WIDTH, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, self.labels)
         )
 
-    def read(self, sentences: Sequence[Tensor]) -> Tensor:
-        """[sentences, WIDTH], from the text encoder's states [words, text_width] of each."""
-        packed = pack_sequence(list(sentences), enforce_sorted=False)
-        return (
-            self.reader(packed._replace(data=self.words(packed.data)))[1].transpose(0, 1).flatten(1)
-        )
+    def read(self, sentences: Sequence[Words]) -> Tensor:
+        """[sentences, WIDTH]: which phrases each has, and whether early or late in it.
+
+        A pretrained encoder puts "left" close to "right", so each word also has a learned vector.
+        """
+        tokens, states = (torch.cat(parts) for parts in zip(*sentences, strict=True))
+        lengths = torch.tensor([len(words.tokens) for words in sentences])[:, None]
+        vectors = self.words(states) + self.own_words(tokens % _OWN_WORDS)
+        padded = pad_sequence(list(vectors.split(lengths[:, 0].tolist())), batch_first=True)
+        places = (torch.arange(padded.shape[1]) / lengths)[:, None]
+        phrases = self.phrases(padded.transpose(1, 2)).relu() * (places < 1)
+        pooled = (phrases.amax(2), phrases.sum(2) / lengths, (phrases * (places - 0.5)).sum(2))
+        return self.sentence(torch.cat(pooled, 1))
 
     def watch(self, actions: Array) -> Tensor:
-        """[clips, WIDTH]. The roots of the frequencies let a rare action count."""
-        shares = torch.as_tensor(frequencies(actions, self.kinds))
-        return self.counted(4 * torch.cat([shares, shares.sqrt()], 1))
+        """[clips, WIDTH]. Roots and logarithms let a rare action count."""
+        counted = torch.as_tensor(counts(actions, self.kinds))
+        shares = counted / counted.sum(1, keepdim=True).clamp(min=1)
+        return self.counted(torch.cat([4 * shares, 4 * shares.sqrt(), counted.log1p()], 1))
 
     def forward(self, read: Tensor, watched: Tensor) -> Tensor:
         """The labels' logits, for encodings whose shapes broadcast."""

@@ -21,12 +21,18 @@ from dred.domains.gym.tables import LABELS, Columns
 from dred.domains.vectors import nudged
 from dred.support.components import locate, suggestion
 from dred.support.errors import DredError, first_line
+from dred.support.extras import need
 from dred.support.messages import warn
 from dred.support.types import Array, Config, Count, State
 
 Range = tuple[float, float]
 _LONGEST = 10_000  # steps, for an environment that is registered with no limit
-_REGISTERED_BY = {"MiniGrid-": "minigrid", "BabyAI-": "minigrid", "ALE/": "ale_py"}
+_REGISTERED_BY = {
+    "MiniGrid-": "minigrid",
+    "BabyAI-": "minigrid",
+    "ALE/": "ale_py",
+    "dred/Montezuma": "dred.domains.gym.montezuma",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +115,8 @@ class GymDomain:
             try:
                 for prefix, module in _REGISTERED_BY.items():
                     if self.env.startswith(prefix):
+                        if module == "ale_py":
+                            need("atari", self.env, module)
                         importlib.import_module(module)
                 settings = self.env_kwargs | options | {"max_episode_steps": self.max_steps}
                 env = gymnasium.make(self.env, disable_env_checker=True, **settings)

@@ -26,7 +26,7 @@ COLOURS = np.array(
     ],
     np.uint8,
 )
-_AGENT, _PATH, _VIEW = (220, 38, 90), (220, 38, 90, 150), (37, 99, 235, 50)
+_AGENT, _PATH, _VIEW = (220, 38, 90), (220, 38, 90, 150), (86, 180, 233, 70)
 
 
 def draw_level(level: Array, trail: Sequence[State], view_size: int) -> Array:
@@ -35,7 +35,8 @@ def draw_level(level: Array, trail: Sequence[State], view_size: int) -> Array:
     if trail and level.max() >= KEY:  # these come and go
         now = trail[-1]["grids"][: len(level), : level.shape[1]]
         level = np.where((level == START) & (now != KEY), START, now)
-    cell = max(2, (360 if trail else 120) // max(level.shape))
+    side = max(level.shape)
+    cell = max(2, (max(360, min(12 * side, 640)) if trail else 120) // side)
     pixels = COLOURS[level].repeat(cell, 0).repeat(cell, 1)
     if not trail:
         return np.asarray(pixels)
@@ -50,7 +51,9 @@ def draw_level(level: Array, trail: Sequence[State], view_size: int) -> Array:
         return [tuple(centres[-1] + forward * ahead + side * right) for forward, side in corners]
 
     half, depth = view_size / 2, view_size - 0.5
-    draw.polygon(shape([(-0.5, -half), (depth, -half), (depth, half), (-0.5, half)]), _VIEW)
+    view = shape([(-0.5, -half), (depth, -half), (depth, half), (-0.5, half)])
+    draw.polygon(view, _VIEW)
+    draw.line([*view, view[0]], (0, 140, 255), 3)
     draw.line([tuple(centre) for centre in centres], _PATH, max(1, cell // 6))
     draw.polygon(shape([(0.45, 0), (-0.35, 0.38), (-0.35, -0.38)]), _AGENT)
     return np.asarray(picture)

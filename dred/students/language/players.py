@@ -10,8 +10,8 @@ from scipy.special import softmax
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.narration import NO_MOVE, Narrated, View
-from dred.core.playing import Moment, play_out
-from dred.core.protocols import Domain, Located
+from dred.core.playing import Moment, endings, play_out
+from dred.core.protocols import Domain
 from dred.nn.language.speaking import Answer, Sampling, Speaker
 from dred.students.language.workflows import Turn, Workflow, choice_prompt
 from dred.support.random import children, uniforms
@@ -129,16 +129,13 @@ def play_games(
     def watch(moment: Moment) -> None:
         step, world = moment.outcome, moment.simulator
         boards = player.world.describe(world.observe(), player.view)
-        reasons = np.where(step.solved, "goal", np.where(step.terminated, "lost", "limit"))
-        if isinstance(domain, Located):
-            hazards = domain.whereabouts(world.state_dict()).hazard
-            reasons = np.where(hazards == "", reasons, hazards)
+        reasons = [{"time": "limit"}.get(r, r) for r in endings(domain, moment).outcome.tolist()]
         for slot, episode in enumerate(moment.episodes):
             talk, game = moment.memory[slot, 0], games[episode]
             if len(talk.turns) > len(game.turns):
                 game.actions.append(int(moment.actions[slot]))
                 game.rewards.append(float(step.reward[slot]))
-                reason = "error" if talk.failed else str(reasons[slot])
+                reason = "error" if talk.failed else reasons[slot]
                 games[episode] = Game(talk.turns, game.actions, game.rewards, boards[slot], reason)
 
     return play_out(domain, player, levels, seeds, watch), games
