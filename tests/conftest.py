@@ -9,6 +9,11 @@ if not os.environ.get("DRED_TEST_GPU"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("DGLBACKEND", "pytorch")
+os.environ |= {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "WANDB_MODE": "offline",
+    "WANDB_ERROR_REPORTING": "false",
+}
 
 from helpers import CONF, recipe
 
@@ -93,3 +98,30 @@ def no_figures(monkeypatch):
     """For tests of a report's other parts. Its figures take many seconds."""
     monkeypatch.setattr("dred.reports.page.all_figures", lambda *_: {})
     monkeypatch.setattr("dred.evaluation.information._MOST_ITERATIONS", 2)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A folder with a random language model of two layers, and a tokenizer of its own."""
+    import torch
+    import transformers
+    from tokenizers import ByteLevelBPETokenizer
+
+    words = "left down right up forward good bad east west north south one two three four Move: ice"
+    pairs = ByteLevelBPETokenizer()
+    pairs.train_from_iterator([f" {words} hole edge goal"] * 4, 400, special_tokens=["<end>"])
+    folder = tmp_path_factory.mktemp("tiny")
+    pairs.save(str(folder / "tokenizer.json"))
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>", pad_token="<end>"
+    )
+    tokenizer.chat_template = "{% for m in messages %}{{ m.content }}\n{% endfor %}"
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 8192}
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), eos_token_id=0, initializer_range=0.15, **sizes, **heads
+    )
+    torch.manual_seed(0)
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)

@@ -73,12 +73,18 @@ class GRPOStudent(LanguageStudent):
         return self.play(source(self.groups).repeat(self.group_size))
 
     def samples(self) -> tuple[list[Sample], float]:
-        """Those of the last games, and the share of groups that gave none."""
+        """Those of the last games, and the share of groups whose returns did not vary.
+
+        Such a group is dropped, unless there is an entropy bonus: a policy that always fails in
+        the same way needs that bonus most.
+        """
         returns = np.array([sum(game.rewards) for game in self.games]).reshape(self.groups, -1)
         advantages, varied = group_advantages(returns)
+        advantages[~varied] = 0
         options = self.model.options(self.world.narration.moves) if self.model.chooses else ()
         samples = []
-        for row in np.flatnonzero(varied.repeat(self.group_size)):
+        kept = varied | (self.objective.entropy_weight > 0)
+        for row in np.flatnonzero(kept.repeat(self.group_size)):
             turns = self.games[row].turns
             weight = float(advantages.flat[row]) / (len(turns) if self.per_turn else 1)
             answers = (turn.answer for turn in turns if turn.answer.tokens)

@@ -1,0 +1,158 @@
+"""Tuning, extending, watching and understanding runs."""
+
+import curses
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import ROOM, same, weights
+from PIL import Image
+
+import dred as api
+from dred.api.playing import Board
+from dred.cli.terminal import Screen
+from dred.config.jobs import compose
+from dred.nn.checkpoints import load_state
+from dred.reports.plotting import styles
+
+TRAIN = "train method=uniform"
+
+
+def test_a_search_resumes(dred):
+    search = f"{TRAIN} -m updates=2 hydra/sweeper=optuna hydra.sweeper.direction=maximize"
+    search += " hydra.sweeper.storage=sqlite:///search.db"
+    search += " hydra.sweeper.study_name=lr hydra.sweeper.n_trials=2"
+    for _ in range(2):
+        dred(search, "student.ppo.lr=interval(0.001,0.01)")
+    import optuna
+
+    values = [trial.value for trial in optuna.load_study("lr", "sqlite:///search.db").trials]
+    listed = api.runs()
+    assert listed["score"].tolist() == sorted(values, reverse=True)
+    assert listed["student.ppo.lr"].nunique() == 4
+    assert listed["run"].str.len().max() < 30
+
+
+def test_a_finished_run_is_extended(dred):
+    assert "Validation: return" in dred(f"{TRAIN} updates=3")
+    assert "Next: dred eval xpid=uniform-smoke-updates=3-seed0" in dred.out
+    run = api.Run("runs/uniform-smoke-updates=3-seed0")
+    logs, before = run.logs, weights(run)
+    assert "extend=true" in dred.fails(f"{TRAIN} updates=5 xpid={run.name}")
+    assert "differs in" in dred.fails(f"{TRAIN} updates=2 extend=true")
+    for updates in (5, 6):
+        dred(f"{TRAIN} updates={updates} extend=true")
+        assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
+    pd.testing.assert_frame_equal(run.logs[:3], logs)
+    assert same(load_state(run.path / "model_3.tar")["weights"], before)
+    assert not same(weights(run), before)
+
+
+def test_callbacks_watch_and_stop_a_run(dred):
+    heard = []
+
+    class Listener(api.Callback):
+        def on_start(self, path, config, update):
+            heard.append(f"from {update}")
+
+        def on_update(self, row):
+            heard.append(row["update"])
+            return row["update"] != 2
+
+        def on_end(self):
+            heard.append("end")
+
+    words = dred.arguments(f"{TRAIN} updates=3 xpid=r")[1:]
+    api.train(overrides=words, callbacks=[Listener()])
+    Path("runs/broken").mkdir()
+    Path("runs/broken/config.yaml").write_text("[")
+    assert api.runs()[["state", "updates"]].fillna("").to_numpy().tolist() == [
+        ["damaged", ""],
+        ["stopped", "2/3"],
+    ]
+    assert api.train(overrides=words, callbacks=[Listener()]).finished
+    assert heard == ["from 0", 1, 2, "end", "from 2", 3, "end"]
+
+
+@pytest.mark.slow
+def test_weights_and_biases_offline(dred):
+    dred(f"{TRAIN} updates=2 wandb=true xpid=r")
+    (record,) = Path("runs/r/wandb").glob("offline-run-*/*.wandb")
+    assert b"held_out_return" in record.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "module", "extra"),
+    [
+        (f"{TRAIN} wandb=true", "wandb", "wandb"),
+        (f"{TRAIN} domain=frozen_lake student=grpo", "peft", "llm"),
+        (f"{TRAIN} domain=gym domain.env=dred/Montezuma-v0", "ale_py", "atari"),
+    ],
+)
+def test_a_missing_extra_gets_its_line(dred, monkeypatch, line, module, extra):
+    monkeypatch.setattr(
+        "dred.support.extras.find_spec", lambda name: None if name == module else name
+    )
+    assert f"pip install '.[{extra}]'" in dred.fails(line)
+
+
+def test_episodes_say_how_and_where_they_ended():
+    domain = api.CaveEscape(deterministic_start_state=True, max_steps=4)
+    levels = domain.parse("#####\n#S.G#\n#####\n\n#####\n#SLG#\n#####\n\n######\n#S.#G#\n######")
+    table = api.evaluate(lambda rows: [2] * len(rows), domain=domain, datasets=levels)
+    assert table.iloc[:, -3:].to_numpy().tolist() == [
+        ["goal", 3, 1],
+        ["lava", 2, 1],
+        ["time", 2, 1],
+    ]
+
+
+def test_failures_are_filmed_and_a_report_mixes_domains(dred, no_figures):
+    dred(f"{TRAIN} updates=1 xpid=caves")
+    dred("eval gif=worst")
+    rows, films = pd.read_csv("results/model.csv"), list(Path("results").glob("*.gif"))
+    assert len(films) == 3
+    for film in films:
+        row = rows.iloc[int(film.stem.rpartition("_")[2])]
+        with Image.open(film) as frames:
+            assert (row["solved"], frames.n_frames) == (0, row["length"] + 1)
+    rows.iloc[:, :-3].to_csv("results/model.csv", index=False)  # as the release wrote it
+    dred("eval")
+
+    dred(f"{TRAIN} updates=1 domain=frozen_lake xpid=lakes")
+    dred("report datasets=test")
+    scores = pd.read_csv("report/tables/aggregates.csv").query(
+        "outcome == 'return' and statistic == 'mean'"
+    )
+    means = scores.set_index(["dataset", "method"])["value"]
+    assert "frozen_lake: uniform" in means["frozen_lake: test"]
+    gap = means["minigrid: test"]["(oracle)"] - means["minigrid: test"]["minigrid: uniform"]
+    assert pd.read_csv("report/tables/regret.csv")["value"].tolist() == pytest.approx([gap])
+
+
+def test_a_colour_stays_with_its_method():
+    few, many = styles(["plr"]), styles(["mine", "maze: plr (lr=1)", "maze: plr (lr=2)", "accel"])
+    first, second = (many[f"maze: plr (lr={lr})"] for lr in (1, 2))
+    assert few["plr"]["color"] == first["color"] == second["color"] != many["accel"]["color"]
+    assert first["linestyle"] != second["linestyle"]
+
+
+def test_playing_editing_and_watching(dred):
+    Path("mine.txt").write_text(ROOM)
+    assert "needs a terminal" in dred.fails("play source=mine.txt")
+    board = Board(compose("play", ["domain.deterministic_start_state=true"], source="mine.txt"))
+    screen = Screen(None, board)
+
+    def press(*keys):
+        return [screen.press(ord(key) if isinstance(key, str) else key) for key in keys][-1]
+
+    press(curses.KEY_UP, curses.KEY_RIGHT, curses.KEY_UP)
+    assert board.note == "Ended by lava at step 3, return 0.00."
+    press("e", "g", "e", "a", -1, -1, -1)
+    assert board.note.startswith("Ended by goal at step 3")
+    assert press("q")  # not with unsaved edits
+    assert not press("w", "q")
+    assert Path("edited.txt").read_text() == "#####\n#S.m#\n#.G.#\n#...#\n#####\n"
+    press("e", "#", "e")
+    assert "no goal" in board.note
+    assert Path("mine.txt").read_text() == ROOM

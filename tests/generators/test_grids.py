@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import ROOM
+
+import dred as api
+from dred.config.jobs import compose
+from dred.generators.interpolation import Interpolator
+from dred.generators.vae.autoregressive import AutoregressiveVAE
+from dred.grids.links import MOST_OBJECTS, links
+from dred.training.pretraining import VAETraining, fit
+from experiments.grids import judged, minigrid_levels
+
+
+def test_links_equal_networkx(rng):
+    for _ in range(30):
+        ground = rng.random((5, 6)) < 0.7
+        places = rng.choice(np.flatnonzero(ground), 2, replace=False)
+        first, second = (divmod(int(place), 6) for place in places)
+        graph = nx.grid_2d_graph(5, 6).subgraph(map(tuple, np.argwhere(ground).tolist()))
+        found = links(ground[None], places[None])[0]
+        lengths = nx.shortest_path_length(graph, first)
+        for cell in set(graph) - {first, second}:
+            assert found[cell][1] == (cell in lengths)
+            kept = nx.node_connected_component(graph.subgraph(set(graph) - {cell}), first)
+            assert found[cell][1 + 7 * MOST_OBJECTS] == (second in lengths and second not in kept)
+            assert found[cell][7] == pytest.approx(4 / max(len(kept) - 1, 1))
+            if cell in lengths:
+                assert found[cell][2] == pytest.approx(np.log(lengths[cell] + 1) - 2, abs=1e-6)
+
+
+def test_it_finds_the_objects_and_the_ground_itself(domain, caves):
+    model = AutoregressiveVAE(domain, 8, 1, 1.0)
+    model.study(caves.data, turned=False)
+    names = np.array([*domain.grid.tiles, "start", "goal"])
+    assert set(names[model.ground]) == {"moss", "empty", "start", "goal"}
+    assert set(names[model.tiles]) == set(domain.grid.tiles)
+
+
+def test_it_learns_door_key_from_examples(tmp_path):
+    levels = minigrid_levels("MiniGrid-DoorKey-6x6-v0", 192)
+    domain = api.KeyDoor().sized(levels.shape)
+    settings = VAETraining(20, 16, 8e-3, True, False, [], 0, 1)
+    assert judged(AutoregressiveVAE(domain, 32, 2, 0.7), levels)["needs_key"] < 0.1
+    model = fit(lambda: AutoregressiveVAE(domain, 32, 2, 0.7), levels, settings, tmp_path / "part")
+    found = judged(model, levels)
+    assert min(found["solvable"], found["needs_key"]) > 0.8
+
+
+def test_levels_of_mixed_size_and_optional_objects_stay_well_formed(rng):
+    text = "#####\n#SKD#\n#..G#\n#####\n\n######\n#S...#\n#.##.#\n#G...#\n######"
+    levels = api.KeyDoor().parse(text)
+    domain = api.KeyDoor().sized(levels.shape)
+    model = AutoregressiveVAE(domain, 8, 1, 1.0)
+    model.study(levels.data, turned=True)
+    made = Interpolator(model, levels, symmetries=True).generate(96, rng)
+    assert np.array_equal(domain.parse(domain.format(made)).ids, made.ids)
+    assert {np.count_nonzero(level) for level in made.data} == {20, 30}
+    assert set((made.data == domain.grid.singles[0]).sum((1, 2))) == {0, 1}
+
+
+def test_own_grids_get_it_by_default(dred):
+    Path("mine.txt").write_text(ROOM)
+    asked = ([], ["dataset.path=mine.txt"], ["dataset.path=mine.txt", "vae.model.channels=8"])
+    assert [compose("train", words).config["vae"]["name"] for words in asked] == [
+        "staged",
+        "grid",
+        "staged",
+    ]
