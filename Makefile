@@ -9,7 +9,8 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains
+.PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
+	generators key-door flocks language instructions
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -75,6 +76,47 @@ domains: .venv/.sweep
 	$(SWEEP) log_dir=runs/boids seed=0,1,2 domain=boids
 	$(call report,frozen_lake)
 	$(call report,boids)
+
+# These name each run LABEL-SEED, and add its row to docs/results/ under the name of its folder.
+labelled = $(SWEEP) log_dir=runs/$(1) seed=0,1,2 'xpid=$(2)-$${seed}'
+scores = $(BIN)/python -m experiments.scores runs/$(1) docs/results/$(1).csv
+
+generators: .venv/.sweep
+	$(BIN)/python -m experiments.grids runs/grids docs/results/grids.csv
+	$(call labelled,generators,$${vae.name}) vae=staged,grid,paper
+	$(call scores,generators) test hardcore edge
+
+KEYS := domain=key_door updates=100 curriculum.sfl_candidates=1000
+BUFFER := teacher.buffer
+key-door: .venv/.sweep
+	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred
+	$(call labelled,key_door,no_priorities) $(KEYS) $(BUFFER).staleness=0 \
+		$(BUFFER).priorities.primary.transform=uniform $(BUFFER).priorities.secondary.transform=uniform
+	$(call labelled,key_door,unsolved_too) $(KEYS) $(BUFFER).admit_above=null \
+		$(BUFFER).priorities.secondary.score=value_l1
+	$(call labelled,key_door,fixed_eta) $(KEYS) \
+		$(BUFFER).priorities.primary.weight=0.5 $(BUFFER).priorities.secondary.weight=0.5
+	$(call scores,key_door) test degen large --episodes 1
+
+flocks: .venv/.sweep
+	$(call labelled,flocks,each) domain=boids method=uniform student=team
+	$(call labelled,flocks,original) domain=boids method=uniform dataset=flock_original \
+		domain.observation=original domain.reward=original domain.squash=true domain.max_accelerate=0.005
+	$(call scores,flocks) test --random
+
+language: .venv/.dev
+	$(BIN)/python -m experiments.language runs/language docs/results/language.csv rules \
+		untrained_words:uniform:0 untrained_coordinates:uniform:0 $(foreach seed,0 1 2,$(addsuffix :$(seed),\
+		words:uniform words:sfl words:vae_dred actor_critic:uniform coordinates:uniform))
+
+LONG := domain=key_door dataset=keys_long method=uniform held_out=train updates=160
+TOLD := $(LONG) reward=instructions reward.coefficient=0.1
+instructions: .venv/.dev
+	$(call labelled,instructions,none) $(LONG)
+	$(call labelled,instructions,seen) $(TOLD)
+	$(call labelled,instructions,unseen) $(TOLD) reward.wording=unseen
+	$(call labelled,instructions,shuffled) $(TOLD) reward.shuffled=true
+	$(call scores,instructions) train --episodes 50
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

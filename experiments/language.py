@@ -26,13 +26,13 @@ from experiments.rows import add_row
 
 SETTINGS = {
     "words": ["student=grpo"],
-    "coordinates": ["student=grpo", "student.view=coordinates", "updates=80"],
+    "coordinates": ["student=grpo", "student.view=coordinates", "updates=70"],
     "actor_critic": ["student=language_actor_critic", "held_out_first=false"],
     "untrained_words": ["student=prompting"],
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],
 }
 # Fewer updates for the teachers that also play episodes to score levels.
-UPDATES = {"sfl": 26, "vae_dred": 22}
+UPDATES = {"sfl": 32, "vae_dred": 28}
 EPISODES = 8
 
 

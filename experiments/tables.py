@@ -104,6 +104,8 @@ def differences(others: list[str], sign: int) -> str:
 def headline() -> str:
     ours = {"vae_dred, preset=best": runs("best")["vae_dred"]}
     ours |= runs("long", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
+    others = pd.read_csv(RESULTS / "generators.csv").groupby("label", sort=False)
+    ours |= {f"vae_dred, preset=fast, vae={vae}": rows for vae, rows in others}
     table: list[dict[str, object]] = [
         {"method": method}
         | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
@@ -185,6 +187,21 @@ def under_sb3() -> str:
     return _table(table)
 
 
+def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -> str:
+    """The first column as its mean and every seed's value, and the others as means."""
+
+    def number(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 50 else f"{value:.3f}" if pd.notna(value) else ""
+
+    table: list[dict[str, object]] = []
+    for label, rows in pd.read_csv(RESULTS / f"{name}.csv").groupby(list(keys), sort=False):
+        means = {column: number(rows[column].mean()) for column in columns}
+        if len(rows) > 1:
+            means[columns[0]] += f" ({', '.join(f'{value:.3g}' for value in rows[columns[0]])})"
+        table.append({**dict(zip(keys, label, strict=True)), **means})
+    return _table(table)
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
@@ -196,6 +213,43 @@ TABLES: dict[str, Callable[[], str]] = {
     "mazes": mazes,
     "maze_tasks": maze_tasks,
     "sb3": under_sb3,
+    "grids": partial(
+        by_seed,
+        "grids",
+        [
+            "solvable",
+            "new",
+            "needs_key",
+            "data_needs_key",
+            "untrained",
+            "counted_only",
+            "core_seconds",
+        ],
+        ("data",),
+    ),
+    "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
+    "key_door": partial(
+        by_seed, "key_door", ["test_solved", "degen_solved", "large_solved", "scoring_steps"]
+    ),
+    "flocks": partial(by_seed, "flocks", ["test_return"]),
+    "language": partial(
+        by_seed,
+        "language",
+        [
+            "solved",
+            "greedy",
+            "prompts_seen",
+            "flat_groups",
+            "train_steps",
+            "scoring_steps",
+            "core_seconds",
+        ],
+        ("setting", "method"),
+    ),
+    "instructions": partial(by_seed, "instructions", ["train_solved", "shaped_return", "seconds"]),
+    "montezuma": partial(
+        by_seed, "montezuma", ["completions", "train_solved", "train_steps", "seconds"]
+    ),
     "frozen_lake": partial(scores, "frozen_lake", ["train", "test"]),
     "boids": partial(scores, "boids", ["train", "test"]),
 }

@@ -5,6 +5,6 @@ defaults:
 _target_: dred.domains.key_door.recipes.LongKeyDoorRecipe
 name: keys_long
 seed: 2
-train: 4
+train: 2
 test: 0
 structures: [maze_paths, maze_simple]

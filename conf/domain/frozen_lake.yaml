@@ -8,6 +8,8 @@ suites:
   train: ["lakes:train"]
   test: ["lakes:test"]
   validation: ["lakes_validation:all"]
+  told: ["lakes_told:test"]  # these two are the language students' test and validation
+  told_validation: ["lakes_told_validation:all"]
 
 # What changes under each preset.
 tuned:

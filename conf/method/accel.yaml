@@ -38,6 +38,7 @@ tuned:
     curriculum: {capacity: 4000, propose_every: 1, proposals: 192, scoring_episodes: 1}
   minigrid/long: *fast
   maze/fast: *fast
+  key_door/fast: *fast
   maze/long: *fast
   minigrid/paper: &paper
     teacher:

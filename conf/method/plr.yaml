@@ -31,4 +31,5 @@ tuned:
     curriculum: {dataset_temperature: 0.5}
   minigrid/long: *fast
   maze/fast: *fast
+  key_door/fast: *fast
   maze/long: *fast

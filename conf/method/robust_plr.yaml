@@ -35,4 +35,5 @@ tuned:
     curriculum: {capacity: 4000}
   minigrid/long: *fast
   maze/fast: *fast
+  key_door/fast: *fast
   maze/long: *fast

@@ -47,3 +47,4 @@ tuned:
           primary: {weight: [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]}
           secondary: {weight: [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
   maze/fast: *fast
+  key_door/fast: *fast

@@ -86,9 +86,9 @@ def make_report(job: Job, failures: Failures) -> list[Path]:
         out / ".cache/shown",
     )
     if not (note.is_file() and read_text(note) == shown and is_intact(out)):
-        for label, (first, its) in gathering.firsts.items():
-            add_worst(results, label, first, its.episodes)
-            add_taught(results, label, first)
+        for label, (shown_run, its) in gathering.firsts.items():
+            add_worst(results, label, shown_run, its.episodes)
+            add_taught(results, label, shown_run)
         with publishing(out, _is_report) as new:
             write_report(new, results)
         write_text(note, shown)
@@ -97,7 +97,7 @@ def make_report(job: Job, failures: Failures) -> list[Path]:
 
 def _labels(examinees: list[Examinee]) -> dict[str, str]:
     """Each run's experiment. Where domains are mixed, its name begins with the domain's."""
-    domains, labels = dict.fromkeys(each.domain.name for each in examinees), {}
+    domains, labels = dict.fromkeys(each.domain.name for each in examinees), dict[str, str]()
     for domain in domains:
         configs = {e.run.name: _with_hashes(e) for e in examinees if e.domain.name == domain}
         prefix = f"{domain}: " * (len(domains) > 1)

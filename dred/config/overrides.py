@@ -21,7 +21,7 @@ _TEXT_KEYS = re.compile(
     r"xpid|(result_filename_)?prefix|\w+_(path|dir|root)|source|out|report|finetune_from"
     r"|dataset\.(name|path|source_dataset)|vae\.path"
 )
-_LIST_KEYS = ("datasets", "model_tar", "trust")
+_LIST_KEYS = ("datasets", "model_tar", "trust", "gif")
 
 
 def split_folder(overrides: Sequence[str], folder: Any) -> tuple[Path | None, list[str]]:

@@ -52,7 +52,8 @@ def trace(agent: Agent, level: Levels, exam: Exam | None = None) -> Trace:
     play_out(agent.domain, agent.policy, level, seeds, watch)
     steps, agents = [moment.outcome for moment in moments], agent.domain.spaces.agents
     rewards = [step.reward.repeat(agents) if step.shaped is None else step.shaped for step in steps]
-    transcript = getattr(agent.policy, "transcript", lambda _: [])(moments[-1].memory[0])
+    tell = getattr(agent.policy, "transcript", None)
+    transcript = tell(moments[-1].memory[0]) if tell else []
     actions = np.stack([moment.actions for moment in moments])
     return Trace(states, actions, np.stack(rewards), outcome[0], transcript)
 

@@ -78,17 +78,17 @@ class Recurrent(nn.Module):
         places = (time[piece] + age) * rows + row[piece]
         sent = partial(torch.as_tensor, device=inputs.device)
         first = (memory[sent(row)] * sent(~starts[time, row])[:, None])[None]
-        sequences = (inputs[sent(index.ravel()[places])], torch.as_tensor(np.bincount(age)))
+        data, counts = inputs[sent(index.ravel()[places])], torch.as_tensor(np.bincount(age))
         # cuDNN wants the weights side by side in one buffer.
         own = list(self.cell.parameters())
         joined = torch.cat([weight.flatten() for weight in own]).split([w.numel() for w in own])
         weights = [part.view_as(weight) for part, weight in zip(joined, own, strict=True)]
-        one_layer = (True, 1, 0.0, True, False)  # biases, layers, dropout, training, two-way
+        # With biases, one layer, no dropout, for training, and one way.
         if self.is_lstm:
             states = [state.contiguous() for state in first.chunk(2, 2)]
-            outputs = torch.lstm(*sequences, states, weights, *one_layer)[0]
+            outputs = torch.lstm(data, counts, states, weights, True, 1, 0.0, True, False)[0]
         else:
-            outputs = torch.gru(*sequences, first, weights, *one_layer)[0]
+            outputs = torch.gru(data, counts, first, weights, True, 1, 0.0, True, False)[0]
         return torch.empty_like(outputs).index_copy(0, sent(places), outputs)
 
     def step(self, inputs: Tensor, memory: Tensor) -> Tensor:

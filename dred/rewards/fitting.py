@@ -1,6 +1,7 @@
 """Fitting a judge, and measuring it on games that it has not seen."""
 
 from copy import deepcopy
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch.nn import functional as F
 
 from dred.rewards.clips import NOTHING, Clips
 from dred.rewards.judge import About, Judge
+from dred.rewards.models import FrequencyModel
 from dred.support.messages import progress_bar
 from dred.support.types import Array, Count, Positive, Stats
 
@@ -29,7 +31,7 @@ class Fitting:
 
 
 def _overwritten(actions: Array, shares: Array, about: About, rng: np.random.Generator) -> Array:
-    kinds = np.setdiff1d(range(about.actions), [about.no_op] * (about.no_op is not None))
+    kinds = [kind for kind in range(about.actions) if kind != about.no_op]
     hit = (rng.random(actions.shape) < shares[:, None]) & (actions != NOTHING)
     return np.where(hit, rng.choice(kinds, actions.shape), actions).astype(np.int16)
 
@@ -97,7 +99,7 @@ def fit(about: About, train: Clips, valid: Clips, settings: Fitting, seed: int) 
                 adam.step()
                 average.update_parameters(model)
             with torch.no_grad():
-                held = average.module
+                held = cast(FrequencyModel, average.module)
                 read = held.read([states[sentence] for sentence in examples.sentences])
                 unrelated = held(read, held.watch(examples.actions)).softmax(1)[:, 0].numpy()
             if (auc := _measures(1 - unrelated, fits)["auc"]) >= best[0]:

@@ -58,7 +58,7 @@ class Judge:
             raise DredError(
                 f"the instruction {long[:40]!r}... is past the limit of {MOST_TOKENS} tokens"
             )
-        lengths, found = np.array(list(map(len, tokens))), {}
+        lengths, found = np.array(list(map(len, tokens))), dict[int, Tensor]()
         for length in np.unique(lengths):  # sentences of one length need no padding
             alike = np.flatnonzero(lengths == length)
             for rows in np.array_split(alike, -(-len(alike) // 64)):

@@ -95,7 +95,8 @@ def instructions(domain: Domain, levels: Levels, wording: Wording, shuffled: boo
 def clips(domain: Domain, count: int, rng: np.random.Generator) -> Clips:
     """Spans of the oracle's routes on random levels, and as many of aimless walks.
 
-    The walks teach a judge the clips that it will have to turn down.
+    The walks teach a judge the clips that it will have to turn down. Spans of the same deeds in
+    any order count as one clip, since they lead to the same place.
     """
     found = routes(domain, domain.random_levels(count // 4, rng))
     kinds = np.arange(1, len(DEEDS))
@@ -105,5 +106,5 @@ def clips(domain: Domain, count: int, rng: np.random.Generator) -> Clips:
     spans += rng.choice(kinds, (count - len(spans), SPAN), p=often / often.sum()).tolist()
     actions = stacked(spans)
     sentences = np.array([sentence(span, "seen", rng) for span in spans], object)
-    alike = np.unique(actions, axis=0, return_inverse=True)[1].ravel()
+    alike = np.unique(np.sort(actions, 1), axis=0, return_inverse=True)[1].ravel()
     return Clips(sentences, actions, rng.integers(0, 20, count), alike)

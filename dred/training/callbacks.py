@@ -75,7 +75,7 @@ class WeightsAndBiases(Callback):
         started = read_json(path / "meta.json").get("began", str(path.resolve()))
         own = {"name": config["xpid"], "id": fingerprint([config["xpid"], started])[:16]}
         project = os.environ.get("WANDB_PROJECT", "dred")
-        settings = {"project": project, "dir": path, "config": config, "resume": "allow"}
+        settings: Config = {"project": project, "dir": path, "config": config, "resume": "allow"}
         try:
             self.run = wandb.init(**settings | own | self.options)
         except wandb.Error as error:

@@ -26,7 +26,7 @@ def test_links_equal_networkx(rng):
             assert found[cell][1] == (cell in lengths)
             kept = nx.node_connected_component(graph.subgraph(set(graph) - {cell}), first)
             assert found[cell][1 + 7 * MOST_OBJECTS] == (second in lengths and second not in kept)
-            assert found[cell][7] == pytest.approx(4 / max(len(kept) - 1, 1))
+            assert found[cell][7] == pytest.approx(4 / max(len(kept) - (cell not in lengths), 1))
             if cell in lengths:
                 assert found[cell][2] == pytest.approx(np.log(lengths[cell] + 1) - 2, abs=1e-6)
 

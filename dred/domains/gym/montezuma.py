@@ -79,7 +79,7 @@ def _start(lead_in: tuple[str, ...]) -> Any:
     return console.cloneState()
 
 
-class Montezuma(gymnasium.Env[Array, int]):
+class Montezuma(gymnasium.Env[Array, Any]):
     """Success pays 1, in place of the game's score. It ends the episode, and so does a lost life.
 
     `task` is the level's one parameter, and takes effect at a reset.
@@ -122,4 +122,4 @@ class Montezuma(gymnasium.Env[Array, int]):
         return self.console.getScreenRGB()
 
 
-gymnasium.register("dred/Montezuma-v0", Montezuma, max_episode_steps=500)
+gymnasium.register("dred/Montezuma-v0", f"{__name__}:Montezuma", max_episode_steps=500)

@@ -83,13 +83,13 @@ class AutoregressiveVAE(LevelVAE):
         cells = self._cells(levels)
         objects = find_objects(cells, self.classes)
         self.objects[: len(objects)] = self.tensor(objects)
-        self.optional[: len(objects)] = self.tensor((self._places(cells) < 0).any(0))
+        self.optional[: len(objects)] = self.tensor(self._places(cells).min(0) < 0)
         self.ground[:] = self.tensor(find_ground(cells, objects, self.classes))
         self.tiles[:] = self.tensor(np.isin(range(self.classes), np.setdiff1d(cells, objects)))
         self.sizes[:] = False
         self.sizes.view(-1)[self._size(cells)] = True
         if turned and self.sides[0] == self.sides[1]:
-            self.sizes |= self.sizes.T.clone()
+            self.sizes[:] = self.sizes | self.sizes.T
 
     def augment(self, levels: Array, rng: np.random.Generator) -> Array:
         turned = np.stack(symmetries(self._cells(levels)))
@@ -166,7 +166,7 @@ class AutoregressiveVAE(LevelVAE):
             style[:, None, None].expand(-1, *self.sides, -1),
             F.embedding_bag(position.view(-1, 4), self.edges.weight).view(len(z), *self.sides, -1),
         ]
-        return Plan((edges >= 0).all(3), torch.cat(parts, 3), style)
+        return Plan(edges.min(3) >= 0, torch.cat(parts, 3), style)
 
     def _layouts(self, plan: Plan) -> Tensor:
         """[n, height, width, 2]: whether a cell may be off the ground, and on it."""

@@ -62,7 +62,7 @@ class Endpoint:
         try:
             choice = self.client.chat.completions.create(
                 model=self.name.removeprefix(PREFIX),
-                messages=conversation,  # type: ignore[arg-type]
+                messages=conversation,
                 temperature=sampling.temperature,
                 top_p=sampling.top_p,
                 max_tokens=sampling.answer_tokens,

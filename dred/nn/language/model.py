@@ -28,7 +28,7 @@ def _prefixes(*_model: str) -> Prefixes:
     return Prefixes()
 
 
-class _Draw(transformers.LogitsProcessor):
+class _Draw:
     """Gumbel noise from each row's own seed, after which the likeliest token is a sample."""
 
     def __init__(self, seeds: Sequence[int], device: torch.device):

@@ -246,7 +246,7 @@ class LanguageActorCritic(LanguageStudent):
     def _tune(self, model: "Tuner", lessons: list[Lesson], words: Sequence[str]) -> Stats:
         """Choices at one prompt make one example, of their mean shares."""
         if model.chooses:
-            options, shares = model.options(words), defaultdict(list)
+            options, shares = model.options(words), defaultdict[str, list[list[float]]](list)
             for lesson in lessons:
                 shares[lesson.prompt].append(lesson.shares)
             examples = [
