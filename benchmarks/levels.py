@@ -1,9 +1,12 @@
 """The solver and the simulator against the `minigrid` package, on one core."""
 
+from collections.abc import Callable
 from functools import partial
 from statistics import geometric_mean
 
+import gymnasium
 import numpy as np
+from minigrid.envs import DoorKeyEnv
 from minigrid.envs.wfc.wfclogic.control import execute_wfc
 
 from benchmarks.common import race, seconds, show, workspace
@@ -51,13 +54,13 @@ def solver() -> None:
     )
 
 
-def simulator() -> None:
-    with workspace("method=uniform") as parts:
+def simulator(name: str, make_theirs: Callable[[Levels], gymnasium.Env], target: str) -> None:
+    with workspace(f"method=uniform domain={name}") as parts:
         levels, domain = Levels.of(parts.train_levels.data), parts.domain
-    actions = np.random.default_rng(0).integers(0, 3, (1000, len(levels)))
+    actions = np.random.default_rng(0).integers(0, domain.spaces.actions, (1000, len(levels)))
     ours, theirs, slots = (
         domain.simulator(len(levels)),
-        CaveEscapeEnv(levels),
+        make_theirs(levels),
         np.arange(len(levels)),
     )
 
@@ -78,12 +81,15 @@ def simulator() -> None:
     our_time, their_time = race(play_ours, play_theirs)
     rates = actions.size / our_time, len(actions) / their_time
     show(
-        "simulator against minigrid",
+        f"{name} simulator against minigrid",
         f"{rates[0] / rates[1]:,.0f}x ({rates[0]:,.0f} and {rates[1]:,.0f} steps/s)",
-        "1,000x",
+        target,
     )
 
 
 if __name__ == "__main__":
     solver()
-    simulator()
+    simulator("minigrid", CaveEscapeEnv, "1,000x")
+    simulator(
+        "key_door", lambda _: DoorKeyEnv(15, agent_view_size=5, see_through_walls=True), "500x"
+    )

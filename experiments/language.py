@@ -32,7 +32,7 @@ SETTINGS = {
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],
 }
 # Fewer updates for the teachers that also play episodes to score levels.
-UPDATES = {"sfl": 32, "vae_dred": 28}
+UPDATES = {"sfl": 24, "vae_dred": 21}
 EPISODES = 8
 
 

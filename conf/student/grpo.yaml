@@ -11,7 +11,7 @@ steps: 1  # of the optimiser, in an update
 samples_per_step: null  # null: all of the update's turns; a number: from a queue
 clip: 0.2
 kl_weight: 0.0
-entropy_weight: 0.3  # 0 drops the groups whose returns do not vary
+entropy_weight: 0.08  # 0 drops the groups whose returns do not vary
 per_turn: false  # divide an episode's advantage among its turns
 sampling:
   temperature: 1.0
@@ -21,7 +21,7 @@ sampling:
   top_p: 1.0
 tuning:
   kind: auto  # full, lora or last_token; auto: last_token for choice, else lora
-  lr: 2.5e-4
+  lr: 3.0e-4
   rank: 8
   alpha: 16
   max_grad_norm: 1.0

@@ -31,7 +31,7 @@ from dred.support.tables import csv_text
 from dred.support.types import Count, Fraction, Natural, Seed
 
 _COLUMNS = ("game", "clip", "instruction", "actions")
-_SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS, _MOST_REMEMBERED = 8000, 12, 100_000
+_SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS, _MOST_REMEMBERED = 6000, 16, 100_000
 
 
 class FittedReward(NamedTuple):
@@ -172,7 +172,7 @@ def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:
             rng = np.random.default_rng(0)
             clips = synthetic.clips(domain.sized((15, 15)), _SYNTHETIC_CLIPS, rng)
             about = About(kind=kind, encoder=encoder, actions=len(DEEDS), no_op=IDLE)
-            settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=96, lr=5e-3)
+            settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=24, lr=2e-3, exact=True)
             train, valid = split_by_game(clips, [0.1], rng)
             fit(about, train, valid, settings, seed=0).save(folder)
     return folder

@@ -25,9 +25,12 @@ _AVERAGING = 0.99
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Fitting:
+    """If sentences are `exact`, a clip with one action changed is taught not to fit."""
+
     epochs: Count = 20
     batch_size: Count = 64
     lr: Positive = 2e-3
+    exact: bool = False
 
 
 def _overwritten(actions: Array, shares: Array, about: About, rng: np.random.Generator) -> Array:
@@ -52,6 +55,14 @@ def _loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) ->
     losses = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
     fitting = targets.flatten() > 0
     return (losses[fitting].mean() + losses[~fitting].sum() / (~fitting).sum().clamp(min=1)) / 2
+
+
+def _near_miss_loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) -> Tensor:
+    rows, actions = np.arange(len(batch)), batch.actions.copy()
+    places = rng.integers(0, (actions != NOTHING).sum(1))
+    actions[rows, places] = rng.choice(actions[actions != NOTHING], len(rows))
+    losses = -judge.model(read, judge.model.watch(actions)).log_softmax(1)[:, 0]
+    return (losses * torch.as_tensor((actions != batch.actions).any(1))).mean() / 2
 
 
 def pairs(clips: Clips, rng: np.random.Generator) -> tuple[Clips, Array]:
@@ -95,7 +106,10 @@ def fit(about: About, train: Clips, valid: Clips, settings: Fitting, seed: int) 
             for rows in np.array_split(order, -(-len(train) // settings.batch_size)):
                 read = model.read([states[sentence] for sentence in train.sentences[rows]])
                 adam.zero_grad()
-                _loss(judge, read, train[rows], rng).backward()
+                losses = [_loss, _near_miss_loss] if settings.exact else [_loss]
+                torch.stack(
+                    [loss(judge, read, train[rows], rng) for loss in losses]
+                ).sum().backward()
                 adam.step()
                 average.update_parameters(model)
             with torch.no_grad():

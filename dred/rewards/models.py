@@ -47,7 +47,7 @@ class FrequencyModel(nn.Module):
         self.sentence = nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(3 * WIDTH, WIDTH))
         self.counted = _mlp(3 * kinds, WIDTH)
         self.head = nn.Sequential(
-            nn.Linear(3 * WIDTH, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, self.labels)
+            nn.Linear(3 * WIDTH, WIDTH // 2), nn.LeakyReLU(0.2), nn.Linear(WIDTH // 2, self.labels)
         )
 
     def read(self, sentences: Sequence[Words]) -> Tensor:

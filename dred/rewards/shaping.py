@@ -11,9 +11,6 @@ from dred.rewards.clips import NOTHING
 from dred.rewards.synthetic import SEPARATOR
 from dred.support.types import Array, Count, Fraction, NonNegative, State
 
-# A judge is fitted on as many pairs that fit as not. In play few do, and moving on is final.
-_SURE = 0.9
-
 
 class Judging(Protocol):
     def chances(self, sentences: Sequence[str], actions: Array) -> Array: ...
@@ -69,8 +66,6 @@ class Shaper:
         ready = self.recent[:, 0] != NOTHING if rules.order == "in_turn" else True
         self._judge(np.flatnonzero(due & self.changed & ready))
         related, fits = self.verdicts[:, 0].copy(), due & (self.verdicts[:, 1] > 0)
-        if rules.order == "in_turn":
-            fits &= related > _SURE
         potential = 2 * related - (self.verdicts.any(1) if rules.order == "together" else 0)
         if rules.order == "in_turn":
             self.turn += fits

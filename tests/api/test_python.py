@@ -42,6 +42,7 @@ def tour(dred):
     )
 
 
+@pytest.mark.slow
 def test_the_tour_in_a_notebook_gives_the_commands_results(dred, tour):
     cells = [
         tour,

@@ -43,13 +43,8 @@ def sweep(launcher, *arguments):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize(
-    "launcher",
-    [
-        name if name == "joblib" else pytest.param(name, marks=pytest.mark.slow)
-        for name in LAUNCHERS
-    ],
-)
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+@pytest.mark.slow
 def test_a_sweep_gives_the_weights_of_single_jobs(dred, launcher):
     for method, seed in JOBS:
         dred(f"train method={method} seed={seed} log_dir=single")

@@ -214,7 +214,7 @@ def test_flock_parameters_are_correlated():
     assert correlation[1, 3] > 0.8 > -0.8 > correlation[1, 4]
 
 
-@pytest.mark.parametrize("name", ["frozen_lake", "boids"])
+@pytest.mark.parametrize("name", ["frozen_lake", pytest.param("boids", marks=pytest.mark.slow)])
 def test_every_command_works_with_only_the_domain_changed(dred, no_figures, name):
     dred(f"generate domain={name} dataset=smoke/{name}")
     dred(f"pretrain domain={name} n=60")

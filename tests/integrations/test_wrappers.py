@@ -150,6 +150,7 @@ def test_stable_baselines_without_the_callback(capsys):
     ("name", "steps"),
     [("sb3_cartpole", 10_000), ("torch_loop", 30_000), ("doorkey_seeds", 25_000)],
 )
+@pytest.mark.slow
 def test_each_example_learns(dred, monkeypatch, name, steps):
     monkeypatch.setattr("sys.argv", [name, str(steps)])
     found = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")

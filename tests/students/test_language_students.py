@@ -24,7 +24,7 @@ def test_a_lake_in_text():
     env, level = api.TextEnv(LAKE, "coordinates"), LAKE.parse("FSH\nFFF\nHFG")
     assert env.reset(level) == "_ P O\n_ _ _\nO _ G\nYou 0,1 Goal 2,2"
     assert LAKE.describe(env.simulator.observe(), "words") == [
-        "Left: ice. Down: ice. Right: hole. Up: edge. The goal is down and right."
+        "Holes: right. Safe: left down. Goal: down right."
     ]
     assert env.step("nonsense") == (env.reset(level), 0, False)
     assert env.step("Right")[0].startswith("_ _ X")

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from dred.core.narration import Narration, View
-from dred.domains.frozen_lake.maps import GOAL, OUTSIDE
+from dred.domains.frozen_lake.maps import FROZEN, GOAL, HOLE, OUTSIDE
 from dred.domains.frozen_lake.simulator import ACTIONS, MOVES
 from dred.support.types import Array
 
 _SYMBOLS, _UNDERFOOT = np.array(list(" _OG")), " PX√"
-_NAMES = ("edge", "ice", "hole", "goal")
 
 
 def narration(slippery: bool, turns: int) -> Narration:
@@ -31,9 +30,17 @@ def describe(observation: Array, view: View) -> str:
     rows, columns = (np.flatnonzero((cells != OUTSIDE).any(axis)) for axis in (1, 0))
     goals = np.argwhere(cells == GOAL)  # none on a lake that is wider than the view
     if view == "words":
-        around = (_NAMES[cells[middle + dy, middle + dx]] for dy, dx in MOVES)
-        beside = " ".join(f"{a}: {b}." for a, b in zip(ACTIONS, around, strict=True))
-        return f"{beside} The goal is {_way(*goals[0] - middle) if len(goals) else 'far'}."
+        # A move's name comes after what is said of it, so that its token can carry that.
+        around = {
+            a.lower(): cells[middle + y, middle + x]
+            for a, (y, x) in zip(ACTIONS, MOVES, strict=True)
+        }
+        holes, safe = (
+            " ".join(move for move, tile in around.items() if tile in tiles) or "none"
+            for tiles in ((HOLE,), (FROZEN, GOAL))
+        )
+        way = _way(*goals[0] - middle) if len(goals) else "far"
+        return f"Holes: {holes}. Safe: {safe}. Goal: {way}."
     symbols = _SYMBOLS[cells]
     symbols[middle, middle] = _UNDERFOOT[cells[middle, middle]]
     grid = "\n".join(" ".join(row) for row in symbols[np.ix_(rows, columns)])
@@ -45,4 +52,4 @@ def describe(observation: Array, view: View) -> str:
 
 def _way(down: int, right: int) -> str:
     ways = (("", "down", "up")[np.sign(down)], ("", "right", "left")[np.sign(right)])
-    return " and ".join(filter(None, ways)) or "here"
+    return " ".join(filter(None, ways)) or "here"
