@@ -109,7 +109,7 @@ language: .venv/.dev
 		untrained_words:uniform:0 untrained_coordinates:uniform:0 $(foreach seed,0 1 2,$(addsuffix :$(seed),\
 		words:uniform words:sfl words:vae_dred actor_critic:uniform coordinates:uniform))
 
-LONG := domain=key_door dataset=keys_long method=uniform held_out=train updates=160
+LONG := domain=maze dataset.path=examples/data/long_mazes.txt method=uniform held_out=train updates=60
 TOLD := $(LONG) reward=instructions reward.coefficient=0.1
 instructions: .venv/.dev
 	$(call labelled,instructions,none) $(LONG)

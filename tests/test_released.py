@@ -64,7 +64,8 @@ def test_every_config_key_exists():
 @pytest.mark.parametrize("state", ["finished", "unfinished"])
 def test_every_run_gives_its_scores(stored, state):
     stored(f"eval base_path={state}", OWN_FOLDERS[0])
-    pd.testing.assert_frame_equal(*map(pd.read_csv, ("results/model.csv", f"{state}_model.csv")))
+    now, then = map(pd.read_csv, ("results/model.csv", f"{state}_model.csv"))
+    pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
 
 def assert_as_released(folder, name):

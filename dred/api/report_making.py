@@ -32,8 +32,8 @@ def _is_report(folder: Path) -> bool:
 
 
 @tuned()
-def make_report(job: Job, failures: Failures) -> list[Path]:
-    """Gives the datasets that it read."""
+def make_report(job: Job, failures: Failures) -> list[Path] | None:
+    """Gives the datasets that it read, or None if it has notes that a repeat should give again."""
     config, catalogs = job.config, dict[str, Catalog]()
     width = checked(config["figure_width"], Annotated[float, Ge(2), Le(20)], "figure_width")
     out = path_of(config, "out")
@@ -92,6 +92,8 @@ def make_report(job: Job, failures: Failures) -> list[Path]:
         with publishing(out, _is_report) as new:
             write_report(new, results)
         write_text(note, shown)
+    if results.notes:
+        return None
     return [*read, *(dataset.path for each in catalogs.values() for dataset in each.opened)]
 
 

@@ -49,8 +49,7 @@ def report_job(job: Job) -> Reported:
             return done
     from dred.api.report_making import make_report  # loading torch takes longer than all the above
 
-    runs = _stamp(job, ())
-    inputs = sorted(set(map(str, make_report(job, done.failures))))
-    current = not done.failures.messages and runs == _stamp(job, ())
+    runs, read = _stamp(job, ()), make_report(job, done.failures)
+    inputs, current = sorted(set(map(str, read or ()))), bool(read) and runs == _stamp(job, ())
     write_json(note, {"inputs": inputs, "stamp": current and _stamp(job, inputs)})
     return done

@@ -1,4 +1,4 @@
-"""Fitting a judge of instructions, judging a table, and shaping a student's reward."""
+"""Fitting a judge of instructions, and judging a table with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,29 +9,20 @@ import numpy as np
 import pandas as pd
 
 from dred.api.calls import calling
-from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
-from dred.core.deeds import DEEDS, IDLE, Acting
-from dred.core.levels import Levels
-from dred.core.protocols import Domain, Student
 from dred.nn.devices import tuned
-from dred.rewards import synthetic
 from dred.rewards.clips import NOTHING, Clips, read_clips, split_by_game, without
 from dred.rewards.judge import ABOUT, About, Kind, load_judge
-from dred.rewards.shaping import Rules, Shaper
-from dred.rewards.simulator import ShapedSimulator
-from dred.students.ppo import PPOStudent
-from dred.support.components import call, checked, pick
+from dred.support.components import checked, pick
 from dred.support.errors import DredError, first_line
-from dred.support.files import fingerprint, locked, refuse_existing, refuse_input, write_text
+from dred.support.files import refuse_existing, refuse_input, write_text
 from dred.support.folders import publishing
 from dred.support.messages import say
 from dred.support.tables import csv_text
 from dred.support.types import Count, Fraction, Natural, Seed
 
 _COLUMNS = ("game", "clip", "instruction", "actions")
-_SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS, _MOST_REMEMBERED = 6000, 16, 100_000
 
 
 class FittedReward(NamedTuple):
@@ -127,79 +118,3 @@ def judge_job(job: Job, write: bool = True) -> pd.DataFrame:
     if write:
         write_text(out, csv_text(frame))
     return frame
-
-
-class _Instructor:
-    """A level's own `instruction` column; or the `instruction` given; or else a synthetic one."""
-
-    def __init__(
-        self, domain: Domain, instruction: str | None, wording: synthetic.Wording, shuffled: bool
-    ):
-        self.domain, self.instruction = domain, instruction or ""
-        self.wording, self.shuffled = wording, shuffled
-        self.made: dict[int, str] = {}
-
-    def __call__(self, levels: Levels) -> list[str]:
-        texts = [text or self.instruction for text in levels.column("instruction", "").tolist()]
-        if all(texts):
-            return texts
-        if not isinstance(self.domain, Acting):
-            raise DredError(
-                "a level has no `instruction` column: add one, or set reward.instruction"
-            )
-        if len(self.made) > _MOST_REMEMBERED:
-            self.made.clear()
-        new = levels[[level not in self.made for level in levels.ids.tolist()]].distinct()
-        if len(new):
-            made = synthetic.instructions(self.domain, new, self.wording, self.shuffled)
-            self.made.update(zip(new.ids.tolist(), made, strict=True))
-        return [
-            text or self.made[level] for text, level in zip(texts, levels.ids.tolist(), strict=True)
-        ]
-
-
-def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:
-    from dred.rewards.fitting import Fitting, fit
-
-    domain, recipe = workspace.domain, [kind, encoder, _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS]
-    if not isinstance(domain, Acting):
-        raise DredError(f"{domain.name} has no synthetic clips: set reward.model to a fitted judge")
-    name = f"judge-{domain.name}-{fingerprint(recipe)[:10]}"
-    folder = path_of(workspace.config, "pretrained_root") / "local" / name
-    with locked(folder):
-        if not (folder / ABOUT).exists():
-            say(f"Fitting the judge {folder} to synthetic clips")
-            rng = np.random.default_rng(0)
-            clips = synthetic.clips(domain.sized((15, 15)), _SYNTHETIC_CLIPS, rng)
-            about = About(kind=kind, encoder=encoder, actions=len(DEEDS), no_op=IDLE)
-            settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=24, lr=2e-3, exact=True)
-            train, valid = split_by_game(clips, [0.1], rng)
-            fit(about, train, valid, settings, seed=0).save(folder)
-    return folder
-
-
-def shape_rewards(workspace: Workspace, student: Student) -> None:
-    """Have `student` train under the config's `reward`."""
-    domain = workspace.domain
-    if not isinstance(student, PPOStudent) or domain.spaces.continuous or domain.spaces.agents > 1:
-        raise DredError("reward=instructions needs the PPO student, one agent and discrete actions")
-    config = dict(workspace.config["reward"])
-    own = {key: config.pop(key, None) for key in ("instruction", "wording", "shuffled")}
-    instructor = call(_Instructor, own, "reward", {"domain": lambda: domain})
-    folder, kind, encoder = (
-        checked(config.pop(key, None), hint, f"reward.{key}")
-        for key, hint in (("model", Path | None), ("kind", Kind), ("encoder", str))
-    )
-    grid = isinstance(domain, Acting)
-    defaults = {"order": "in_turn", "interval": 1, "window": synthetic.SPAN} if grid else {}
-    given = {key: value for key, value in config.items() if value is not None}
-    rules = checked(defaults | given | {"gamma": student.assessor.gamma}, Rules, "reward")
-    judge = load_judge(folder or _synthetic_judge(workspace, kind, encoder))
-    if judge.about.actions < (kinds := len(DEEDS) if grid else domain.spaces.actions):
-        raise DredError(
-            f"{folder} knows {judge.about.actions} actions, and {domain.name} has {kinds}: fit it "
-            f"with actions={kinds}"
-        )
-    shaper = Shaper(judge, rules, student.num_envs, judge.about.no_op)
-    simulator = ShapedSimulator(domain, student.simulator, shaper, instructor)
-    student.learn_in(simulator, simulator.stats)

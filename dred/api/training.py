@@ -4,8 +4,8 @@ import platform
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +15,8 @@ import numpy as np
 import dred
 from dred.api.calls import calling
 from dred.api.origins import remember
-from dred.api.rewarding import shape_rewards
 from dred.api.run import Run
+from dred.api.shaping import shape_rewards
 from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
@@ -32,6 +32,7 @@ from dred.nn.devices import tuned
 from dred.nn.language import crew
 from dred.support.components import checked, differences, pick
 from dred.support.errors import DredError
+from dred.support.extras import need
 from dred.support.files import checksum, locked, refuse_input
 from dred.support.messages import say
 from dred.support.types import Config, Count, Stats
@@ -74,31 +75,35 @@ def train_job(job: Job, callbacks: Sequence[Callback] = ()) -> Trained:
     if checked(config["wandb"], bool, "wandb"):
         callbacks = [*callbacks, WeightsAndBiases()]
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
-    with _processes(workspace), locked(run.path, wait=False):
+    with _processes(workspace) as leads:
+        was_finished = leads and _carry_out(job, run, callbacks)
+    return Trained(Run(run), was_finished)
+
+
+def _carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> bool:
+    """Whether the run had finished already."""
+    config = job.config
+    with locked(run.path, wait=False):
         if not run.started:
             run.check_config(config)
             _train(job, config, run, callbacks)
-        elif overwrite:
+        elif checked(config["overwrite"], bool, "overwrite"):
             _replace(job, run, callbacks)
         else:
             config = resumed_config(run, job)
             if run.finished and config["updates"] == run.config()["updates"]:
                 _check_finished(Workspace(config, job.loader), run)
-                return Trained(Run(run), was_finished=True)
+                return True
             _train(job, config, run, callbacks)
-    return Trained(Run(run), was_finished=False)
+    return False
 
 
-@contextmanager
-def _processes(workspace: Workspace) -> Iterator[None]:
-    """Under `accelerate launch`, all processes but the first serve its models, and then exit."""
-    if not (crew.is_launched() and ".language." in workspace.config["student"]["_target_"]):
-        yield
-        return
-    with crew.assembled(cpu=workspace.device == "cpu") as leads:
-        if not leads:
-            raise SystemExit(0)
-        yield
+def _processes(workspace: Workspace) -> AbstractContextManager[bool]:
+    """Whether this process leads. Several that were launched together share a language model."""
+    if crew.is_launched() and ".language." in workspace.config["student"]["_target_"]:
+        need("llm", "a language student", "accelerate")
+        return crew.assembled(cpu=workspace.device == "cpu")
+    return nullcontext(True)
 
 
 def _replace(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> None:

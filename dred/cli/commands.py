@@ -1,5 +1,6 @@
 """Each command: one call of the API, and its result as text. Only the one that runs is imported."""
 
+import os
 from pathlib import Path
 from shlex import quote
 
@@ -50,7 +51,7 @@ def run_train(job: Job | Config) -> float:
     from dred.api.training import train_job
 
     run, was_finished = train_job(_job(job))
-    if not run.finished:
+    if not run.finished or os.environ.get("RANK", "0") != "0":  # one process speaks for all
         return run.score
     print(f"{run.path} is finished already" if was_finished else f"Trained {run.path}")
     latest = run.latest

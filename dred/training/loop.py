@@ -129,13 +129,14 @@ class Trainer:
                 stopped = False in [callback.on_update(dict(row)) for callback in callbacks]
                 note = f"return {row['mean_return']:.2f}, {self._tested}{row['sps']:,.0f} steps/s"
                 self._show(self.count.updates, note)
-            stopped = (stopped or bool(signals.received)) and self.progress < 1
-            self._save_if_due(run, log, before[self.schedule.checkpoint_basis], stopped)
-            if stopped:
+            pausing = (stopped or bool(signals.received)) and self.progress < 1
+            self._save_if_due(run, log, before[self.schedule.checkpoint_basis], pausing)
+            if pausing:
                 place = f"{run.checkpoint()} at update {self.count.updates}"
                 say(f"Saved {place}: run the same command to resume")
-                signals.deliver()
-                return
+                signals.deliver()  # training goes on if a launcher's handler returns
+                if stopped:
+                    return
         run.finish()
 
     def cycle(self, run: RunFolder | None = None) -> None:

@@ -160,6 +160,9 @@ def test_eval_plays_each_level_the_stated_number_of_times(dred, domain, roots):
         "return",
         "solved",
         "length",
+        "outcome",
+        "last_x",
+        "last_y",
     ]
     assert table.groupby("dataset", sort=False).size().tolist() == [96, 24, 6]
     assert set(table.groupby(["dataset", "level_id"])["episode"].apply(tuple)) == {(0, 1, 2)}

@@ -83,7 +83,7 @@ def test_report(dred, monkeypatch):
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
-    assert len(list(Path("report/figures").glob("*.pdf"))) == 6
+    assert len(list(Path("report/figures").glob("*.pdf"))) == 7
     assert {path.suffix for path in Path("report/tables").iterdir()} == {".csv", ".md", ".tex"}
 
     dred("eval prefix=el_dred")

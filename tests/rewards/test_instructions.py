@@ -144,8 +144,8 @@ def test_bad_tables_get_one_line(dred, rows, cause):
 
 
 def test_a_shaped_run_keeps_the_rewards_apart_and_resumes(dred, tiny_model, monkeypatch):
-    monkeypatch.setattr("dred.api.rewarding._SYNTHETIC_CLIPS", 200)
-    monkeypatch.setattr("dred.api.rewarding._SYNTHETIC_EPOCHS", 1)
+    monkeypatch.setattr("dred.api.shaping._SYNTHETIC_CLIPS", 200)
+    monkeypatch.setattr("dred.api.shaping._SYNTHETIC_EPOCHS", 1)
     monkeypatch.setattr(
         "dred.rewards.judge.Judge.chances", lambda _, s, a: np.tile([0, 1], (len(s), 1))
     )

@@ -90,13 +90,3 @@ class DEGenRecipe:
 
     def describe(self) -> Config:
         return {"episodes": self.episodes}
-
-
-class LongKeyDoorRecipe(KeyDoorRecipe):
-    """Those whose quickest route takes `LEAST_STEPS` or more, which chance seldom finds."""
-
-    LEAST_STEPS = 55
-
-    def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
-        levels = super().candidates(quota, start, stop)
-        return levels[levels.info["fewest_steps"] >= self.LEAST_STEPS]

@@ -1,4 +1,4 @@
-"""Several processes under `accelerate launch`, each with its own copy of every model.
+"""Several processes under `accelerate launch` or Ray Train, each with its own copy of every model.
 
 The first runs the whole program. It announces each call of a model, the others make the same call,
 and each takes its share of the batch.
@@ -43,6 +43,7 @@ def assembled(cpu: bool) -> Iterator[bool]:
     """Yields whether this process leads. Any other has by then served the leader to its end."""
     from accelerate import PartialState
 
+    ours = not torch.distributed.is_initialized()  # Ray Train makes the group itself
     state = PartialState(cpu=cpu)
     if not state.is_main_process:
         while (order := _announce(None)) is not None:
@@ -54,7 +55,8 @@ def assembled(cpu: bool) -> Iterator[bool]:
     finally:
         if state.is_main_process:
             _announce(None)
-        state.destroy_process_group()
+        if ours:
+            state.destroy_process_group()
         _members.clear()
 
 

@@ -1,6 +1,5 @@
 """The natural-language actor-critic: values are written judgements, and learning is imitation."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,13 +14,13 @@ from dred.core.levels import Levels
 from dred.core.narration import View
 from dred.core.protocols import Domain, LevelSource
 from dred.nn.language.endpoint import PREFIX, Connection, Endpoint
-from dred.nn.language.losses import Objective, Sample
 from dred.nn.language.speaking import Message, Sampling, Speaker, Tuning
 from dred.students.language import roles
 from dred.students.language.base import Answering, LanguageStudent, load_tuner
+from dred.students.language.imitation import imitate, lessons_of, verdict_prompt
 from dred.students.language.players import Player, Talk, play_games
 from dred.students.language.stages import Episode, Lesson, Stages, Target
-from dred.students.language.workflows import choice_prompt, said
+from dred.students.language.workflows import said
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds, named_seed
 from dred.support.types import Count, Fraction, Natural, NonNegative, State, Stats
@@ -148,14 +147,16 @@ class LanguageActorCritic(LanguageStudent):
     def update(self, progress: float) -> Stats:
         stages = self.stages
         judged = stages.rows("estimate", Target, self._estimate)
-        fresh = stages.rows("format", Lesson, lambda: self._lessons(judged))
+        fresh = stages.rows("format", Lesson, lambda: lessons_of(judged, self.story, self.critic))
         self.lessons = [*self.lessons, fresh][-self.history :]
         merged = stages.rows("merge", Lesson, self._merge)
         critic = stages.tuning(
             "tune_critic", self.critic, lambda: self._tune(self.critic, merged, _VERDICTS)
         )
         improved = stages.rows("improve", Target, self._improve)
-        taught = stages.rows("format_policy", Lesson, lambda: self._lessons(improved))
+        taught = stages.rows(
+            "format_policy", Lesson, lambda: lessons_of(improved, self.story, self.actor)
+        )
         actor = self._tune(self.actor, taught, self.story.moves)
         reasons = Counter(played.reason for played in self.episodes)
         undecided = reasons["limit"] + reasons["error"]
@@ -175,7 +176,11 @@ class LanguageActorCritic(LanguageStudent):
         """A local model that leaves the field out is given its own text back, up to that field."""
         seeds = draw_seeds(self._rng(key), len(asks)).tolist()
         texts = [answer.text for answer in speaker.write(asks, self.judging, seeds)]
-        rows = [row for row, text in enumerate(texts) if text and self._read(text, key) is None]
+        rows = [
+            row
+            for row, text in enumerate(texts)
+            if text and roles.read(self.story, text, key) is None
+        ]
         if rows and not isinstance(speaker, Endpoint):
             openings = [roles.reply(texts[row], key, 0).removesuffix(" 0}") for row in rows]
             again = [[*asks[r], said("assistant", o)] for r, o in zip(rows, openings, strict=True)]
@@ -183,9 +188,6 @@ class LanguageActorCritic(LanguageStudent):
             for row, opening, end in zip(rows, openings, ends, strict=True):
                 texts[row] = f"{opening}{end.text.partition('}')[0].partition(',')[0].rstrip()}}}"
         return texts
-
-    def _read(self, text: str, key: str) -> float | None:
-        return roles.read_value(text) if key == roles.VALUE else roles.read_move(self.story, text)
 
     def _estimate(self) -> list[Target]:
         remainders: dict[tuple[str, int], list[roles.Remainder]] = defaultdict(list)
@@ -214,60 +216,12 @@ class LanguageActorCritic(LanguageStudent):
             for (board, action, _), ask, text in zip(chunks, asks, texts, strict=True)
         ]
 
-    def _verdict_prompt(self, board: str, action: int) -> str:
-        """The policy's prompt but for its last token, so that the two share all before it."""
-        return f"{choice_prompt(self.story, board).removesuffix(':')} {self.story.moves[action]}"
-
-    def _lessons(self, targets: list[Target]) -> list[Lesson]:
-        """Valid answers, to be given from the board alone, or from the board and the move."""
-        lessons, story = [], self.story
-        for target in targets:
-            board, action, text = target.state, target.action, target.conversation[-1]["content"]
-            found = self._read(text, roles.MOVE if action is None else roles.VALUE)
-            if found is None:
-                continue
-            if not self.actor.chooses and action is None:
-                prompt, shares = self.actor.render(roles.Planning().ask(story, (), board)), []
-            elif not self.actor.chooses and action is not None:
-                prompt, shares = self.critic.render(roles.ask_critic(story, board, action)), []
-            elif action is None:
-                prompt = choice_prompt(story, board)
-                shares = [float(move == found) for move in range(len(story.moves))]
-            else:
-                good = (found - roles.WORST) / (roles.BEST - roles.WORST)
-                prompt, shares = self._verdict_prompt(board, action), [1 - good, good]
-            lessons.append(Lesson(prompt=prompt, answer=text, shares=shares))
-        return lessons
-
     def _merge(self) -> list[Lesson]:
         every = [lesson for lessons in self.lessons for lesson in lessons]
         return [every[row] for row in self._rng("merge").permutation(len(every))]
 
     def _tune(self, model: "Tuner", lessons: list[Lesson], words: Sequence[str]) -> Stats:
-        """Choices at one prompt make one example, of their mean shares."""
-        if model.chooses:
-            options, shares = model.options(words), defaultdict[str, list[list[float]]](list)
-            for lesson in lessons:
-                shares[lesson.prompt].append(lesson.shares)
-            examples = [
-                [
-                    Sample(prompt, (o,), options, s)
-                    for o, s in zip(options, np.mean(rows, 0), strict=True)
-                ]
-                for prompt, rows in shares.items()
-            ]
-        else:
-            end = model.tokenizer.eos_token or ""
-            examples = [[Sample(x.prompt, model.tokens(x.answer + end))] for x in lessons]
-        rng, losses = self._rng(words[0]), []
-        for _ in range(self.epochs if examples else 0):
-            order = rng.permutation(len(examples))
-            for rows in np.array_split(order, -(-len(order) // self.batch_size)):
-                stats = model.step([s for row in rows for s in examples[row]], Objective())
-                if not math.isfinite(stats["grad_norm"]):
-                    raise DredError("the gradient is not finite: try a lower student.tuning.lr")
-                losses.append(stats["loss"])
-        return {"loss": float(np.mean(losses)) if losses else math.nan}
+        return imitate(model, lessons, words, self.epochs, self.batch_size, self._rng(words[0]))
 
     def _mask(self, boards: list[str]) -> list[list[int]]:
         """The policy's commonest moves on each board; all moves if it names none."""
@@ -286,7 +240,7 @@ class LanguageActorCritic(LanguageStudent):
         if not self.critic.chooses:
             asks = [roles.ask_critic(self.story, *pair) for pair in pairs]
             return self._ask(self.critic, asks, roles.VALUE)
-        prompts = [self._verdict_prompt(*pair) for pair in pairs]
+        prompts = [verdict_prompt(self.story, *pair) for pair in pairs]
         good = softmax(self.critic.choose(prompts, self.critic.options(_VERDICTS)), 1)[:, 1]
         values = (roles.WORST + (roles.BEST - roles.WORST) * good).round(3).tolist()
         return [roles.reply("", roles.VALUE, value) for value in values]

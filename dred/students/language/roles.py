@@ -43,6 +43,10 @@ def read_value(answer: str) -> float | None:
     return float(found[-1]) if found and WORST <= float(found[-1]) <= BEST else None
 
 
+def read(story: Narration, answer: str, key: str) -> float | None:
+    return read_value(answer) if key == VALUE else read_move(story, answer)
+
+
 def _asking(story: Narration, task: str, key: str, shown: str) -> list[Message]:
     moves = ", ".join(f"{number} is {move}" for number, move in enumerate(story.moves, 1))
     form = f'Answer in JSON, with "thought" and then "{key}".'
