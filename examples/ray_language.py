@@ -14,13 +14,13 @@ from ray.train.torch import TorchTrainer
 import dred
 
 
-def train_on_ray(workers: int, overrides: list[str], **options: object) -> None:
+def train_on_ray(workers: int, overrides: list[str]) -> None:
     scaling = ScalingConfig(num_workers=workers, use_gpu=torch.cuda.is_available())
 
     def work() -> None:
         dred.train(overrides=overrides)
 
-    TorchTrainer(work, scaling_config=scaling, **options).fit()
+    TorchTrainer(work, scaling_config=scaling).fit()
 
 
 if __name__ == "__main__":

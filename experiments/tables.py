@@ -193,8 +193,10 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
     def number(value: float) -> str:
         return f"{value:,.0f}" if abs(value) >= 50 else f"{value:.3f}" if pd.notna(value) else ""
 
+    if not (path := RESULTS / f"{name}.csv").exists():
+        return ""
     table: list[dict[str, object]] = []
-    for label, rows in pd.read_csv(RESULTS / f"{name}.csv").groupby(list(keys), sort=False):
+    for label, rows in pd.read_csv(path).groupby(list(keys), sort=False):
         means = {column: number(rows[column].mean()) for column in columns}
         if len(rows) > 1:
             means[columns[0]] += f" ({', '.join(f'{value:.3g}' for value in rows[columns[0]])})"
@@ -247,9 +249,6 @@ TABLES: dict[str, Callable[[], str]] = {
         ("setting", "method"),
     ),
     "instructions": partial(by_seed, "instructions", ["train_solved", "shaped_return", "seconds"]),
-    "montezuma": partial(
-        by_seed, "montezuma", ["completions", "train_solved", "train_steps", "seconds"]
-    ),
     "frozen_lake": partial(scores, "frozen_lake", ["train", "test"]),
     "boids": partial(scores, "boids", ["train", "test"]),
 }

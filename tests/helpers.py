@@ -106,3 +106,11 @@ def signal_after(update, number):
         Log.write = write_then_signal
 
     return prepare
+
+
+def quiet_ray():
+    """Variables that keep Ray on the loopback interface, with no usage statistics."""
+    # Even with those off, Ray asks cloud metadata servers where it is, unless it finds this file.
+    Path("ray_bootstrap_config.yaml").write_text("{}")
+    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    return quiet | {"HOME": str(Path.cwd())}

@@ -29,9 +29,7 @@ def test_commands_are_accepted_and_links_lead_somewhere(page, monkeypatch):
         text = text.replace(f"${name}", value)
     for line in re.findall(r"\bdred ([a-z][^&\n]*)", text):
         command, *words = shlex.split(line, comments=True)
-        if (
-            "--config-dir" in words or "-m" in words
-        ):  # the examples' and the sweeps' tests run these
+        if {"--config-dir", "-m", "domain=ledge"} & set(words):  # other tests run such lines
             continue
         overrides = [word for word in translate(command, words) if "=" in word]
         job = settle(command, Loader().compose(command, overrides), Loader(), overrides)

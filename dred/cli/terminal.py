@@ -120,7 +120,7 @@ class Screen:
         board, (height, width) = self.board, self.window.getmaxyx()
         rows, (y, x) = (board.rows, self.cursor) if self.cursor else board.picture()
         doing = "editing" if self.cursor else f"step {board.steps}"
-        title = f"{board.source}, level {board.position} of 0-{len(board.levels) - 1}: {doing}"
+        title = f"{doing} | level {board.position} of 0-{len(board.levels) - 1} in {board.source}"
         footer = [
             *(wrap(board.note, max(width - 1, 1)) or [""]),
             *wrap(self._help(), max(width - 1, 1)),

@@ -122,7 +122,7 @@ def test_each_experiment_trains(dred, path):
         ("train --xpid=a", "use xpid=a"),
         ("import out=d", "source is missing"),
         ("eval", "base_path=runs is not a folder"),
-        ("eval gif=[1", "cannot read gif=[1: check its brackets"),
+        ("eval episodes=[1", "cannot read episodes=[1: check its brackets"),
     ],
 )
 def test_a_mistake_gets_one_line(dred, line, message):

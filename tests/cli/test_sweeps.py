@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import same, weights
+from helpers import quiet_ray, same, weights
 
 from dred import open_dataset
 
@@ -20,8 +20,6 @@ LAUNCHERS = {
         "hydra.launcher.ray.init.address=local",
     ],
 }
-# The second variable keeps Ray on the loopback interface, on Linux too.
-QUIET_RAY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def sweep(launcher, *arguments):
@@ -35,10 +33,7 @@ def sweep(launcher, *arguments):
         *LAUNCHERS[launcher],
         "-m",
     ]
-    # Even with usage statistics off, Ray asks cloud metadata servers where it is, unless it finds
-    # this file.
-    Path("ray_bootstrap_config.yaml").write_text("{}")
-    environment = os.environ | QUIET_RAY | {"HOME": str(Path.cwd())}
+    environment = os.environ | quiet_ray()
     result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=400)
     assert result.returncode == 0, result.stderr
 
