@@ -184,3 +184,12 @@ def test_the_trl_example_reports_to_its_curriculum(tiny_model, tmp_path):
     command = [sys.executable, ROOT / "examples/trl_sampler.py", tiny_model, "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "16 steps reported" in done.stdout, done.stderr[-2000:]
+
+
+@pytest.mark.parametrize("method", ["sfl", "accel"])
+def test_a_language_student_trains_on_mazes(dred, tiny_model, method):
+    line = f"train domain=maze domain.max_steps=3 student=grpo student.model={tiny_model}"
+    dred(f"{line} student.view=grid student.groups=2 method={method} updates=2 xpid=r")
+    latest = api.Run("runs/r").latest
+    assert latest["scoring_steps"] > 0
+    assert "You face" in Path("runs/r/language/transcript_2.jsonl").read_text()
