@@ -18,6 +18,8 @@ _TITLES = {
     "mean_return": "training return",
     "held_out_return": "validation return",
     "held_out_solved": "validation solved",
+    "solvable_share": "solvable, proposed",
+    "level_solvable": "solvable, drawn",
     "gen_gap": "GenGap",
     "shift_gap": "ShiftGap",
     "jsd": "JSD",
@@ -39,7 +41,7 @@ def curves(
 ) -> Figure | None:
     """For each column of `ys` that has values: the mean over seeds, and a band over their range."""
     ys = [y for y in ys if y in table and table[y].notna().any()]
-    if not ys:
+    if not ys or table[x].nunique() < 2:
         return None
     (figure, axes), look = print_panels(list(map(_title, ys)), width), styles(methods)
     for ax, y in zip(axes, ys, strict=True):
