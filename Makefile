@@ -27,7 +27,7 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -q -m 'not slow'
 
 test-slow: .venv/.dev
-	$(PIP) --editable '.[ray]' 'ray[train]' trl 'transformers[serving]'
+	$(PIP) --editable '.[ray,wandb]' 'ray[train]' trl 'transformers[serving]'
 	$(BIN)/pytest -q -m slow
 
 test-gpu: .venv/.dev
@@ -130,7 +130,7 @@ $(BIN)/python:
 	touch $@ .venv/.core
 
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm,llm,atari,optuna,wandb]'
+	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm,llm,atari,optuna]'
 	touch $@ .venv/.core .venv/.sweep
 
 .venv-jaxued/.done:

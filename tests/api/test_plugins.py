@@ -15,6 +15,7 @@ from dred.evaluation.agents import RandomPolicy
 from dred.nn.checkpoints import load_state
 
 
+@pytest.mark.slow
 def test_the_example_plugin_installs_trains_and_is_evaluated(dred, monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples/ledge", "source")
     install = [

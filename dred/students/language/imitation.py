@@ -33,7 +33,7 @@ def lessons_of(targets: list[Target], story: Narration, model: "Tuner") -> list[
         if found is None:
             continue
         if not model.chooses and action is None:
-            prompt, shares = model.render(roles.Planning().ask(story, (), board)), []
+            prompt, shares = model.render(roles.Planning().ask(story, (), board)), list[float]()
         elif not model.chooses and action is not None:
             prompt, shares = model.render(roles.ask_critic(story, board, action)), []
         elif action is None:
