@@ -26,7 +26,7 @@ from experiments.rows import add_row
 
 SETTINGS = {
     "words": ["student=grpo"],
-    "coordinates": ["student=grpo", "student.view=coordinates", "updates=50"],
+    "coordinates": ["student=grpo", "student.view=coordinates", "updates=200"],
     "actor_critic": ["student=language_actor_critic", "held_out_first=false"],
     "untrained_words": ["student=prompting"],
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],
