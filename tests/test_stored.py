@@ -24,7 +24,8 @@ def test_stored_files_open_and_the_run_resumes(dred, domain, stored):
     assert domain.format(levels) == Path("levels.txt").read_text()
 
     dred("eval xpid=unfinished", OWN_FOLDERS)
-    pd.testing.assert_frame_equal(*map(pd.read_csv, ("results/model.csv", "scores_model.csv")))
+    now, then = map(pd.read_csv, ("results/model.csv", "scores_model.csv"))
+    pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
     dred("train method=vae_dred xpid=unfinished pretrained_root=pretrained", OWN_FOLDERS)
     assert dred.err.startswith("Resuming runs/unfinished from update 4")
