@@ -191,7 +191,9 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
     """The first column as its mean and every seed's value, and the others as means."""
 
     def number(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 50 else f"{value:.3f}" if pd.notna(value) else ""
+        if pd.isna(value):
+            return ""
+        return f"{value:,.0f}" if abs(value) >= 35 or not value else f"{value:.3f}"
 
     if not (path := RESULTS / f"{name}.csv").exists():
         return ""
@@ -199,7 +201,7 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
     for label, rows in pd.read_csv(path).groupby(list(keys), sort=False):
         means = {column: number(rows[column].mean()) for column in columns}
         if len(rows) > 1:
-            means[columns[0]] += f" ({', '.join(f'{value:.3g}' for value in rows[columns[0]])})"
+            means[columns[0]] += f" ({', '.join(f'{value:.2f}' for value in rows[columns[0]])})"
         table.append({**dict(zip(keys, label, strict=True)), **means})
     return _table(table)
 
