@@ -46,6 +46,7 @@ bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.curriculum
+	$(BIN)/python -m benchmarks.shaping
 
 reproduce: .venv/.sweep
 	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2,3,4 \

@@ -26,7 +26,10 @@ from experiments.rows import add_row
 
 SETTINGS = {
     "words": ["student=grpo"],
-    "coordinates": ["student=grpo", "student.view=coordinates", "updates=200"],
+    "coordinates": [
+        *("student=grpo", "student.view=coordinates", "updates=70", "student.steps=3"),
+        *("student.entropy_weight=0.05", "student.tuning.dtype=bfloat16"),
+    ],
     "actor_critic": ["student=language_actor_critic", "held_out_first=false"],
     "untrained_words": ["student=prompting"],
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],

@@ -21,6 +21,22 @@ suites:
 
 # What changes under each preset.
 tuned:
+  long:
+    updates: 1000
+    archive_interval: 250
+    screenshot_interval: 250
+    held_out_interval: 100
+    student: {network: {core: gru}, ppo: {gae_lambda: 0.95}}
+  best:
+    updates: 2400
+    archive_interval: 600
+    screenshot_interval: 600
+    held_out_interval: 200
+    domain: {max_objects: 130}
+    student:
+      forget_every: null
+      network: {core: gru, hidden: 64}
+      ppo: {lr: 3.0e-3, gae_lambda: 0.95}
   paper:
     domain: {actions: 7}
     student: {num_envs: 32, bootstrap_time_limit: true}

@@ -8,6 +8,7 @@ designer:
   _target_: dred.generators.designer.GridDesigner
   objects: 60
   noise: 16
+  ends_apart: true
   network:
     encoder: dense
     width: 64

@@ -8,6 +8,7 @@ designer:
   _target_: dred.generators.designer.GridDesigner
   objects: 60
   noise: 16
+  ends_apart: true
   network:
     encoder: dense
     width: 64
@@ -25,6 +26,6 @@ designer:
     clip: 0.2
     clip_value: true
     value_weight: 0.5
-    entropy_weight: 0.0
+    entropy_weight: 0.01
     max_grad_norm: 0.5
 antagonist: ${student}

@@ -36,4 +36,6 @@ tuned:
   minigrid/long: *fast
   maze/fast: *fast
   key_door/fast: *fast
-  maze/long: *fast
+  maze/long:
+    curriculum: {capacity: 4000}
+    teacher: {buffer: {priorities: {primary: {score: max_mc}}}}

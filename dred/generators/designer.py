@@ -20,6 +20,9 @@ class GridDesigner:
 
     It sees the grid, the step, and `noise` random symbols drawn for the level. An object aimed at
     a cell that is taken is not placed; a start aimed at the goal goes to a random other cell.
+
+    With `ends_apart` a second network places the goal and the start. Those two choices decide most
+    of a level's reward, and in one network the noise of the many others drowns them.
     """
 
     def __init__(
@@ -31,6 +34,7 @@ class GridDesigner:
         network: Architecture,
         ppo: PPOSettings,
         threads: Count = 1,
+        ends_apart: bool = False,
     ):
         gridded = require(domain, Gridded, "a learned designer")
         self.schema = schema = gridded.grid
@@ -48,51 +52,61 @@ class GridDesigner:
         spaces = Spaces(len(symbols), self.cells * len(self.tiles), symbols=symbols)
         self.network = ActorCritic(spaces, network, int(draw_seeds(rng, 1)[0]))
         self.ppo = PPO(self.network, ppo, threads)
+        self.stages = [(self.ppo, range(self.objects + (0 if ends_apart else 2)))]
+        if ends_apart:
+            ends = PPO(ActorCritic(spaces, network, int(draw_seeds(rng, 1)[0])), ppo)
+            self.stages.append((ends, range(self.objects, self.objects + 2)))
         self.steps: list[tuple[Array, ...]] = []
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
-        schema, rows = self.schema, np.arange(n)
+        schema = self.schema
         grids = np.full((n, self.cells), schema.floors[0], np.uint8)
         noise = rng.integers(0, _NOISE_SYMBOLS, (n, self.noise), np.uint8)
-        memory = self.network.initial_memory(n)
-        self.steps, forward = [], stepper(self.network)
-        for step in range(self.objects + 2):
-            observations = np.hstack(
-                [schema.classes(grids), np.full((n, 1), step, np.uint8), noise]
-            )
-            outputs, values, memory = forward(observations, memory)
-            actions, log_probs = self.network.distribution.sample(outputs, draw_seeds(rng, n))
-            self.steps.append((observations, actions, log_probs, values))
-            cells, kinds = np.divmod(actions, len(self.tiles))
-            present = grids[rows, cells]
-            if step < self.objects:
-                grids[rows, cells] = np.where(
-                    present == schema.floors[0], self.tiles[kinds], present
-                )
-            elif step == self.objects:
-                grids[rows, cells] = schema.goal
-            else:
-                elsewhere = (cells + rng.integers(1, self.cells, n)) % self.cells
-                grids[rows, np.where(present == schema.goal, elsewhere, cells)] = schema.start
+        self.steps = []
+        for ppo, steps in self.stages:
+            memory, forward = ppo.network.initial_memory(n), stepper(ppo.network)
+            for step in steps:
+                seen = np.hstack([schema.classes(grids), np.full((n, 1), step, np.uint8), noise])
+                outputs, values, memory = forward(seen, memory)
+                actions, log_probs = ppo.network.distribution.sample(outputs, draw_seeds(rng, n))
+                self.steps.append((seen, actions, log_probs, values))
+                self._place(grids, step, actions, rng)
         return Levels.of(schema.framed(grids.reshape(n, *self.shape)), origin="designer", depth=0)
 
+    def _place(self, grids: Array, step: int, actions: Array, rng: np.random.Generator) -> None:
+        schema, rows = self.schema, np.arange(len(grids))
+        cells, kinds = np.divmod(actions, len(self.tiles))
+        present = grids[rows, cells]
+        if step < self.objects:
+            grids[rows, cells] = np.where(present == schema.floors[0], self.tiles[kinds], present)
+        elif step == self.objects:
+            grids[rows, cells] = schema.goal
+        else:
+            elsewhere = (cells + rng.integers(1, self.cells, len(grids))) % self.cells
+            grids[rows, np.where(present == schema.goal, elsewhere, cells)] = schema.start
+
     def learn(self, rewards: Array, progress: float, rng: np.random.Generator) -> Stats:
-        observations, actions, log_probs, values = map(np.stack, zip(*self.steps, strict=True))
+        """The statistics are those of the last network, which places the start."""
+        for ppo, steps in (stage for stage in self.stages if stage[1]):
+            stats = ppo.update(self._rollout(ppo, steps, rewards), progress, rng)
+        return stats
+
+    def _rollout(self, ppo: PPO, steps: range, rewards: Array) -> Rollout:
+        taken = zip(*(self.steps[step] for step in steps), strict=True)
+        observations, actions, log_probs, values = map(np.stack, taken)
         per_step, never = np.zeros(values.shape), np.zeros(values.shape, bool)
         per_step[-1] = rewards
-        settings = self.ppo.settings
+        settings = ppo.settings
         advantages, _ = gae(
             per_step, values, never, np.zeros_like(values[0]), settings.gamma, settings.gae_lambda
         )
-        memory = self.network.initial_memory(len(rewards))
-        return self.ppo.update(
-            Rollout(memory, observations, never, actions, log_probs, values, advantages),
-            progress,
-            rng,
-        )
+        memory = ppo.network.initial_memory(len(rewards))
+        return Rollout(memory, observations, never, actions, log_probs, values, advantages)
 
     def state_dict(self) -> State:
-        return self.ppo.state_dict()
+        return self.ppo.state_dict() | {"ends": [ppo.state_dict() for ppo, _ in self.stages[1:]]}
 
     def load_state_dict(self, state: State) -> None:
         self.ppo.load_state_dict(state)
+        for (ppo, _), own in zip(self.stages[1:], state.get("ends", []), strict=True):
+            ppo.load_state_dict(own)

@@ -66,17 +66,21 @@ class Judge:
                 found |= dict(zip(rows, states, strict=True))
         return [Words(torch.tensor(each), found[row]) for row, each in enumerate(tokens)]
 
-    @torch.no_grad()
-    def read(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width]. Each is encoded only the first time that it comes."""
+    def expect(self, sentences: Sequence[str]) -> None:
+        """Encode those that are new, which is far quicker together than one by one."""
         if len(self._rows) > _MOST_KEPT:
             self._rows.clear()
         if new := [sentence for sentence in dict.fromkeys(sentences) if sentence not in self._rows]:
             first, last = len(self._rows), len(self._rows) + len(new)
             if last > len(self._read):
                 self._read = torch.cat([self._read, torch.zeros(last, WIDTH)])
-            self._read[first:last] = self.model.read(self.states(new))
+            with torch.no_grad():
+                self._read[first:last] = self.model.read(self.states(new))
             self._rows.update(zip(new, range(first, last), strict=True))
+
+    def read(self, sentences: Sequence[str]) -> Tensor:
+        """[sentences, width]. Each is encoded only the first time that it comes."""
+        self.expect(sentences)
         return self._read[np.fromiter(map(self._rows.__getitem__, sentences), np.int64)]
 
     @torch.no_grad()

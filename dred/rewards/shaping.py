@@ -7,12 +7,17 @@ import numpy as np
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
+from dred.core.levels import content_ids
 from dred.rewards.clips import NOTHING
 from dred.rewards.synthetic import SEPARATOR
 from dred.support.types import Array, Count, Fraction, NonNegative, State
 
+_MOST_REMEMBERED = 200_000
+
 
 class Judging(Protocol):
+    def expect(self, sentences: Sequence[str]) -> None: ...
+
     def chances(self, sentences: Sequence[str], actions: Array) -> Array: ...
 
 
@@ -49,10 +54,12 @@ class Shaper:
         self.times, self.turn = np.zeros((2, slots), np.int64)
         self.potential, self.changed = np.zeros(slots), np.zeros(slots, bool)
         self.verdicts = np.zeros((slots, 2))  # the chance of a fit; whether that is likeliest
+        self._known: dict[tuple[str, int], list[float]] = {}
 
     def reset(self, slots: Array, texts: Sequence[str]) -> None:
         for slot, text in zip(slots, texts, strict=True):
             self.texts[slot], self.lists[slot] = text, split(text)
+        self.judge.expect([sentence for slot in slots for sentence in self.lists[slot]])
         self.recent[slots], self.changed[slots] = NOTHING, False
         self.times[slots] = self.turn[slots] = self.potential[slots] = self.verdicts[slots] = 0
 
@@ -88,10 +95,20 @@ class Shaper:
         if not asked:
             return
         owners = np.array([slot for slot, _ in asked])
-        chances = self.judge.chances([sentence for _, sentence in asked], self.recent[owners])
+        chances = self._chances([sentence for _, sentence in asked], self.recent[owners])
         judged, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
         means = np.add.reduceat(chances, firsts) / counts[:, None]
         self.verdicts[judged] = np.column_stack([1 - means[:, 0], means.argmax(1) > 0])
+
+    def _chances(self, sentences: list[str], windows: Array) -> Array:
+        """Short windows come again and again, so the judge is asked about each pair once."""
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.clear()
+        pairs = list(zip(sentences, content_ids(windows).tolist(), strict=True))
+        if new := {pair: row for row, pair in enumerate(pairs) if pair not in self._known}:
+            found = self.judge.chances([text for text, _ in new], windows[list(new.values())])
+            self._known.update(zip(new, found.tolist(), strict=True))
+        return np.array([self._known[pair] for pair in pairs])
 
     def state_dict(self) -> State:
         return {name: getattr(self, name).copy() for name in self._STATE}

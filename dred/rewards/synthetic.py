@@ -4,6 +4,7 @@ An instruction tells `SPAN` consecutive deeds, such as "walk two cells east, the
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby
 from typing import Literal
 
@@ -17,6 +18,7 @@ from dred.rewards.clips import Clips, stacked
 from dred.support.types import Array
 
 SPAN, SEPARATOR = 4, "[SEP]"
+_VARIANTS = 3  # wordings of one span in instructions: each costs a pass of the text encoder
 Wording = Literal["seen", "unseen"]
 _NUMBERS = ("one", "two", "three", "four")
 _PHRASES: dict[Wording, dict[str, tuple[str, ...]]] = {
@@ -81,14 +83,19 @@ def routes(domain: Domain, levels: Levels) -> list[list[int]]:
     return found
 
 
+@cache
+def _told(deeds: tuple[int, ...], wording: Wording, variant: int) -> str:
+    return sentence(deeds, wording, np.random.default_rng([variant, *deeds]))
+
+
 def instructions(domain: Domain, levels: Levels, wording: Wording, shuffled: bool) -> list[str]:
     """Each level's route as one text. `shuffled` puts its deeds in a random order first."""
     texts = []
-    for level, route in zip(levels.ids, routes(domain, levels), strict=True):
-        rng = np.random.default_rng(level)
-        deeds = rng.permutation(route).tolist() if shuffled else route
+    for level, route in zip(levels.ids.tolist(), routes(domain, levels), strict=True):
+        deeds = np.random.default_rng(level).permutation(route).tolist() if shuffled else route
         spans = (deeds[start : start + SPAN] for start in range(0, len(deeds) - SPAN + 1, SPAN))
-        texts.append(SEPARATOR.join(sentence(span, wording, rng) for span in spans))
+        told = (_told(tuple(span), wording, level % _VARIANTS) for span in spans)
+        texts.append(SEPARATOR.join(told))
     return texts
 
 

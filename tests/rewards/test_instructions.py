@@ -22,7 +22,14 @@ LEFT, RIGHT = 1, 2
 class Literal:
     """The chance of a fit is the share of the actions that the sentence, a number, names."""
 
+    def __init__(self):
+        self.expected, self.asked = [], 0
+
+    def expect(self, sentences):
+        self.expected += sentences
+
     def chances(self, sentences, actions):
+        self.asked += len(sentences)
         named = np.array(list(map(int, sentences)))[:, None]
         shares = (actions == named).sum(1) / np.maximum((actions >= 0).sum(1), 1)
         return np.stack([1 - shares, shares], 1)
@@ -55,6 +62,17 @@ def test_in_turn_pays_each_instruction_once():
         4,
         8,
     ]
+
+
+def test_the_judge_gets_a_levels_sentences_together_and_each_window_once():
+    judge, slots = Literal(), np.arange(3)
+    shaper = Shaper(judge, Rules(interval=1, window=1, coefficient=1), 3, 0)
+    shaper.reset(slots, ["1", "1", "2[SEP]2"])
+    assert judge.expected == ["1", "1", "2", "2"]
+    for _ in range(2):
+        shaped = shaper.step(np.array([LEFT, RIGHT, RIGHT]), np.zeros(3), np.zeros(3, bool))
+        assert shaped.tolist() == [1, 0, 1]
+    assert judge.asked == 3
 
 
 def test_farming_is_noticed():
