@@ -10,7 +10,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
 .PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions
+	generators key-door flocks language instructions montezuma
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -68,9 +68,10 @@ paper: .venv/.sweep
 	$(call report,paper)
 
 mazes: .venv/.sweep
-	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 \
+	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=best method=accel_sfl
+	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=long \
 		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred
-	$(BIN)/python -m experiments.mazes runs/maze docs/results/mazes.csv
+	$(BIN)/python -m experiments.mazes runs/maze docs/results
 
 domains: .venv/.sweep
 	$(SWEEP) log_dir=runs/frozen_lake seed=0,1,2 domain=frozen_lake
@@ -107,8 +108,9 @@ flocks: .venv/.sweep
 
 language: .venv/.dev
 	$(BIN)/python -m experiments.language runs/language docs/results/language.csv rules \
-		untrained_words:uniform:0 $(foreach seed,0 1 2,$(addsuffix :$(seed),\
-		words:uniform words:sfl words:vae_dred actor_critic:uniform))
+		untrained_words:uniform:0 untrained_coordinates:uniform:0 \
+		$(foreach seed,0 1 2,$(addsuffix :$(seed),\
+		words:uniform words:sfl words:vae_dred actor_critic:uniform coordinates:uniform))
 
 LONG := domain=maze dataset.path=examples/data/long_mazes.txt method=uniform held_out=train updates=60
 TOLD := $(LONG) reward=instructions reward.coefficient=0.1
@@ -118,6 +120,16 @@ instructions: .venv/.dev
 	$(call labelled,instructions,unseen) $(TOLD) reward.wording=unseen
 	$(call labelled,instructions,shuffled) $(TOLD) reward.shuffled=true
 	$(call scores,instructions) train --episodes 50
+
+# Needs a judge in relatedness/: see docs/instructions.md.
+GAME := $(BIN)/dred train domain=gym domain.env=dred/Montezuma-v0 preset=atari method=uniform \
+	dataset.path=runs/montezuma/task.csv updates=1500 held_out_interval=0 threads=1 log_dir=runs/montezuma
+montezuma: .venv/.dev
+	mkdir -p runs/montezuma
+	grep -E '^(task|3),' examples/data/montezuma.csv > runs/montezuma/task.csv
+	$(GAME) xpid=none-0
+	$(GAME) xpid=instructions-0 reward=instructions reward.model=relatedness reward.coefficient=0.1
+	$(call scores,montezuma) train --episodes 50
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """Add finished maze runs to the published results.
 
-python -m experiments.mazes runs/maze docs/results/mazes.csv
+python -m experiments.mazes runs/maze docs/results
 """
 
 import argparse
@@ -9,34 +9,55 @@ from pathlib import Path
 import pandas as pd
 
 import dred
+from dred.nn.devices import tune_process
+from experiments.designers import designer_rows
 from experiments.record import update_pages
+from experiments.rows import add_row
 
+KEYS = ["method", "preset", "seed"]
 _ENDS = 12  # updates at each end of a run, over which its levels are averaged
+_POINTS = 20  # of a curve
+_METRICS = ["solvable", "shortest_path", "walls"]
 
 
 def run_row(run: dred.Run) -> dict[str, object]:
     logs, config = run.logs, run.config
     scores = dred.evaluate(run, datasets=["validation", "dcd", "dcd_large"], threads=1)
-    row = {"method": config["method"], "preset": config["preset"], "seed": config["seed"]}
+    row = {key: config[key] for key in KEYS}
     row |= logs.iloc[-1][["train_steps", "scoring_steps", "seconds"]].to_dict()
-    for name in ("solvable", "shortest_path", "walls"):
+    for name in _METRICS:
         column = logs[f"level_{name}"]
         row |= {f"first_{name}": column[:_ENDS].mean(), f"last_{name}": column[-_ENDS:].mean()}
     tasks = scores[scores["dataset"] == "dcd"].groupby("structure", sort=False)["solved"].mean()
     return row | scores.groupby("dataset")["solved"].mean().to_dict() | tasks.to_dict()
 
 
+def curves(runs: list[dred.Run]) -> pd.DataFrame:
+    """The metrics of the levels drawn, as means over seeds and over each stretch of a run."""
+    parts = []
+    for run in runs:
+        logs = run.logs.rename(columns=lambda name: name.removeprefix("level_"))
+        means = logs[["train_steps", *_METRICS]].groupby(logs.index * _POINTS // len(logs)).mean()
+        parts.append(means.assign(method=run.config["method"], preset=run.config["preset"]))
+    return pd.concat(parts).groupby(["method", "preset", "train_steps"]).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
-    parser.add_argument("csv", type=Path)
-    given, keys = parser.parse_args(), ["method", "preset", "seed"]
-    rows = pd.read_csv(given.csv).to_dict("records") if given.csv.exists() else []
-    known = [[row[key] for key in keys] for row in rows]
-    for run in (dred.Run(path.parent) for path in sorted(given.runs.glob("*/config.yaml"))):
-        if run.finished and [run.config[key] for key in keys] not in known:
-            rows.append(run_row(run))
-            pd.DataFrame(rows).round(3).to_csv(given.csv, index=False)
+    parser.add_argument("results", type=Path)
+    given = parser.parse_args()
+    tune_process()
+    table = given.results / "mazes.csv"
+    known = pd.read_csv(table)[KEYS].to_numpy().tolist() if table.exists() else []
+    runs = [dred.Run(path.parent) for path in sorted(given.runs.glob("*/config.yaml"))]
+    runs = [run for run in runs if run.finished]
+    for run in runs:
+        if [run.config[key] for key in KEYS] not in known:
+            add_row(table, run_row(run), KEYS)
+        for row in designer_rows(run) if "designer" in run.config["teacher"] else []:
+            add_row(given.results / "designers.csv", row, ["method", "designer", "seed"])
+    curves(runs).round(2).to_csv(given.results / "maze_levels.csv")
     update_pages()
 
 

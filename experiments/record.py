@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from experiments.maze_tables import levels_plot
 from experiments.tables import TABLES, headline_plot
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,6 +39,7 @@ def update_pages() -> None:
     for page in PAGES:
         page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
     headline_plot().savefig(ROOT / "docs/images/results.png", dpi=110)
+    levels_plot().savefig(ROOT / "docs/images/maze_levels.png", dpi=110)
 
 
 def main() -> None:

@@ -1,16 +1,24 @@
-"""Results files that gain a row as each run ends."""
+"""Results files that gain a row as each run ends, and rows as a table for the docs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from dred.reports.tables import markdown
 from dred.support.files import locked
+
+RESULTS = Path(__file__).resolve().parents[1] / "docs/results"
 
 
 def add_row(path: Path, row: Mapping[str, object], keys: list[str]) -> None:
     """It replaces any row with the same `keys`."""
     with locked(path):
         rows = pd.read_csv(path).to_dict("records") if path.exists() else []
-        table = pd.DataFrame([*rows, row]).drop_duplicates(keys, keep="last")
-        table.sort_values(keys).round(4).to_csv(path, index=False)
+        frame = pd.DataFrame([*rows, row]).drop_duplicates(keys, keep="last")
+        frame.sort_values(keys).round(4).to_csv(path, index=False)
+
+
+def table(rows: Iterable[Mapping[str, object]]) -> str:
+    frame = pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " "))
+    return markdown(frame.fillna("")) if len(frame) else ""

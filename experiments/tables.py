@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import ttest_ind
 
 from dred.reports.plotting import add_legend, colour, panels
-from dred.reports.tables import markdown
+from experiments.maze_tables import designers, maze_tasks, mazes
+from experiments.rows import RESULTS, table
 
-RESULTS = Path(__file__).resolve().parents[1] / "docs/results"
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
 TUNED = ["plr_tuned", "uniform_tuned"]
 METHODS = [*PAPERS, "sfl", "paired", "minimax", *TUNED, "ceiling"]
@@ -34,17 +33,12 @@ def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFr
     return {method: found[method] for method in methods or found if method in found}
 
 
-def _table(rows: Iterable[dict[str, object]]) -> str:
-    table = pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " "))
-    return markdown(table.fillna("")) if len(table) else ""
-
-
 def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
     return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
 
 
 def scores(name: str, suites: list[str], methods: list[str] | None = None) -> str:
-    return _table(
+    return table(
         {"method": method, "seeds": len(rows)}
         | {suite: _outcomes(rows, suite) for suite in suites}
         | {"seconds": round(rows["seconds"].mean())}
@@ -54,7 +48,7 @@ def scores(name: str, suites: list[str], methods: list[str] | None = None) -> st
 
 def beside_published() -> str:
     published = runs("published")
-    return _table(
+    return table(
         {"method": method}
         | {
             title: _outcomes(source, suite, 2)
@@ -80,7 +74,7 @@ def measures() -> str:
         "mutual_information": "mutual information",
         "cvar": "CVaR",
     }
-    return _table(
+    return table(
         {"method": method} | {title: cell(method, rows, name) for name, title in titles.items()}
         for method, rows in runs("long", METHODS).items()
     )
@@ -95,7 +89,7 @@ def differences(others: list[str], sign: int) -> str:
         low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
         return f"{first.mean() - second.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
 
-    return _table(
+    return table(
         {"method": method} | {name: cell(rows, name) for name in HEADLINE}
         for method, rows in runs("long", others).items()
     )
@@ -106,14 +100,14 @@ def headline() -> str:
     ours |= runs("long", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
     others = pd.read_csv(RESULTS / "generators.csv").groupby("label", sort=False)
     ours |= {f"vae_dred, preset=fast, vae={vae}": rows for vae, rows in others}
-    table: list[dict[str, object]] = [
+    lines: list[dict[str, object]] = [
         {"method": method}
         | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
         | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
         for method, rows in ours.items()
     ]
     published = runs("published")["vae_dred"].iloc[0]
-    return _table([*table, {"method": "VAE-DRED as published", **published[HEADLINE]}])
+    return table([*lines, {"method": "VAE-DRED as published", **published[HEADLINE]}])
 
 
 def headline_plot() -> Figure:
@@ -130,41 +124,9 @@ def headline_plot() -> Figure:
     return add_legend(figure)
 
 
-def maze_runs() -> dict[str, pd.DataFrame]:
-    rows = pd.read_csv(RESULTS / "mazes.csv").sort_values(
-        ["preset", "dcd"], ascending=[True, False]
-    )
-    names = rows["method"].where(rows["preset"] == "fast", rows["method"] + ", " + rows["preset"])
-    return dict(iter(rows.groupby(names, sort=False)))
-
-
-def mazes() -> str:
-    def change(rows: pd.DataFrame, name: str, digits: int) -> str:
-        return " → ".join(f"{rows[f'{end}_{name}'].mean():.{digits}f}" for end in ("first", "last"))
-
-    return _table(
-        {"method": method, "seeds": len(rows), "dcd": ", ".join(f"{x:.2f}" for x in rows["dcd"])}
-        | {"dcd_large": f"{rows['dcd_large'].mean():.2f}"}
-        | {name: f"{rows[name].mean() / 1e6:.1f}M" for name in ("train_steps", "scoring_steps")}
-        | {
-            name: change(rows, name, digits)
-            for name, digits in (("walls", 0), ("shortest_path", 1), ("solvable", 2))
-        }
-        for method, rows in maze_runs().items()
-    )
-
-
-def maze_tasks() -> str:
-    published = pd.read_csv(RESULTS / "published_mazes.csv", index_col="task")
-    ours = {name: rows[published.index].mean() for name, rows in maze_runs().items()}
-    table = pd.DataFrame(ours).join(published.add_prefix("published "))
-    table.loc["mean"] = table.mean()
-    return _table(table.map("{:.2f}".format).reset_index(names="task").to_dict("records"))
-
-
 def under_sb3() -> str:
     """Each method's test scores, and its lead over uniform sampling with Welch's 95% interval."""
-    table: list[dict[str, object]] = []
+    lines: list[dict[str, object]] = []
     for task, rows in pd.read_csv(RESULTS / "sb3.csv").groupby("task", sort=False):
         uniform = rows[rows["method"] == "uniform"]["test_return"]
         for method, own in rows.groupby("method", sort=False):
@@ -175,7 +137,7 @@ def under_sb3() -> str:
                 found = ttest_ind(own["test_return"], uniform, equal_var=False)
                 lead += " [{:+.1f}, {:+.1f}]".format(*found.confidence_interval())
             scores = f"{own['test_return'].mean():.1f} / {own['test_solved'].mean():.2f}"
-            table.append(
+            lines.append(
                 {
                     "task": task,
                     "method": method,
@@ -184,7 +146,7 @@ def under_sb3() -> str:
                     "lead in return": lead,
                 }
             )
-    return _table(table)
+    return table(lines)
 
 
 def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -> str:
@@ -197,13 +159,13 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
 
     if not (path := RESULTS / f"{name}.csv").exists():
         return ""
-    table: list[dict[str, object]] = []
+    lines: list[dict[str, object]] = []
     for label, rows in pd.read_csv(path).groupby(list(keys), sort=False):
         means = {column: number(rows[column].mean()) for column in columns}
         if len(rows) > 1:
             means[columns[0]] += f" ({', '.join(f'{value:.2f}' for value in rows[columns[0]])})"
-        table.append({**dict(zip(keys, label, strict=True)), **means})
-    return _table(table)
+        lines.append({**dict(zip(keys, label, strict=True)), **means})
+    return table(lines)
 
 
 TABLES: dict[str, Callable[[], str]] = {
@@ -216,6 +178,12 @@ TABLES: dict[str, Callable[[], str]] = {
     "best": partial(scores, "best", ["train", *SUITES, "structures", "classic"]),
     "mazes": mazes,
     "maze_tasks": maze_tasks,
+    "designers": designers,
+    "montezuma": partial(
+        by_seed,
+        "montezuma",
+        ["completions", "train_solved", "shaped_return", "train_steps", "seconds"],
+    ),
     "sb3": under_sb3,
     "grids": partial(
         by_seed,

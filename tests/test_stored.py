@@ -40,6 +40,14 @@ def test_the_shipped_agent_solves_the_test_levels(dred):
     assert scores["return"].mean() > 0.92
 
 
+def test_the_shipped_maze_agent_solves_the_benchmark(dred):
+    assert sum(path.stat().st_size for path in (ROOT / "pretrained/maze").iterdir()) < 2 * 10**6
+    dred("eval xpid=maze datasets=dcd", f"base_path={ROOT / 'pretrained'}")
+    tasks = pd.read_csv("results/model.csv").groupby("structure")["solved"].mean()
+    assert len(tasks) == 12
+    assert tasks.mean() > 0.9
+
+
 def test_the_shipped_vae_is_the_default_one(dred):
     Path("shipped").mkdir()
     for path in (ROOT / "pretrained").glob("*.safetensors"):

@@ -67,6 +67,7 @@ MAZE, BLIND = "domain=maze", "teacher.buffer.priorities.primary.transform=unifor
         ("plr", BLIND, 1.1),
         ("robust_plr", "teacher.buffer.priorities.primary.score=learning_progress", 1.3),
         ("accel", "teacher.propose_every=999", 1.15),
+        ("accel_sfl", "teacher.propose_every=999", 1.1),
         ("accel_d", "teacher.propose_every=999", 1.1),
         ("el_dred", "teacher.propose_every=999", 1.1),
         ("mna", "teacher.propose_every=999", 1.05),

@@ -214,6 +214,24 @@ def test_designer_rewards_by_hand():
     assert designer_rewards(protagonist, None) == pytest.approx([-0.4, -0.9])
 
 
+@pytest.mark.parametrize("apart", [False, True])
+def test_the_designer_learns_where_the_ends_go_and_keeps_it(domain, rng, apart):
+    small = domain.sized((7, 7))
+    settings = config("method/paired")["designer"] | {"objects": 0, "ends_apart": apart}
+    trained, restored = (
+        build(settings, "designer", {"domain": lambda: small, "rng": lambda: rng}) for _ in "ab"
+    )
+
+    def paths(designer):
+        return small.metrics(designer.generate(128, rng))["shortest_path"]
+
+    for _ in range(50):
+        trained.learn(paths(trained) / 8, 0.0, rng)
+    before = paths(restored).mean()
+    restored.load_state_dict(trained.state_dict())
+    assert before < 4 < 6 < paths(restored).mean()
+
+
 def test_the_designer_learns_from_a_reward_that_is_rare_at_first(domain, rng):
     """Shutting the goal off takes several walls in the right places, which no count rewards."""
     small = domain.sized((7, 7))
