@@ -5,6 +5,7 @@ defaults:
 data: ???  # a table with the columns game, clip, instruction and actions
 out: relatedness
 model: sequence  # or frequency
+members: 1  # how many models are averaged, each with validation games of its own
 encoder: sentence-transformers/all-MiniLM-L6-v2  # a hub name or a folder
 actions: null  # how many kinds there are; null: as many as the data shows
 no_op: 0  # the action that is dropped from clips, or null

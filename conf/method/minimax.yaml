@@ -28,3 +28,7 @@ designer:
     value_weight: 0.5
     entropy_weight: 0.0
     max_grad_norm: 0.5
+
+tuned:
+  maze/long:
+    teacher: {designer: {ppo: {entropy_weight: 0.05}}}

@@ -13,7 +13,7 @@ from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.nn.devices import tuned
 from dred.rewards.clips import NOTHING, Clips, read_clips, split_by_game, without
-from dred.rewards.judge import ABOUT, About, Kind, load_judge
+from dred.rewards.judge import ABOUT, About, Kind, Members, load_judge
 from dred.support.components import checked, pick
 from dred.support.errors import DredError, first_line
 from dred.support.files import refuse_existing, refuse_input, write_text
@@ -26,7 +26,7 @@ _COLUMNS = ("game", "clip", "instruction", "actions")
 
 
 class FittedReward(NamedTuple):
-    """A judge's folder, and its measures on the validation and the test games."""
+    """A judge's folder, and its measures on the games that it did not learn from."""
 
     path: Path
     measures: pd.DataFrame
@@ -37,6 +37,7 @@ class _Fit:
     data: Path
     out: Path
     model: Kind
+    members: Members
     encoder: str
     actions: Count | None
     no_op: Natural | None
@@ -67,10 +68,22 @@ def fit_reward_job(job: Job) -> FittedReward:
         say(f"{idle.sum():,} rows hold only action {asked.no_op}, the no-op, and are not used")
     rng = np.random.default_rng(asked.seed)
     train, *held = split_by_game(clips[~idle], (asked.validation_games, asked.test_games), rng)
-    about = About(kind=asked.model, encoder=asked.encoder, actions=kinds, no_op=asked.no_op)
-    judge = fit(about, train, held[0], settings, asked.seed)
+    splits, parts = [[train, held[0]]], dict(zip(("validation", "test"), held, strict=True))
+    if asked.members > 1:
+        del parts["validation"]  # later members learn from these games
+        rest = clips[~idle & ~np.isin(clips.games, parts["test"].games)]
+        share = len(set(held[0].games)) / len(set(rest.games))
+        splits += [split_by_game(rest, [share], rng) for _ in range(asked.members - 1)]
+    about = About(
+        kind=asked.model,
+        encoder=asked.encoder,
+        actions=kinds,
+        no_op=asked.no_op,
+        members=asked.members,
+    )
+    judge = fit(about, splits, settings, asked.seed)
     rows, examples = [], []
-    for name, part in zip(("validation", "test"), held, strict=True):
+    for name, part in parts.items():
         shown, fits = pairs(part, rng)
         counts = {"split": name, "games": len(set(part.games)), "pairs": len(shown)}
         rows.append(counts | measure(judge, shown, fits))

@@ -69,8 +69,7 @@ def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:
             clips = synthetic.clips(KeyDoor(), _SYNTHETIC_CLIPS, rng)
             about = About(kind=kind, encoder=encoder, actions=len(DEEDS), no_op=IDLE)
             settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=24, lr=2e-3, exact=True)
-            train, valid = split_by_game(clips, [0.1], rng)
-            fit(about, train, valid, settings, seed=0).save(folder)
+            fit(about, [split_by_game(clips, [0.1], rng)], settings, seed=0).save(folder)
     return folder
 
 

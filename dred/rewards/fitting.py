@@ -1,5 +1,6 @@
 """Fitting a judge, and measuring it on games that it has not seen."""
 
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import cast
 
@@ -13,7 +14,7 @@ from torch.nn import functional as F
 
 from dred.rewards.clips import NOTHING, Clips
 from dred.rewards.judge import About, Judge
-from dred.rewards.models import FrequencyModel
+from dred.rewards.models import FrequencyModel, Words
 from dred.support.messages import progress_bar
 from dred.support.types import Array, Count, Positive, Stats
 
@@ -39,16 +40,18 @@ def _overwritten(actions: Array, shares: Array, about: About, rng: np.random.Gen
     return np.where(hit, rng.choice(kinds, actions.shape), actions).astype(np.int16)
 
 
-def _loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) -> Tensor:
+def _loss(
+    model: FrequencyModel, about: About, read: Tensor, batch: Clips, rng: np.random.Generator
+) -> Tensor:
     """Every sentence against every clip. The pairs that fit weigh as much as all the others."""
-    n, model = len(batch), judge.model
+    n = len(batch)
     labels = np.full(n, model.labels - 1)
     if model.labels > 2:
         labels = np.where(rng.random(n) < _CLEAN, 4, rng.integers(1, 4, n))
     shares = _OVERWRITTEN[labels] if model.labels > 2 else np.zeros(n)
     extra = round(_RANDOM * n)
     actions = np.vstack([batch.actions, batch.actions[:extra]])
-    actions = _overwritten(actions, np.append(shares, np.ones(extra)), judge.about, rng)
+    actions = _overwritten(actions, np.append(shares, np.ones(extra)), about, rng)
     fits = (batch.clips[:, None] == batch.clips) | (batch.sentences[:, None] == batch.sentences)
     targets = torch.as_tensor(np.pad(fits * labels, ((0, 0), (0, extra))))
     logits = model(read[:, None], model.watch(actions))
@@ -57,11 +60,13 @@ def _loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) ->
     return (losses[fitting].mean() + losses[~fitting].sum() / (~fitting).sum().clamp(min=1)) / 2
 
 
-def _near_miss_loss(judge: Judge, read: Tensor, batch: Clips, rng: np.random.Generator) -> Tensor:
+def _near_miss_loss(
+    model: FrequencyModel, read: Tensor, batch: Clips, rng: np.random.Generator
+) -> Tensor:
     rows, actions = np.arange(len(batch)), batch.actions.copy()
     places = rng.integers(0, (actions != NOTHING).sum(1))
     actions[rows, places] = rng.choice(actions[actions != NOTHING], len(rows))
-    losses = -judge.model(read, judge.model.watch(actions)).log_softmax(1)[:, 0]
+    losses = -model(read, model.watch(actions)).log_softmax(1)[:, 0]
     return (losses * torch.as_tensor((actions != batch.actions).any(1))).mean() / 2
 
 
@@ -87,29 +92,45 @@ def measure(judge: Judge, examples: Clips, fits: Array) -> Stats:
     return _measures(1 - judge.chances(examples.sentences.tolist(), examples.actions)[:, 0], fits)
 
 
-def fit(about: About, train: Clips, valid: Clips, settings: Fitting, seed: int) -> Judge:
-    """The running average of the weights, at the epoch where its AUC on `valid` is highest."""
+def fit(about: About, splits: Sequence[Sequence[Clips]], settings: Fitting, seed: int) -> Judge:
+    """`splits` has the training and the validation clips of each member."""
     rng = np.random.default_rng(seed)
-    with torch.random.fork_rng(devices=[]), progress_bar("Judge epochs", settings.epochs) as show:
+    with torch.random.fork_rng(devices=[]):
         Judge(about)  # loading the encoder must not move the random stream
         torch.manual_seed(seed)
-        judge, (examples, fits) = Judge(about), pairs(valid, rng)
-        sentences = list(dict.fromkeys([*train.sentences, *valid.sentences]))
+        judge = Judge(about)
+        sentences = list(dict.fromkeys(s for parts in splits for p in parts for s in p.sentences))
         states = dict(zip(sentences, judge.states(sentences), strict=True))
-        model = judge.model.train()
-        best = -1.0, model.state_dict()
-        adam = torch.optim.AdamW(model.parameters(), settings.lr, weight_decay=0.05, fused=True)
-        averaging = torch.optim.swa_utils.get_ema_multi_avg_fn(_AVERAGING)
-        average = torch.optim.swa_utils.AveragedModel(model, multi_avg_fn=averaging).eval()
+        for member, (train, valid) in zip(judge.model, splits, strict=True):
+            _fit_member(cast(FrequencyModel, member), about, states, train, valid, settings, rng)
+    return judge
+
+
+def _fit_member(
+    model: FrequencyModel,
+    about: About,
+    states: Mapping[str, Words],
+    train: Clips,
+    valid: Clips,
+    settings: Fitting,
+    rng: np.random.Generator,
+) -> None:
+    """It keeps the running average of its weights, at the epoch of the highest AUC on `valid`."""
+    examples, fits = pairs(valid, rng)
+    best = -1.0, model.train().state_dict()
+    adam = torch.optim.AdamW(model.parameters(), settings.lr, weight_decay=0.05, fused=True)
+    averaging = torch.optim.swa_utils.get_ema_multi_avg_fn(_AVERAGING)
+    average = torch.optim.swa_utils.AveragedModel(model, multi_avg_fn=averaging).eval()
+    with progress_bar("Judge epochs", settings.epochs) as show:
         for epoch in range(settings.epochs):
             order = rng.permutation(len(train))
             for rows in np.array_split(order, -(-len(train) // settings.batch_size)):
                 read = model.read([states[sentence] for sentence in train.sentences[rows]])
+                loss = _loss(model, about, read, train[rows], rng)
+                if settings.exact:
+                    loss = loss + _near_miss_loss(model, read, train[rows], rng)
                 adam.zero_grad()
-                losses = [_loss, _near_miss_loss] if settings.exact else [_loss]
-                torch.stack(
-                    [loss(judge, read, train[rows], rng) for loss in losses]
-                ).sum().backward()
+                loss.backward()
                 adam.step()
                 average.update_parameters(model)
             with torch.no_grad():
@@ -120,4 +141,3 @@ def fit(about: About, train: Clips, valid: Clips, settings: Fitting, seed: int) 
                 best = auc, deepcopy(held.state_dict())
             show(epoch + 1, f"validation AUC {auc:.3f}")
     model.eval().load_state_dict(best[1])
-    return judge

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from dred.nn.hub import load_pretrained
 from dred.rewards.clips import MOST_KINDS, without
-from dred.rewards.models import MODELS, WIDTH, Words
+from dred.rewards.models import MODELS, WIDTH, Committee, Words
 from dred.support.errors import DredError, first_line
 from dred.support.files import atomic, check_version, checksum, read_json, write_json
 from dred.support.types import Array, Natural
@@ -23,6 +23,7 @@ from dred.support.types import Array, Natural
 FORMAT_VERSION = 1
 ABOUT, WEIGHTS = "judge.json", "judge.safetensors"
 MOST_TOKENS, _BATCH, _MOST_KEPT = 128, 1024, 100_000
+Members = Annotated[int, Ge(1), Le(32)]
 Kind = Literal["frequency", "sequence"]
 
 
@@ -33,6 +34,7 @@ class About(BaseModel):
     encoder: str
     actions: Annotated[int, Ge(1), Le(MOST_KINDS)]
     no_op: Natural | None
+    members: Members = 1
 
 
 @cache
@@ -45,9 +47,10 @@ class Judge:
         self.about = about
         model, self.tokenizer = _encoder(about.encoder)
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        self.model = MODELS[about.kind](about.actions, model.config.hidden_size).eval()
+        sizes = about.actions, model.config.hidden_size
+        self.model = Committee(MODELS[about.kind](*sizes) for _ in range(about.members)).eval()
         self._rows: dict[str, int] = {}
-        self._read = torch.zeros(64, WIDTH)
+        self._read = torch.zeros(64, WIDTH * about.members)
 
     @torch.no_grad()
     def states(self, sentences: Sequence[str]) -> list[Words]:
@@ -73,7 +76,7 @@ class Judge:
         if new := [sentence for sentence in dict.fromkeys(sentences) if sentence not in self._rows]:
             first, last = len(self._rows), len(self._rows) + len(new)
             if last > len(self._read):
-                self._read = torch.cat([self._read, torch.zeros(last, WIDTH)])
+                self._read = torch.cat([self._read, torch.zeros(last, self._read.shape[1])])
             with torch.no_grad():
                 self._read[first:last] = self.model.read(self.states(new))
             self._rows.update(zip(new, range(first, last), strict=True))
@@ -93,7 +96,7 @@ class Judge:
         actions, found = without(actions, self.about.no_op), []
         for rows in (slice(start, start + _BATCH) for start in range(0, len(actions), _BATCH)):
             found.append(self.model(self.read(sentences[rows]), self.model.watch(actions[rows])))
-        return torch.cat(found).softmax(1).numpy()
+        return torch.cat(found).numpy()
 
     def save(self, folder: Path) -> None:
         with atomic(folder / WEIGHTS) as scratch:

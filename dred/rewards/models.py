@@ -5,7 +5,7 @@ is judged against, and a batch of n pairs gives n * n examples.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -96,6 +96,21 @@ class SequenceModel(FrequencyModel):
         order = self.thirds(self.transformer(tokens).unflatten(1, (3, -1)).mean(2).flatten(1))
         counted = super().watch(actions)
         return order + self.gate(torch.cat([order, counted], 1)).sigmoid() * counted
+
+
+class Committee(nn.ModuleList):
+    """The mean of several models' chances. Their encodings stand side by side."""
+
+    def read(self, sentences: Sequence[Words]) -> Tensor:
+        return torch.cat([cast(FrequencyModel, member).read(sentences) for member in self], 1)
+
+    def watch(self, actions: Array) -> Tensor:
+        return torch.cat([cast(FrequencyModel, member).watch(actions) for member in self], 1)
+
+    def forward(self, read: Tensor, watched: Tensor) -> Tensor:
+        """The labels' chances."""
+        parts = zip(self, read.split(WIDTH, 1), watched.split(WIDTH, 1), strict=True)
+        return torch.stack([member(*own).softmax(1) for member, *own in parts]).mean(0)
 
 
 MODELS: dict[str, type[FrequencyModel]] = {"frequency": FrequencyModel, "sequence": SequenceModel}

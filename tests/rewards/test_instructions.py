@@ -13,6 +13,7 @@ from dred.integrations import InstructionReward
 from dred.rewards import synthetic
 from dred.rewards.clips import Clips, split_by_game, stacked
 from dred.rewards.features import summaries
+from dred.rewards.judge import load_judge
 from dred.rewards.shaping import Rules, Shaper
 from dred.rewards.simulator import is_farming
 
@@ -143,6 +144,22 @@ def test_a_judge_learns_and_judges(dred, table, tiny_model, model):
         env.reset(seed=0)
         _, reward, *_, info = [env.step(action) for _ in range(5)][-1]
         assert (info["task_reward"], reward > -1) == (-1, bonus)
+
+
+def test_a_committee_averages_its_members_and_is_measured_on_unseen_games(
+    table, tiny_model, tmp_path
+):
+    settings = {"model": "frequency", "epochs": 8, "batch_size": 16, "lr": 3e-3, "members": 2}
+    fitted = api.fit_reward(data=table, encoder=str(tiny_model), out=tmp_path / "two", **settings)
+    assert fitted.measures["split"].tolist() == ["test"]
+    assert fitted.measures["auc"][0] > 0.7
+    judge, actions = load_judge(fitted.path), stacked([[1, 1, 2]])
+    words = judge.states(["go left"])
+    first, second = (
+        m(m.read(words), m.watch(actions)).softmax(1).detach().numpy() for m in judge.model
+    )
+    assert first != pytest.approx(second)
+    assert judge.chances(["go left"], actions) == pytest.approx((first + second) / 2)
 
 
 @pytest.mark.parametrize(
