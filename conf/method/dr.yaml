@@ -5,3 +5,7 @@ defaults:
   - _self_
 
 _target_: dred.teachers.random.RandomTeacher
+
+tuned:
+  maze/long:
+    student: {ppo: {entropy_weight: 0.003}}

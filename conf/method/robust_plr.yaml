@@ -38,4 +38,4 @@ tuned:
   key_door/fast: *fast
   maze/long:
     curriculum: {capacity: 4000}
-    teacher: {buffer: {priorities: {primary: {score: max_mc}}}}
+    teacher: {replay_chance: 0.8, buffer: {priorities: {primary: {score: max_mc}}}}
