@@ -39,4 +39,5 @@ tuned:
   minigrid/long: *fast
   maze/fast: *fast
   key_door/fast: *fast
-  maze/long: *fast
+  maze/long:
+    curriculum: {capacity: 4000, propose_every: 1, proposals: 192, scoring_episodes: 1, random_temperature: 0.5}
