@@ -48,3 +48,5 @@ tuned:
           secondary: {weight: [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
   maze/fast: *fast
   key_door/fast: *fast
+  maze/long:
+    curriculum: {secondary_temperature: 3.0}

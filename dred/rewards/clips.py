@@ -52,13 +52,12 @@ def read_clips(path: Path, needed: Sequence[str]) -> tuple[pd.DataFrame, Clips]:
     table = _table(path, needed)
     frame = pd.DataFrame(table.rows, columns=table.names)
     named = frame.rename(columns=str.lower)
+    if len(empty := np.argwhere(named[list(needed)].to_numpy() == "")):
+        row, column = empty[0]
+        raise DredError(f"{table.places[row]}: the {needed[column]} cell is empty")
     rows = []
-    for place, sentence, text in zip(
-        table.places, named["instruction"], named["actions"], strict=True
-    ):
+    for place, text in zip(table.places, named["actions"], strict=True):
         words = re.findall(r"[^\s,;\[\]]+", text)
-        if not sentence:
-            raise DredError(f"{place}: the instruction is empty")
         if not (0 < len(words) <= MOST_ACTIONS and all(map(_is_action, words))):
             raise DredError(
                 f"{place}: actions should be 1 to {MOST_ACTIONS:,} whole numbers below "

@@ -167,7 +167,8 @@ def test_a_committee_averages_its_members_and_is_measured_on_unseen_games(
     [
         ("game,clip,instruction\n1,1,go", "one column each of"),
         ("game,clip,instruction,actions\n1,1,go,1 x", "line 2: actions should be"),
-        ("game,clip,instruction,actions\n1,1,,1", "line 2: the instruction is empty"),
+        ("game,clip,instruction,actions\n1,1,,1", "line 2: the instruction cell is empty"),
+        ("game,clip,instruction,actions\n1,1,go,1\n,2,go,1", "line 3: the game cell is empty"),
         ("game,clip,instruction,actions\n1,1,go,1\n2,1,go,1", "too few"),
     ],
 )
