@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# pip compiles nothing, so each module that is used must keep its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 RUN := vae_dred-fast-seed0
 
 JOBS ?= 2

@@ -184,6 +184,9 @@ TABLES: dict[str, Callable[[], str]] = {
         "montezuma",
         ["completions", "train_solved", "shaped_return", "train_steps", "seconds"],
     ),
+    "judges": partial(
+        by_seed, "judges", ["mean_auc", "deviation", "printed_auc"], ("model", "members")
+    ),
     "sb3": under_sb3,
     "grids": partial(
         by_seed,

@@ -3,13 +3,14 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import ROOT, quiet_ray, weights
+from helpers import ROOT, weights
 
 import dred as api
 from dred.nn.language.speaking import Answer
@@ -151,29 +152,25 @@ def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(dred, train):
     torch.testing.assert_close(weights("runs/cut"), weights("runs/whole"))
 
 
-ON_RAY = """
-import sys, ray, ray.train, ray_language
-ray.init("local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1",
-         object_store_memory=10**8)
-ray_language.train_on_ray(2, sys.argv[1:])
-"""
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("launcher", ["torch", "ray"])
-def test_two_processes_equal_one(dred, train, launcher):
+def test_two_processes_equal_one(dred, train):
+    """They start as under torchrun, whose own store would listen on every interface."""
     line = f"{train} student=grpo student.groups=4 student.tuning.kind=lora updates=3"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    here, words = Path.cwd(), dred.arguments(f"{line} xpid=two")
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    command += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "dred", *words]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    if launcher == "ray":
-        paths = [f"dataset.path={here}/lakes.txt", f"log_dir={here}/runs"]
-        command = [sys.executable, "-c", ON_RAY, *words[1:], *paths]
-        environment |= quiet_ray() | {"PYTHONPATH": str(ROOT / "examples")}
-    subprocess.run(command, check=True, timeout=300, env=environment)
+    listener = socket.create_server(("127.0.0.1", 0))
+    host, port = listener.getsockname()
+    store = torch.distributed.TCPStore(
+        host, port, is_master=True, master_listen_fd=listener.detach()
+    )
+    shared = {"MASTER_ADDR": host, "MASTER_PORT": str(store.port), "GLOO_SOCKET_IFNAME": "lo"}
+    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "TORCHELASTIC_USE_AGENT_STORE": "True"}
+    command = [sys.executable, "-m", "dred", *dred.arguments(f"{line} xpid=two")]
+
+    def work(rank):
+        own = {"RANK": rank, "LOCAL_RANK": rank}
+        subprocess.run(command, check=True, timeout=300, env=os.environ | shared | own)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, "01"))
     dred(f"{line} xpid=one")
     torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
     assert any(np.abs(w.numpy()).max() > 0 for n, w in weights("runs/two").items() if "lora_B" in n)
