@@ -52,8 +52,8 @@ bench: .venv/.dev .venv-jaxued/.done
 
 reproduce: .venv/.sweep
 	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2,3,4 \
-		method=vae_dred,el_dred,plr,uniform,accel_d,dr,accel,robust_plr,plr_tuned,uniform_tuned
-	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2 method=paired,minimax,sfl,ceiling
+		method=vae_dred,el_dred,plr,uniform,accel_d,dr,robust_plr,plr_tuned,uniform_tuned
+	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2 method=accel,sfl,ceiling
 	$(call report,long)
 
 ablations: .venv/.sweep
