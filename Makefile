@@ -29,7 +29,7 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -q -m 'not slow'
 
 test-slow: .venv/.dev
-	$(PIP) --editable '.[ray,wandb]' 'ray[train]' trl 'transformers[serving]'
+	$(PIP) --editable '.[ray,wandb]' trl 'transformers[serving]'
 	$(BIN)/pytest -q -m slow
 
 test-gpu: .venv/.dev
