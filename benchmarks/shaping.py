@@ -11,7 +11,7 @@ RUNS = {
     "512 key-and-door levels": "domain=key_door method=uniform",
     "Cave Escape, VAE-DRED": "domain=minigrid method=vae_dred",
 }
-UPDATES, ROUNDS = 10, 7
+UPDATES, ROUNDS, FIRST = 10, 32, 7
 
 
 def running(run: Trainer) -> float:
@@ -26,8 +26,10 @@ def slowdown(name: str, overrides: str) -> None:
     with workspace(f"{overrides} reward=instructions") as parts:
         shape_rewards(parts, shaped.student)
     times = [(running(plain), running(shaped)) for _ in range(ROUNDS)]
-    without, told = map(sum, zip(*times, strict=True))
-    show(f"shaping, {name}", f"{told / without:.2f}x the time", "at most 2x")
+    for rounds in (FIRST, ROUNDS):
+        without, told = map(sum, zip(*times[:rounds], strict=True))
+        found = f"{told / without:.2f}x the time, over {rounds * UPDATES} updates"
+        show(f"shaping, {name}", found, "at most 2x")
 
 
 if __name__ == "__main__":

@@ -15,14 +15,16 @@ from torch import Tensor
 
 from dred.nn.hub import load_pretrained
 from dred.rewards.clips import MOST_KINDS, without
-from dred.rewards.models import MODELS, WIDTH, Committee, Words
+from dred.rewards.memo import Memo
+from dred.rewards.models import MODELS, Committee, Words
 from dred.support.errors import DredError, first_line
 from dred.support.files import atomic, check_version, checksum, read_json, write_json
 from dred.support.types import Array, Natural
 
 FORMAT_VERSION = 1
 ABOUT, WEIGHTS = "judge.json", "judge.safetensors"
-MOST_TOKENS, _BATCH, _MOST_KEPT = 128, 1024, 100_000
+MOST_TOKENS, _BATCH = 128, 1024
+_MOST_SENTENCES, _MOST_CLIPS = 100_000, 20_000
 Members = Annotated[int, Ge(1), Le(32)]
 Kind = Literal["frequency", "sequence"]
 
@@ -49,8 +51,7 @@ class Judge:
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         sizes = about.actions, model.config.hidden_size
         self.model = Committee(MODELS[about.kind](*sizes) for _ in range(about.members)).eval()
-        self._rows: dict[str, int] = {}
-        self._read = torch.zeros(64, WIDTH * about.members)
+        self._sentences, self._clips = Memo(_MOST_SENTENCES), Memo(_MOST_CLIPS)
 
     @torch.no_grad()
     def states(self, sentences: Sequence[str]) -> list[Words]:
@@ -69,34 +70,33 @@ class Judge:
                 found |= dict(zip(rows, states, strict=True))
         return [Words(torch.tensor(each), found[row]) for row, each in enumerate(tokens)]
 
-    def expect(self, sentences: Sequence[str]) -> None:
-        """Encode those that are new, which is far quicker together than one by one."""
-        if len(self._rows) > _MOST_KEPT:
-            self._rows.clear()
-        if new := [sentence for sentence in dict.fromkeys(sentences) if sentence not in self._rows]:
-            first, last = len(self._rows), len(self._rows) + len(new)
-            if last > len(self._read):
-                self._read = torch.cat([self._read, torch.zeros(last, self._read.shape[1])])
-            with torch.no_grad():
-                self._read[first:last] = self.model.read(self.states(new))
-            self._rows.update(zip(new, range(first, last), strict=True))
+    @torch.inference_mode()
+    def read(self, sentences: Sequence[str]) -> Array:
+        """[sentences, width]. Each is encoded once, which is far quicker in a large batch."""
 
-    def read(self, sentences: Sequence[str]) -> Tensor:
-        """[sentences, width]. Each is encoded only the first time that it comes."""
-        self.expect(sentences)
-        return self._read[np.fromiter(map(self._rows.__getitem__, sentences), np.int64)]
+        def encoded(new: list[int]) -> Array:
+            return self.model.read(self.states([sentences[row] for row in new])).numpy()
 
-    @torch.no_grad()
+        return self._sentences.rows(sentences, encoded)
+
+    def _watch(self, actions: Array) -> Array:
+        def encoded(new: list[int]) -> Array:
+            return self.model.watch(without(actions[new], self.about.no_op)).numpy()
+
+        return self._clips.rows(list(map(bytes, actions)), encoded)
+
+    @torch.inference_mode()
     def chances(self, sentences: Sequence[str], actions: Array) -> Array:
         """[rows, labels] for each sentence and its row of `actions`, which may hold no-ops."""
         if actions.max() >= self.about.actions:
             raise DredError(
                 f"this judge knows no action {actions.max()}, only 0 to {self.about.actions - 1}"
             )
-        actions, found = without(actions, self.about.no_op), []
+        actions, found = actions.astype(np.int16), []
         for rows in (slice(start, start + _BATCH) for start in range(0, len(actions), _BATCH)):
-            found.append(self.model(self.read(sentences[rows]), self.model.watch(actions[rows])))
-        return torch.cat(found).numpy()
+            encodings = self.read(sentences[rows]), self._watch(actions[rows])
+            found.append(self.model(*map(torch.from_numpy, encodings)).numpy())
+        return np.concatenate(found)
 
     def save(self, folder: Path) -> None:
         with atomic(folder / WEIGHTS) as scratch:

@@ -1,6 +1,7 @@
 """A judge's verdicts as a reward, for a batch of episodes."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic.dataclasses import dataclass
 
 from dred.core.levels import content_ids
 from dred.rewards.clips import NOTHING
+from dred.rewards.memo import Memo
 from dred.rewards.synthetic import SEPARATOR
 from dred.support.types import Array, Count, Fraction, NonNegative, State
 
@@ -16,7 +18,7 @@ _MOST_REMEMBERED = 200_000
 
 
 class Judging(Protocol):
-    def expect(self, sentences: Sequence[str]) -> None: ...
+    def read(self, sentences: Sequence[str]) -> object: ...
 
     def chances(self, sentences: Sequence[str], actions: Array) -> Array: ...
 
@@ -54,12 +56,12 @@ class Shaper:
         self.times, self.turn = np.zeros((2, slots), np.int64)
         self.potential, self.changed = np.zeros(slots), np.zeros(slots, bool)
         self.verdicts = np.zeros((slots, 2))  # the chance of a fit; whether that is likeliest
-        self._known: dict[tuple[str, int], list[float]] = {}
+        self._known = Memo(_MOST_REMEMBERED)
 
     def reset(self, slots: Array, texts: Sequence[str]) -> None:
         for slot, text in zip(slots, texts, strict=True):
             self.texts[slot], self.lists[slot] = text, split(text)
-        self.judge.expect([sentence for slot in slots for sentence in self.lists[slot]])
+        self.judge.read([sentence for slot in slots for sentence in self.lists[slot]])
         self.recent[slots], self.changed[slots] = NOTHING, False
         self.times[slots] = self.turn[slots] = self.potential[slots] = self.verdicts[slots] = 0
 
@@ -86,29 +88,25 @@ class Shaper:
     def _judge(self, slots: Array) -> None:
         """Only windows that have changed are judged again, all in one batch."""
         self.changed[slots] = False
-        whole = self.rules.order == "together"
-        asked = [
-            (slot, sentence)
-            for slot, turn in zip(slots.tolist(), self.turn[slots].tolist(), strict=True)
-            for sentence in (self.lists[slot] if whole else self.lists[slot][turn : turn + 1])
-        ]
-        if not asked:
+        lists, turns = self.lists, self.turn[slots].tolist()
+        if self.rules.order == "together":
+            asked = [lists[slot] for slot in slots.tolist()]
+        else:
+            asked = [lists[slot][k : k + 1] for slot, k in zip(slots.tolist(), turns, strict=True)]
+        if not (sentences := list(chain.from_iterable(asked))):
             return
-        owners = np.array([slot for slot, _ in asked])
-        chances = self._chances([sentence for _, sentence in asked], self.recent[owners])
-        judged, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
-        means = np.add.reduceat(chances, firsts) / counts[:, None]
-        self.verdicts[judged] = np.column_stack([1 - means[:, 0], means.argmax(1) > 0])
+        counts = np.fromiter(map(len, asked), np.int64)
+        slots, counts = slots[counts > 0], counts[counts > 0]
+        chances = self._chances(sentences, self.recent[slots.repeat(counts)])
+        means = np.add.reduceat(chances, counts.cumsum() - counts, dtype=float) / counts[:, None]
+        self.verdicts[slots, 0], self.verdicts[slots, 1] = 1 - means[:, 0], means.argmax(1) > 0
 
     def _chances(self, sentences: list[str], windows: Array) -> Array:
         """Short windows come again and again, so the judge is asked about each pair once."""
-        if len(self._known) > _MOST_REMEMBERED:
-            self._known.clear()
-        pairs = list(zip(sentences, content_ids(windows).tolist(), strict=True))
-        if new := {pair: row for row, pair in enumerate(pairs) if pair not in self._known}:
-            found = self.judge.chances([text for text, _ in new], windows[list(new.values())])
-            self._known.update(zip(new, found.tolist(), strict=True))
-        return np.array([self._known[pair] for pair in pairs])
+        return self._known.rows(
+            list(zip(sentences, content_ids(windows).tolist(), strict=True)),
+            lambda new: self.judge.chances([sentences[row] for row in new], windows[new]),
+        )
 
     def state_dict(self) -> State:
         return {name: getattr(self, name).copy() for name in self._STATE}

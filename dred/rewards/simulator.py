@@ -52,7 +52,8 @@ class ShapedSimulator:
     def step(self, actions: Array) -> Step:
         before = self.world.state_dict() if self.acting else {}
         step = self.world.step(actions)
-        done = self.acting.deeds(before, self.world.state_dict()) if self.acting else actions
+        peek = getattr(self.world, "peek", self.world.state_dict)
+        done = self.acting.deeds(before, peek()) if self.acting else actions
         ended = step.terminated | step.truncated
         shaped = self.shaper.step(done, step.reward, ended)
         self.returns += np.column_stack([step.reward, shaped])

@@ -9,11 +9,13 @@ from helpers import assert_same_run
 
 import dred as api
 from dred.core.deeds import DEEDS
+from dred.domains.minigrid.tiles import OPEN
 from dred.integrations import InstructionReward
 from dred.rewards import synthetic
 from dred.rewards.clips import Clips, split_by_game, stacked
 from dred.rewards.features import summaries
 from dred.rewards.judge import load_judge
+from dred.rewards.memo import Memo
 from dred.rewards.shaping import Rules, Shaper
 from dred.rewards.simulator import is_farming
 
@@ -26,7 +28,7 @@ class Literal:
     def __init__(self):
         self.expected, self.asked = [], 0
 
-    def expect(self, sentences):
+    def read(self, sentences):
         self.expected += sentences
 
     def chances(self, sentences, actions):
@@ -74,6 +76,37 @@ def test_the_judge_gets_a_levels_sentences_together_and_each_window_once():
         shaped = shaper.step(np.array([LEFT, RIGHT, RIGHT]), np.zeros(3), np.zeros(3, bool))
         assert shaped.tolist() == [1, 0, 1]
     assert judge.asked == 3
+
+
+@pytest.mark.parametrize(("most", "once"), [(100, True), (10, False)])
+def test_a_memo_gives_each_key_its_own_row(rng, most, once):
+    memo, made = Memo(most), []
+    for size in rng.integers(1, 12, 50):
+        keys = rng.integers(0, 40, size)
+
+        def make(new, keys=keys):
+            made.extend(keys[new])
+            return keys[new, None] * [1, -2]
+
+        assert np.array_equal(memo.rows(keys.tolist(), make), keys[:, None] * [1, -2])
+    assert (len(made) == len(set(made))) == once
+
+
+def test_deeds_with_key_and_door_equal_a_search_of_the_whole_grid(rng):
+    domain, slots, seen = api.KeyDoor(max_steps=999), np.arange(64), set()
+    world = domain.simulator(64)
+    world.reset(slots, domain.parse("######\n#>KD.#\n#..#G#\n######").repeat(64), slots)
+    for actions in rng.integers(0, 7, (300, 64)):
+        before = world.state_dict()
+        world.step(actions)
+        after = world.state_dict()
+        took = after["carrying"].astype(int) - before["carrying"]
+        opened = np.subtract(*((s["grids"] == OPEN).sum((1, 2)) for s in (after, before)))
+        cases = {"take": took > 0, "drop": took < 0, "open": opened > 0, "shut": opened < 0}
+        found = np.array(DEEDS)[domain.deeds(before, after)]
+        assert all(np.array_equal(found == name, case) for name, case in cases.items())
+        seen.update(found)
+    assert seen == set(DEEDS)
 
 
 def test_farming_is_noticed():

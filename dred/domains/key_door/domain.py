@@ -15,10 +15,12 @@ from dred.domains.key_door.oracle import quickest
 from dred.domains.key_door.simulator import KeyDoorSimulator
 from dred.domains.maze.domain import Maze, maze_fault
 from dred.domains.minigrid import tiles
+from dred.domains.minigrid.simulator import DIRECTION, X, Y
 from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, OPEN, START, WALL
 from dred.grids.edits import editable_cells
-from dred.grids.schema import GridSchema, distances
+from dred.grids.schema import NEIGHBOURS, GridSchema, distances
 from dred.support.errors import DredError
+from dred.support.jit import kernel
 from dred.support.types import Array, State
 
 SCHEMA = GridSchema(
@@ -31,6 +33,21 @@ SCHEMA = GridSchema(
     (KEY, LOCKED),
 )
 _YELLOW = 4
+
+
+@kernel
+def _handled(
+    then: Array, now: Array, agents: Array, held: Array, holds: Array, moves: Array
+) -> Array:
+    """`moves`, with what each agent did to the key, or to the door that it faced."""
+    for i in range(len(agents)):
+        dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
+        y, x = agents[i, Y] + dy, agents[i, X] + dx
+        if held[i] != holds[i]:
+            moves[i] = deeds.TAKE if holds[i] else deeds.DROP
+        elif then[i, y, x] != now[i, y, x]:
+            moves[i] = deeds.OPEN if now[i, y, x] == OPEN else deeds.SHUT
+    return moves
 
 
 def reachable(grids: Array, blocking: tuple[int, ...]) -> Array:
@@ -113,13 +130,9 @@ class KeyDoor(Maze):
         return quickest(state["grids"], state["agents"], state["carrying"])[0]
 
     def deeds(self, before: State, after: State) -> Array:
-        held = after["carrying"].astype(int) - before["carrying"]
-        opened = np.subtract(
-            *((s["grids"] == OPEN).any((1, 2)) for s in (after, before)), dtype=int
-        )
-        cases = [held > 0, held < 0, opened > 0, opened < 0]
-        done = [deeds.TAKE, deeds.DROP, deeds.OPEN, deeds.SHUT]
-        return np.select(cases, done, super().deeds(before, after))
+        hands = before["carrying"], after["carrying"]
+        moves = super().deeds(before, after)
+        return _handled(before["grids"], after["grids"], before["agents"], *hands, moves)
 
     def fault(self, level: Array) -> tuple[int, str] | None:
         for code, name in ((KEY, "key (K)"), (LOCKED, "door (D)")):
