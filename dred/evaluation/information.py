@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from dred.core.levels import Levels
@@ -16,6 +17,10 @@ _MOST_LEVELS = 512
 _FIT, _STOP, _SCORE = 4, 1, 1  # episodes a level
 _STEPS = 3  # kept from each episode
 _MOST_ITERATIONS, _PATIENCE = 300, 10
+_BLOCK = 512  # rows whose logits stay in the cache
+
+Blocks = list[tuple[Tensor, Tensor]]
+"""Representations with a last column of ones, and their levels' numbers."""
 
 
 def mutual_information(fit: Array, stop: Array, score: Array) -> float:
@@ -26,28 +31,38 @@ def mutual_information(fit: Array, stop: Array, score: Array) -> float:
     """
     levels, _, width = fit.shape
     mean, scale = fit.mean((0, 1)), fit.std((0, 1)) + 1e-6
-    sets = [torch.as_tensor((h - mean) / scale, dtype=torch.float32) for h in (fit, stop, score)]
-    weight, bias = (
-        torch.zeros(levels, width, requires_grad=True),
-        torch.zeros(levels, requires_grad=True),
-    )
-
-    def loss(h: torch.Tensor) -> torch.Tensor:
-        labels = torch.arange(levels).repeat_interleave(h.shape[1])
-        return F.cross_entropy(F.linear(h.flatten(0, 1), weight, bias), labels)
-
-    adam = torch.optim.Adam([weight, bias], lr=0.2 / math.sqrt(width))
-    best, best_at, result = math.inf, 0, 0.0
+    fitting, stopping, scoring = (_blocks((h - mean) / scale) for h in (fit, stop, score))
+    weight = torch.zeros(levels, width + 1)  # the last column is the bias
+    adam = torch.optim.Adam([weight], lr=0.2 / math.sqrt(width))
+    best, best_at, kept = math.inf, 0, weight
     for iteration in range(_MOST_ITERATIONS):
-        with torch.no_grad():
-            if (held_out := loss(sets[1]).item()) < best:
-                best, best_at, result = held_out, iteration, math.log(levels) - loss(sets[2]).item()
+        if (held_out := _loss(weight, stopping)) < best:
+            best, best_at, kept = held_out, iteration, weight.clone()
         if iteration - best_at >= _PATIENCE:
             break
-        adam.zero_grad()
-        loss(sets[0]).backward()
+        weight.grad = _gradient(weight, fitting)
         adam.step()
-    return result
+    return math.log(levels) - _loss(kept, scoring)
+
+
+def _blocks(representations: Array) -> Blocks:
+    levels, samples, _ = representations.shape
+    rows = F.pad(torch.as_tensor(representations).flatten(0, 1).float(), (0, 1), value=1.0)
+    labels = torch.arange(levels).repeat_interleave(samples)
+    return list(zip(rows.split(_BLOCK), labels.split(_BLOCK), strict=True))
+
+
+def _loss(weight: Tensor, blocks: Blocks) -> float:
+    total = sum(F.cross_entropy(h @ weight.T, labels, reduction="sum") for h, labels in blocks)
+    return float(total) / sum(len(h) for h, _ in blocks)
+
+
+def _gradient(weight: Tensor, blocks: Blocks) -> Tensor:
+    """That of `_loss`. By hand, since autograd would pass over the logits several times more."""
+    total = torch.zeros_like(weight)
+    for h, labels in blocks:
+        total.addmm_((h @ weight.T).softmax(1).T, h).index_add_(0, labels, h, alpha=-1)
+    return total / sum(len(h) for h, _ in blocks)
 
 
 def agent_information(agent: Agent, train: Levels, exam: Exam) -> float:

@@ -15,6 +15,7 @@ from dred.core.playing import play_out
 from dred.domains.minigrid.classic import KINDS, ClassicRecipe
 from dred.domains.minigrid.gym import CaveEscapeEnv
 from dred.domains.minigrid.tiles import SCHEMA, cropped, fault
+from dred.evaluation import information
 from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.information import mutual_information
 from dred.evaluation.measures import cvar, gaps
@@ -128,6 +129,15 @@ def test_mutual_information_of_a_known_code(rng, groups):
     code = np.eye(16)[np.arange(16) % groups][:, None]
     sets = [code + 0.05 * rng.standard_normal((16, 100, 16)) for _ in range(3)]
     assert mutual_information(*sets) == pytest.approx(math.log(groups), abs=0.08)
+
+
+def test_the_probes_gradient_equals_autograds(rng):
+    seen, weight = rng.normal(size=(30, 40, 5)), torch.tensor(rng.normal(size=(30, 6))).float()
+    found = information._gradient(weight, information._blocks(seen))
+    weight.requires_grad_()
+    logits = torch.tensor(seen).float().flatten(0, 1) @ weight[:, :5].T + weight[:, 5]
+    torch.nn.functional.cross_entropy(logits, torch.arange(1200) // 40).backward()
+    torch.testing.assert_close(found, weight.grad)
 
 
 def test_the_classic_suite(domain):
