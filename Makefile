@@ -90,7 +90,7 @@ generators: .venv/.sweep
 	$(call labelled,generators,$${vae.name}) vae=staged,grid,paper
 	$(call scores,generators) test hardcore edge
 
-KEYS := domain=key_door updates=100 curriculum.sfl_candidates=1000
+KEYS := domain=key_door curriculum.sfl_candidates=1000
 BUFFER := teacher.buffer
 key-door: .venv/.sweep
 	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred
@@ -100,6 +100,8 @@ key-door: .venv/.sweep
 		$(BUFFER).priorities.secondary.score=value_l1
 	$(call labelled,key_door,fixed_eta) $(KEYS) \
 		$(BUFFER).priorities.primary.weight=0.5 $(BUFFER).priorities.secondary.weight=0.5
+	$(call labelled,key_door,levels_64) $(KEYS) dataset.name=keys_64 dataset.train=16 vae.training.epochs=640
+	$(call labelled,key_door,levels_128) $(KEYS) dataset.name=keys_128 dataset.train=32 vae.training.epochs=320
 	$(call scores,key_door) test degen large --episodes 1
 
 flocks: .venv/.sweep
