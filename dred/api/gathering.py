@@ -58,7 +58,7 @@ class Gathering:
         return list(dict.fromkeys(self.suites or examinee.reported_suites))
 
     def test(self, examinee: Examinee) -> Tested:
-        """Changes nothing here, so that several runs can be tested at once."""
+        """Changes only the cache, so that other processes can test runs meanwhile."""
         run, load = examinee.run, cache(examinee.agent)
         logs, digest = run.read_logs(), checksum(run.checkpoint())
         final = partial(load, "model")

@@ -1,7 +1,7 @@
 """Evaluating a folder of runs, and writing their report."""
 
-from collections import deque
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,8 @@ from dred.api.picturing import add_taught, add_worst
 from dred.api.workspace import thread_count
 from dred.config.catalog import Catalog, path_of
 from dred.config.jobs import Job
+from dred.config.loader import Loader
+from dred.data.runs import RunFolder
 from dred.nn.devices import tuned
 from dred.reports.page import SIGNATURE, write_report
 from dred.reports.results import experiment_labels
@@ -23,7 +25,7 @@ from dred.support.errors import DredError
 from dred.support.files import fingerprint, read_text, refuse_foreign, write_text
 from dred.support.folders import is_intact, publishing
 from dred.support.messages import progress_bar, warn
-from dred.support.threads import pool
+from dred.support.processes import helping
 from dred.support.types import Config
 
 
@@ -58,18 +60,22 @@ def make_report(job: Job, failures: Failures) -> list[Path] | None:
             del labels[each.run.name]
     suites = checked(config["datasets"], list[str] | None, "datasets")
     gathering, read = Gathering(out / ".cache", suites, mixed), []
-    workers = max(1, min(thread_count(config), len(examinees)))
-    for each in examinees:
-        each.exam = replace(each.exam, threads=max(1, each.exam.threads // workers))
-    with progress_bar("Evaluating runs", len(labels)) as show, pool(workers) as threads:
-        waiting = deque((each, threads.submit(gathering.test, each)) for each in examinees)
-        examinees.clear()
-        while waiting:  # each is dropped when done, with the levels that it holds
+    on_cpu = all(each.device == "cpu" for each in examinees)
+    workers = max(1, min(thread_count(config), len(examinees))) if on_cpu else 1
+    share = thread_count(config) // workers
+    ahead = partial(_test, config | {"threads": share}, job.loader.folder, gathering, {})
+    with (
+        progress_bar("Evaluating runs", len(examinees)) as show,
+        helping(ahead, [each.run.path for each in examinees], workers - 1) as reach,
+    ):
+        for position in range(len(examinees)):
+            show(reach(position), "")
+            each = examinees.pop(0)  # dropped when done, with the levels that it holds
+            each.exam = replace(each.exam, threads=share)
             with failures.catching():
-                each, tested = waiting.popleft()
-                gathering.add(each, labels[each.run.name], tested.result())
+                gathering.add(each, labels[each.run.name], gathering.test(each))
                 read.append(each.dataset.path)
-            show(len(labels) - len(waiting), "")
+        show(len(labels), "")
     if not gathering.scores:
         failures.conclude()
         raise DredError(
@@ -95,6 +101,18 @@ def make_report(job: Job, failures: Failures) -> list[Path] | None:
     if results.notes:
         return None
     return [*read, *(dataset.path for each in catalogs.values() for dataset in each.opened)]
+
+
+@tuned()
+def _test(
+    config: Config,
+    folder: Path | None,
+    gathering: Gathering,
+    catalogs: dict[str, Catalog],
+    run: Path,
+) -> None:
+    """What a helper does: it leaves the run's results in the cache."""
+    gathering.test(Examinee(RunFolder(run), config, Loader(folder), catalogs))
 
 
 def _labels(examinees: list[Examinee]) -> dict[str, str]:

@@ -154,7 +154,8 @@ def test_an_endpoint_that_fails_stalls_and_truncates(server):
 
 def test_prompting_an_endpoint_stores_no_key_or_address(dred, server, monkeypatch, no_figures):
     dred(
-        "train domain=frozen_lake student=prompting student.model=endpoint:m method=uniform xpid=p"
+        "train domain=frozen_lake student=prompting student.model=endpoint:m method=uniform xpid=p "
+        "dataset.name=few dataset.train=8 dataset.test=8"
     )
     assert {key for _, key in server.seen} == {"Bearer secret-key"}
     stored = b"".join(path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
