@@ -59,10 +59,11 @@ def _loss(weight: Tensor, blocks: Blocks) -> float:
 
 def _gradient(weight: Tensor, blocks: Blocks) -> Tensor:
     """That of `_loss`. By hand, since autograd would pass over the logits several times more."""
-    total = torch.zeros_like(weight)
+    expected, seen = torch.zeros(weight.T.shape), torch.zeros_like(weight)
     for h, labels in blocks:
-        total.addmm_((h @ weight.T).softmax(1).T, h).index_add_(0, labels, h, alpha=-1)
-    return total / sum(len(h) for h, _ in blocks)
+        expected.addmm_(h.T, (h @ weight.T).softmax(1))  # quicker than its transpose
+        seen.index_add_(0, labels, h)
+    return (expected.T - seen) / sum(len(h) for h, _ in blocks)
 
 
 def agent_information(agent: Agent, train: Levels, exam: Exam) -> float:
