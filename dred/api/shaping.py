@@ -44,13 +44,12 @@ class _Instructor:
             )
         if len(self.made) > _MOST_REMEMBERED:
             self.made.clear()
-        new = levels[[level not in self.made for level in levels.ids.tolist()]].distinct()
-        if len(new):
+        ids = levels.ids.tolist()
+        if any(unknown := [level not in self.made for level in ids]):
+            new = levels[unknown].distinct()
             made = synthetic.instructions(self.domain, new, self.wording, self.shuffled)
             self.made.update(zip(new.ids.tolist(), made, strict=True))
-        return [
-            text or self.made[level] for text, level in zip(texts, levels.ids.tolist(), strict=True)
-        ]
+        return [text or self.made[level] for text, level in zip(texts, ids, strict=True)]
 
 
 def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:

@@ -109,6 +109,8 @@ class Committee(nn.ModuleList):
 
     def forward(self, read: Tensor, watched: Tensor) -> Tensor:
         """The labels' chances."""
+        if len(self) == 1:  # shaping asks at every step, where the mean's overhead tells
+            return next(iter(self))(read, watched).softmax(1)
         parts = zip(self, read.split(WIDTH, 1), watched.split(WIDTH, 1), strict=True)
         return torch.stack([member(*own).softmax(1) for member, *own in parts]).mean(0)
 
