@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dred.api.workspace import Workspace
 from dred.config.jobs import compose
+from dred.config.workspace import Workspace
 from dred.nn.devices import tune_process
 from dred.training.loop import Schedule, Trainer
 

@@ -1,7 +1,7 @@
 """What rewards from instructions add to the time of an update."""
 
 from benchmarks.common import cycles, seconds, show, trainer, workspace
-from dred.api.shaping import shape_rewards
+from dred.instructions.training import shape_rewards
 from dred.support.jit import compiling_seconds
 from dred.training.loop import Trainer
 

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from dred.core.protocols import Step as Step
     from dred.core.protocols import Student as Student
     from dred.core.protocols import Teacher as Teacher
+    from dred.curriculum.scores import History as History
+    from dred.curriculum.scores import score as score
     from dred.data.dataset import open_dataset as open_dataset
     from dred.domains.boids.domain import Boids as Boids
     from dred.domains.frozen_lake.domain import FrozenLake as FrozenLake
@@ -44,8 +46,6 @@ if TYPE_CHECKING:
     from dred.evaluation.agents import load_agent as load_agent
     from dred.evaluation.filming import trace as trace
     from dred.support.errors import DredError as DredError
-    from dred.teachers.scores import History as History
-    from dred.teachers.scores import score as score
     from dred.training.callbacks import Callback as Callback
 
 __version__ = "0.1.0"
@@ -91,8 +91,8 @@ _HOMES = {
     "FrozenLake": "domains.frozen_lake.domain",
     "CaveEscape": "domains.minigrid.domain",
     "load_agent": "evaluation.agents",
-    "History": "teachers.scores",
-    "score": "teachers.scores",
+    "History": "curriculum.scores",
+    "score": "curriculum.scores",
 }
 __all__ = list(_HOMES)
 _moved.install()

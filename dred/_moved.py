@@ -7,37 +7,84 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_SUPPORT = "components errors files jit messages pictures random tables threads types"
-_HOMES = {f"core.{name}": [f"support.{name}"] for name in _SUPPORT.split()} | {
-    "core.graphs": ["grids.graphs"],
-    "core.grid_edits": ["grids.edits"],
-    "core.grid_stats": ["grids.stats"],
-    "core.grids": ["grids.schema"],
-    "core.text": ["grids.text"],
-    "nn.cells": ["nn.kernels.cells"],
-    "nn.fused_loss": ["nn.kernels.fused_loss"],
-    "nn.simd": ["nn.kernels.simd"],
-    "cli.catalog": ["config.catalog"],
+
+def _each(old: str, new: str, names: str) -> dict[str, str]:
+    return {f"{old}.{name}": f"{new}.{name}" for name in names.split()}
+
+
+_RENAMED = {
+    **_each("core", "support", "components errors files jit messages pictures random tables"),
+    **_each("core", "support", "threads types"),
+    "core.deeds": "grids.actions",
+    "core.graphs": "grids.graphs",
+    "core.grid_edits": "grids.edits",
+    "core.grid_stats": "grids.stats",
+    "core.grids": "grids.schema",
+    "core.text": "grids.text",
+    **_each("nn", "nn.kernels", "cells fused_loss simd"),
+    **_each("nn.language", "language.models", "endpoint losses model prefixes speaking tuner"),
+    "nn.language.crew": "language.models.process_group",
+    **_each("students.language", "language.students", "actor_critic base grpo imitation players"),
+    **_each("students.language", "language.students", "roles stages workflows"),
+    **_each("rewards", "instructions", "clips features fitting judge memo models shaping"),
+    **_each("rewards", "instructions", "simulator synthetic"),
+    **_each("teachers", "curriculum", "buffer priorities scores store"),
+    **_each("teachers", "curriculum.teachers", "adversarial alp_gmm cycles random replay sfl"),
+    "training.curriculum": "curriculum.lessons",
+    "training.reports": "curriculum.reporting",
+    "domains.gym.tables": "spaces.columns",
+    "domains.gym_envs": "integrations.environments",
+    "domains.gym_view": "domains.gym.view",
+    "domains.vectors": "spaces.vectors",
+    "api.examinee": "evaluation.evaluator",
+    "api.exporting": "data.exporting",
+    "api.gathering": "reports.collecting",
+    "api.origins": "evaluation.origins",
+    "api.picturing": "reports.galleries",
+    "api.playing": "cli.game",
+    "api.report_making": "reports.making",
+    "api.shaping": "instructions.training",
+    "api.workspace": "config.workspace",
+    "cli.catalog": "config.catalog",
+    "cli.exporting": "data.exporting",
+    "cli.train": "cli.commands",
+    "cli.transfer": "cli.commands",
+    "cli.workspace": "config.workspace",
+}
+"""The old name is another name of the same module."""
+
+_SPLIT = {
     "cli.eval": ["cli.commands", "api.evaluation"],
-    "cli.exporting": ["api.exporting"],
     "cli.generate": ["cli.commands", "api.generation"],
     "cli.generators": ["cli.commands", "api.sampling"],
     "cli.report": ["cli.commands", "api.reporting"],
-    "cli.testing": ["api.examinee", "api.calls"],
-    "cli.train": ["cli.commands"],
-    "cli.transfer": ["cli.commands"],
-    "cli.workspace": ["api.workspace"],
+    "cli.testing": ["evaluation.evaluator", "api.calls"],
 }
+"""The old module has the names of all its heirs."""
+
+_EMPTIED = ("nn.language", "rewards", "students.language", "teachers")
+
+
+def current_name(name: str) -> str:
+    """Today's name of `dred.module.attribute`."""
+    module, _, attribute = name.removeprefix("dred.").rpartition(".")
+    is_renamed = name.startswith("dred.") and module in _RENAMED
+    return f"dred.{_RENAMED[module]}.{attribute}" if is_renamed else name
 
 
 class _Finder(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        moved = name.startswith("dred.") and name.removeprefix("dred.") in _HOMES
-        return ModuleSpec(name, self) if moved else None
+        old = name.removeprefix("dred.")
+        if old != name and (old in _RENAMED or old in _SPLIT or old in _EMPTIED):
+            return ModuleSpec(name, self, is_package=old in _EMPTIED)
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
-        for home in _HOMES[module.__name__.removeprefix("dred.")]:
-            names = vars(import_module(f"dred.{home}"))
+        old = module.__name__.removeprefix("dred.")
+        if old in _RENAMED:
+            sys.modules[module.__name__] = import_module(f"dred.{_RENAMED[old]}")
+        for heir in _SPLIT.get(old, ()):
+            names = vars(import_module(f"dred.{heir}"))
             vars(module).update({key: names[key] for key in names if not key.startswith("__")})
 
 

@@ -10,7 +10,7 @@ gymnasium.register(
 for _name in ("FrozenLake", "Boids", "Maze", "KeyDoor"):
     gymnasium.register(
         f"dred/{_name}-v0",
-        entry_point="dred.domains.gym_envs:make_env",
-        vector_entry_point="dred.domains.gym_envs:make_vector_env",
+        entry_point="dred.integrations.environments:make_env",
+        vector_entry_point="dred.integrations.environments:make_vector_env",
         kwargs={"kind": f"dred.{_name}"},
     )

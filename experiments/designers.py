@@ -3,10 +3,10 @@
 import numpy as np
 
 import dred
-from dred.api.workspace import Workspace
+from dred.config.workspace import Workspace
+from dred.curriculum.teachers.adversarial import designer_rewards
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
-from dred.teachers.adversarial import designer_rewards
 
 LEVELS = 1000
 

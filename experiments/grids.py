@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 import dred
-from dred.api.workspace import Workspace
 from dred.config.jobs import compose
+from dred.config.workspace import Workspace
 from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
 from dred.generators.interpolation import Interpolator
 from dred.generators.vae.base import LevelVAE

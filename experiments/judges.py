@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.rewards.clips import read_clips
-from dred.rewards.fitting import measure, pairs
-from dred.rewards.judge import load_judge
+from dred.instructions.clips import read_clips
+from dred.instructions.fitting import measure, pairs
+from dred.instructions.judge import load_judge
 from experiments.rows import add_row
 
 DRAWS = 30

@@ -20,7 +20,7 @@ import dred
 from dred.domains.frozen_lake.maps import GOAL
 from dred.domains.frozen_lake.simulator import MOVES
 from dred.evaluation.agents import RandomPolicy
-from dred.students.language.players import Player
+from dred.language.students.players import Player
 from dred.support.types import Array
 from experiments.rows import add_row
 

@@ -4,7 +4,7 @@ defaults:
   - /generator@generator: edit
   - _self_
 
-_target_: dred.teachers.replay.ReplayTeacher
+_target_: dred.curriculum.teachers.replay.ReplayTeacher
 replay_chance: 1.0
 schedule: fixed  # or proportionate
 min_fill: 0.5
@@ -13,7 +13,7 @@ propose_every: ${curriculum.propose_every}
 scoring_episodes: ${curriculum.scoring_episodes}
 parents: ${curriculum.edit_parents}
 buffer:
-  _target_: dred.teachers.buffer.ReplayBuffer
+  _target_: dred.curriculum.buffer.ReplayBuffer
   use_dataset: true
   capacity: ${curriculum.capacity}
   staleness: 0.3

@@ -5,7 +5,7 @@ defaults:
   - /generator@generator: edit
   - _self_
 
-_target_: dred.teachers.replay.ReplayTeacher
+_target_: dred.curriculum.teachers.replay.ReplayTeacher
 replay_chance: 0.9
 schedule: fixed  # or proportionate
 min_fill: 0.5
@@ -16,7 +16,7 @@ parents: batch
 generator:
   edits: 20
 buffer:
-  _target_: dred.teachers.buffer.ReplayBuffer
+  _target_: dred.curriculum.buffer.ReplayBuffer
   use_dataset: false
   capacity: ${curriculum.capacity}
   staleness: 0.3

@@ -4,7 +4,7 @@ defaults:
   - /generator@generator: random
   - _self_
 
-_target_: dred.teachers.random.RandomTeacher
+_target_: dred.curriculum.teachers.random.RandomTeacher
 
 tuned:
   maze/long:

@@ -1,6 +1,6 @@
 # @package teacher
 # A learned designer that is rewarded where a second student does better than the first.
-_target_: dred.teachers.adversarial.AdversarialTeacher
+_target_: dred.curriculum.teachers.adversarial.AdversarialTeacher
 levels: ${curriculum.designed_levels}
 episodes: ${curriculum.scoring_episodes}
 design_every: ${curriculum.design_every}

@@ -4,7 +4,7 @@ defaults:
   - /generator@generator: random
   - _self_
 
-_target_: dred.teachers.sfl.LearnabilityTeacher
+_target_: dred.curriculum.teachers.sfl.LearnabilityTeacher
 candidates: ${curriculum.sfl_candidates}
 episodes: 4
 keep: ${curriculum.sfl_keep}

@@ -4,7 +4,7 @@ defaults:
   - /generator@generator: vae
   - _self_
 
-_target_: dred.teachers.replay.ReplayTeacher
+_target_: dred.curriculum.teachers.replay.ReplayTeacher
 replay_chance: 1.0
 schedule: fixed  # or proportionate
 min_fill: 0.5
@@ -15,7 +15,7 @@ parents: ${curriculum.edit_parents}
 generator:
   steered: true
 buffer:
-  _target_: dred.teachers.buffer.ReplayBuffer
+  _target_: dred.curriculum.buffer.ReplayBuffer
   use_dataset: true
   capacity: ${curriculum.capacity}
   staleness: 0.3

@@ -1,6 +1,6 @@
 # Multi-step GRPO.
 own_preset: true
-_target_: dred.students.language.grpo.GRPOStudent
+_target_: dred.language.students.grpo.GRPOStudent
 model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder
 view: words  # grid, coordinates or words
 answer: auto  # choice or reasoning; auto: choice below a billion parameters

@@ -1,6 +1,6 @@
 # The natural-language actor-critic. With its two rules it is Monte Carlo policy iteration.
 own_preset: true
-_target_: dred.students.language.actor_critic.LanguageActorCritic
+_target_: dred.language.students.actor_critic.LanguageActorCritic
 model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder
 view: words  # grid, coordinates or words
 answer: auto  # choice or reasoning; auto: choice below a billion parameters

@@ -1,6 +1,6 @@
 # A model as it is, as a baseline.
 own_preset: true
-_target_: dred.students.language.base.PromptingStudent
+_target_: dred.language.students.base.PromptingStudent
 model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder, or endpoint:NAME
 view: words  # grid, coordinates or words
 answer: auto  # choice or reasoning; auto: choice below a billion parameters

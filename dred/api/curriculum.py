@@ -9,12 +9,13 @@ import numpy as np
 from annotated_types import Ge
 
 from dred.api.calls import calling, split_domain
-from dred.api.workspace import Workspace
 from dred.config.jobs import compose
 from dred.config.loader import Loader
 from dred.config.overrides import split_folder
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Tabular, require
+from dred.curriculum.lessons import BaseCurriculum
 from dred.data.dataset import Dataset, LooseLevels, check_levels, measured
 from dred.nn.checkpoints import load_state, save_state
 from dred.nn.devices import tuned
@@ -22,7 +23,6 @@ from dred.support.components import checked, flatten
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Config, Count, Fraction, State
-from dred.training.curriculum import BaseCurriculum
 
 
 class Curriculum(BaseCurriculum):

@@ -11,15 +11,15 @@ import pandas as pd
 from annotated_types import MinLen
 
 from dred.api.calls import Failures, calling, split_domain
-from dred.api.examinee import Examinee, chosen_exam, chosen_runs
-from dred.api.workspace import Workspace
 from dred.config.jobs import Job, compose
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.data.dataset import check_levels
 from dred.data.runs import RunFolder
-from dred.domains.gym_view import GymView
+from dred.domains.gym.view import GymView
 from dred.evaluation.agents import Agent, baselines
+from dred.evaluation.evaluator import Examinee, chosen_exam, chosen_runs
 from dred.evaluation.filming import save_gif
 from dred.evaluation.foreign import as_policy
 from dred.evaluation.scoring import ENDINGS, Exam, episode_table

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from dred.api.calls import calling, split_domain
-from dred.api.workspace import Workspace
 from dred.config.jobs import Job, compose
+from dred.config.workspace import Workspace
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset
 from dred.support.components import checked

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from dred.api.calls import calling
-from dred.api.examinee import chosen_runs
 from dred.api.run import Run
 from dred.config.jobs import Job, compose
 from dred.data.runs import RunFolder, essential
+from dred.evaluation.evaluator import chosen_runs
 from dred.reports.results import telling_keys
 from dred.support.components import flatten
 from dred.support.errors import DredError

@@ -47,7 +47,7 @@ def report_job(job: Job) -> Reported:
             and is_intact(out)
         ):
             return done
-    from dred.api.report_making import make_report  # loading torch takes longer than all the above
+    from dred.reports.making import make_report  # loading torch takes longer than all the above
 
     runs, read = _stamp(job, ()), make_report(job, done.failures)
     inputs, current = sorted(set(map(str, read or ()))), bool(read) and runs == _stamp(job, ())

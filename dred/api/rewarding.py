@@ -11,9 +11,9 @@ import pandas as pd
 from dred.api.calls import calling
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
+from dred.instructions.clips import NOTHING, Clips, read_clips, split_by_game, without
+from dred.instructions.judge import ABOUT, About, Kind, Members, load_judge
 from dred.nn.devices import tuned
-from dred.rewards.clips import NOTHING, Clips, read_clips, split_by_game, without
-from dred.rewards.judge import ABOUT, About, Kind, Members, load_judge
 from dred.support.components import checked, pick
 from dred.support.errors import DredError, first_line
 from dred.support.files import refuse_existing, refuse_input, write_text
@@ -56,7 +56,7 @@ def fit_reward(*, overrides: Sequence[str] = (), **settings: Any) -> FittedRewar
 @calling()
 @tuned()
 def fit_reward_job(job: Job) -> FittedReward:
-    from dred.rewards.fitting import Fitting, fit, measure, pairs
+    from dred.instructions.fitting import Fitting, fit, measure, pairs
 
     asked, settings = pick(_Fit, job.config), pick(Fitting, job.config)
     refuse_existing(asked.out / ABOUT, asked.overwrite)

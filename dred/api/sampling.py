@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dred.api.calls import calling, split_domain
-from dred.api.exporting import check_destination, write_levels
-from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, LevelGenerator
+from dred.data.exporting import check_destination, write_levels
 from dred.evaluation.fidelity import fidelity
 from dred.evaluation.generated import measure_levels
 from dred.generators.interpolation import Interpolator

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dred.api.calls import calling, split_domain
-from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset, check_levels

@@ -14,22 +14,22 @@ import numpy as np
 
 import dred
 from dred.api.calls import calling
-from dred.api.origins import remember
 from dred.api.run import Run
-from dred.api.shaping import shape_rewards
-from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.naming import extended_name, job_name
 from dred.config.overrides import domain_overrides
 from dred.config.resuming import resumed_config
 from dred.config.scores import do_without_a_critic
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Student
 from dred.data.runs import RunFolder, essential
+from dred.evaluation.origins import remember
+from dred.instructions.training import shape_rewards
+from dred.language.models import process_group
 from dred.nn.checkpoints import load_state
 from dred.nn.devices import tuned
-from dred.nn.language import crew
 from dred.support.components import checked, differences, pick
 from dred.support.errors import DredError
 from dred.support.extras import need
@@ -100,9 +100,9 @@ def _carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> bool:
 
 def _processes(workspace: Workspace) -> AbstractContextManager[bool]:
     """Whether this process leads. Several that were launched together share a language model."""
-    if crew.is_launched() and ".language." in workspace.config["student"]["_target_"]:
+    if process_group.is_launched() and ".language." in workspace.config["student"]["_target_"]:
         need("llm", "a language student", "accelerate")
-        return crew.assembled(cpu=workspace.device == "cpu")
+        return process_group.assembled(cpu=workspace.device == "cpu")
     return nullcontext(True)
 
 

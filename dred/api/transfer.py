@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from dred.api.calls import calling, split_domain
-from dred.api.exporting import check_destination, write_levels
-from dred.api.workspace import Workspace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
+from dred.config.workspace import Workspace
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Portable, Tabular, require
 from dred.data.dataset import FOREIGN_SUFFIXES, MANIFEST, SPLITS, Dataset, measured, open_dataset
+from dred.data.exporting import check_destination, write_levels
 from dred.data.writer import check_replaceable, write_dataset
 from dred.support.components import checked
 from dred.support.errors import DredError

@@ -71,7 +71,7 @@ def run_runs(job: Job | Config) -> None:
 
 
 def run_play(job: Job | Config) -> None:
-    from dred.api.playing import play_job
+    from dred.cli.game import play_job
     from dred.cli.terminal import run_in_terminal
 
     run_in_terminal(play_job(_job(job)))

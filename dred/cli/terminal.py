@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from textwrap import wrap
 
-from dred.api.playing import Board
+from dred.cli.game import Board
 from dred.support.errors import DredError
 
 _ARROWS = {

@@ -1,9 +1,9 @@
 """Methods under a student whose critic they cannot read."""
 
 from dred.config.jobs import Job
+from dred.curriculum.scores import find_score
 from dred.support.components import TARGET, locate
 from dred.support.messages import say
-from dred.teachers.scores import find_score
 
 
 def do_without_a_critic(job: Job) -> None:

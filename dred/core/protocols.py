@@ -12,6 +12,7 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
+from dred.core.spaces import space_of
 from dred.support.errors import DredError
 from dred.support.types import Array, State, Stats
 
@@ -316,11 +317,12 @@ class Teacher(Stateful, Protocol):
         """The levels it now trains on, and their probabilities. Changes no state."""
 
 
-def require(domain: Domain, ability: Callable[..., T], user: str) -> T:
-    """`domain`, checked to have the optional `ability` that `user` depends on."""
-    if not isinstance(domain, ability):  # type: ignore[arg-type]
-        raise DredError(
-            f"{user} needs a domain that is {ability.__name__}, and {domain.name} is not: "
-            "choose another method or domain"
-        )
-    return domain  # type: ignore[return-value]
+def require(domain: Any, ability: Callable[..., T], user: str) -> T:
+    """The level space of `domain`, or else itself, checked to have the `ability` of `user`."""
+    for holder in (space_of(domain), domain):
+        if isinstance(holder, ability):  # type: ignore[arg-type]
+            return holder
+    raise DredError(
+        f"{user} needs a domain that is {ability.__name__}, and {domain.name} is not: "
+        "choose another method or domain"
+    )

@@ -9,25 +9,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dred._moved import current_name
 from dred.support.files import check_version
 from dred.support.types import Config
 
+_CLASSES = {"dred.teachers.random.LearnabilityTeacher": "dred.teachers.sfl.LearnabilityTeacher"}
 
-def _retarget(config: Any, names: dict[str, str]) -> Any:
+
+def retargeted(config: Any) -> Any:
+    """`config` with today's name for each class that has moved."""
     if not isinstance(config, dict):
         return config
-    return {
-        key: names.get(str(value), value) if key == "_target_" else _retarget(value, names)
-        for key, value in config.items()
-    }
+    found = {key: retargeted(value) for key, value in config.items()}
+    if isinstance(name := found.get("_target_"), str):
+        found["_target_"] = current_name(_CLASSES.get(name, name))
+    return found
 
 
-def _to_2(config: Config) -> Config:
-    moved = {"dred.teachers.random.LearnabilityTeacher": "dred.teachers.sfl.LearnabilityTeacher"}
-    return _retarget(config, moved)
-
-
-_STEPS: list[Callable[[Config], Config]] = [_to_2]
+# Versions 2 and 3 differ from those before in the homes of classes alone.
+_STEPS: list[Callable[[Config], Config]] = [retargeted, retargeted]
 CONFIG_VERSION = len(_STEPS) + 1
 
 

@@ -7,8 +7,8 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from dred.rewards.judge import load_judge
-from dred.rewards.shaping import Rules, Shaper
+from dred.instructions.judge import load_judge
+from dred.instructions.shaping import Rules, Shaper
 from dred.support.components import checked
 from dred.support.errors import DredError
 

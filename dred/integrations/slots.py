@@ -11,7 +11,7 @@ from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain
 from dred.domains.gym.domain import GymDomain
 from dred.domains.gym.simulator import LevelEnv
-from dred.domains.gym_envs import DomainEnv
+from dred.integrations.environments import DomainEnv
 from dred.support.errors import DredError
 from dred.support.types import Array
 

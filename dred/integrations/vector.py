@@ -7,7 +7,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 
 from dred.api.curriculum import Curriculum
 from dred.domains.gym.domain import GymDomain
-from dred.domains.gym_envs import DomainVectorEnv
+from dred.integrations.environments import DomainVectorEnv
 from dred.integrations.slots import NOT_READY, Slots, ready
 from dred.support.errors import DredError
 from dred.support.types import Array

@@ -10,6 +10,8 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.protocols import Domain, LevelSource, Paused, Recording, Student, Teacher
+from dred.curriculum.lessons import BaseCurriculum
+from dred.curriculum.teachers.cycles import run_cycle
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.errors import DredError, first_line
@@ -18,9 +20,7 @@ from dred.support.messages import progress_bar, say
 from dred.support.random import children
 from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
-from dred.teachers.cycles import run_cycle
 from dred.training.callbacks import Callback, TensorBoard
-from dred.training.curriculum import BaseCurriculum
 from dred.training.logs import Log
 from dred.training.watching import DrawnLevels, mean
 

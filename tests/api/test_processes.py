@@ -57,7 +57,7 @@ def test_no_helper_outlives_the_block(tmp_path):
 def test_a_report_uses_its_helpers_results_and_they_equal_its_own(dred, monkeypatch, no_figures):
     import pandas as pd  # here, since the other tests' helpers import this file
 
-    from dred.api import gathering
+    from dred.reports import collecting as gathering
 
     dred("train -m method=uniform seed=0,1")
     dred("report datasets=test out=alone")

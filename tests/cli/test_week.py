@@ -9,7 +9,7 @@ from helpers import ROOM, same, weights
 from PIL import Image
 
 import dred as api
-from dred.api.playing import Board
+from dred.cli.game import Board
 from dred.cli.terminal import Screen
 from dred.config.jobs import compose
 from dred.nn.checkpoints import load_state

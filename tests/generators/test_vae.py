@@ -12,8 +12,8 @@ import torch
 from helpers import ROOM, config, in_child
 
 from dred import Levels
-from dred.api.workspace import Workspace
 from dred.config.jobs import compose
+from dred.config.workspace import Workspace
 from dred.domains.minigrid.tiles import fault
 from dred.generators.interpolation import Interpolator, interpolate
 from dred.generators.vae.storage import make_vae

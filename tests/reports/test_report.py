@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOM
 from scipy import stats
 
-from dred.api import gathering
+from dred.reports import collecting as gathering
 from dred.reports import tables
 from dred.reports.results import experiment_labels
 from dred.reports.statistics import estimate, improvement, iqm, mean

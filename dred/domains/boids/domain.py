@@ -27,7 +27,7 @@ from dred.domains.boids.simulator import (
     FlockSimulator,
     features,
 )
-from dred.domains.vectors import nudged
+from dred.spaces.vectors import nudged
 from dred.support.components import checked
 from dred.support.errors import DredError
 from dred.support.random import uniforms

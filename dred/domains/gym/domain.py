@@ -17,8 +17,8 @@ from dred.core.protocols import Spaces
 from dred.domains.gym.drawing import Camera, draw_parameters
 from dred.domains.gym.simulator import Env, GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
-from dred.domains.gym.tables import LABELS, Columns
-from dred.domains.vectors import nudged
+from dred.spaces.columns import LABELS, Columns
+from dred.spaces.vectors import nudged
 from dred.support.components import locate, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need

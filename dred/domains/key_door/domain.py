@@ -8,7 +8,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from dred.core import deeds
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
 from dred.domains.key_door.oracle import quickest
@@ -17,6 +16,7 @@ from dred.domains.maze.domain import Maze, maze_fault
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.simulator import DIRECTION, X, Y
 from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, OPEN, START, WALL
+from dred.grids import actions as deeds
 from dred.grids.edits import editable_cells
 from dred.grids.schema import NEIGHBOURS, GridSchema, distances
 from dred.support.errors import DredError

@@ -12,7 +12,6 @@ import numpy as np
 from annotated_types import Ge, Le
 from gymnasium import spaces as gym
 
-from dred.core.deeds import EAST, IDLE
 from dred.core.levels import Levels
 from dred.core.narration import Narration, View
 from dred.core.protocols import Spaces, TensorRules, Whereabouts
@@ -24,6 +23,7 @@ from dred.domains.minigrid.narration import describe, narration
 from dred.domains.minigrid.oracle import best_actions
 from dred.domains.minigrid.parsing import parse_levels
 from dred.domains.minigrid.simulator import DIRECTION, MOST_STEPS, GridSimulator, X, Y
+from dred.grids.actions import EAST, IDLE
 from dred.grids.edits import edit, scatter
 from dred.grids.schema import GridSchema
 from dred.grids.text import write_grids

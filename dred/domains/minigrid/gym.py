@@ -11,10 +11,10 @@ from minigrid.core.world_object import Floor, Goal, Lava, Wall
 from minigrid.minigrid_env import MiniGridEnv
 
 from dred.core.levels import Levels
-from dred.domains.gym_envs import DomainVectorEnv, levels_of
 from dred.domains.minigrid import tiles
 from dred.domains.minigrid.domain import CaveEscape
 from dred.domains.minigrid.simulator import step_limit
+from dred.integrations.environments import DomainVectorEnv, levels_of
 from dred.support.errors import DredError
 
 _OBJECTS = {tiles.WALL: Wall, tiles.MOSS: Floor, tiles.LAVA: Lava, tiles.GOAL: Goal}

@@ -1,0 +1,79 @@
+"""Level spaces: what a level is, and whether one can be drawn, edited or generated.
+
+A space has the methods of `LevelSpace`, and those of each ability that it really has. `Editable`,
+`Bounded` and `Tabular`, in `protocols.py`, are abilities of spaces too.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.support.types import Array, State
+
+if TYPE_CHECKING:
+    from dred.core.protocols import LevelGenerator
+
+
+@runtime_checkable
+class Identified(Protocol):
+    def identity(self) -> State:
+        """Plain JSON values, by name, that decide what a level means. A saved state holds them."""
+
+
+@runtime_checkable
+class LevelSpace(Identified, Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def items(self, levels: Levels) -> list[Any]:
+        """Each level in the user's own terms, such as a dict of parameters."""
+
+    def features(self, levels: Levels) -> dict[str, Array]:
+        """Named [n] columns that may predict success: numbers, switches, or categories as text."""
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        """Named [n] columns for logs, among them the boolean `solvable`."""
+
+
+@runtime_checkable
+class Composed(Protocol):
+    """A domain whose level space is an object of its own."""
+
+    @property
+    def space(self) -> Any: ...
+
+
+def space_of(domain: Any) -> Any:
+    """A domain's level space. Most of dred's own worlds are their own."""
+    return domain.space if isinstance(domain, Composed) else domain
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels: ...
+
+
+@runtime_checkable
+class Scaled(Protocol):
+    """A space whose levels are points of the unit cube. Uniform points are its random levels."""
+
+    @property
+    def ordered(self) -> Array:
+        """[axes]: false for a category or a switch, whose values are no nearer or further."""
+
+    def to_unit(self, levels: Levels) -> Array:
+        """[n, axes]."""
+
+    def from_unit(self, points: Array) -> Levels:
+        """The legal level nearest to each of `points` [n, axes]."""
+
+
+@runtime_checkable
+class Modelled(Protocol):
+    """A space with a generative model of its own."""
+
+    def fit_generator(self, levels: Levels) -> LevelGenerator:
+        """A generator of levels like these. The same levels give the same generator."""

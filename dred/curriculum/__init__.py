@@ -1,0 +1,1 @@
+"""Which levels a student plays: the curriculum, its teachers and their scores."""

@@ -1,0 +1,1 @@
+"""Teachers: each hands out levels, and is told what happened on them."""

@@ -1,0 +1,1 @@
+"""Language models as students. Nothing else in dred imports this package."""

@@ -1,0 +1,1 @@
+"""Level spaces: what a level is, with no world to play it in."""

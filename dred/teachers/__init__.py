@@ -1,1 +1,0 @@
-"""Curricula: which levels the student plays, and when it learns."""

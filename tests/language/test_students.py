@@ -1,0 +1,192 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import ROOT, weights
+
+import dred as api
+from dred.language.models.speaking import Answer
+from dred.language.students import roles
+from dred.language.students.workflows import Reasoning, Turn
+
+LAKE = api.FrozenLake(max_steps=10, shape=(3, 3))
+STORY = LAKE.narration
+
+
+def test_a_lake_in_text():
+    env, level = api.TextEnv(LAKE, "coordinates"), LAKE.parse("FSH\nFFF\nHFG")
+    assert env.reset(level) == "_ P O\n_ _ _\nO _ G\nYou 0,1 Goal 2,2"
+    assert LAKE.describe(env.simulator.observe(), "words") == [
+        "Holes: right. Safe: left down. Goal: down right."
+    ]
+    assert env.step("nonsense") == (env.reset(level), 0, False)
+    assert env.step("Right")[0].startswith("_ _ X")
+    env.reset(level)
+    board, reward, ended = [env.step(move) for move in ("down", "down", "right")][-1]
+    assert (board.split("\n")[2], reward, ended) == ("O _ √", 1, True)
+
+
+def test_a_maze_in_text():
+    maze = api.Maze(view_size=3, actions=3)
+    env = api.TextEnv(maze)
+    assert (
+        env.reset(maze.parse("#####\n#>..#\n##G.#\n#####")) == "# . .\n# . G\n# ^ #\nYou face east."
+    )
+    assert maze.describe(env.simulator.observe(), "words") == [
+        "Ahead: floor. Left: wall. Right: wall. The goal is 1 ahead, 1 right."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "move"),
+    [("```up``` no, ``` Left\n```", 0), ("down", None), ("```up``` ```go up```", None), ("", None)],
+)
+def test_the_last_fenced_span_is_the_move(answer, move):
+    assert Reasoning().parse(STORY, answer) == move
+
+
+def test_the_conversation_keeps_its_turns_and_warns_of_no_change():
+    turns = (Turn("P G", "first", Answer("hm"), None),)
+    asked = Reasoning().ask(STORY, turns, "P G")
+    assert [message["content"] for message in asked[1:3]] == ["first", "hm"]
+    assert all(part in asked[3]["content"] for part in ("Turn 2", "Nothing changed", "left: 9"))
+    assert "Nothing changed" not in Reasoning().ask(STORY, turns, "_ P")[3]["content"]
+
+
+def test_the_rules_by_hand():
+    games = [
+        roles.Remainder([1, 2], ["", ""], [0, 1], "goal"),
+        roles.Remainder([0], [""], [0], "hole"),
+    ]
+    assert roles.read_value(roles.monte_carlo(games, 0.8)) == pytest.approx(-1)
+    judged = {
+        0: '{"final_evaluation": -0.3}',
+        2: "final_evaluation: 99",
+        3: '"final_evaluation": 0.1',
+    }
+    assert roles.read_move(STORY, roles.best_judged(STORY, judged)) == 3
+    assert roles.read_move(STORY, '{"best_move": 5}') is None
+
+
+@pytest.fixture
+def train(dred, tiny_model):
+    """Two lakes that need opposite moves, between holes."""
+    Path("lakes.txt").write_text("HHH\nGSH\nHHH\n\nHHH\nHSG\nHHH\n")
+    given = (
+        f"train domain=frozen_lake dataset.path=lakes.txt held_out=train student.model={tiny_model}"
+    )
+    return f"{given} method=uniform checkpoint_interval=1"
+
+
+def solved(dred, model):
+    dred(f"eval datasets=train episodes=20 trust={model} overwrite=true gif=0")
+    return pd.read_csv("results/model.csv")["solved"].mean()
+
+
+def test_grpo_learns(dred, train, tiny_model):
+    dred(f"{train} student=grpo student.groups=4 student.tuning.lr=0.02 updates=30 xpid=r")
+    logs = api.Run("runs/r").logs
+    assert "trust=" in dred.fails("eval datasets=train")
+    assert logs["solved_rate"][:2].mean() < 0.6 < 0.9 < solved(dred, tiny_model)
+    assert logs["flat_groups"].iloc[-1] > logs["flat_groups"][0]
+    assert ">>> left" in Path("results/r_model_train_0.txt").read_text()
+
+
+def test_the_actor_critic_learns_and_goes_stage_by_stage(dred, train, tiny_model):
+    line = f"{train} student=language_actor_critic student.num_rollouts=48 student.epochs=25"
+    line += " student.tuning.lr=0.02 student.num_policy_sample=30 updates=2"
+    dred(f"{line} xpid=r until=estimate")
+    folder = Path("runs/r/language/iteration_1")
+    assert {path.name for path in folder.iterdir()} == {"replay_buffer.jsonl", "q_target.jsonl"}
+    episode = json.loads((folder / "replay_buffer.jsonl").read_text().splitlines()[0])
+    assert len(episode["state"]) == len(episode["action"]) + 1
+    kept = (folder / "q_target.jsonl").read_text()
+    (folder / "q_target.jsonl").write_text(kept + "{}\n")
+    assert "q_target.jsonl, line" in dred.fails(f"{line} xpid=r")
+    (folder / "q_target.jsonl").write_text(kept)
+    dred(f"{line} xpid=r until=tune_critic")
+    dred(f"{line} xpid=r")
+    assert solved(dred, tiny_model) > 0.9
+    dred(f"{line} xpid=whole")
+    torch.testing.assert_close(weights("runs/r"), weights("runs/whole"))
+    assert api.Run("runs/r").logs["critic_lessons"].diff()[1] > 0  # the history adds up
+
+
+def test_a_model_in_every_role_counts_its_invalid_answers(dred, train, tiny_model):
+    line = f"{train} student=language_actor_critic student.answer=reasoning student.num_rollouts=2"
+    line += f" student.aggregator={tiny_model} student.improver={tiny_model} updates=1"
+    dred(f"{line} student.sampling.answer_tokens=2 student.judging.answer_tokens=2 xpid=r")
+    logs = api.Run("runs/r").logs
+    assert logs["invalid_judgements"][0] > 0 == logs["critic_lessons"][0]
+
+
+def test_reasoning_counts_invalid_answers_and_errors(dred, train):
+    line = f"{train} student=grpo student.answer=reasoning student.groups=1 student.group_size=2"
+    dred(
+        f"{line} student.sampling.answer_tokens=2 student.sampling.context_tokens=900 xpid=r",
+        "updates=1",
+    )
+    row = api.Run("runs/r").logs.iloc[0]
+    assert row[["invalid_rate", "error_rate", "flat_groups"]].tolist() == [1, 1, 1]
+    assert 1 < row["env_steps"] < 10
+
+
+def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(dred, train):
+    line = train.replace("=uniform", "=el_dred") + " student=grpo student.groups=2 updates=3"
+    line += (
+        " student.samples_per_step=8 student.steps=2 student.kl_weight=0.1 student.tuning.kind=lora"
+    )
+    dred(f"{line} xpid=whole")
+    assert "learnability replaces" in dred.err
+    words = dred.arguments(f"{line} xpid=cut")[1:]
+    assert not api.train(overrides=words, callbacks=[lambda row: row["update"] < 2]).finished
+    dred(f"{line} xpid=cut")
+    torch.testing.assert_close(weights("runs/cut"), weights("runs/whole"))
+
+
+@pytest.mark.slow
+def test_two_processes_equal_one(dred, train):
+    """They start as under torchrun, whose own store would listen on every interface."""
+    line = f"{train} student=grpo student.groups=4 student.tuning.kind=lora updates=3"
+    listener = socket.create_server(("127.0.0.1", 0))
+    host, port = listener.getsockname()
+    store = torch.distributed.TCPStore(
+        host, port, is_master=True, master_listen_fd=listener.detach()
+    )
+    shared = {"MASTER_ADDR": host, "MASTER_PORT": str(store.port), "GLOO_SOCKET_IFNAME": "lo"}
+    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "TORCHELASTIC_USE_AGENT_STORE": "True"}
+    command = [sys.executable, "-m", "dred", *dred.arguments(f"{line} xpid=two")]
+
+    def work(rank):
+        own = {"RANK": rank, "LOCAL_RANK": rank}
+        subprocess.run(command, check=True, timeout=300, env=os.environ | shared | own)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, "01"))
+    dred(f"{line} xpid=one")
+    torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
+    assert any(np.abs(w.numpy()).max() > 0 for n, w in weights("runs/two").items() if "lora_B" in n)
+
+
+@pytest.mark.slow
+def test_the_trl_example_reports_to_its_curriculum(tiny_model, tmp_path):
+    command = [sys.executable, ROOT / "examples/trl_sampler.py", tiny_model, "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "16 steps reported" in done.stdout, done.stderr[-2000:]
+
+
+@pytest.mark.parametrize("method", ["sfl", "accel"])
+def test_a_language_student_trains_on_mazes(dred, tiny_model, method):
+    line = f"train domain=maze domain.max_steps=3 student=grpo student.model={tiny_model}"
+    dred(f"{line} student.view=grid student.groups=2 method={method} updates=2 xpid=r")
+    latest = api.Run("runs/r").latest
+    assert latest["scoring_steps"] > 0
+    assert "You face" in Path("runs/r/language/transcript_2.jsonl").read_text()
