@@ -1,4 +1,4 @@
-"""The contracts between domains, students, teachers and generators."""
+"""The contracts between domains, students, teachers and generators. See also `hooks`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.spaces import space_of
 from dred.support.errors import DredError
+from dred.support.errors import Paused as Paused
 from dred.support.types import Array, State, Stats
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Simulator(Stateful, Protocol):
     """A batch of environments. A finished slot stands still, with no reward, until it is reset.
 
     Every array in its state has the slots as its first axis, so that loading some rows of a state
-    gives a smaller simulator. One that has `keep(slots)` is shrunk by that instead.
+    gives a smaller simulator. One that is `Shrinkable` is shrunk by that instead.
     """
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
@@ -170,7 +171,7 @@ class Planner(Protocol):
 class Bounded(Protocol):
     """A domain whose levels are vectors, any of which is legal within `bounds` [2, parameters].
 
-    One with further rules also has `legal(vectors)`, which gives the nearest levels.
+    One with further rules is also `Constrained`.
     """
 
     @property
@@ -261,16 +262,15 @@ class Student(Stateful, Protocol):
     def load_weights(self, weights: State) -> None: ...
 
 
-class Paused(Exception):
-    """Raised by a student that was asked to stop after a stage. Its text says where it stands."""
-
-
 @runtime_checkable
 class Recording(Protocol):
     """A student that keeps files of its own with its run."""
 
     def record_in(self, folder: Path, until: str | None) -> None:
-        """`until` names a stage, after which it is to raise `Paused`."""
+        """Tell `dred.support.files.wrote` of each file, so that the run knows it as its own.
+
+        `until` names a stage of a `Staged` student, after which it is to raise `Paused`.
+        """
 
 
 class LevelGenerator(Protocol):

@@ -8,11 +8,8 @@ import typing
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
-
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from dred.support.errors import DredError, first_line
 from dred.support.types import Config
@@ -34,6 +31,8 @@ def plugin_packages() -> list[str]:
 
 @lru_cache(maxsize=1)  # until the path changes, or something is installed
 def _plugins(_state: tuple[object, ...]) -> list[str]:
+    from importlib.metadata import entry_points
+
     return sorted({point.module for point in entry_points(group="dred.plugins")})
 
 
@@ -103,6 +102,8 @@ def pick(target: Callable[..., T], config: Config) -> T:
 def checked(value: Any, annotation: Any, key: str) -> Any:
     if not isinstance(value, bool | int | float | str | list | dict | None):
         return value
+    from pydantic import PydanticUserError, TypeAdapter, ValidationError  # slow to import
+
     try:
         adapter = TypeAdapter(annotation)
     except PydanticUserError:  # a protocol, which only `check_domain` and use can test

@@ -1,8 +1,12 @@
-"""The one exception that users are meant to read."""
+"""The exceptions that users are meant to read."""
 
 
 class DredError(Exception):
     """A mistake the user can fix. The message is one line that names the cause."""
+
+
+class Paused(Exception):
+    """Raised by a student that was asked to stop after a stage. Its text says where it stands."""
 
 
 def first_line(error: BaseException) -> str:

@@ -8,17 +8,34 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from dred.support.errors import DredError, first_line
 from dred.support.messages import say
 
 MAX_TEXT_BYTES = 512 * 2**20
+
+_listener: ContextVar[Callable[[Path], None] | None] = ContextVar("listener", default=None)
+
+
+def wrote(path: Path) -> None:
+    """Tell the run that this thread is training, if there is one, that `path` is its own file."""
+    if listener := _listener.get():
+        listener(path)
+
+
+@contextmanager
+def reporting_writes(listener: Callable[[Path], None] | None) -> Iterator[None]:
+    """Within the block, `wrote` calls `listener`, or nothing."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 @contextmanager
@@ -30,6 +47,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
+        wrote(path)  # first, so that a crash leaves no file of a run unrecorded
         scratch.replace(path)
     except OSError as error:
         raise DredError(f"cannot write {path}: {error.strerror or first_line(error)}") from error
@@ -48,7 +66,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_text(path: Path) -> str:
-    """A file's text with plain newlines, whatever its byte-order mark and line endings."""
+    """A file's text with plain newlines. It is UTF-8, or UTF-16 with a byte-order mark."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise DredError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
@@ -60,8 +78,17 @@ def read_text(path: Path) -> str:
     if len(raw) > MAX_TEXT_BYTES:
         raise DredError(f"{path} unpacks to more than the limit of {MAX_TEXT_BYTES >> 20} MiB")
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = raw.decode("utf-16" if wide else "utf-8", errors="replace").replace("\ufeff", "")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    encoding = "UTF-16" if wide else "UTF-8"
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = _plain_newlines(raw[: error.start].decode(encoding)).count("\n") + 1
+        raise DredError(f"{path}, line {line}: not valid {encoding}: save it as UTF-8") from None
+    return _plain_newlines(text).replace("\ufeff", "").rstrip("\x1a")
+
+
+def _plain_newlines(text: str) -> str:
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -135,6 +162,8 @@ def fingerprint(value: Any) -> str:
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Hold the lock that guards `path`. The system frees it if the process dies."""
+    from filelock import FileLock, Timeout
+
     path.parent.mkdir(parents=True, exist_ok=True)
     path = path if path.name not in ("", "..") else path.resolve()
     lock = FileLock(path.with_name(f".{path.name}.lock"))
@@ -158,6 +187,8 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
 
 def is_locked(path: Path) -> bool:
     """Whether some process holds the lock of `path`. It makes no file."""
+    from filelock import FileLock, Timeout
+
     file = path.with_name(f".{path.name}.lock")
     try:
         with FileLock(file, timeout=0) if file.exists() else nullcontext():

@@ -129,9 +129,7 @@ def test_edits_keep_levels_well_formed(rng, shape):
         (ROOM + "\n" + ROOM).replace("\n", "\r\n").encode("utf-8-sig"),
         (ROOM + "\n" + ROOM).encode("utf-16"),
         (ROOM + "\n" + ROOM).swapcase().replace("\n", " \t\n").encode(),
-        f"\n\n# my level\n{ROOM}\n\n  \n; caf\xe9\n// note\n{ROOM.strip()}  ; last".encode(
-            "latin-1"
-        ),
+        f"\n\n# my level\n{ROOM}\n\n  \n; caf\xe9\n// note\n{ROOM.strip()}  ; last".encode(),
     ],
 )
 def test_text_as_people_save_it(tmp_path, domain, saved):
