@@ -129,9 +129,9 @@ class KeyDoor(Maze):
     def best_actions(self, state: State) -> Array:
         return quickest(state["grids"], state["agents"], state["carrying"])[0]
 
-    def deeds(self, before: State, after: State) -> Array:
+    def actions_taken(self, before: State, after: State) -> Array:
         hands = before["carrying"], after["carrying"]
-        moves = super().deeds(before, after)
+        moves = super().actions_taken(before, after)
         return _handled(before["grids"], after["grids"], before["agents"], *hands, moves)
 
     def fault(self, level: Array) -> tuple[int, str] | None:

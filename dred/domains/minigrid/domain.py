@@ -130,6 +130,9 @@ class CaveEscape:
         return [describe(observation, view) for observation in observations]
 
     def deeds(self, before: State, after: State) -> Array:
+        return self.actions_taken(before, after)
+
+    def actions_taken(self, before: State, after: State) -> Array:
         moved = (before["agents"][:, [X, Y]] != after["agents"][:, [X, Y]]).any(1)
         return np.where(moved, EAST + after["agents"][:, DIRECTION], IDLE)
 
