@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.config.catalog import path_of
-from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Student
 from dred.domains.key_door.domain import KeyDoor
@@ -13,6 +11,7 @@ from dred.grids.actions import DEEDS, IDLE, Acting
 from dred.instructions import synthetic
 from dred.instructions.clips import split_by_game
 from dred.instructions.judge import ABOUT, About, Kind, load_judge
+from dred.instructions.memo import Memo
 from dred.instructions.shaping import Rules, Shaper
 from dred.instructions.simulator import ShapedSimulator
 from dred.students.ppo import PPOStudent
@@ -20,6 +19,7 @@ from dred.support.components import call, checked
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
 from dred.support.messages import say
+from dred.support.types import Array, Config
 
 _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS, _MOST_REMEMBERED = 6000, 16, 100_000
 
@@ -32,7 +32,7 @@ class _Instructor:
     ):
         self.domain, self.instruction = domain, instruction or ""
         self.wording, self.shuffled = wording, shuffled
-        self.made: dict[int, str] = {}
+        self.made = Memo(_MOST_REMEMBERED)
 
     def __call__(self, levels: Levels) -> list[str]:
         texts = [text or self.instruction for text in levels.column("instruction", "").tolist()]
@@ -42,25 +42,25 @@ class _Instructor:
             raise DredError(
                 "a level has no `instruction` column: add one, or set reward.instruction"
             )
-        if len(self.made) > _MOST_REMEMBERED:
-            self.made.clear()
-        ids = levels.ids.tolist()
-        if any(unknown := [level not in self.made for level in ids]):
-            new = levels[unknown].distinct()
-            made = synthetic.instructions(self.domain, new, self.wording, self.shuffled)
-            self.made.update(zip(new.ids.tolist(), made, strict=True))
-        return [text or self.made[level] for text, level in zip(texts, ids, strict=True)]
+
+        def make(rows: list[int]) -> Array:
+            new = levels[np.array(rows)]
+            told = synthetic.instructions(self.domain, new, self.wording, self.shuffled)
+            return np.array(told, object)
+
+        made = self.made.rows(levels.ids.tolist(), make)
+        return [text or synthesised for text, synthesised in zip(texts, made, strict=True)]
 
 
-def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:
-    """One for all grid worlds, from the world that has every deed."""
+def _synthetic_judge(domain: Domain, pretrained_root: Path, kind: Kind, encoder: str) -> Path:
+    """One for all grid worlds, from the world that has every action."""
     from dred.instructions.fitting import Fitting, fit
 
-    domain, recipe = workspace.domain, [kind, encoder, _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS]
+    recipe = [kind, encoder, _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS]
     if not isinstance(domain, Acting):
         raise DredError(f"{domain.name} has no synthetic clips: set reward.model to a fitted judge")
     name = f"judge-grids-{fingerprint(recipe)[:10]}"
-    folder = path_of(workspace.config, "pretrained_root") / "local" / name
+    folder = pretrained_root / "local" / name
     with locked(folder):
         if not (folder / ABOUT).exists():
             say(f"Fitting the judge {folder} to synthetic clips")
@@ -72,12 +72,16 @@ def _synthetic_judge(workspace: Workspace, kind: Kind, encoder: str) -> Path:
     return folder
 
 
-def shape_rewards(workspace: Workspace, student: Student) -> None:
-    """Have `student` train under the config's `reward`."""
-    domain = workspace.domain
+def shape_rewards(
+    student: Student, domain: Domain, settings: Config, pretrained_root: Path
+) -> None:
+    """Have `student` train under the `settings` of `conf/reward/instructions.yaml`.
+
+    A synthetic judge is fitted once, and kept under `pretrained_root`.
+    """
     if not isinstance(student, PPOStudent) or domain.spaces.continuous or domain.spaces.agents > 1:
         raise DredError("reward=instructions needs the PPO student, one agent and discrete actions")
-    config = dict(workspace.config["reward"])
+    config = dict(settings)
     own = {key: config.pop(key, None) for key in ("instruction", "wording", "shuffled")}
     instructor = call(_Instructor, own, "reward", {"domain": lambda: domain})
     folder, kind, encoder = (
@@ -88,7 +92,7 @@ def shape_rewards(workspace: Workspace, student: Student) -> None:
     defaults = {"order": "in_turn", "interval": 1, "window": synthetic.SPAN} if grid else {}
     given = {key: value for key, value in config.items() if value is not None}
     rules = checked(defaults | given | {"gamma": student.assessor.gamma}, Rules, "reward")
-    judge = load_judge(folder or _synthetic_judge(workspace, kind, encoder))
+    judge = load_judge(folder or _synthetic_judge(domain, pretrained_root, kind, encoder))
     if judge.about.actions < (kinds := len(DEEDS) if grid else domain.spaces.actions):
         raise DredError(
             f"{folder} knows {judge.about.actions} actions, and {domain.name} has {kinds}: fit it "

@@ -19,7 +19,7 @@ from dred.language.students import roles
 from dred.language.students.base import Answering, LanguageStudent, load_tuner
 from dred.language.students.imitation import imitate, lessons_of, verdict_prompt
 from dred.language.students.players import Player, Talk, play_games
-from dred.language.students.stages import Episode, Lesson, Stages, Target
+from dred.language.students.stages import FILES, Episode, Lesson, Stages, Target
 from dred.language.students.workflows import said
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds, named_seed
@@ -38,6 +38,8 @@ class LanguageActorCritic(LanguageStudent):
     With the rules `monte_carlo` and `best_judged` for aggregator and improver, this is Monte Carlo
     policy iteration on a language-model critic and policy, and not the full method.
     """
+
+    stages = tuple(FILES)
 
     def __init__(
         self,
@@ -106,11 +108,9 @@ class LanguageActorCritic(LanguageStudent):
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
         self.iteration += 1
-        self.stages, levels = (
-            Stages(self.folder, self.iteration, self.until),
-            source(self.num_rollouts),
-        )
-        self.episodes = self.stages.rows("collect", Episode, lambda: self._play(levels))
+        self._files = Stages(self.folder, self.iteration, self.until)
+        levels = source(self.num_rollouts)
+        self.episodes = self._files.rows("collect", Episode, lambda: self._play(levels))
         for played in self.episodes:
             lengths = {len(played.state) - 1, len(played.action), len(played.reward)}
             if len(lengths) > 1 or max(played.action, default=0) >= len(self.story.moves):
@@ -145,7 +145,7 @@ class LanguageActorCritic(LanguageStudent):
         return episodes
 
     def update(self, progress: float) -> Stats:
-        stages = self.stages
+        stages = self._files
         judged = stages.rows("estimate", Target, self._estimate)
         fresh = stages.rows("format", Lesson, lambda: lessons_of(judged, self.story, self.critic))
         self.lessons = [*self.lessons, fresh][-self.history :]

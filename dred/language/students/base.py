@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.narration import Narrated, View
 from dred.core.protocols import Domain, LevelSource, require
+from dred.language.models import process_group
 from dred.language.models.endpoint import PREFIX, Connection, Endpoint
 from dred.language.models.speaking import Sampling, Speaker, Tuning
 from dred.language.students.players import Game, Player, game_stats, play_games
@@ -48,6 +50,7 @@ def write_lines(path: Path, rows: Iterable[Config]) -> None:
 
 class LanguageStudent:
     provides: frozenset[str] = frozenset()
+    stages: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -70,6 +73,14 @@ class LanguageStudent:
     def reads(config: Config) -> list[str]:
         """The folders that a stored config would have it read."""
         return outside_folders(config.get("model"))
+
+    @staticmethod
+    def process_group(device: str) -> AbstractContextManager[bool]:
+        """Yields whether this process leads. Several that were launched together share a model."""
+        if not process_group.is_launched():
+            return nullcontext(True)
+        need("llm", "a language student", "accelerate")
+        return process_group.assembled(cpu=device == "cpu")
 
     def record_in(self, folder: Path, until: str | None) -> None:
         self.folder, self.until = folder, until

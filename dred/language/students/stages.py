@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from dred.core.protocols import Paused, Stateful
+from dred.core.protocols import Stateful
 from dred.language.models.speaking import Message
 from dred.language.students.base import write_lines
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.components import suggestion
-from dred.support.errors import DredError, first_line
+from dred.support.errors import DredError, Paused, first_line
 from dred.support.files import read_text
 from dred.support.types import Fraction, Natural, Stats
 
