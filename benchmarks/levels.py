@@ -12,8 +12,8 @@ from minigrid.envs.wfc.wfclogic.control import execute_wfc
 from benchmarks.common import race, seconds, show, workspace
 from dred import Levels
 from dred.core.recipes import Quota
+from dred.domains.gridworld.structures import TEMPLATES, built_in_structures, read_template
 from dred.domains.minigrid.gym import CaveEscapeEnv
-from dred.domains.minigrid.structures import TEMPLATES, built_in_structures, read_template
 
 LAYOUTS = 1000
 THEIR_LAYOUTS = 3

@@ -15,7 +15,7 @@ import pandas as pd
 import dred
 from dred.config.jobs import compose
 from dred.config.workspace import Workspace
-from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
+from dred.domains.gridworld.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
 from dred.generators.interpolation import Interpolator
 from dred.generators.vae.base import LevelVAE
 from dred.generators.vae.storage import make_vae

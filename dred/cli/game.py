@@ -12,9 +12,9 @@ from dred.core.levels import Levels
 from dred.core.narration import Narrated
 from dred.core.playing import Moment, endings
 from dred.core.protocols import Gridded, Located, Textual, require
-from dred.domains.minigrid.parsing import ARROWS
-from dred.domains.minigrid.simulator import DIRECTION
-from dred.domains.minigrid.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
+from dred.domains.gridworld.parsing import ARROWS
+from dred.domains.gridworld.simulator import DIRECTION
+from dred.domains.gridworld.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
 from dred.evaluation.agents import Agent, baselines, load_agent
 from dred.evaluation.filming import trace
 from dred.evaluation.scoring import Exam

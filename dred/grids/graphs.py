@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from dred.grids.schema import GridSchema
+from dred.grids.tiles import TileSet
 from dred.support.types import Array
 
 
-def node_classes(schema: GridSchema, interiors: Array) -> Array:
+def node_classes(schema: TileSet, interiors: Array) -> Array:
     """[n, nodes]: each node's position in `schema.codes`."""
     return schema.classes(interiors).transpose(0, 2, 1).reshape(len(interiors), -1)
 
 
-def edges(schema: GridSchema, interiors: Array) -> tuple[Array, Array]:
+def edges(schema: TileSet, interiors: Array) -> tuple[Array, Array]:
     """The sources and targets of a batch's edges, with nodes numbered on from level to level.
 
     Neighbours are joined if both are navigable or both are not, and the goal is joined to the start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dred.grids.schema import NEIGHBOURS, flood
+from dred.grids.paths import NEIGHBOURS, flood
 from dred.support.jit import kernel
 from dred.support.types import Array
 

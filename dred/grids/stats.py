@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import rel_entr
 
 from dred.core.levels import pad
-from dred.grids.schema import GridSchema, symmetries
+from dred.grids.symmetry import symmetries
+from dred.grids.tiles import TileSet
 from dred.support.types import Array
 
 _CELLS_AT_ONCE = 2**19
 
 
-def tile_distance_table(schema: GridSchema, grids: Array, weights: Array | None = None) -> Array:
+def tile_distance_table(schema: TileSet, grids: Array, weights: Array | None = None) -> Array:
     """[terrain, distance]: the joint distribution of a cell's tile and path distance to the goal.
 
     Column 0 holds the cells that have no such distance. `weights` are the levels' probabilities.
@@ -35,7 +36,7 @@ def jensen_shannon(p: Array, q: Array) -> float:
     return float(rel_entr(p, middle).sum() + rel_entr(q, middle).sum()) / 2
 
 
-def hint_curves(schema: GridSchema, grids: Array) -> dict[str, Array]:
+def hint_curves(schema: TileSet, grids: Array) -> dict[str, Array]:
     """For each hint tile, its share of the floors (or of the obstacles) at each goal distance."""
     table = tile_distance_table(schema, grids)
     codes = np.array(list(schema.tiles.values()))

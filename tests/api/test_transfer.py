@@ -12,7 +12,7 @@ from helpers import REFERENCE, ROOM, needs_reference
 from PIL import Image
 
 from dred import open_dataset
-from dred.domains.minigrid.tiles import SCHEMA
+from dred.domains.gridworld.tiles import SCHEMA
 from dred.grids.graphs import edges
 
 

@@ -10,7 +10,7 @@ from dred.curriculum.scores import find_score
 from dred.curriculum.teachers.adversarial import designer_rewards
 from dred.curriculum.teachers.random import LearnabilityTeacher
 from dred.curriculum.teachers.replay import ReplayTeacher
-from dred.domains.minigrid.tiles import fault
+from dred.domains.gridworld.tiles import fault
 from dred.generators.basic import Editor, RandomLevels
 from dred.generators.designer import GridDesigner
 from dred.support.components import build

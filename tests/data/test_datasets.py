@@ -13,7 +13,7 @@ from dred import DredError, open_dataset
 from dred.data import dataset as dataset_module
 from dred.data import generation, writer
 from dred.data.generation import Generation
-from dred.domains.minigrid.tiles import LAVA, MOSS, SCHEMA
+from dred.domains.gridworld.tiles import LAVA, MOSS, SCHEMA
 
 SMALL = "generate dataset=cave_escape_8_4ts_varp datasets_root=."
 

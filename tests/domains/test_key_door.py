@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from dred import DredError, KeyDoor, Levels, check_domain
+from dred.domains.gridworld.tiles import CLOSED, KEY, LOCKED
 from dred.domains.key_door.recipes import degen_levels
-from dred.domains.minigrid.tiles import CLOSED, KEY, LOCKED
 
 
 def test_contract():

@@ -8,8 +8,8 @@ from helpers import REFERENCE, ROOM, needs_reference
 
 from dred import CaveEscape, DredError, Levels
 from dred.core.levels import pad
-from dred.domains.minigrid.placement import TileRule, place
-from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, MOSS, SCHEMA, START, WALL, fault
+from dred.domains.gridworld.placement import TileRule, place
+from dred.domains.gridworld.tiles import EMPTY, GOAL, LAVA, MOSS, SCHEMA, START, WALL, fault
 from dred.support.files import read_text
 
 

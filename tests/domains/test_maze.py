@@ -7,8 +7,8 @@ import pytest
 
 import dred as api
 from dred import Maze, check_domain
+from dred.domains.gridworld.tiles import GOAL, START, WALL, cropped, fault
 from dred.domains.maze.benchmark import perfect_maze
-from dred.domains.minigrid.tiles import GOAL, START, WALL, cropped, fault
 from dred.evaluation.agents import baselines
 from dred.evaluation.scoring import Exam, play_levels
 

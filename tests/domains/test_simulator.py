@@ -6,7 +6,7 @@ from helpers import ROOM
 
 import dred.gym  # noqa: F401
 from dred import CaveEscape, Levels
-from dred.domains.minigrid import tiles
+from dred.domains.gridworld import tiles
 from dred.domains.minigrid.gym import CaveEscapeEnv, CaveEscapeVectorEnv
 
 

@@ -8,14 +8,14 @@ from scipy import ndimage, stats
 
 from dred import DredError
 from dred.core.recipes import Quota
-from dred.domains.minigrid.structures import (
+from dred.domains.gridworld.structures import (
     TEMPLATES,
     Structure,
     built_in_structures,
     read_template,
 )
-from dred.domains.minigrid.wfc import Solver
-from dred.grids.schema import largest_regions
+from dred.domains.gridworld.wfc import Solver
+from dred.grids.paths import largest_regions
 
 # Mean navigable cells and shortest path of layouts from the reference's templates.
 TARGETS = {

@@ -12,9 +12,9 @@ from scipy.spatial.distance import jensenshannon
 
 from dred import CaveEscape, open_dataset
 from dred.core.playing import play_out
+from dred.domains.gridworld.tiles import SCHEMA, cropped, fault
 from dred.domains.minigrid.classic import KINDS, ClassicRecipe
 from dred.domains.minigrid.gym import CaveEscapeEnv
-from dred.domains.minigrid.tiles import SCHEMA, cropped, fault
 from dred.evaluation import information
 from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.information import mutual_information

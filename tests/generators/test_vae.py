@@ -14,7 +14,7 @@ from helpers import ROOM, config, in_child
 from dred import Levels
 from dred.config.jobs import compose
 from dred.config.workspace import Workspace
-from dred.domains.minigrid.tiles import fault
+from dred.domains.gridworld.tiles import fault
 from dred.generators.interpolation import Interpolator, interpolate
 from dred.generators.vae.storage import make_vae
 from dred.training import pretraining

@@ -8,7 +8,7 @@ import pytest
 from helpers import assert_same_run
 
 import dred as api
-from dred.domains.minigrid.tiles import OPEN
+from dred.domains.gridworld.tiles import OPEN
 from dred.grids.actions import DEEDS
 from dred.instructions import synthetic
 from dred.instructions.clips import Clips, split_by_game, stacked

@@ -23,8 +23,8 @@ from dred.domains.frozen_lake.parsing import find_maps
 from dred.domains.frozen_lake.simulator import CLOCK, LakeSimulator, X, Y
 from dred.domains.frozen_lake.tasks import read_tasks, task_levels
 from dred.grids.edits import edit, scatter
-from dred.grids.schema import GridSchema
 from dred.grids.text import checked_codes, checked_levels, write_grids
+from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
 from dred.support.random import uniforms
 from dred.support.types import Array, Config, Count, Fraction, Natural, Seed, State
@@ -40,7 +40,7 @@ class FrozenLake:
     """Reach the goal within `max_steps` for a reward of 1. `shape` is that of the largest map."""
 
     name: ClassVar[str] = "frozen_lake"
-    grid: ClassVar[GridSchema] = maps.SCHEMA
+    grid: ClassVar[TileSet] = maps.SCHEMA
 
     slippery: bool = False
     max_steps: Count = 8

@@ -4,15 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dred.grids.schema import GridSchema
+from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
 from dred.support.types import Array
 
 OUTSIDE, FROZEN, HOLE, GOAL, START = range(5)
 CHARACTERS = " FHGS"
 MAX_SIDE = 64
-SCHEMA = GridSchema(
-    tiles={"hole": HOLE, "frozen": FROZEN}, floors=(FROZEN,), hints=(), start=START, goal=GOAL
+SCHEMA = TileSet(
+    tiles={"hole": HOLE, "frozen": FROZEN},
+    floors=(FROZEN,),
+    start=START,
+    goal=GOAL,
+    characters=CHARACTERS,
 )
 _TRIES = 2000
 Draw = Callable[[int, float, np.random.Generator], Array]

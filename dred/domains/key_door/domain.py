@@ -10,44 +10,27 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
+from dred.domains.gridworld import tiles
+from dred.domains.gridworld.domain import GridWorld
+from dred.domains.gridworld.tiles import EMPTY, GOAL, KEY, LOCKED, OPEN, START, WALL
+from dred.domains.gridworld.walls import count_walls, edit_walls
 from dred.domains.key_door.oracle import quickest
-from dred.domains.key_door.simulator import KeyDoorSimulator
-from dred.domains.maze.domain import Maze, maze_fault
-from dred.domains.minigrid import tiles
-from dred.domains.minigrid.simulator import DIRECTION, X, Y
-from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, OPEN, START, WALL
-from dred.grids import actions as deeds
-from dred.grids.edits import editable_cells
-from dred.grids.schema import NEIGHBOURS, GridSchema, distances
+from dred.domains.key_door.simulator import KeyDoorSimulator, with_handling
+from dred.grids.paths import distances
+from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
-from dred.support.jit import kernel
 from dred.support.types import Array, State
 
-SCHEMA = GridSchema(
+SCHEMA = TileSet(
     {"wall": WALL, "empty": EMPTY, "key": KEY, "door": LOCKED},
-    (EMPTY, KEY, LOCKED),
-    (),
-    START,
-    GOAL,
-    WALL,
-    (KEY, LOCKED),
+    floors=(EMPTY, KEY, LOCKED),
+    start=START,
+    goal=GOAL,
+    frame=WALL,
+    singles=(KEY, LOCKED),
+    characters=tiles.CHARACTERS + "KD",
 )
 _YELLOW = 4
-
-
-@kernel
-def _handled(
-    then: Array, now: Array, agents: Array, held: Array, holds: Array, moves: Array
-) -> Array:
-    """`moves`, with what each agent did to the key, or to the door that it faced."""
-    for i in range(len(agents)):
-        dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
-        y, x = agents[i, Y] + dy, agents[i, X] + dx
-        if held[i] != holds[i]:
-            moves[i] = deeds.TAKE if holds[i] else deeds.DROP
-        elif then[i, y, x] != now[i, y, x]:
-            moves[i] = deeds.OPEN if now[i, y, x] == OPEN else deeds.SHUT
-    return moves
 
 
 def reachable(grids: Array, blocking: tuple[int, ...]) -> Array:
@@ -64,12 +47,11 @@ def place(grids: Array, code: int, allowed: Array, rng: np.random.Generator) -> 
 
 
 @dataclass(frozen=True)
-class KeyDoor(Maze):
+class KeyDoor(GridWorld):
     """A random level has `max_objects` walls drawn with replacement, then its four objects."""
 
     name: ClassVar[str] = "key_door"
-    grid: ClassVar[GridSchema] = SCHEMA
-    characters: ClassVar[str] = tiles.CHARACTERS + "KD"
+    grid: ClassVar[TileSet] = SCHEMA
     encoding: ClassVar[Array] = np.vstack(
         [
             tiles.ENCODING,
@@ -83,12 +65,12 @@ class KeyDoor(Maze):
     @cached_property
     def spaces(self) -> Spaces:
         symbols = (OPEN + 1,) * self.view_size**2 + (4,)
-        return replace(Maze(self.view_size).spaces, symbols=symbols, palette=self.encoding / 10)
+        return replace(super().spaces, symbols=symbols, palette=self.encoding / 10)
 
     def simulator(self, slots: int) -> KeyDoorSimulator:
         return KeyDoorSimulator(slots, *self.rules)
 
-    def _furnished(self, n: int, walls: int, rng: np.random.Generator) -> Levels:
+    def _random(self, n: int, walls: int, rng: np.random.Generator) -> Levels:
         shape = SCHEMA.interior_shape(self.shape)
         if (cells := shape[0] * shape[1]) < 4:
             raise DredError(f"a level of {self.shape} has no room for a key and a door")
@@ -99,14 +81,14 @@ class KeyDoor(Maze):
         return Levels.of(SCHEMA.framed(levels.reshape(n, *shape)))
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        return self._furnished(n, self.max_objects, rng)
+        return self._random(n, self.max_objects, rng)
 
     def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        return self._furnished(n, 0, rng)
+        return self._random(n, 0, rng)
 
     def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
         """A maze's edits; and the key and the door each move as often as the goal would."""
-        children = super().mutate(parents, edits, rng).data
+        children = edit_walls(parents.data, edits, rng)
         for code in (KEY, LOCKED):
             moves = rng.random((len(children), 1, 1)) > (2 / 3) ** edits
             place(children, code, (children == EMPTY) & moves, rng)
@@ -121,7 +103,7 @@ class KeyDoor(Maze):
         without = (reachable(grids, (LOCKED,)) & (grids == GOAL)).any((1, 2))
         return {
             "fewest_steps": steps,
-            "walls": ((grids == WALL) & editable_cells(SCHEMA, grids)).sum((1, 2)),
+            "walls": count_walls(grids),
             "needs_key": ((steps > 0) & ~without).astype(np.int64),
             "solvable": steps > 0,
         }
@@ -132,10 +114,4 @@ class KeyDoor(Maze):
     def actions_taken(self, before: State, after: State) -> Array:
         hands = before["carrying"], after["carrying"]
         moves = super().actions_taken(before, after)
-        return _handled(before["grids"], after["grids"], before["agents"], *hands, moves)
-
-    def fault(self, level: Array) -> tuple[int, str] | None:
-        for code, name in ((KEY, "key (K)"), (LOCKED, "door (D)")):
-            if len(rows := np.nonzero(level == code)[0]) > 1:
-                return int(rows[1]), f"the level has a second {name}"
-        return maze_fault(level)
+        return with_handling(before["grids"], after["grids"], before["agents"], *hands, moves)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from dred.domains.gridworld.simulator import DIRECTION, FORWARD, LEFT, RIGHT, X, Y
+from dred.domains.gridworld.tiles import CLOSED, GOAL, KEY, LOCKED, WALL
 from dred.domains.key_door.simulator import PICKUP, TOGGLE
-from dred.domains.minigrid.simulator import DIRECTION, FORWARD, LEFT, RIGHT, X, Y
-from dred.domains.minigrid.tiles import CLOSED, GOAL, KEY, LOCKED, WALL
-from dred.grids.schema import NEIGHBOURS
+from dred.grids.paths import NEIGHBOURS
 from dred.support.jit import kernel
 from dred.support.types import Array
 

@@ -4,16 +4,16 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.recipes import Quota
+from dred.domains.gridworld.recipe import LayoutRecipe
+from dred.domains.gridworld.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
 from dred.domains.key_door.domain import KeyDoor, place, reachable
 from dred.domains.maze.benchmark import fixed_mazes
-from dred.domains.minigrid.recipe import CaveRecipe
-from dred.domains.minigrid.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
 from dred.support.types import Array, Config, Natural
 
 Cell = tuple[int, int]
 
 
-class KeyDoorRecipe(CaveRecipe):
+class KeyDoorRecipe(LayoutRecipe):
     """A layout gets a door that shuts the goal off from the start, and a key on the start's side.
 
     Each is uniform over the cells that would do. A layout with no such cell is passed over.

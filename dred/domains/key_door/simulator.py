@@ -1,13 +1,15 @@
-"""The grid simulator, with hands."""
+"""The maze simulator, with a key to carry and a door to open."""
+
+from typing import Any
 
 import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Step
-from dred.domains.maze.domain import MazeSimulator
-from dred.domains.minigrid.simulator import DIRECTION, FORWARD, RUNNING, X, Y
-from dred.domains.minigrid.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
-from dred.grids.schema import NEIGHBOURS
+from dred.domains.gridworld.simulator import DIRECTION, FORWARD, RUNNING, MazeSimulator, X, Y
+from dred.domains.gridworld.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
+from dred.grids import actions as taken
+from dred.grids.paths import NEIGHBOURS
 from dred.support.jit import kernel
 from dred.support.types import Array
 
@@ -17,9 +19,9 @@ PICKUP, DROP, TOGGLE, WAIT = range(3, 7)
 class KeyDoorSimulator(MazeSimulator):
     """A key that is carried shows in the agent's own cell of the view."""
 
-    STATE = (*MazeSimulator.STATE, "carrying")  # type: ignore[assignment]
+    STATE = (*MazeSimulator.STATE, "carrying")
 
-    def __init__(self, slots: int, *rules: int | bool | None):
+    def __init__(self, slots: int, *rules: Any):
         super().__init__(slots, *rules)
         self.carrying = np.zeros(slots, bool)
 
@@ -59,3 +61,18 @@ def _handle(grids: Array, agents: Array, carrying: Array, actions: Array) -> Arr
         elif actions[i] == TOGGLE and (tile == CLOSED or (tile == LOCKED and carrying[i])):
             grids[i, y, x] = OPEN
     return allowed
+
+
+@kernel
+def with_handling(
+    then: Array, now: Array, agents: Array, held: Array, holds: Array, moves: Array
+) -> Array:
+    """`moves`, with what each agent did to the key, or to the door that it faced."""
+    for i in range(len(agents)):
+        dy, dx = NEIGHBOURS[agents[i, DIRECTION]]
+        y, x = agents[i, Y] + dy, agents[i, X] + dx
+        if held[i] != holds[i]:
+            moves[i] = taken.TAKE if holds[i] else taken.DROP
+        elif then[i, y, x] != now[i, y, x]:
+            moves[i] = taken.OPEN if now[i, y, x] == OPEN else taken.SHUT
+    return moves

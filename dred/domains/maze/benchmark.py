@@ -12,11 +12,11 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from dred.core.levels import Levels
 from dred.core.recipes import Quota, candidate_seeds
+from dred.domains.gridworld import mazes
+from dred.domains.gridworld.mazes import Rng
+from dred.domains.gridworld.recipe import LayoutRecipe
+from dred.domains.gridworld.tiles import EMPTY, GOAL, START, WALL, cropped
 from dred.domains.maze.domain import Maze
-from dred.domains.minigrid import classic
-from dred.domains.minigrid.classic import Rng
-from dred.domains.minigrid.recipe import CaveRecipe
-from dred.domains.minigrid.tiles import EMPTY, GOAL, START, WALL, cropped
 from dred.grids.text import stack_grids
 from dred.support.components import suggestion
 from dred.support.errors import DredError
@@ -66,18 +66,22 @@ class Task(NamedTuple):
 _FIXED = "SixteenRooms SixteenRoomsFewerDoors Labyrinth Labyrinth2 Maze Maze2 Maze3"
 TASKS = dict.fromkeys([*_FIXED.split(), "SmallCorridor", "LargeCorridor"], Task()) | {
     "PerfectMazeMedium": Task(partial(perfect_maze, 21)),
-    "SimpleCrossing": Task(classic.KINDS["simple_crossing"], 484, opaque=True),
-    "FourRooms": Task(classic.KINDS["four_rooms"], 100, direction="", opaque=True),
+    "SimpleCrossing": Task(
+        partial(mazes.converted, "MiniGrid-SimpleCrossingS11N5-v0"), 484, opaque=True
+    ),
+    "FourRooms": Task(
+        partial(mazes.converted, "MiniGrid-FourRooms-v0"), 100, direction="", opaque=True
+    ),
     "PerfectMazeLarge": Task(partial(perfect_maze, 51)),
     "PerfectMazeXL": Task(partial(perfect_maze, 101)),
     "LabyrinthFlipped": Task(direction="west"),
     # Ours, for tuning.
-    "dug_15": Task(partial(classic.perfect_maze, 15), direction=""),
-    "dug_21": Task(partial(classic.perfect_maze, 21), direction=""),
-    "dug_41": Task(partial(classic.perfect_maze, 41), direction=""),
-    "rooms": Task(classic.sixteen_rooms, direction=""),
-    "rings": Task(classic.labyrinth, direction=""),
-    "dead_ends": Task(classic.corridors, direction=""),
+    "dug_15": Task(partial(mazes.perfect_maze, 15), direction=""),
+    "dug_21": Task(partial(mazes.perfect_maze, 21), direction=""),
+    "dug_41": Task(partial(mazes.perfect_maze, 41), direction=""),
+    "rooms": Task(mazes.sixteen_rooms, direction=""),
+    "rings": Task(mazes.labyrinth, direction=""),
+    "dead_ends": Task(mazes.corridors, direction=""),
 }
 
 
@@ -118,13 +122,11 @@ class TaskRecipe:
         return dict(vars(self))
 
 
-class MazeRecipe(CaveRecipe):
+class MazeRecipe(LayoutRecipe):
     """Layouts from Wave Function Collapse, with a start and a goal."""
 
     domain_name = Maze.name
 
     def candidates(self, quota: Quota, start: int, stop: int) -> Levels:
         made = super().candidates(quota, start, stop)
-        return Levels(
-            made.data, made.ids, {"layout_id": made.info["layout_id"]} | Maze().metrics(made)
-        )
+        return made.with_info(**Maze().metrics(made))

@@ -11,9 +11,9 @@ from minigrid.core.world_object import Floor, Goal, Lava, Wall
 from minigrid.minigrid_env import MiniGridEnv
 
 from dred.core.levels import Levels
-from dred.domains.minigrid import tiles
+from dred.domains.gridworld import tiles
+from dred.domains.gridworld.simulator import step_limit
 from dred.domains.minigrid.domain import CaveEscape
-from dred.domains.minigrid.simulator import step_limit
 from dred.integrations.environments import DomainVectorEnv, levels_of
 from dred.support.errors import DredError
 

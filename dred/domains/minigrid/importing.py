@@ -11,7 +11,7 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.data.tables import open_array
-from dred.domains.minigrid.tiles import SCHEMA, check_size, fault, from_minigrid
+from dred.domains.gridworld.tiles import SCHEMA, check_size, fault, from_minigrid
 from dred.grids.text import checked_codes
 from dred.support.errors import DredError, first_line
 from dred.support.messages import warn

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, MOSS, PADDING, START, WALL
-from dred.grids.schema import flood
+from dred.domains.gridworld.tiles import EMPTY, GOAL, LAVA, MOSS, PADDING, START, WALL
+from dred.grids.paths import flood
 from dred.support.jit import float_kernel, kernel
 from dred.support.types import Array
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dred.grids.links import MOST_OBJECTS
-from dred.grids.schema import distances
+from dred.grids.paths import distances
 from dred.support.errors import DredError
 from dred.support.types import Array
 

@@ -12,7 +12,7 @@ from dred.generators.vae.anatomy import find_ground, find_objects
 from dred.generators.vae.base import MASKED, LevelVAE, draw, numbers
 from dred.grids.edits import editable_cells
 from dred.grids.links import LINKS, MOST_OBJECTS, links
-from dred.grids.schema import symmetries
+from dred.grids.symmetry import symmetries
 from dred.nn.raster import Raster
 from dred.nn.recurrent import as_array
 from dred.support.types import Array, Count, NonNegative

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from dred.core.protocols import Domain, Gridded, require
-from dred.grids.schema import random_symmetry
+from dred.grids.symmetry import random_symmetry
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -45,12 +45,17 @@ class LevelVAE(nn.Module, ABC):
 
 
 class GridVAE(LevelVAE):
+    """A VAE that decodes floors and obstacles, and then puts one goal and one start on floors."""
+
     def __init__(self, domain: Domain):
         super().__init__()
         gridded = require(domain, Gridded, "this VAE")
         self.schema = gridded.grid
         if self.schema.singles:
             raise DredError(f"this VAE cannot place the objects of {domain.name}: use vae=grid")
+        self.start_code = self.schema.code_of("start", "this VAE, unlike vae=grid,")
+        self.goal_code = self.schema.code_of("goal", "this VAE, unlike vae=grid,")
+        self.floor_code = self.schema.code_of("floor", "this VAE, unlike vae=grid,")
         self.height, self.width = self.schema.interior_shape(gridded.shape)
         self.cells = self.height * self.width
         self.terrain = np.array(list(self.schema.tiles.values()), np.uint8)

@@ -70,7 +70,7 @@ class GraphVAE(GridVAE):
     def loss(self, levels: Array, z: Tensor, kl: Tensor) -> Tensor:
         classes = node_classes(self.schema, self.schema.interior(levels))
         codes = np.array(self.schema.codes)[classes]
-        blocked, is_goal = ~self.schema.navigable(codes), codes == self.schema.goal
+        blocked, is_goal = ~self.schema.navigable(codes), codes == self.goal_code
         tiles, goal, start = self._logits(z)
         tile_loss = F.cross_entropy(tiles, self.tensor(self.targets[classes].transpose(0, 2, 1)))
         goal_loss = F.cross_entropy(
@@ -78,7 +78,7 @@ class GraphVAE(GridVAE):
         )
         start_loss = F.cross_entropy(
             start.masked_fill(self.tensor(blocked | is_goal), MASKED),
-            self.tensor((codes == self.schema.start).argmax(1)),
+            self.tensor((codes == self.start_code).argmax(1)),
         )
         return (
             self.tile_weight * tile_loss
@@ -96,7 +96,7 @@ class GraphVAE(GridVAE):
             True  # room for goal and start
         )
         grids = self.draw_terrain(tiles, navigable, rng)
-        for logits, code in ((goal, self.schema.goal), (start, self.schema.start)):
+        for logits, code in ((goal, self.goal_code), (start, self.start_code)):
             cells = draw(logits, navigable, rng)
             grids[rows, cells], navigable[rows, cells] = code, False
         return self.schema.framed(grids.reshape(-1, self.width, self.height).transpose(0, 2, 1))

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from dred.core.protocols import Domain
 from dred.generators.vae.base import MASKED, GridVAE, draw, numbers
-from dred.grids.schema import largest_regions
+from dred.grids.paths import largest_regions
 from dred.support.jit import kernel
 from dred.support.types import Array, Count, NonNegative
 
@@ -82,7 +82,7 @@ class StagedVAE(GridVAE):
     def loss(self, levels: Array, z: Tensor, kl: Tensor) -> Tensor:
         schema, interiors = self.schema, self.schema.unpadded(levels)
         codes = interiors.reshape(len(levels), -1)
-        navigable, is_goal = schema.navigable(codes), codes == schema.goal
+        navigable, is_goal = schema.navigable(codes), codes == self.goal_code
         layout, goal, style = self._plan(z)
         tiles, start = self._hints(interiors, style)
 
@@ -98,7 +98,7 @@ class StagedVAE(GridVAE):
             )
             + choice(goal, navigable, is_goal.argmax(1))
             + choice(tiles.transpose(1, 2), navigable[:, None] == self.is_floor[:, None], terrain)
-            + choice(start, navigable & ~is_goal, (codes == schema.start).argmax(1))
+            + choice(start, navigable & ~is_goal, (codes == self.start_code).argmax(1))
             + self.kl_weight * kl.sum()
         )
         return total / codes.size
@@ -110,14 +110,12 @@ class StagedVAE(GridVAE):
         navigable = largest_regions(numbers(layout).reshape(shape) > 0).reshape(len(z), -1)
         navigable[navigable.sum(1) < 2] = True  # no room for goal and start: an empty room instead
         goals = draw(numbers(goal), navigable, rng)
-        bare = np.where(navigable, schema.floors[0], self.terrain[~self.is_floor][0]).astype(
-            np.uint8
-        )
-        bare[rows, goals] = schema.goal
+        bare = np.where(navigable, np.uint8(self.floor_code), self.terrain[~self.is_floor][0])
+        bare[rows, goals] = self.goal_code
         tiles, start = map(numbers, self._hints(bare.reshape(shape), style))
         grids = self.draw_terrain(tiles, navigable, rng)
-        grids[rows, goals], navigable[rows, goals] = schema.goal, False
-        grids[rows, draw(start, navigable, rng)] = schema.start
+        grids[rows, goals], navigable[rows, goals] = self.goal_code, False
+        grids[rows, draw(start, navigable, rng)] = self.start_code
         return schema.framed(grids.reshape(shape))
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numba import types
 
-from dred.grids.schema import NEIGHBOURS
+from dred.grids.paths import NEIGHBOURS
 from dred.support.errors import DredError
 from dred.support.jit import intrinsic, kernel
 from dred.support.random import shuffle, uniform

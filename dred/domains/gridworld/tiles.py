@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dred.grids.schema import GridSchema
 from dred.grids.text import cropped as cropped
+from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -18,14 +18,16 @@ ENCODING = np.array(
 )
 """MiniGrid's (object, colour, state) for each code."""
 
-SCHEMA = GridSchema(
+SCHEMA = TileSet(
     tiles={"lava": LAVA, "moss": MOSS, "wall": WALL, "empty": EMPTY},
     floors=(EMPTY, MOSS),
     hints=(MOSS, LAVA),
     start=START,
     goal=GOAL,
     frame=WALL,
+    characters=CHARACTERS,
 )
+"""Every tile that `GridSimulator` knows. A world may have fewer, or add to them."""
 
 
 def check_size(height: int, width: int, place: str) -> None:
@@ -33,9 +35,13 @@ def check_size(height: int, width: int, place: str) -> None:
         raise DredError(f"{place}: {width} x {height} is past the limit of {MAX_SIDE} cells a side")
 
 
-def fault(level: Array) -> tuple[int, str] | None:
+def fault(level: Array, schema: TileSet = SCHEMA) -> tuple[int, str] | None:
     """The row and nature of the first thing that makes an unpadded level unplayable."""
-    if found := SCHEMA.fault(level):
+    codes = schema.codes
+    lacking = {name: code for name, code in (("moss", MOSS), ("lava", LAVA)) if code not in codes}
+    if lacking and len(rows := np.nonzero(np.isin(level, list(lacking.values())))[0]):
+        return int(rows[0]), f"a maze has no {' or '.join(lacking)}"
+    if found := schema.fault(level):
         return found
     gaps = level != WALL
     gaps[1:-1, 1:-1] = False

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from dred.domains.minigrid.tiles import EMPTY, GOAL, MOSS, SCHEMA, START
-from dred.grids.schema import flood, wall_distances
+from dred.domains.gridworld.tiles import EMPTY, GOAL, MOSS, SCHEMA, START
+from dred.grids.paths import flood, wall_distances
 from dred.support.jit import kernel
 from dred.support.random import below, shuffle, uniform
 from dred.support.types import Array, Fraction, Natural, Positive

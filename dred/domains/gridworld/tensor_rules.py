@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dred.domains.minigrid.simulator import (
+from dred.domains.gridworld.simulator import (
     DIRECTION,
     FORWARD,
     LEFT,
@@ -15,8 +15,8 @@ from dred.domains.minigrid.simulator import (
     X,
     Y,
 )
-from dred.domains.minigrid.tiles import EMPTY, GOAL, LAVA, PADDING, UNSEEN, WALL
-from dred.grids.schema import NEIGHBOURS
+from dred.domains.gridworld.tiles import EMPTY, GOAL, LAVA, PADDING, UNSEEN, WALL
+from dred.grids.paths import NEIGHBOURS
 
 
 class GridRules:

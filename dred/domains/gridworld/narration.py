@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from dred.core.narration import Narration, View
-from dred.domains.minigrid.simulator import DIRECTIONS
-from dred.domains.minigrid.tiles import GOAL, KEY, LOCKED
+from dred.domains.gridworld.simulator import DIRECTIONS
+from dred.domains.gridworld.tiles import GOAL, KEY, LOCKED
 from dred.support.types import Array
 
 MOVES = ("left", "right", "forward", "pickup", "drop", "toggle", "wait")

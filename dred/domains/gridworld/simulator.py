@@ -1,11 +1,13 @@
 """A batch of MiniGrid worlds in Numba. The rules are those of the `minigrid` package."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
 from dred.core.simulator import ArraySimulator
-from dred.domains.minigrid.tiles import (
+from dred.domains.gridworld.tiles import (
     CLOSED,
     EMPTY,
     GOAL,
@@ -16,7 +18,7 @@ from dred.domains.minigrid.tiles import (
     UNSEEN,
     WALL,
 )
-from dred.grids.schema import NEIGHBOURS
+from dred.grids.paths import NEIGHBOURS
 from dred.support.errors import DredError
 from dred.support.jit import kernel
 from dred.support.random import mix
@@ -39,7 +41,7 @@ class GridSimulator(ArraySimulator):
     A level's `direction` and `max_steps` columns, where it has them, replace the domain's rules.
     """
 
-    STATE = ("grids", "agents")
+    STATE: ClassVar[tuple[str, ...]] = ("grids", "agents")
 
     def __init__(
         self,
@@ -85,6 +87,26 @@ class GridSimulator(ArraySimulator):
         if actions.shape != (len(self.agents),):
             raise ValueError(f"expected {len(self.agents)} actions, got shape {actions.shape}")
         return Step(*_step(self.grids, self.agents, actions))
+
+
+class MazeSimulator(GridSimulator):
+    """A level whose `opaque` column is true has walls that hide what is behind them."""
+
+    STATE = (*GridSimulator.STATE, "opaque")
+
+    def __init__(self, slots: int, *rules: Any):
+        super().__init__(slots, *rules)
+        self.opaque = np.zeros(slots, bool)
+
+    def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
+        super().reset(slots, levels, seeds)
+        self.opaque[slots] = levels.info.get("opaque", False)
+
+    def observe(self) -> Array:
+        seen = super().observe()
+        if self.opaque.any():
+            occlude_views(seen, self.view_size, self.opaque)
+        return seen
 
 
 _step_limit = kernel(step_limit)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from dred.domains.minigrid.simulator import DIRECTION, X, Y
-from dred.domains.minigrid.tiles import KEY, START, cropped
-from dred.grids.schema import NEIGHBOURS
+from dred.domains.gridworld.simulator import DIRECTION, X, Y
+from dred.domains.gridworld.tiles import KEY, START, cropped
+from dred.grids.paths import NEIGHBOURS
 from dred.support.types import Array, State
 
 COLOURS = np.array(

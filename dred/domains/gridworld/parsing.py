@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.domains.minigrid import tiles
-from dred.domains.minigrid.simulator import DIRECTIONS
+from dred.domains.gridworld import tiles
+from dred.domains.gridworld.simulator import DIRECTIONS
 from dred.grids.text import checked_levels, read_grids
 from dred.support.errors import DredError
 from dred.support.messages import warn

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dred.domains.minigrid.simulator import DIRECTION, FORWARD, LEFT, RIGHT, X, Y
-from dred.domains.minigrid.tiles import GOAL, LAVA, WALL
-from dred.grids.schema import NEIGHBOURS
+from dred.domains.gridworld.simulator import DIRECTION, FORWARD, LEFT, RIGHT, X, Y
+from dred.domains.gridworld.tiles import GOAL, LAVA, WALL
+from dred.grids.paths import NEIGHBOURS
 from dred.support.jit import kernel
 from dred.support.types import Array
 

@@ -10,7 +10,7 @@ from PIL import Image
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from dred.domains.minigrid.wfc import Solver, Weighting
+from dred.domains.gridworld.wfc import Solver, Weighting
 from dred.grids.text import read_grids
 from dred.support.components import suggestion
 from dred.support.errors import DredError, first_line
