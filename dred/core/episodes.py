@@ -21,6 +21,8 @@ class Episodes:
         steps: environment steps taken by the call that returned these, unfinished episodes
             included.
         scores: [n], scores that a trainer worked out itself, or NaN where it did not.
+        judged: false if nothing says what solves a level, so that `solved` is only a guess.
+        firsts: [n], where episodes came in groups on one level, true at the first of each group.
     """
 
     level_ids: Array
@@ -30,6 +32,8 @@ class Episodes:
     signals: dict[str, Array] = field(default_factory=dict)
     steps: int = 0
     scores: Array | None = None
+    judged: bool = True
+    firsts: Array | None = None
 
     @classmethod
     def concatenate(cls, batches: Sequence[Episodes]) -> Episodes:
@@ -37,7 +41,6 @@ class Episodes:
         if not batches:
             return cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool))
         names = [name for name in batches[0].signals if all(name in b.signals for b in batches)]
-        scores = [np.full(len(b), np.nan) if b.scores is None else b.scores for b in batches]
         return cls(
             np.concatenate([batch.level_ids for batch in batches]),
             np.concatenate([batch.returns for batch in batches]),
@@ -45,7 +48,9 @@ class Episodes:
             np.concatenate([batch.solved for batch in batches]),
             {name: np.concatenate([batch.signals[name] for batch in batches]) for name in names},
             sum(batch.steps for batch in batches),
-            np.concatenate(scores) if any(b.scores is not None for b in batches) else None,
+            _joined([batch.scores for batch in batches], batches, np.nan),
+            all(batch.judged for batch in batches),
+            _joined([batch.firsts for batch in batches], batches, True),
         )
 
     def __len__(self) -> int:
@@ -62,6 +67,8 @@ class Episodes:
             {name: signal[steps] for name, signal in self.signals.items()},
             int(self.lengths[chosen].sum()),
             None if self.scores is None else self.scores[chosen],
+            self.judged,
+            None if self.firsts is None else self.firsts[chosen],
         )
 
     def mean_over_steps(self, values: Array) -> Array:
@@ -82,3 +89,10 @@ class Episodes:
         found, played = np.full(len(levels), missing), np.isin(levels.ids, ids)
         found[played] = means[np.searchsorted(ids, levels.ids[played])]
         return found
+
+
+def _joined(parts: list[Array | None], batches: Sequence[Episodes], blank: float) -> Array | None:
+    if all(part is None for part in parts):
+        return None
+    pairs = zip(parts, batches, strict=True)
+    return np.concatenate([np.full(len(b), blank) if part is None else part for part, b in pairs])
