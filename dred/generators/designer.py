@@ -38,13 +38,16 @@ class GridDesigner:
     ):
         gridded = require(domain, Gridded, "a learned designer")
         self.schema = schema = gridded.grid
+        self.floor = schema.code_of("floor", "a learned designer")
+        self.start = schema.code_of("start", "a learned designer")
+        self.goal = schema.code_of("goal", "a learned designer")
         if schema.singles:
             raise DredError(
                 f"a designer cannot place the objects of {domain.name}: choose another method"
             )
         self.shape = schema.interior_shape(gridded.shape)
         self.cells = int(np.prod(self.shape))
-        self.tiles = np.array([code for code in schema.tiles.values() if code != schema.floors[0]])
+        self.tiles = np.array([code for code in schema.tiles.values() if code != self.floor])
         self.objects, self.noise = min(objects, self.cells - 2, 254), noise
         symbols = (
             (len(schema.codes),) * self.cells + (self.objects + 2,) + (_NOISE_SYMBOLS,) * noise
@@ -60,7 +63,7 @@ class GridDesigner:
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         schema = self.schema
-        grids = np.full((n, self.cells), schema.floors[0], np.uint8)
+        grids = np.full((n, self.cells), self.floor, np.uint8)
         noise = rng.integers(0, _NOISE_SYMBOLS, (n, self.noise), np.uint8)
         self.steps = []
         for ppo, steps in self.stages:
@@ -74,16 +77,16 @@ class GridDesigner:
         return Levels.of(schema.framed(grids.reshape(n, *self.shape)), origin="designer", depth=0)
 
     def _place(self, grids: Array, step: int, actions: Array, rng: np.random.Generator) -> None:
-        schema, rows = self.schema, np.arange(len(grids))
+        rows = np.arange(len(grids))
         cells, kinds = np.divmod(actions, len(self.tiles))
         present = grids[rows, cells]
         if step < self.objects:
-            grids[rows, cells] = np.where(present == schema.floors[0], self.tiles[kinds], present)
+            grids[rows, cells] = np.where(present == self.floor, self.tiles[kinds], present)
         elif step == self.objects:
-            grids[rows, cells] = schema.goal
+            grids[rows, cells] = self.goal
         else:
             elsewhere = (cells + rng.integers(1, self.cells, len(grids))) % self.cells
-            grids[rows, np.where(present == schema.goal, elsewhere, cells)] = schema.start
+            grids[rows, np.where(present == self.goal, elsewhere, cells)] = self.start
 
     def learn(self, rewards: Array, progress: float, rng: np.random.Generator) -> Stats:
         """The statistics are those of the last network, which places the start."""

@@ -51,11 +51,8 @@ class Interpolator:
     ):
         self.steered = steered
         self.vae, self.train_levels, self.points = vae, train_levels, points
-        self.polar, self.fixed_point, self.symmetries = (
-            interpolation == "polar",
-            fixed_point,
-            symmetries,
-        )
+        self.polar = interpolation == "polar"
+        self.fixed_point, self.symmetries = fixed_point, symmetries
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         if self.vae.samples_directly:
@@ -84,9 +81,7 @@ class Interpolator:
         return Levels.of(self.vae.decode(z, rng), origin="vae", depth=0)
 
     def _decode(self, mean: Tensor, std: Tensor, rng: np.random.Generator) -> Levels:
-        z = (
-            mean
-            if self.fixed_point
-            else mean + std * self.vae.tensor(rng.standard_normal(mean.shape, np.float32))
-        )
+        z = mean
+        if not self.fixed_point:
+            z = mean + std * self.vae.tensor(rng.standard_normal(mean.shape, np.float32))
         return Levels.of(self.vae.decode(z, rng), origin="vae", depth=0)

@@ -11,15 +11,19 @@ from dred.grids.tiles import TileSet
 from dred.support.types import Array
 
 _CELLS_AT_ONCE = 2**19
+_NOISE = 0.002  # a distance with a smaller share of the cells says nothing
 
 
 def tile_distance_table(schema: TileSet, grids: Array, weights: Array | None = None) -> Array:
-    """[terrain, distance]: the joint distribution of a cell's tile and path distance to the goal.
+    """[tiles, distance]: the joint distribution of a cell's tile and path distance to the goal.
 
-    Column 0 holds the cells that have no such distance. `weights` are the levels' probabilities.
+    Column 0 holds the cells that have no such distance, which in a game without a goal is all of
+    them. `weights` are the levels' probabilities.
     """
     interiors = schema.interior(grids)
-    classes, distances = schema.classes(interiors), np.maximum(schema.tile_distances(interiors), 0)
+    classes, distances = schema.classes(interiors), np.zeros(interiors.shape, np.int32)
+    if schema.goal is not None:
+        distances = np.maximum(schema.tile_distances(interiors), 0)
     counted = (classes < len(schema.tiles)) & (interiors != 0)
     mass = np.broadcast_to(1.0 if weights is None else weights[:, None, None], counted.shape)
     columns = int(distances.max()) + 1
@@ -45,9 +49,7 @@ def hint_curves(schema: TileSet, grids: Array) -> dict[str, Array]:
     for row, name in enumerate(schema.tiles):
         if codes[row] in schema.hints:
             kind = table[is_floor == is_floor[row]].sum(0)
-            seen = (kind > 0.002 * kind.sum()) & (
-                np.arange(len(kind)) > 0
-            )  # rarer distances are noise
+            seen = (kind > _NOISE * kind.sum()) & (np.arange(len(kind)) > 0)
             curves[name] = np.divide(table[row], kind, out=np.full(len(kind), np.nan), where=seen)
     return curves
 
@@ -58,9 +60,8 @@ def nearest_distance(grids: Array, known: Array) -> Array:
     step = max(1, _CELLS_AT_ONCE // cells)
 
     def one_hot(batch: Array) -> Array:
-        return (
-            (batch.reshape(len(batch), -1, 1) == values).reshape(len(batch), -1).astype(np.float32)
-        )
+        matches = batch.reshape(len(batch), -1, 1) == values
+        return np.asarray(matches.reshape(len(batch), -1), np.float32)
 
     best = np.zeros(len(grids))
     for mine, theirs in product(range(0, len(grids), step), range(0, len(known), step)):

@@ -64,10 +64,9 @@ class TileSet:
         for character in floors + singles + start + goal + wall:
             if character not in codes:
                 raise DredError(f"{character!r} has a role, but is not among {characters!r:.60}")
-        if max(len(start), len(goal), len(wall)) > 1 or (start and start == goal):
-            raise DredError(
-                "the start, the goal and the wall are one character each, all different"
-            )
+        ones = start + goal + wall
+        if max(len(start), len(goal), len(wall)) > 1 or len(set(ones)) < len(ones):
+            raise DredError("start, goal and wall take one character each, and not the same one")
         return cls(
             {name: code for name, code in codes.items() if name not in (start, goal)},
             floors=tuple(codes[character] for character in floors),

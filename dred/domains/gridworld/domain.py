@@ -35,8 +35,8 @@ from dred.support.types import Array, Count, Natural, State
 class GridWorld:
     """A world under MiniGrid's rules: an agent that turns, steps forward and sees a square ahead.
 
-    A subclass gives its `name`, and its tiles as `grid`. One with rules of its own also replaces
-    `simulator`, `best_actions` and `metrics`.
+    A subclass gives its `name`, and its tiles as `grid`, in the codes of `tiles`. One with rules
+    of its own also replaces `simulator`, `best_actions` and `metrics`.
 
     Attributes:
         actions: 7 as in MiniGrid, or only the 3 that do anything.
@@ -85,6 +85,10 @@ class GridWorld:
         return replace(self, shape=shape)
 
     def simulator(self, slots: int) -> GridSimulator:
+        if (self.grid.start, self.grid.goal) != (tiles.START, tiles.GOAL):
+            raise DredError(
+                f"{self.name} has other tile codes than {tiles.__name__}: give it its own simulator"
+            )
         return GridSimulator(slots, *self.rules)
 
     @property

@@ -8,7 +8,7 @@ from dred.support.errors import DredError
 from dred.support.types import Array
 
 PADDING, EMPTY, WALL, MOSS, LAVA, GOAL, START = range(7)
-KEY, LOCKED, CLOSED, OPEN = range(7, 11)  # of the key-and-door world, which shares the simulator
+KEY, LOCKED, CLOSED, OPEN = range(7, 11)  # of the key-and-door world, whose simulator adds them
 UNSEEN = PADDING
 CHARACTERS = " .#mLGS"
 MAX_SIDE = 255

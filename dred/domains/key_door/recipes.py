@@ -30,9 +30,8 @@ class KeyDoorRecipe(LayoutRecipe):
             trials = grid.repeat(len(cells), 0)
             trials[(np.arange(len(cells)), *cells.T)] = LOCKED
             inside = reachable(trials, (LOCKED,))
-            shut = ~(inside & (trials == GOAL)).any((1, 2)) & (inside & (trials == EMPTY)).any(
-                (1, 2)
-            )
+            has_goal, has_room = ((inside & (trials == code)).any((1, 2)) for code in (GOAL, EMPTY))
+            shut = has_room & ~has_goal
             if shut.any():
                 chosen = rng.choice(np.flatnonzero(shut))
                 grid[0] = trials[chosen]
@@ -54,9 +53,8 @@ def degen_levels() -> dict[str, Array]:
     mazes = {name: layouts[0].copy() for name, layouts in fixed_mazes().items()}
     mazes["SixteenRooms"][10, 11] = WALL
     rooms = _four_rooms([(4, 7), (7, 11)], (2, 2), (12, 2))
-    plans: dict[
-        str, tuple[Array, Cell, Cell]
-    ] = {  # the layout, then the key's and the door's (x, y)
+    # The layout, then the key's and the door's (x, y).
+    plans: dict[str, tuple[Array, Cell, Cell]] = {
         "SixteenRooms_Key": (mazes["SixteenRooms"], (13, 1), (10, 12)),
         "SixteenRooms2_Key": (mazes["SixteenRoomsFewerDoors"], (1, 13), (10, 12)),
         "StandardMaze_Key": (mazes["Maze"], (13, 9), (5, 2)),

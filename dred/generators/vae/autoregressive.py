@@ -1,4 +1,4 @@
-"""A VAE for any grid, which is told no rule of its world."""
+"""A VAE for any tile set. It is given no roles, only how cells are linked (`grids.links`)."""
 
 from typing import NamedTuple
 

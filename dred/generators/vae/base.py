@@ -53,9 +53,10 @@ class GridVAE(LevelVAE):
         self.schema = gridded.grid
         if self.schema.singles:
             raise DredError(f"this VAE cannot place the objects of {domain.name}: use vae=grid")
-        self.start_code = self.schema.code_of("start", "this VAE, unlike vae=grid,")
-        self.goal_code = self.schema.code_of("goal", "this VAE, unlike vae=grid,")
-        self.floor_code = self.schema.code_of("floor", "this VAE, unlike vae=grid,")
+        user = "this VAE, unlike vae=grid,"
+        self.start_code = self.schema.code_of("start", user)
+        self.goal_code = self.schema.code_of("goal", user)
+        self.floor_code = self.schema.code_of("floor", user)
         self.height, self.width = self.schema.interior_shape(gridded.shape)
         self.cells = self.height * self.width
         self.terrain = np.array(list(self.schema.tiles.values()), np.uint8)

@@ -34,11 +34,8 @@ class GraphVAE(GridVAE):
     ):
         super().__init__(domain)
         self.latent = latent
-        self.tile_weight, self.position_weight, self.kl_weight = (
-            tile_weight,
-            position_weight,
-            kl_weight,
-        )
+        self.tile_weight, self.position_weight = tile_weight, position_weight
+        self.kl_weight = kl_weight
         self.gin = GIN(len(self.schema.codes), graph_width, layers, backend)
         self.summary = _dense(self.cells * self.gin.outputs, hidden)
         self.mean, self.std = nn.Linear(hidden, latent), nn.Linear(hidden, latent)
@@ -92,9 +89,8 @@ class GraphVAE(GridVAE):
         tiles, rows = tiles.transpose(0, 2, 1), np.arange(len(z))
         chance = softmax(tiles, 2)[..., self.is_floor].sum(2)
         navigable = chance > 0.5
-        navigable[rows[:, None], np.argpartition(chance, -2, 1)[:, -2:]] = (
-            True  # room for goal and start
-        )
+        likeliest = np.argpartition(chance, -2, 1)[:, -2:]
+        navigable[rows[:, None], likeliest] = True  # room for the goal and the start
         grids = self.draw_terrain(tiles, navigable, rng)
         for logits, code in ((goal, self.goal_code), (start, self.start_code)):
             cells = draw(logits, navigable, rng)
