@@ -4,20 +4,22 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dred.support.errors import DredError, first_line
 from dred.support.files import read_text
+from dred.support.messages import warn
 from dred.support.types import Array
 
 MAX_ROWS = 1_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+MISSING = re.compile(r"|na|n/a|#n/a|<na>|nan|nat|null|[-?.]|#[a-z/0]+[!?]", re.IGNORECASE)
+"""How programs and people write that a cell has no value."""
 _MOST_TITLE_LINES = 50
 
 
@@ -34,7 +36,7 @@ def read_table(
 ) -> Table:
     """A Parquet or CSV file. `wanted` describes the header that `is_header` accepts.
 
-    Where a title could pass for a header, the `last` one before the first row counts.
+    With `last`, a title could pass for a header, and is told from it by the rows below.
     """
     if path.suffix.lower() == ".parquet":
         table = _parquet(path, is_header)
@@ -55,16 +57,26 @@ def _check_size(rows: int, path: Path) -> None:
 
 
 def _parquet(path: Path, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     try:
         _check_size(pq.read_metadata(path).num_rows, path)
-        frame = pq.read_table(path).to_pandas()
+        table = frame_table(pq.read_table(path).to_pandas(), str(path))
     except (pa.ArrowException, OSError) as error:
         raise DredError(f"cannot read {path}: {first_line(error)}") from error
-    frame = frame.reset_index(drop=frame.index.names == [None])
-    names = [str(name).strip() for name in frame.columns]
+    return table if is_header(table.names) else None
+
+
+def frame_table(frame: Any, source: str) -> Table:
+    """A DataFrame's cells. A named index is a column, and a missing value is empty."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
     rows = [list(map(str, row)) for row in frame.itertuples(index=False)]
-    places = [f"{path}, row {number + 1}" for number in range(len(rows))]
-    return Table(names, rows, places) if is_header(names) else None
+    for row, column in np.argwhere(frame.isna().to_numpy()):
+        rows[row][column] = ""
+    places = [f"{source}, row {number + 1}" for number in range(len(rows))]
+    return Table([str(name).strip() for name in frame.columns], rows, places)
 
 
 def _separators(text: str) -> list[str]:
@@ -75,7 +87,8 @@ def _separators(text: str) -> list[str]:
 
 def _records(text: str, separator: str, path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row that is not blank, with the place where it begins."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         place = f"{path}, line {reader.line_num + 1}"
         try:
@@ -87,7 +100,7 @@ def _records(text: str, separator: str, path: Path) -> Iterator[tuple[str, list[
         later = (line for cell in cells for line in cell.split("\n")[1:])
         if any(NUMBER.fullmatch(part) for line in later for part in line.split(separator)[:-1]):
             raise DredError(f"{place}: a quote here runs on over other rows")
-        if any(cells):
+        if any(cells) or lines[reader.line_num - 1].strip() == '""':  # a lone cell that is empty
             yield place, cells
 
 
@@ -99,25 +112,44 @@ def _csv(
     rough = ([cell.strip(' "\t') for cell in line.split(separator)] for line in top)
     if not any(map(is_header, rough)):
         return None
-    table = None
-    for place, cells in _records(text, separator, path):
-        if (table is None or (last and not table.rows and _is_title(table))) and is_header(cells):
-            table = Table(cells, [], [])
-        elif table is None:
-            if all(NUMBER.fullmatch(cell) for cell in cells[:2]) and len(cells) > 1:
-                raise DredError(f"{place} holds numbers, and is above the header")
-        elif any(cells[len(table.names) :]):
+    records = _records(text, separator, path)
+    first = list(islice(records, 2 * _MOST_TITLE_LINES))
+    headers = [number for number, (_, cells) in enumerate(first) if is_header(cells)]
+    start = (_below_titles(first, headers) if last else headers[0]) if headers else len(first)
+    for place, cells in first[:start]:
+        if all(NUMBER.fullmatch(cell) for cell in cells[:2]) and len(cells) > 1:
+            raise DredError(f"{place} holds numbers, and is above the header")
+    if not headers:
+        return None
+    table = Table(first[start][1], [], [])
+    width, repeated = len(table.names), [name.lower() for name in table.names]
+    for place, cells in chain(first[start + 1 :], records):
+        if any(cells[width:]):
             raise DredError(f"{place} has more cells than the header: is a decimal comma unquoted?")
-        elif [cell.lower() for cell in cells] != [name.lower() for name in table.names]:
-            table.rows.append((cells + [""] * len(table.names))[: len(table.names)])
+        if [cell.lower() for cell in cells] != repeated and (width == 1 or any(cells)):
+            table.rows.append((cells + [""] * width)[:width])
             table.places.append(place)
             _check_size(len(table.rows), path)
     return table
 
 
-def _is_title(table: Table) -> bool:
-    names = [name for name in table.names if name]
-    return len(names) == 1 or any(" " in name for name in names)
+def _below_titles(records: list[tuple[str, list[str]]], headers: list[int]) -> int:
+    """The header's position, among those of the `headers` that it could be."""
+    filled = [[cell for cell in cells if cell] for _, cells in records]
+    width = len(filled[-1]) if len(filled) < 3 else np.median([len(row) for row in filled[-9:]])
+    start = headers[0]
+    while start + 1 in headers:
+        here, below, rest = filled[start], filled[start + 1], filled[start + 2 :]
+        # Above rows of numbers a row of words is no level, unless it says that values are missing.
+        numeric = sum(any(map(NUMBER.fullmatch, row)) for row in rest) >= max(1, len(rest) / 2)
+        is_prose = len(here) == 1 or any(" " in cell for cell in here)
+        is_names = numeric and not any(map(MISSING.fullmatch, below))
+        if not is_prose or not (is_names or len(here) < min(width, len(below))):
+            break
+        if len(here) >= len(below) and not any(" " in cell for cell in here):
+            warn(f"{records[start][0]}: {here[0]} is taken for a title, and {below[0]} for a name")
+        start += 1
+    return start
 
 
 def open_array(path: Path) -> Array:

@@ -1,110 +1,263 @@
 """A user's table of levels, as columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from dred.data.dataset import MANIFEST, SPLITS, StoredDataset
-from dred.data.tables import MAX_ROWS, NUMBER, Table, read_table
+from dred.core.levels import Levels
+from dred.data.tables import MAX_ROWS, MISSING, NUMBER, Table, frame_table, read_table
+from dred.spaces.kinds import LARGEST_WHOLE, SWITCH, Choice, Kind, Real, Whole
 from dred.support.errors import DredError
 from dred.support.types import Array
 
 LABELS = ("split", "structure")
-_NAME = re.compile(r"[^\W\d][\w.]*")
-_ROW_NUMBERS = re.compile(r"(Unnamed: \d+)?")  # as pandas writes and then reads its index
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+NOTES = (*LABELS, "instruction")
+"""Columns that describe a level, and are no part of it."""
+MOST_CATEGORIES = 64
+_RESERVED = ("level", "level_id", "origin", "depth", "solvable")
+_NAME = re.compile(r"[^\W\d][^,;|\t]*")
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas writes and then reads its index
+_WHOLE = re.compile(r"[-+]?\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_DRESSED = re.compile(
+    r"[-+(]?[$€£¥] ?[-+]?\d[\d.,]*\)?|[-+]?\d[\d.,]*\s*[%‰°$€£¥].?|[-+]?\d*[.,]\d+\s*[^\W\d][\w/]*"
+    r"|[-+]?\d+\s[^\W\d][\w/]*|[-+]?\d{1,3}([\s'\u2019_.,]\d{3})+([.,]\d+)?|\u2212[\d.,]+|\([\d.,]+\)"
+)
+"""Numbers with a unit, a currency, grouped digits or an accountant's sign."""
+_WORDS = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
+_SWITCHES = _WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 
 
 def _is_header(cells: Sequence[str]) -> bool:
     return any(map(_NAME.fullmatch, cells)) and not any(map(NUMBER.fullmatch, cells))
 
 
+def plain(name: str) -> str:
+    """What is left of a name when its case and spacing do not count."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
 class Columns:
-    """Names are matched whatever their case. `source` names the table in messages."""
+    """Names are matched whatever their case and spacing. `source` names the table in messages."""
 
     def __init__(self, table: Any, unnamed: Sequence[str]):
         """An array has no names of its own, and gets `unnamed`."""
-        self.source = str(table) if isinstance(table, Path) else "levels"
-        if isinstance(table, Path) and (table / MANIFEST).is_file():
-            levels = StoredDataset(table).read()
-            numeric = levels.to_frame().select_dtypes("float")
-            table = numeric if len(numeric.columns) else {"seed": levels.data[:, 0]}
-        if isinstance(table, Path):
-            self._table = read_table(table, _is_header, "the names of its columns", last=True)
+        self.source = "levels"
+        self.stored: Levels | None = None
+        """The levels themselves, if the table is a dataset's folder."""
+        self._choices: dict[str, Choice] = {}
+        if isinstance(table, str | PathLike):
+            path = Path(table).expanduser()
+            self.source = str(path)
+            if path.is_dir():
+                self._table = _in_memory(self._unpack(path), unnamed)
+            else:
+                self._table = read_table(path, _is_header, "the names of its columns", last=True)
         else:
             self._table = _in_memory(table, unnamed)
-        names = [name for name in self._table.names if not _ROW_NUMBERS.fullmatch(name)]
-        self.names = [name.lower() if name.lower() in LABELS else name for name in names]
-        if repeated := [name for name in self.names if self.names.count(name) > 1]:
-            raise DredError(f"{self.source} has two columns called {repeated[0]}")
+        self._cells: dict[str, list[str]] = {}
         for column, name in enumerate(self._table.names):
-            if column and not name and any(row[column] for row in self._table.rows):
+            cells = [row[column].strip() for row in self._table.rows]
+            name = name.lower() if name.lower() in NOTES else name
+            if name in self._cells:
+                raise DredError(f"{self.source} has two columns called {name}")
+            if not _UNNAMED.fullmatch(name):
+                self._cells[name] = cells
+            elif column and any(cells) and not (name and all(map(str.isdigit, cells))):
                 raise DredError(f"{self.source}: column {column + 1} has values and no name")
+        self.names = list(self._cells)
+
+    def _unpack(self, folder: Path) -> dict[str, Any]:
+        """A dataset's parameters, from the `metrics` that were stored with its levels."""
+        from dred.data.dataset import StoredDataset
+
+        self.stored = levels = StoredDataset(folder).read()
+        table: dict[str, Any] = {}
+        categories: dict[str, list[str]] = {}
+        for name, column in levels.info.items():
+            if column.dtype == bool and "=" in name:
+                name, _, category = name.partition("=")
+                categories.setdefault(name, []).append(category)
+                table[name] = np.where(column, category, table.get(name, ""))
+            elif column.dtype.kind in "fb" and name != "solvable":
+                table[name] = column
+        self._choices = {name: Choice(*map(_typed, texts)) for name, texts in categories.items()}
+        return table or {"seed": levels.data[:, 0]}
 
     def find(self, name: str) -> str | None:
-        alike = [other for other in self.names if other.lower() == name.lower()]
+        alike = [other for other in self.names if plain(other) == plain(name)]
         return name if name in alike else alike[0] if alike else None
 
     def text(self, name: str) -> list[str]:
-        names = self._table.names
-        column = (
-            names.index(name) if name in names else [n.lower() for n in names].index(name.lower())
-        )
-        return [row[column] for row in self._table.rows]
+        if (found := self.find(name)) is None:
+            raise DredError(f"{self.source} has no column {name}: it has {', '.join(self.names)}")
+        return self._cells[found]
 
     def place(self, row: int) -> str:
         return self._table.places[row]
 
+    def refusal(self, name: str, row: int, reason: str) -> DredError:
+        return DredError(f"{self.place(row)}: {name} is {self.text(name)[row]!r:.40}, {reason}")
+
     def numbers(self, name: str, whole: bool = False) -> Array:
-        if self.find(name) is None:
-            raise DredError(f"{self.source} has no column {name}: it has {', '.join(self.names)}")
+        """[rows] float64, or int64 from 0 if `whole`."""
         cells = self.text(name)
-        pattern = re.compile(r"\+?\d{1,18}([.,]0)?") if whole else NUMBER
+        pattern = re.compile(r"\+?\d{1,19}([.,]0)?") if whole else NUMBER
         for row, cell in enumerate(cells):
             if not pattern.fullmatch(cell) or not np.isfinite(float(cell.replace(",", "."))):
                 kind = "a whole number from 0" if whole else "a number"
-                raise DredError(f"{self.place(row)}: {name} is {cell!r:.40}, and should be {kind}")
-        commas = [row for row, cell in enumerate(cells) if "," in cell]
-        dotted = any("." in cell for cell in cells)
-        if commas and (dotted or not self._has_decimal_commas()):
-            raise DredError(
-                f"{self.place(commas[0])}: in {cells[commas[0]]}, the comma may mark thousands or "
-                "decimals: write plain digits and a decimal point"
-            )
+                raise self.refusal(name, row, f"and should be {kind}")
+            if len(cell) > 15 and _WHOLE.fullmatch(digits := re.split("[.,]0$", cell)[0]):
+                if abs(int(digits)) > (2**63 - 1 if whole else LARGEST_WHOLE):
+                    raise self.refusal(name, row, "which is too large to be held exactly")
+        self._check_marks(cells)
         if whole:
             return np.array([int(re.split("[.,]", cell)[0]) for cell in cells], np.int64)
         return np.array([cell.replace(",", ".") for cell in cells], np.float64) + 0.0  # no -0.0
+
+    def _check_marks(self, cells: list[str]) -> None:
+        """Refuse a comma or a point that could mark either thousands or decimals."""
+        commas = [row for row, cell in enumerate(cells) if "," in cell]
+        points = [row for row, cell in enumerate(cells) if "." in cell]
+        if commas and (points or not self._has_decimal_commas()):
+            row, mark = commas[0], "comma"
+        elif points and all(_THOUSANDS.fullmatch(cells[row]) for row in points):
+            if not self._has_decimal_commas():
+                return
+            row, mark = points[0], "point"
+        else:
+            return
+        raise DredError(
+            f"{self.place(row)}: in {cells[row]}, the {mark} may mark thousands or decimals: "
+            "write plain digits, with one decimal mark throughout"
+        )
 
     def _has_decimal_commas(self) -> bool:
         """Whether some number's comma cannot be a thousands mark."""
         cells = (cell for row in self._table.rows for cell in row if "," in cell)
         return any(NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
 
+    def categories(self, name: str, choice: Choice) -> Array:
+        """[rows] float64: each cell's position among the categories."""
+        cells = self.text(name)
+        exact = {str(value): number for number, value in enumerate(choice.values)}
+        loose: dict[Any, int] = {_loose(text): number for text, number in exact.items()}
+        if choice.is_switch:
+            loose = {**_SWITCHES, 0: 0, 1: 1}  # type: ignore[dict-item]
+        found = {cell: exact.get(cell, loose.get(_loose(cell))) for cell in set(cells)}
+        for row, cell in enumerate(cells):
+            if found[cell] is None:
+                listed = "true or false" if choice.is_switch else f"one of {', '.join(exact):.80}"
+                raise self.refusal(name, row, f"and should be {listed}")
+        return np.array([found[cell] for cell in cells], np.float64)
+
     def is_text(self, name: str) -> bool:
-        return not any(map(NUMBER.fullmatch, self.text(name)))
+        return name not in self._choices and not any(map(NUMBER.fullmatch, self.text(name)))
+
+    def is_prose(self, name: str) -> bool:
+        """Whether a column is empty, or holds names or remarks rather than a few categories."""
+        cells = self.text(name)
+        if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
+            return False
+        count = len(set(cells))
+        return not any(cells) or count > MOST_CATEGORIES or count == len(cells) > 12
+
+    def kind(self, name: str) -> Kind:
+        """The kind that a column's cells imply, with their least and greatest values as bounds."""
+        cells = self.text(name)
+        if name in self._choices:
+            return self._choices[name]
+        if not self.is_text(name):
+            values = self.numbers(name)
+            if all(map(_WHOLE.fullmatch, cells)):
+                return Whole(int(values.min()), int(values.max()))
+            return Real(float(values.min()), float(values.max()))
+        if all(cell.lower() in _WORDS or MISSING.fullmatch(cell) for cell in set(cells)):
+            return SWITCH
+        for row, cell in enumerate(cells):
+            if _DRESSED.fullmatch(cell):
+                raise self.refusal(name, row, "and should be a plain number, or a declared Choice")
+        return self.choice(name)
+
+    def choice(self, name: str) -> Choice:
+        """A column's texts as categories, in alphabetical order."""
+        if name in self._choices:
+            return self._choices[name]
+        spellings: dict[str, str] = {}
+        for row, cell in enumerate(self.text(name)):
+            if MISSING.fullmatch(cell):
+                raise self.refusal(name, row, "which is a missing value: fill it in")
+            if (first := spellings.setdefault(cell.casefold(), cell)) != cell and len(cell) > 1:
+                raise self.refusal(name, row, f"and {first!r:.40} above: spell them alike")
+        return Choice(*sorted(set(self.text(name))))
 
     def splits(self) -> list[str]:
         splits = [cell.lower() for cell in self.text("split")]
         for row, split in enumerate(splits):
-            if split not in SPLITS:
-                raise DredError(
-                    f"{self.place(row)}: split is {split!r}, and should be train or test"
-                )
+            if split not in ("train", "test"):
+                raise self.refusal("split", row, "and should be train or test")
         return splits
+
+    def levels(self, data: Array, names: Collection[str]) -> tuple[Levels, list[str]]:
+        """The levels `data` [rows, ...], which the columns `names` gave, and warnings about them.
+
+        The other columns travel with them as text.
+        """
+        levels = Levels.of(data)
+        if self.stored is not None:
+            if not np.array_equal(levels.ids, self.stored.ids):
+                raise DredError(
+                    f"{self.source} holds levels of other parameters, or in other order"
+                )
+            return self.stored, []
+        used = set(map(self.find, names))
+        others = [name for name in self.names if name not in used]
+        info = {f"{name}_" if name in _RESERVED else name: self.text(name) for name in others}
+        info |= {"split": self.splits()} if "split" in others else {}
+        levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
+        notes = []
+        if unset := [name for name in others if name not in NOTES and any(self.text(name))]:
+            notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
+        if renamed := [name for name in others if name in _RESERVED]:
+            notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")
+        trained = levels.ids[levels.column("split", "train") == "train"]
+        if repeats := len(trained) - len(np.unique(trained)):
+            notes.append(
+                f"{repeats:,} of {len(trained):,} rows repeat another's {', '.join(names):.60}: "
+                "equal rows are one level, which is replayed no more often for that"
+            )
+        return levels, [f"{self.source}: {note}" for note in notes]
+
+
+def _typed(text: str) -> Any:
+    if _WHOLE.fullmatch(text) and str(int(text)) == text:
+        return int(text)
+    return float(text) if re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text) else text
+
+
+def _loose(text: str) -> Any:
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else text.casefold()
 
 
 def _in_memory(table: Any, unnamed: Sequence[str]) -> Table:
+    import pandas as pd
+
     try:
-        named = isinstance(table, pd.DataFrame | dict)
-        frame = pd.DataFrame(table) if named else pd.DataFrame(np.asarray(table), columns=unnamed)
+        if isinstance(table, pd.Series) and table.name is not None and len(unnamed) != 1:
+            table = table.to_frame()
+        is_records = isinstance(table, list | tuple) and table and isinstance(table[0], Mapping)
+        if is_records or isinstance(table, pd.DataFrame | Mapping):
+            frame = pd.DataFrame(table)
+        else:  # as objects, or one float would round a list's large whole numbers
+            rows = np.asarray(table, object if isinstance(table, list | tuple) else None)
+            frame = pd.DataFrame(rows) if rows.dtype.names else pd.DataFrame(rows, columns=unnamed)
     except (TypeError, ValueError):
-        raise DredError(f"levels should be a table with the columns {', '.join(unnamed)}") from None
+        wanted = f"the columns {', '.join(unnamed)}" if unnamed else "named columns"
+        raise DredError(f"levels should be a table with {wanted}") from None
     if not 0 < len(frame) <= MAX_ROWS:
         raise DredError(f"levels has {len(frame):,} rows, and should have 1 to {MAX_ROWS:,}")
-    rows = [list(map(str, row)) for row in frame.itertuples(index=False)]
-    places = [f"levels, row {number + 1}" for number in range(len(rows))]
-    return Table([str(name).strip() for name in frame.columns], rows, places)
+    return frame_table(frame, "levels")

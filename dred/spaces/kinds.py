@@ -1,0 +1,143 @@
+"""The kinds of parameter. A level holds one float64 for each: its value, or a category's number."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dred.support.errors import DredError
+
+LARGEST_WHOLE = 2**53
+"""Beyond it, float64 cannot tell neighbouring whole numbers apart."""
+_FORMS = "give its lowest and its highest value, or a Log, a Choice, a range or bool"
+
+
+@dataclass(frozen=True)
+class Real:
+    """Any number from `low` to `high`."""
+
+    low: float
+    high: float
+
+    def value(self, number: float) -> Any:
+        return number
+
+    def spelling(self) -> Any:
+        """As a config writes it."""
+        return [float(self.low), float(self.high)]
+
+
+@dataclass(frozen=True)
+class Log(Real):
+    """A number from `low` to `high`, with each order of magnitude as likely as any other."""
+
+    def __post_init__(self) -> None:
+        ends = _ends((self.low, self.high))
+        if ends is None or ends[0] <= 0:
+            raise DredError(f"Log({self.low!r}, {self.high!r}) needs 0 < low <= high")
+
+    def spelling(self) -> Any:
+        return {"log": super().spelling()}
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Each `step`th whole number from `low` to `high`, both included."""
+
+    low: int
+    high: int
+    step: int = 1
+
+    def value(self, number: float) -> Any:
+        return round(number)
+
+    def spelling(self) -> Any:
+        return {"whole": [self.low, self.high, *[self.step] * (self.step > 1)]}
+
+
+class Choice:
+    """One of some categories, which have no order. Each is text, a number, a bool or None."""
+
+    low = 0
+
+    def __init__(self, *values: Any):
+        if len(values) == 1 and isinstance(values[0], list | tuple | range | np.ndarray):
+            values = tuple(values[0])
+        self.values = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
+        if not values or not all(isinstance(v, str | int | float | None) for v in self.values):
+            raise DredError(f"{self!r:.60} needs one or more categories, each text or a number")
+        if min(len(set(self.values)), len(set(map(str, self.values)))) < len(values):
+            raise DredError(f"{self!r:.60} names a category twice")
+        self.high = len(values) - 1
+
+    def value(self, number: float) -> Any:
+        return self.values[round(number)]
+
+    def spelling(self) -> Any:
+        return "bool" if self.is_switch else {"choice": list(self.values)}
+
+    @property
+    def is_switch(self) -> bool:
+        return len(self.values) == 2 and self.values[0] is False and self.values[1] is True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Choice) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(self.values)
+
+    def __repr__(self) -> str:
+        return f"Choice({', '.join(map(repr, self.values))})"
+
+
+Kind = Real | Whole | Choice
+SWITCH = Choice(False, True)
+
+
+def kind_of(name: str, given: Any) -> Kind | None:
+    """The kind that Python code or a config means by `given`. None leaves it to a table."""
+    if given is None or isinstance(given, Kind):
+        return given
+    if given is bool or (isinstance(given, str) and given == "bool"):
+        return SWITCH
+    if isinstance(given, range) and given:
+        kind = _whole([*sorted((given[0], given[-1])), abs(given.step)])
+    elif isinstance(given, Mapping) and len(given) == 1:
+        kind = _spelled(*next(iter(given.items())))
+    else:
+        kind = Real(*ends) if (ends := _ends(given)) else None
+    if kind is None:
+        raise DredError(f"bad value {name}={' '.join(str(given).split()):.60}: {_FORMS}")
+    return kind
+
+
+def _spelled(word: str, values: Any) -> Kind | None:
+    if word == "log" and (ends := _ends(values)):
+        return Log(*ends)
+    if word == "choice" and isinstance(values, list | tuple):
+        return Choice(values)
+    return _whole(values) if word == "whole" and isinstance(values, list | tuple) else None
+
+
+def _whole(numbers: Any) -> Kind | None:
+    if len(numbers) not in (2, 3) or any(type(number) is not int for number in numbers):
+        return None
+    low, high, step = (*numbers, 1)[:3]
+    if step < 1 or not -LARGEST_WHOLE <= low <= high <= LARGEST_WHOLE:
+        return None
+    return Whole(low, high - (high - low) % step, step)
+
+
+def _ends(given: Any) -> tuple[float, float] | None:
+    try:
+        ends = np.asarray(given)
+    except ValueError:
+        return None
+    if ends.shape != (2,) or ends.dtype.kind not in "iuf":
+        return None
+    low, high = map(float, ends)
+    return (low, high) if 0 <= high - low < math.inf else None

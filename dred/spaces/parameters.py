@@ -1,0 +1,297 @@
+"""Levels that are named parameters: numbers, whole numbers, categories and switches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.spaces.columns import NOTES, Columns
+from dred.spaces.kinds import Choice, Kind, Log, Real, Whole, kind_of
+from dred.spaces.tabular import RowSpace
+from dred.spaces.vectors import nudged
+from dred.support.errors import DredError
+from dred.support.types import Array, State
+
+if TYPE_CHECKING:
+    from dred.core.protocols import LevelGenerator
+
+__all__ = ["Choice", "Log", "Parameters", "Unavailable"]
+
+
+class Unavailable(DredError, AttributeError):
+    """An ability that this space lacks. A protocol's check takes it for a missing attribute."""
+
+
+class _Axes(NamedTuple):
+    """Each [parameters]. A `step` of 0 is a continuous parameter's."""
+
+    low: Array
+    high: Array
+    step: Array
+    log: Array
+
+    def warp(self, vectors: Array) -> Array:
+        """To the scale on which random levels are uniform."""
+        return np.where(self.log, np.log(np.where(self.log, vectors, 1)), vectors)
+
+    def unwarp(self, vectors: Array) -> Array:
+        return np.where(self.log, np.exp(np.where(self.log, vectors, 0)), vectors)
+
+    @property
+    def reach(self) -> Array:
+        """[2, parameters], warped. Half a step wider than the bounds, for the ends' fair share."""
+        half = np.minimum(self.step / 2, np.where(self.log, self.low / 2, np.inf))
+        return self.warp(np.stack([self.low - half, self.high + half]))
+
+
+class Parameters(RowSpace):
+    """Levels are float64 [n, parameters], in the user's units, with a category as its position.
+
+    Args:
+        parameters: each name's kind: `(low, high)`, `Log(low, high)`, a `range` of whole numbers,
+            `Choice(...)` or `bool`. A table of levels supplies a kind that is None, and with no
+            names at all it supplies those too.
+        integers: those of the `(low, high)` and `Log` parameters that are rounded.
+        usual: the values that ACCEL starts near. By default the middle, or the first category.
+    """
+
+    name = "parameters"
+
+    def __init__(
+        self,
+        parameters: Mapping[str, Any] | Iterable[str] | None = None,
+        integers: Sequence[str] = (),
+        usual: Mapping[str, Any] | None = None,
+    ):
+        if isinstance(parameters, str):
+            parameters = [parameters]
+        if not isinstance(parameters, Mapping):
+            parameters = dict.fromkeys(() if parameters is None else parameters)
+        if not all(isinstance(name, str) and name for name in parameters):
+            raise DredError("parameters should be a dict by name, such as {'width': (0.5, 8)}")
+        self.kinds = {name: kind_of(name, given) for name, given in parameters.items()}
+        self.integers = (integers,) if isinstance(integers, str) else tuple(integers)
+        self.usual = dict(usual or {})
+        for name in self.integers:
+            kind = self.kinds.get(name)
+            if isinstance(kind, Choice) or (kind and np.ceil(kind.low) > kind.high):
+                raise DredError(f"{name} is in `integers`, and its values are not whole numbers")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.kinds)
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        """All kinds, once nothing is left for a table to supply."""
+        if not self.kinds:
+            raise Unavailable("these Parameters have no names: give them, or a table of levels")
+        if missing := [name for name, kind in self.kinds.items() if kind is None]:
+            raise Unavailable(f"{missing[0]} has no bounds: give them, or a table of levels")
+        self.check_integers()
+        return {name: kind for name, kind in self.kinds.items() if kind is not None}
+
+    def check_integers(self) -> None:
+        if unknown := [name for name in self.integers if name not in self.kinds]:
+            known = ", ".join(self.kinds) or "none"
+            raise DredError(f"`integers` names {unknown[0]}, and the parameters are {known}")
+
+    @cached_property
+    def _axes(self) -> _Axes:
+        rows = []
+        for name, kind in self._kinds.items():
+            step = kind.step if isinstance(kind, Whole) else 1
+            if isinstance(kind, Real) and name not in self.integers:
+                rows.append((kind.low, kind.high, 0, isinstance(kind, Log)))
+            else:
+                rows.append((np.ceil(kind.low), np.floor(kind.high), step, isinstance(kind, Log)))
+        low, high, steps, log = np.array(rows, np.float64).T
+        return _Axes(low, high, steps, log > 0)
+
+    @property
+    def bounds(self) -> Array:
+        """[2, parameters]."""
+        return np.stack(self._axes[:2])
+
+    @property
+    def ordered(self) -> Array:
+        return np.array([not isinstance(kind, Choice) for kind in self.kinds.values()], bool)
+
+    @property
+    def logarithmic(self) -> Array:
+        return np.array([isinstance(kind, Log) for kind in self.kinds.values()], bool)
+
+    def identity(self) -> State:
+        return {"space": self.name, "names": self.names, **self.settings()} | {
+            "integers": sorted(self.integers)
+        }
+
+    def settings(self) -> State:
+        spelled = {name: kind and kind.spelling() for name, kind in self.kinds.items()}
+        return {"parameters": spelled, "integers": list(self.integers)}
+
+    def values(self, level: Array) -> dict[str, Any]:
+        """One level [parameters], as Python's own numbers, bools and categories."""
+        return {
+            name: round(number) if name in self.integers else kind.value(number) if kind else number
+            for (name, kind), number in zip(self.kinds.items(), map(float, level), strict=True)
+        }
+
+    def items(self, levels: Levels) -> list[dict[str, Any]]:
+        return [self.values(level) for level in levels.data]
+
+    def _column(self, name: str, numbers: Array) -> Array:
+        kind = self.kinds[name]
+        if isinstance(kind, Choice):
+            return np.array(kind.values, bool if kind.is_switch else object)[numbers.astype(int)]
+        is_whole = isinstance(kind, Whole) or name in self.integers
+        return numbers.astype(np.int64) if is_whole and not (numbers % 1).any() else numbers
+
+    def _columns(self, levels: Levels) -> dict[str, Array]:
+        data = levels.data.reshape(len(levels), len(self.kinds))
+        return {name: self._column(name, data[:, i]) for i, name in enumerate(self.kinds)}
+
+    def features(self, levels: Levels) -> dict[str, Array]:
+        return {
+            name: column.astype(str).astype(object) if column.dtype == object else column
+            for name, column in self._columns(levels).items()
+        }
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        """The parameters, with a switch called `name=category` for each category.
+
+        Nothing tells whether a level can be solved, so all count.
+        """
+        columns = {}
+        for (name, kind), numbers in zip(self.kinds.items(), levels.data.T, strict=False):
+            if not isinstance(kind, Choice):
+                columns[name] = numbers
+            elif kind.is_switch:
+                columns[name] = numbers == 1
+            else:
+                columns |= {f"{name}={v}": numbers == i for i, v in enumerate(kind.values)}
+        return columns | {"solvable": np.ones(len(levels), bool)}
+
+    def legal(self, vectors: Array) -> Array:
+        """The nearest levels to `vectors` [n, parameters]: in bounds, and whole where need be."""
+        low, high, step, _ = self._axes
+        stride = np.maximum(step, 1)
+        offset = low % stride
+        rounded = np.rint((vectors - offset) / stride) * stride + offset
+        return np.clip(np.where(step > 0, rounded, vectors), low, high) + 0.0  # no -0.0
+
+    def check(self, levels: Levels, source: object = "levels") -> None:
+        """Refuse levels that are not this space's."""
+        if levels.shape != (len(self.kinds),) or levels.data.dtype.kind not in "biuf":
+            raise DredError(
+                f"{source}: these levels are {levels.data.dtype} of shape {levels.shape}, and "
+                f"should have a number for each of {', '.join(self.kinds) or 'no parameters'}"
+            )
+        if fault := self._fault(levels.data):
+            raise DredError(f"{source}, level {fault[0] + 1}: {fault[1]}")
+
+    def _fault(self, data: Array) -> tuple[int, str] | None:
+        """The first row that is no level, and why. Parameters with no bounds yet take any."""
+        for column, (name, kind) in zip(data.T, self.kinds.items(), strict=True):
+            if kind is None:
+                continue
+            # A float32 that is the nearest to a bound is on it.
+            ends = np.array([kind.low, kind.high], data.dtype if data.dtype.kind == "f" else float)
+            outside = ~((column >= ends[0]) & (column <= ends[1]))
+            if outside.any():
+                reason = f"outside {kind.low:g} to {kind.high:g}"
+                return int(outside.argmax()), f"{name} is {column[outside][0]:g}, {reason}"
+            if name in self.integers or not isinstance(kind, Real):
+                start, step = (kind.low, kind.step) if isinstance(kind, Whole) else (0, 1)
+                if (between := (column.astype(float) - start) % step != 0).any():
+                    reason = "and should be whole" + f", in steps of {step}" * (step > 1)
+                    return int(between.argmax()), f"{name} is {column[between][0]:g}, {reason}"
+        return None
+
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        drawn = rng.uniform(*self._axes.reach, (n, len(self.kinds)))
+        return Levels.of(self.legal(self._axes.unwarp(drawn)))
+
+    def to_unit(self, levels: Levels) -> Array:
+        low, high = self._axes.reach
+        data = self._axes.warp(levels.data.reshape(len(levels), len(low)))
+        return np.where(high > low, (data - low) / np.where(high > low, high - low, 1), 0.5)
+
+    def from_unit(self, points: Array) -> Levels:
+        low, high = self._axes.reach
+        return Levels.of(self.legal(self._axes.unwarp(low + np.clip(points, 0, 1) * (high - low))))
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """Near the usual values."""
+        centre = self._axes.unwarp(self._axes.warp(self.bounds).mean(0))
+        for i, (name, kind) in enumerate(self._kinds.items()):
+            usual = self.usual.get(name)
+            if isinstance(kind, Choice):
+                centre[i] = kind.values.index(usual) if usual in kind.values else 0
+            elif usual is not None:
+                centre[i] = usual
+        return self.mutate(Levels.of(np.tile(self.legal(centre), (n, 1))), len(centre), rng)
+
+    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
+        """Each edit nudges a number, by a step at least if it is a `range`, or swaps a category."""
+        axes, before = self._axes, parents.data.astype(np.float64)
+        warped = axes.warp(before)
+        moved = nudged(warped, axes.warp(self.bounds), edits, rng)
+        signs = np.sign(moved - warped)
+        after = self.legal(np.where(signs != 0, axes.unwarp(moved), before))
+        for i, kind in enumerate(self._kinds.values()):
+            edited = signs[:, i] != 0
+            if isinstance(kind, Choice) and kind.high:
+                other = before[:, i] + rng.integers(1, kind.high + 1, len(before))
+                after[edited, i] = other[edited] % (kind.high + 1)
+            elif isinstance(kind, Whole):
+                stuck, step = edited & (after[:, i] == before[:, i]), signs[:, i] * kind.step
+                fits = (before[:, i] + step >= kind.low) & (before[:, i] + step <= kind.high)
+                after[stuck, i] += np.where(fits, step, -step)[stuck]
+        return Levels.of(after)
+
+    def fit_generator(self, levels: Levels) -> LevelGenerator:
+        from dred.generators.mixture import MixtureGenerator, fit_mixture
+
+        self.check(levels)
+        rng = np.random.default_rng(0)
+        mixture = fit_mixture(levels.data, self.ordered, self.logarithmic, rng)
+        return MixtureGenerator(mixture, self.legal)
+
+    def adopt(self, table: Any, extend: bool = False) -> Parameters:
+        """This space, with what it was not told taken from the table. `extend` adds columns."""
+        columns = table if isinstance(table, Columns) else Columns(table, self.names)
+        kinds = dict(self.kinds)
+        if extend or not kinds:
+            used = {*NOTES, *map(columns.find, kinds)}
+            kinds |= {n: None for n in columns.names if n not in used and not columns.is_prose(n)}
+        if not kinds:
+            raise DredError(f"{columns.source} has no column of numbers, switches or categories")
+        kinds = {name: kind or columns.kind(name) for name, kind in kinds.items()}
+        space = Parameters(kinds, self.integers, self.usual)
+        space.check_integers()
+        space._keep(space.read_levels(columns))
+        if fault := space._fault(space.adopted.data):  # type: ignore[union-attr]
+            raise DredError(f"{columns.place(fault[0])}: {fault[1]}")
+        return space
+
+    def read_levels(self, table: Any) -> Levels:
+        """Other columns travel with the levels, as text."""
+        columns = table if isinstance(table, Columns) else Columns(table, self.names)
+        if not self.kinds:
+            raise DredError("these Parameters have no names: `adopt` the table first")
+        data = [
+            columns.categories(name, kind) if isinstance(kind, Choice) else columns.numbers(name)
+            for name, kind in self.kinds.items()
+        ]
+        return self._levels(columns, np.stack(data, 1), self.names)
+
+    def to_frame(self, levels: Levels) -> Any:
+        return self._frame(self._columns(levels), levels)
+
+    def __repr__(self) -> str:
+        return f"Parameters({self.settings()['parameters']})"
