@@ -32,13 +32,13 @@ _RENAMED = {
     **_each("teachers", "curriculum.teachers", "adversarial alp_gmm cycles random replay sfl"),
     "training.curriculum": "curriculum.lessons",
     "training.reports": "curriculum.reporting",
+    **_each("domains.minigrid", "domains.gridworld", "drawing narration oracle parsing placement"),
+    **_each("domains.minigrid", "domains.gridworld", "simulator structures tensor_rules tiles wfc"),
     "domains.gym.tables": "spaces.columns",
     "domains.gym_envs": "integrations.environments",
     "domains.gym_view": "domains.gym.view",
     "domains.vectors": "spaces.vectors",
-    "api.examinee": "evaluation.evaluator",
-    "api.exporting": "data.exporting",
-    "api.gathering": "reports.collecting",
+    "api.exporting": "reports.exporting",
     "api.origins": "evaluation.origins",
     "api.picturing": "reports.galleries",
     "api.playing": "cli.game",
@@ -46,7 +46,7 @@ _RENAMED = {
     "api.shaping": "instructions.training",
     "api.workspace": "config.workspace",
     "cli.catalog": "config.catalog",
-    "cli.exporting": "data.exporting",
+    "cli.exporting": "reports.exporting",
     "cli.train": "cli.commands",
     "cli.transfer": "cli.commands",
     "cli.workspace": "config.workspace",
@@ -54,13 +54,22 @@ _RENAMED = {
 """The old name is another name of the same module."""
 
 _SPLIT = {
+    "api.examinee": ["evaluation.evaluator", "config.evaluating", "config.catalog"],
+    "api.gathering": ["reports.collecting"],
     "cli.eval": ["cli.commands", "api.evaluation"],
     "cli.generate": ["cli.commands", "api.generation"],
     "cli.generators": ["cli.commands", "api.sampling"],
     "cli.report": ["cli.commands", "api.reporting"],
-    "cli.testing": ["evaluation.evaluator", "api.calls"],
+    "cli.testing": ["config.evaluating", "config.catalog", "support.failures"],
 }
 """The old module has the names of all its heirs."""
+
+_RENAMED_NAMES = {
+    "Examinee": "evaluator_of",
+    "Gathering": "Collector",
+    "chosen_exam": "eval_settings",
+}
+"""A module of `_SPLIT` that has the new name has the old one too."""
 
 _EMPTIED = ("nn.language", "rewards", "students.language", "teachers")
 
@@ -86,6 +95,7 @@ class _Finder(MetaPathFinder, Loader):
         for heir in _SPLIT.get(old, ()):
             names = vars(import_module(f"dred.{heir}"))
             vars(module).update({key: names[key] for key in names if not key.startswith("__")})
+            vars(module).update({k: names[v] for k, v in _RENAMED_NAMES.items() if v in names})
 
 
 def install() -> None:

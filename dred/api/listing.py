@@ -1,23 +1,14 @@
-"""A table of the runs in a folder."""
+"""Listing the runs in a folder."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from dred.api.calls import calling
-from dred.api.run import Run
+from dred.config.catalog import chosen_runs
 from dred.config.jobs import Job, compose
-from dred.data.runs import RunFolder, essential
-from dred.evaluation.evaluator import chosen_runs
-from dred.reports.results import telling_keys
-from dred.support.components import flatten
-from dred.support.errors import DredError
-from dred.support.files import is_locked
-from dred.support.messages import warn
-from dred.support.types import Config
-
-_FIRST = ["run", "state", "updates", "score", "solved"]
+from dred.reports.listing import run_table
+from dred.support.failures import calling
 
 
 def runs(*, overrides: Sequence[str] = (), **settings: Any) -> pd.DataFrame:
@@ -27,36 +18,4 @@ def runs(*, overrides: Sequence[str] = (), **settings: Any) -> pd.DataFrame:
 
 @calling()
 def runs_job(job: Job) -> pd.DataFrame:
-    rows, configs, stated = [], [], set()
-    for folder in chosen_runs(job.config):
-        try:
-            rows.append(_row(folder))
-            configs.append(flatten(essential(folder.config())))
-            stated |= set(folder.meta().get("stated", ()))
-        except DredError as error:
-            warn(str(error))
-            rows[len(configs) :] = [{"run": folder.name, "state": "damaged"}]
-            configs.append({})
-    whole = [config for config in configs if config]
-    first = ["method", "seed", *sorted(stated - {"updates"})]
-    keys = [key for key in dict.fromkeys(first) if len({str(c.get(key)) for c in whole}) > 1]
-    keys = [key for key in telling_keys(whole, keys) if key != "updates"]
-    shown = [{key: _text(config.get(key)) for key in keys} for config in configs]
-    table = pd.concat([pd.DataFrame(rows, columns=_FIRST), pd.DataFrame(shown)], axis=1)
-    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
-
-
-def _text(value: object) -> str:
-    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def _row(folder: RunFolder) -> Config:
-    latest = Run(folder).latest
-    state = "finished" if folder.finished else "running" if is_locked(folder.path) else "stopped"
-    return {
-        "run": folder.name,
-        "state": state,
-        "updates": f"{latest.get('update', 0):.0f}/{folder.config().get('updates')}",
-        "score": latest.get("held_out_return", float("nan")),
-        "solved": latest.get("held_out_solved", float("nan")),
-    }
+    return run_table(chosen_runs(job.config))

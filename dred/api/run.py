@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from dred.data.runs import RunFolder
+from dred.reports.listing import latest_values
 from dred.support.errors import DredError
 from dred.support.types import Config, Stats
 
@@ -57,9 +58,7 @@ class Run:
     @property
     def latest(self) -> Stats:
         """The last value in each column of the log."""
-        if not (self._folder.logs.exists() and self._folder.logs.stat().st_size):
-            return {}
-        return {name: float(v) for name, c in self.logs.items() for v in c.dropna().tail(1)}
+        return latest_values(self._folder)
 
     def agent(
         self, checkpoint: str = "model", greedy: bool = False, trust: Sequence[str] = ()

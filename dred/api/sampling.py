@@ -1,47 +1,34 @@
 """Fitting a generator, and drawing levels from one."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dred.api.calls import calling, split_domain
+from dred.api.calls import calling, has_world, split_domain
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
+from dred.config.sampling import SpaceParts, use_levels
 from dred.config.workspace import Workspace
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, LevelGenerator
-from dred.data.exporting import check_destination, write_levels
-from dred.evaluation.fidelity import fidelity
-from dred.evaluation.generated import measure_levels
+from dred.core.protocols import Domain
+from dred.core.spaces import LevelSpace, space_of
+from dred.evaluation.generated import generate_many
 from dred.generators.interpolation import Interpolator
 from dred.nn.devices import tuned
+from dred.reports.exporting import check_destination, write_levels
 from dred.support.components import checked
 from dred.support.errors import DredError
-from dred.support.files import refuse_existing, write_text
-from dred.support.folders import begins_with, publishing
-from dred.support.pictures import save_picture
-from dred.support.tables import csv_text
+from dred.support.files import refuse_existing
 from dred.support.types import Config, Count, Seed
 
+if TYPE_CHECKING:
+    from dred.reports.generators import GeneratorReport
+
 MAX_SAMPLES = 1_000_000
-_BATCH = 1536  # a multiple of the usual numbers of points on an interpolation
-
-
-def _requested(config: Config) -> tuple[int, np.random.Generator, bool]:
-    n = checked(config["n"], Count, "n")
-    if n > MAX_SAMPLES:
-        raise DredError(f"n={n:,} is past the limit of {MAX_SAMPLES:,} levels")
-    rng = np.random.default_rng(checked(config["seed"], Seed, "seed"))
-    return n, rng, checked(config["overwrite"], bool, "overwrite")
-
-
-def _generate(generator: LevelGenerator, n: int, rng: np.random.Generator) -> Levels:
-    return Levels.concatenate(
-        [generator.generate(min(_BATCH, n - start), rng) for start in range(0, n, _BATCH)]
-    )
 
 
 class Sampled(NamedTuple):
@@ -57,31 +44,68 @@ class Pretrained(NamedTuple):
     report: Path
 
 
+class _Request(NamedTuple):
+    n: int
+    rng: np.random.Generator
+    overwrite: bool
+
+
+def _request(config: Config) -> _Request:
+    n = checked(config["n"], Count, "n")
+    if n > MAX_SAMPLES:
+        raise DredError(f"n={n:,} is past the limit of {MAX_SAMPLES:,} levels")
+    rng = np.random.default_rng(checked(config["seed"], Seed, "seed"))
+    return _Request(n, rng, checked(config["overwrite"], bool, "overwrite"))
+
+
 def sample(
-    *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
+    *,
+    domain: Domain | LevelSpace | str | None = None,
+    levels: Any = None,
+    overrides: Sequence[str] = (),
+    **settings: Any,
 ) -> Levels:
-    """Levels from a generator, as `dred sample` makes them. It writes only to a given `out`."""
+    """Levels from a generator, as `dred sample` makes them. It writes only to a given `out`.
+
+    Args:
+        domain: a domain or its name, or a level space such as `Parameters`.
+        levels: those to learn from, in place of `dataset`: a path, a DataFrame or `Levels`.
+    """
     group, given = split_domain(domain)
     job = compose("sample", overrides, **group, **settings)
-    return sample_job(job, given, write="out" in job.typed).levels
+    if levels is not None and any(key.partition(".")[0] == "dataset" for key in job.stated):
+        raise DredError("give levels or dataset, not both")
+    return sample_job(job, given, write="out" in job.typed, levels=levels).levels
 
 
 @calling()
 @tuned()
-def sample_job(job: Job, domain: Domain | None = None, write: bool = True) -> Sampled:
-    config, workspace = job.config, Workspace(job.config, job.loader, domain)
-    n, rng, overwrite = _requested(config)
+def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = None) -> Sampled:
+    config, (n, rng, overwrite) = job.config, _request(job.config)
     out, report = path_of(config, "out"), config["report"] and path_of(config, "report")
+    inputs = [Path(levels).expanduser()] if isinstance(levels, str | PathLike) else []
+    workspace = Workspace(config, job.loader, domain) if has_world(domain) else None
     if write:
-        check_destination(out, n, overwrite, *workspace.inputs)
+        check_destination(out, n, overwrite, *inputs, *(workspace.inputs if workspace else ()))
     if report:
+        if workspace is None:
+            raise DredError(
+                f"report needs a domain that draws its levels, and {domain.name} has none"
+            )
         refuse_existing(report / "measures.csv", overwrite)
-    levels, measures = _generate(workspace.build("generator"), n, rng), None
-    if report:
-        measures = _report(report, workspace, {"samples": levels}, {"samples": (levels, 6)})
+    if workspace is None:
+        parts = SpaceParts.of(domain, levels)
+        domain, generator = parts.domain, parts.generator(job, rng)
+    else:
+        if levels is not None:
+            use_levels(workspace, levels)
+        generator = workspace.build("generator")
+        domain = workspace.domain
+    made, space = generate_many(generator, n, rng), space_of(domain)
+    measures = _reporter(workspace).of_samples(report, made) if report and workspace else None
     if write:
-        write_levels(out, workspace.domain, [levels], n)
-    return Sampled(levels, measures)
+        write_levels(out, domain, [made], n)
+    return Sampled(made.bound(space) if isinstance(space, LevelSpace) else made, measures)
 
 
 def pretrain(
@@ -95,7 +119,7 @@ def pretrain(
 @calling()
 @tuned()
 def pretrain_job(job: Job, domain: Domain | None = None) -> Pretrained:
-    n, rng, overwrite = _requested(job.config)
+    n, rng, overwrite = _request(job.config)
     workspace = Workspace(job.config, job.loader, domain)
     if workspace.vae_config["path"] is None:
         workspace.pretrain(overwrite)
@@ -104,56 +128,13 @@ def pretrain_job(job: Job, domain: Domain | None = None) -> Pretrained:
         raise DredError(
             "pretrain reports on generator=vae: for another, use `dred sample report=FOLDER`"
         )
-    training = workspace.train_levels
-    originals = training[rng.permutation(len(training))[:n]]
-    sets = {
-        "reconstructions": generator.reconstruct(originals, rng),
-        "interpolations": _generate(generator, n, rng),
-        "prior": generator.prior(n, rng),
-    }
-    if workspace.dataset.count("test"):
-        unseen = workspace.dataset.read("test")
-        unseen = unseen[rng.permutation(len(unseen))[:n]]
-        sets |= {
-            "test reconstructions": generator.reconstruct(unseen, rng),
-            "real test levels": unseen,
-        }
-    shown = min(8, len(originals))
-    pictures = {
-        "reconstructions": (
-            Levels.concatenate([originals[:shown], sets["reconstructions"][:shown]]),
-            shown,
-        ),
-        "interpolations": (sets["interpolations"], generator.points),
-        "prior": (sets["prior"], 8),
-    }
     assert workspace.vae_file is not None
     folder = workspace.local_vae.parent / f"{workspace.vae_file.stem}-report"
-    return Pretrained(workspace.vae_file, _report(folder, workspace, sets, pictures), folder)
+    measures = _reporter(workspace).of_vae(folder, generator, workspace.dataset, n, rng)
+    return Pretrained(workspace.vae_file, measures, folder)
 
 
-def _report(
-    folder: Path,
-    workspace: Workspace,
-    sets: dict[str, Levels],
-    pictures: dict[str, tuple[Levels, int]],
-) -> pd.DataFrame:
-    from dred.reports.levels import hints_picture, strips
+def _reporter(workspace: Workspace) -> "GeneratorReport":
+    from dred.reports.generators import GeneratorReport  # which loads Matplotlib and SciPy
 
-    domain, training, real = workspace.domain, workspace.train_levels, workspace.real_levels
-    table = pd.DataFrame(
-        [
-            {"levels": name, **measure_levels(domain, levels, training)}
-            | ({} if name == "real test levels" else fidelity(domain, levels, real, training))
-            for name, levels in sets.items()
-        ]
-    )
-    with publishing(
-        folder, lambda old: begins_with(old / "measures.csv", "levels,solvable")
-    ) as new:
-        write_text(new / "measures.csv", csv_text(table))
-        for name, (levels, across) in pictures.items():
-            save_picture(new / f"{name}.png", strips(domain, levels, across))
-        if picture := hints_picture(domain, {"training levels": training} | sets):
-            save_picture(new / "hints.png", picture)
-    return table
+    return GeneratorReport(workspace.domain, workspace.train_levels, workspace.real_levels)

@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -56,13 +55,8 @@ def show_job(
             raise DredError(f"bad value out={out}: end it in .png")
         refuse_input(out, Path(source).expanduser())
         refuse_existing(out, checked(config["overwrite"], bool, "overwrite"))
-    if levels is None and source in catalog.suites:
-        levels = catalog.levels(source)
-    elif levels is None:
-        dataset = catalog.find(source)
-        stride = dataset.count(split) // _MOST_PLOTTED + 1
-        parts = [batch[np.arange(0, len(batch), stride)] for batch in dataset.batches(split)]
-        levels = Levels.concatenate(parts) if parts else dataset.read(split)
+    if levels is None:
+        levels = catalog.levels_of(source, split, _MOST_PLOTTED)
     if not len(levels):
         raise DredError("there are no levels to show")
     check_levels(levels, catalog.domain, "the levels to show")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.api.calls import calling
 from dred.config.catalog import path_of
 from dred.config.jobs import Job
 from dred.config.workspace import Workspace
@@ -17,9 +16,10 @@ from dred.domains.gridworld.simulator import DIRECTION
 from dred.domains.gridworld.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
 from dred.evaluation.agents import Agent, baselines, load_agent
 from dred.evaluation.filming import trace
-from dred.evaluation.scoring import Exam
+from dred.evaluation.scoring import EvalSettings
 from dred.support.components import checked
 from dred.support.errors import DredError
+from dred.support.failures import calling
 from dred.support.files import refuse_existing, refuse_input, write_text
 from dred.support.types import Natural, Seed
 
@@ -33,13 +33,10 @@ class Board:
         config, catalog = job.config, Workspace(job.config, job.loader).catalog
         self.source, self.out = str(config["source"]), path_of(config, "out")
         self.overwrite = checked(config["overwrite"], bool, "overwrite")
-        self.exam = Exam(seed=checked(config["seed"], Seed, "seed"))
+        self.settings = EvalSettings(seed=checked(config["seed"], Seed, "seed"))
         for ability in (Narrated, Located):
             require(catalog.domain, ability, "dred play")
-        named = self.source in catalog.suites
-        self.levels = (
-            catalog.levels(self.source) if named else catalog.find(self.source).read("all")
-        )
+        self.levels = catalog.levels_of(self.source)
         self.domain = catalog.domain.sized(self.levels.shape)
         self.text = require(self.domain, Textual, "dred play")
         self.moves = require(self.domain, Narrated, "dred play").narration.moves
@@ -82,7 +79,7 @@ class Board:
     def restart(self) -> None:
         """Raises `DredError` if the edits have left no playable level."""
         self.level, self.world = self._parsed(self.position), self.domain.simulator(1)
-        self.world.reset(np.arange(1), self.level, self.exam.seeds(self.level, 0))
+        self.world.reset(np.arange(1), self.level, self.settings.seeds(self.level, 0))
         self.steps, self.over = 0, False
         self.note = (
             "" if self.domain.metrics(self.level)["solvable"][0] else "This level is unsolvable."
@@ -102,7 +99,7 @@ class Board:
     def agents_actions(self) -> list[int]:
         """Starts again, and gives the actions that the agent takes from there."""
         self.restart()
-        return trace(self.agent, self.level, self.exam).actions[:, 0].tolist()
+        return trace(self.agent, self.level, self.settings).actions[:, 0].tolist()
 
     def picture(self) -> tuple[list[list[str]], tuple[int, int]]:
         """The rows as they are in the episode, and the player's (y, x)."""

@@ -7,6 +7,7 @@ import html
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,10 @@ class Dataset(ABC):
         if not batches:
             raise DredError(f"{self.path} has no {split} levels: use another split or dataset")
         return Levels.concatenate(batches)
+
+    def held_out(self) -> Levels:
+        """The test split, or all the levels if there is none."""
+        return self.read("test" if self.count("test") else "all")
 
     @abstractmethod
     def batches(
@@ -188,11 +193,17 @@ def open_dataset(path: Path | str, domain: Domain) -> Dataset:
     if not path.exists():
         raise DredError(f"{path} does not exist: give a dataset folder or a text file of levels")
     if isinstance(domain, Tabular):
-        return LooseLevels(path, measured(domain.read_levels(path), domain, path))
+        return table_dataset(path, domain, path)
     if path.suffix.lower() in FOREIGN_SUFFIXES:
         raise DredError(f"{path} is not a text file of levels: convert it with `dred import` first")
     levels = require(domain, Textual, f"reading {path}").parse(read_text(path), str(path))
     return LooseLevels(path, measured(levels, domain, path))
+
+
+def table_dataset(table: Any, domain: Domain, name: Path | str) -> Dataset:
+    """The rows of a DataFrame, an array or a table's file."""
+    levels = require(domain, Tabular, "a table of levels").read_levels(table)
+    return LooseLevels(Path(name), measured(levels, domain, Path(name)))
 
 
 def measured(levels: Levels, domain: Domain, source: Path) -> Levels:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dred.core.hooks import DomainBound
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.core.recipes import Quota, Recipe
@@ -61,10 +62,9 @@ class Generation:
 
     def _place(self) -> Path:
         """`path`; or a sibling, if it holds this recipe under other settings of the domain."""
-        of_domain = getattr(self.recipe, "domain_keys", ())
-        if of_domain and (self.path / MANIFEST).is_file():
+        if isinstance(self.recipe, DomainBound) and (self.path / MANIFEST).is_file():
             changed = changed_keys(StoredDataset(self.path).recipe, self.description)
-            if changed and set(changed) <= set(of_domain):
+            if changed and set(changed) <= set(self.recipe.domain_keys):
                 return self.path.with_name(f"{self.path.name}-{fingerprint(self.description)[:8]}")
         return self.path
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.context import Context
+from dred.core.hooks import Importing, Reading
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
 from dred.data.runs import RunFolder
@@ -55,7 +56,8 @@ def stored_domain(
     config = run.config()["domain"]
     check_stored(config, "dred.domains", run.path)
     allowed = {*trust, *plugin_packages()}
-    for module in getattr(locate(config["_target_"]), "imports", lambda _: [])(config):
+    kind = locate(config["_target_"])
+    for module in kind.imports(config) if isinstance(kind, Importing) else ():
         if not any(f"{module}.".startswith(f"{name}.") for name in allowed):
             raise DredError(
                 f"{run.path} would import {module}, which is no plug-in: if that code is yours, "
@@ -81,7 +83,8 @@ def load_agent(
     playing = domain or stored_domain(run, trust=trust)
     config = run.config()["student"]
     check_stored(config, "dred.students", run.path)
-    for folder in getattr(locate(config["_target_"]), "reads", lambda _: [])(config):
+    kind = locate(config["_target_"])
+    for folder in kind.reads(config) if isinstance(kind, Reading) else ():
         if folder not in trust:
             raise DredError(
                 f"{run.path} would read {folder}: if that is yours, pass trust={folder}"

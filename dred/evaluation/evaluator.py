@@ -1,64 +1,69 @@
 """What `eval` and `report` share: a stored run, with its domain and the suites to test it on."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dred.config.catalog import Catalog, path_of, split_spec
-from dred.config.loader import Loader
-from dred.config.workspace import thread_count
 from dred.core.levels import Levels
+from dred.data.catalog import Catalog, Options, split_spec
 from dred.data.dataset import SPLITS, Dataset, warn_of_overlap
-from dred.data.runs import RunFolder, find_runs
+from dred.data.runs import RunFolder
 from dred.evaluation.agents import Agent, load_agent, stored_domain
 from dred.evaluation.information import agent_information
 from dred.evaluation.measures import agent_cvar, gaps
 from dred.evaluation.origins import stored_levels, trained_on, within
-from dred.evaluation.scoring import Exam
+from dred.evaluation.scoring import EvalSettings
+from dred.evaluation.suites import Suite, given_levels
 from dred.nn.devices import Device, choose_device
-from dred.support.components import checked, pick
 from dred.support.errors import DredError
 from dred.support.files import fingerprint
-from dred.support.types import Config, Fraction, Stats
+from dred.support.types import Config, Count, Fraction, Stats
 
 
-def chosen_runs(config: Config) -> list[RunFolder]:
-    xpid, prefix = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))
-    return find_runs(path_of(config, "base_path"), xpid, prefix)
+@dataclass(frozen=True)
+class RunOptions:
+    """How a stored run is opened for testing. `conf/testing.yaml` explains each."""
+
+    datasets_root: Path
+    greedy: bool
+    cvar_alpha: Fraction
+    deterministic_start_state: bool | None = None
+    max_steps: Count | None = None
+    dataset_path: Path | None = None
+    trust: list[str] = field(default_factory=list)
+    device: Device = "cpu"
+
+    @property
+    def rules(self) -> Config:
+        """The domain's settings that differ from training."""
+        rules = {
+            "deterministic_start_state": self.deterministic_start_state,
+            "max_steps": self.max_steps,
+        }
+        return {name: value for name, value in rules.items() if value is not None}
 
 
-def chosen_exam(config: Config) -> Exam:
-    return pick(Exam, config | {"threads": thread_count(config)})
-
-
-class Examinee:
-    """One run under the test settings of `config`. Runs given the same `catalogs` share suites."""
+class Evaluator:
+    """Tests one stored run. Runs that are given the same `catalogs` share their suites."""
 
     def __init__(
         self,
         run: RunFolder,
-        config: Config,
-        loader: Loader | None = None,
+        settings: EvalSettings,
+        options: RunOptions,
+        loader: Options,
         catalogs: dict[str, Catalog] | None = None,
     ):
-        self.run, self.config = run, run.config()
-        self.exam, loader = chosen_exam(config), loader or Loader()
-        self.greedy = checked(config["greedy"], bool, "greedy")
-        self.cvar_alpha = checked(config["cvar_alpha"], Fraction, "cvar_alpha")
-        self._given = checked(config.get("dataset_path"), Path | None, "dataset_path")
-        rules = ("deterministic_start_state", "max_steps")
-        changes = {key: config[key] for key in rules if config.get(key) is not None}
-        self._has_limit = "max_steps" in changes
-        self.trust = checked(config.get("trust", []), list[str], "trust")
-        self.device = choose_device(checked(config.get("device", "cpu"), Device, "device"))
-        self.domain = stored_domain(run, changes, self.trust)
-        self.domain_config = self.config["domain"] | changes
+        self.run, self.config, self.settings, self.options = run, run.config(), settings, options
+        self.device = choose_device(options.device)
+        self.domain = stored_domain(run, options.rules, options.trust)
+        self.domain_config = self.config["domain"] | options.rules
         listed = self.domain.name in loader.options("domain")
         self._ours = loader.option("domain", self.domain.name) if listed else {}
         suites = self._ours.get("suites", {}) | self.config.get("suites", {})
-        root = path_of(config, "datasets_root")
-        self.catalog = Catalog(root, self.domain, suites, self.exam.threads, loader)
+        self.catalog = Catalog(options.datasets_root, self.domain, suites, settings.threads, loader)
         if catalogs is not None:
             alike = fingerprint([self.domain_config, suites, run.meta()["shape"]])
             self.catalog = catalogs.setdefault(alike, self.catalog)
@@ -70,8 +75,8 @@ class Examinee:
         return [name for name in named if name in SPLITS or name in self.catalog.suites]
 
     def agent(self, checkpoint: str) -> Agent:
-        place = (self.exam.threads, self.device)
-        return load_agent(self.run, checkpoint, self.greedy, self.domain, self.trust, *place)
+        greedy, trust, threads = self.options.greedy, self.options.trust, self.settings.threads
+        return load_agent(self.run, checkpoint, greedy, self.domain, trust, threads, self.device)
 
     def label(self, suite: str) -> str:
         return self.catalog.label(suite, self._own(suite))
@@ -80,16 +85,26 @@ class Examinee:
         if suite not in self._levels:
             self._check_suite(split_spec(suite)[0])
             levels = self.catalog.levels(suite, self._own(suite))
-            self._levels[suite] = levels.with_info(max_steps=0) if self._has_limit else levels
+            limited = self.options.max_steps is not None  # in place of each level's own
+            self._levels[suite] = levels.with_info(max_steps=0) if limited else levels
         return self._levels[suite]
 
-    def warn_of_overlap(self, suite: str) -> None:
-        if "train" not in split_spec(suite) and len(self._trained.ids):
-            warn_of_overlap(self.label(suite), self.levels(suite).ids, self._trained.ids)
+    def suites(self, suites: dict[str, Suite]) -> dict[str, Levels]:
+        """Each one's levels by its label, after a warning of named ones that the run trained on."""
+        found = {}
+        for name, suite in suites.items():
+            if not isinstance(suite, str):
+                found[name] = given_levels(name, suite, self.domain)
+                continue
+            label, levels = self.label(suite), self.levels(suite)
+            found[label if name == suite else name] = levels
+            if "train" not in split_spec(suite):
+                warn_of_overlap(label, levels.ids, self._trained.ids)
+        return found
 
     @cached_property
     def _trained(self) -> Levels:
-        dataset = stored_levels(self.run, self.catalog, self._given)
+        dataset = stored_levels(self.run, self.catalog, self.options.dataset_path)
         return dataset.read("train") if dataset and dataset.count("train") else Levels.none()
 
     def _own(self, suite: str) -> Dataset | None:
@@ -111,15 +126,17 @@ class Examinee:
                     f"folder or in {self.catalog.root}: to use it, pass datasets={part}"
                 )
 
-    def gaps(self, agent: Agent, **options: Any) -> Stats:
-        return gaps(agent, self.levels("train"), self.levels("test"), self.exam, **options)
+    def gaps(self, agent: Agent, **choices: Any) -> Stats:
+        return gaps(agent, self.levels("train"), self.levels("test"), self.settings, **choices)
 
     def final_measures(self, agent: Agent, known: Mapping[int, float] | None = None) -> Stats:
         return {
-            "mutual_information": agent_information(agent, self.levels("train"), self.exam),
-            "cvar": agent_cvar(agent, self.levels("test"), self.exam, self.cvar_alpha, known),
+            "mutual_information": agent_information(agent, self.levels("train"), self.settings),
+            "cvar": agent_cvar(
+                agent, self.levels("test"), self.settings, self.options.cvar_alpha, known
+            ),
         }
 
     @cached_property
     def dataset(self) -> Dataset:
-        return trained_on(self.run, self.catalog, self._given)
+        return trained_on(self.run, self.catalog, self.options.dataset_path)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from dred.core.hooks import Transcribing
 from dred.core.levels import Levels
 from dred.core.playing import Moment, endings, play_out
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Exam
+from dred.evaluation.scoring import EvalSettings
 from dred.support.files import atomic
 from dred.support.types import Array, State
 
@@ -33,10 +34,19 @@ class Trace(NamedTuple):
     transcript: list[tuple[str, str]]
 
 
-def trace(agent: Agent, level: Levels, exam: Exam | None = None) -> Trace:
-    """The first episode that evaluation plays on a level, in full."""
-    level = level[:1]
-    seeds, simulator = (exam or Exam()).seeds(level, 0), agent.domain.simulator(1)
+def trace(
+    agent: Agent,
+    level: Levels,
+    settings: EvalSettings | None = None,
+    *,
+    exam: EvalSettings | None = None,
+) -> Trace:
+    """The first episode that evaluation plays on a level, in full.
+
+    `exam` is the released name of `settings`.
+    """
+    level, settings = level[:1], settings or exam or EvalSettings()
+    seeds, simulator = settings.seeds(level, 0), agent.domain.simulator(1)
     simulator.reset(np.arange(1), level, seeds)
     states = [{name: array[0] for name, array in simulator.state_dict().items()}]
     moments: list[Moment] = []
@@ -52,14 +62,14 @@ def trace(agent: Agent, level: Levels, exam: Exam | None = None) -> Trace:
     play_out(agent.domain, agent.policy, level, seeds, watch)
     steps, agents = [moment.outcome for moment in moments], agent.domain.spaces.agents
     rewards = [step.reward.repeat(agents) if step.shaped is None else step.shaped for step in steps]
-    tell = getattr(agent.policy, "transcript", None)
-    transcript = tell(moments[-1].memory[0]) if tell else []
+    policy, memory = agent.policy, moments[-1].memory
+    transcript = policy.transcript(memory[0]) if isinstance(policy, Transcribing) else []
     actions = np.stack([moment.actions for moment in moments])
     return Trace(states, actions, np.stack(rewards), outcome[0], transcript)
 
 
-def trail(agent: Agent, level: Levels, exam: Exam) -> list[State]:
-    return trace(agent, level, exam).states
+def trail(agent: Agent, level: Levels, settings: EvalSettings) -> list[State]:
+    return trace(agent, level, settings).states
 
 
 def _captioned(pixels: Array, text: str) -> Image.Image:
@@ -72,8 +82,8 @@ def _captioned(pixels: Array, text: str) -> Image.Image:
     return frame
 
 
-def save_gif(path: Path, agent: Agent, level: Levels, exam: Exam) -> Trace:
-    played = trace(agent, level, exam)
+def save_gif(path: Path, agent: Agent, level: Levels, settings: EvalSettings) -> Trace:
+    played = trace(agent, level, settings)
     states, steps = played.states, len(played.actions)
     shown = np.linspace(0, steps, min(steps + 1, _MOST_FRAMES)).round().astype(int)
     frames = (

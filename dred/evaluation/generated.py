@@ -1,9 +1,20 @@
-"""Measures of a generator's levels."""
+"""Drawing a generator's levels, and measuring them."""
+
+import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Gridded
+from dred.core.protocols import Domain, Gridded, LevelGenerator
 from dred.grids.stats import jensen_shannon, nearest_distance, tile_distance_table
 from dred.support.types import Stats
+
+_BATCH = 1536  # a multiple of the usual numbers of points on an interpolation
+
+
+def generate_many(generator: LevelGenerator, n: int, rng: np.random.Generator) -> Levels:
+    """In batches, so that a network's memory does not grow with `n`."""
+    return Levels.concatenate(
+        [generator.generate(min(_BATCH, n - start), rng) for start in range(0, n, _BATCH)]
+    )
 
 
 def measure_levels(domain: Domain, levels: Levels, training: Levels) -> Stats:

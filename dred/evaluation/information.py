@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from dred.core.levels import Levels
 from dred.core.playing import Moment, is_policy, play_out
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Exam
+from dred.evaluation.scoring import EvalSettings
 from dred.support.types import Array
 
 _MOST_LEVELS = 512
@@ -66,16 +66,16 @@ def _gradient(weight: Tensor, blocks: Blocks) -> Tensor:
     return (expected.T - seen) / sum(len(h) for h, _ in blocks)
 
 
-def agent_information(agent: Agent, train: Levels, exam: Exam) -> float:
+def agent_information(agent: Agent, train: Levels, settings: EvalSettings) -> float:
     """NaN for an agent that shows no representation."""
     policy = agent.policy
     if is_policy(policy) and not policy.representation(policy.initial_memory(1)).size:
         return math.nan
-    rng = np.random.default_rng(exam.seed)
+    rng = np.random.default_rng(settings.seed)
     levels = train.distinct()
     levels = levels[rng.permutation(len(levels))[:_MOST_LEVELS]]
     seen = [
-        _representations(agent, levels, exam.seeds(levels, number), rng)
+        _representations(agent, levels, settings.seeds(levels, number), rng)
         for number in range(_FIT + _STOP + _SCORE)
     ]
     parts = (seen[:_FIT], seen[_FIT:-_SCORE], seen[-_SCORE:])

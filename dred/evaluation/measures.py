@@ -8,7 +8,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Gridded
 from dred.evaluation.agents import Agent
-from dred.evaluation.scoring import Exam, play_levels
+from dred.evaluation.scoring import EvalSettings, play_levels
 from dred.grids.stats import jensen_shannon, tile_distance_table
 from dred.support.types import Array, Stats
 
@@ -16,15 +16,17 @@ from dred.support.types import Array, Stats
 _MOST_LEVELS = 8192
 
 
-def mean_returns(agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0) -> Array:
-    return play_levels(agent, levels, exam, first_episode)["return"].mean(1)
+def mean_returns(
+    agent: Agent, levels: Levels, settings: EvalSettings, first_episode: int = 0
+) -> Array:
+    return play_levels(agent, levels, settings, first_episode)["return"].mean(1)
 
 
 def gaps(
     agent: Agent,
     train: Levels,
     test: Levels,
-    exam: Exam,
+    settings: EvalSettings,
     most: int = _MOST_LEVELS,
     known: Mapping[int, float] | None = None,
 ) -> Stats:
@@ -37,7 +39,7 @@ def gaps(
     def expected_return(levels: Levels, chances: Array) -> float:
         new = levels[[level not in returns for level in levels.ids.tolist()]].distinct()
         if len(new):
-            returns.update(zip(new.ids.tolist(), mean_returns(agent, new, exam), strict=True))
+            returns.update(zip(new.ids.tolist(), mean_returns(agent, new, settings), strict=True))
         return float(np.array([returns[level] for level in levels.ids.tolist()]) @ chances)
 
     training = _sampled(train, None, most)
@@ -78,10 +80,16 @@ def _worst(returns: Array, alpha: float) -> Array:
 
 
 def agent_cvar(
-    agent: Agent, levels: Levels, exam: Exam, alpha: float, known: Mapping[int, float] | None = None
+    agent: Agent,
+    levels: Levels,
+    settings: EvalSettings,
+    alpha: float,
+    known: Mapping[int, float] | None = None,
 ) -> float:
     if known is not None and known.keys() >= set(levels.ids.tolist()):
         choosing = np.array([known[level] for level in levels.ids.tolist()])
     else:
-        choosing = mean_returns(agent, levels, exam)
-    return float(mean_returns(agent, levels[_worst(choosing, alpha)], exam, exam.episodes).mean())
+        choosing = mean_returns(agent, levels, settings)
+    return float(
+        mean_returns(agent, levels[_worst(choosing, alpha)], settings, settings.episodes).mean()
+    )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from dred.config.catalog import Catalog
+from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, open_dataset
 from dred.data.runs import RunFolder
 from dred.support.errors import DredError

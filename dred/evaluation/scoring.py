@@ -17,7 +17,7 @@ ENDINGS = ("outcome", "last_x", "last_y")
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvalSettings:
     """How an agent is tested. `batch_size` and `threads` change the speed, not the results."""
 
     episodes: Count = 1
@@ -36,11 +36,11 @@ class Exam:
 
 
 def play_levels(
-    agent: Agent, levels: Levels, exam: Exam, first_episode: int = 0, ends: bool = False
+    agent: Agent, levels: Levels, settings: EvalSettings, first_episode: int = 0, ends: bool = False
 ) -> dict[str, Array]:
     """`return`, `solved` and `length`, each [levels, episodes]; with `ends` also `ENDINGS`."""
-    numbers = range(first_episode, first_episode + exam.episodes)
-    seeds = np.stack([exam.seeds(levels, number) for number in numbers], 1).ravel()
+    numbers = range(first_episode, first_episode + settings.episodes)
+    seeds = np.stack([settings.seeds(levels, number) for number in numbers], 1).ravel()
     returns, solved, lengths = (
         np.zeros(len(seeds)),
         np.zeros(len(seeds), np.int64),
@@ -55,30 +55,30 @@ def play_levels(
                 column[rows[moment.episodes[over]]] = found[over]
 
     def play(share: Array) -> None:
-        for start in range(0, len(share), exam.batch_size):
-            rows = share[start : start + exam.batch_size]
-            chosen, watch = levels[rows // exam.episodes], partial(note, rows) if ends else None
+        for start in range(0, len(share), settings.batch_size):
+            rows = share[start : start + settings.batch_size]
+            chosen, watch = levels[rows // settings.episodes], partial(note, rows) if ends else None
             found = play_out(agent.domain, agent.policy, chosen, seeds[rows], watch)
             returns[rows], solved[rows], lengths[rows] = found.returns, found.solved, found.lengths
 
-    workers = max(1, min(exam.threads, len(seeds) // 1024))
+    workers = max(1, min(settings.threads, len(seeds) // 1024))
     in_parallel(play, [np.arange(worker, len(seeds), workers) for worker in range(workers)])
     columns = {"return": returns, "solved": solved, "length": lengths}
     columns |= dict(zip(ENDINGS, last, strict=False))
     return {name: column.reshape(len(levels), -1) for name, column in columns.items()}
 
 
-def episode_table(agent: Agent, suite: str, levels: Levels, exam: Exam) -> pd.DataFrame:
-    played = play_levels(agent, levels, exam, ends=True)
+def episode_table(agent: Agent, suite: str, levels: Levels, settings: EvalSettings) -> pd.DataFrame:
+    played = play_levels(agent, levels, settings, ends=True)
     table = pd.DataFrame(
         {
             "xpid": agent.name,
             "checkpoint": agent.checkpoint,
             "dataset": suite,
-            "split": levels.column("split", "train").repeat(exam.episodes),
-            "level_id": levels.ids.repeat(exam.episodes),
-            "structure": levels.column("structure", "custom").repeat(exam.episodes),
-            "episode": np.tile(np.arange(exam.episodes), len(levels)),
+            "split": levels.column("split", "train").repeat(settings.episodes),
+            "level_id": levels.ids.repeat(settings.episodes),
+            "structure": levels.column("structure", "custom").repeat(settings.episodes),
+            "episode": np.tile(np.arange(settings.episodes), len(levels)),
             **{name: column.ravel() for name, column in played.items()},
         }
     )
@@ -92,4 +92,4 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([counts, groups[["return", "solved", "length"]].mean()], axis=1).reset_index()
 
 
-Protocol = Exam  # its released name
+Exam = Protocol = EvalSettings  # its released names

@@ -15,7 +15,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.data.dataset import SPLITS
 from dred.evaluation.agents import Agent, baselines
-from dred.evaluation.evaluator import Examinee
+from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.scoring import ENDINGS, episode_table
 from dred.reports.results import Results
 from dred.support.files import atomic, checksum, fingerprint
@@ -28,15 +28,14 @@ _RULES = ("structure", "direction", "max_steps", "opaque", "trial")
 
 
 class Tested(NamedTuple):
-    """One run's episodes, its measures at each checkpoint, its log, and its last weights' hash."""
+    """One run's episodes, its measures at each checkpoint, and its log."""
 
     episodes: pd.DataFrame
     measures: pd.DataFrame
     logs: pd.DataFrame
-    digest: str
 
 
-class Gathering:
+class Collector:
     """Keeps each result in `folder`, under a hash of all that decides it.
 
     If domains are `mixed`, a suite's name begins with its domain's.
@@ -52,71 +51,71 @@ class Gathering:
         self.measures: list[pd.DataFrame] = []
         self.logs: list[pd.DataFrame] = []
         self.origins: dict[str, tuple[str, str]] = {}
-        self.firsts: dict[str, tuple[Examinee, Tested]] = {}
+        self.firsts: dict[str, tuple[Evaluator, Tested]] = {}
 
-    def _suites(self, examinee: Examinee) -> list[str]:
-        return list(dict.fromkeys(self.suites or examinee.reported_suites))
+    def _suites(self, evaluator: Evaluator) -> list[str]:
+        return list(dict.fromkeys(self.suites or evaluator.reported_suites))
 
-    def test(self, examinee: Examinee) -> Tested:
+    def test(self, evaluator: Evaluator) -> Tested:
         """Changes only the cache, so that other processes can test runs meanwhile."""
-        run, load = examinee.run, cache(examinee.agent)
+        run, load = evaluator.run, cache(evaluator.agent)
         logs, digest = run.read_logs(), checksum(run.checkpoint())
         final = partial(load, "model")
         episodes = pd.concat(
-            [self._episodes(examinee, final, digest, s) for s in self._suites(examinee)]
+            [self._episodes(evaluator, final, digest, s) for s in self._suites(evaluator)]
         )
         own = episodes[episodes["dataset"].isin(SPLITS)]
         known = own.groupby("level_id")["return"].mean().to_dict()
-        data = [examinee.levels(split).ids.tolist() for split in SPLITS]
+        data = [evaluator.levels(split).ids.tolist() for split in SPLITS]
 
         def measured(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
             weights = digest if name == "model" else checksum(run.checkpoint(name))
-            key = [weights, name, examinee.cvar_alpha, data]
-            return self._cached(examinee, key, make)
+            key = [weights, name, evaluator.options.cvar_alpha, data]
+            return self._cached(evaluator, key, make)
 
-        last = measured("model", lambda: _measures(examinee, final(), known))
+        last = measured("model", lambda: _measures(evaluator, final(), known))
         earlier = [
-            measured(name, partial(_earlier, examinee, name, last))
+            measured(name, partial(_earlier, evaluator, name, last))
             for name in run.checkpoints()[:-1]
         ]
-        return Tested(episodes, pd.concat([*earlier, last]), logs, digest)
+        return Tested(episodes, pd.concat([*earlier, last]), logs)
 
-    def add(self, examinee: Examinee, label: str, tested: Tested) -> None:
-        names = {"method": label, "xpid": examinee.run.name}
+    def add(self, evaluator: Evaluator, label: str, tested: Tested) -> None:
+        names = {"method": label, "xpid": evaluator.run.name}
         before = set(self.origins)
-        origins = {suite: self._origin(examinee, suite) for suite in self._suites(examinee)}
+        origins = {suite: self._origin(evaluator, suite) for suite in self._suites(evaluator)}
         costs = tested.logs[["update", "train_steps", "scoring_steps", "seconds"]]
         self.scores.append(_by_structure(tested.episodes, names, origins))
         self.measures.append(tested.measures.merge(costs, "left", "update").assign(**names))
         self.logs.append(tested.logs.assign(**names))
-        self._add_failures(examinee, tested.episodes, names, origins)
-        self.firsts.setdefault(label, (examinee, tested))
-        for baseline in baselines(examinee.domain):
+        self._add_failures(evaluator, tested.episodes, names, origins)
+        self.firsts.setdefault(label, (evaluator, tested))
+        for baseline in baselines(evaluator.domain):
             for suite in (suite for suite in origins if origins[suite] not in before):
-                played = self._episodes(examinee, partial(replace, baseline), baseline.name, suite)
+                played = self._episodes(evaluator, partial(replace, baseline), baseline.name, suite)
                 names = {"method": f"({baseline.name})", "xpid": baseline.name}
                 self.bounds.append(_by_structure(played, names, origins))
 
     def _add_failures(
-        self, examinee: Examinee, episodes: pd.DataFrame, names: Config, origins: dict[str, str]
+        self, evaluator: Evaluator, episodes: pd.DataFrame, names: Config, origins: dict[str, str]
     ) -> None:
         for suite, rows in episodes.groupby("dataset", sort=False):
             shares = rows["outcome"].value_counts(normalize=True).rename("share").reset_index()
             self.outcomes.append(shares.assign(dataset=origins[suite], **names))
             if origins[suite] not in self._metrics:
-                self._metrics[origins[suite]] = _metrics(examinee.domain, examinee.levels(suite))
+                self._metrics[origins[suite]] = _metrics(evaluator.domain, evaluator.levels(suite))
             if suite != "train" or len(origins) == 1:
                 solved = rows.groupby("level_id")["solved"].mean()
                 measured = self._metrics[origins[suite]].join(solved, how="inner")
                 self.levels.append(measured.assign(**names))
 
-    def _origin(self, examinee: Examinee, suite: str) -> str:
+    def _origin(self, evaluator: Evaluator, suite: str) -> str:
         """A hash of a suite's levels and rules, under which its name and dataset's are noted."""
-        levels = np.sort(examinee.levels(suite).ids).tolist()
-        origin = fingerprint([suite, levels, [examinee.domain_config.get(key) for key in _TASK]])
-        own = examinee.dataset.name if suite in SPLITS else origin[:6]
+        levels = np.sort(evaluator.levels(suite).ids).tolist()
+        origin = fingerprint([suite, levels, [evaluator.domain_config.get(key) for key in _TASK]])
+        own = evaluator.dataset.name if suite in SPLITS else origin[:6]
         self.origins.setdefault(
-            origin, (f"{examinee.domain.name}: " * self.mixed + examinee.label(suite), own)
+            origin, (f"{evaluator.domain.name}: " * self.mixed + evaluator.label(suite), own)
         )
         return origin
 
@@ -132,9 +131,9 @@ class Gathering:
         }
 
     def _episodes(
-        self, examinee: Examinee, load: Callable[[], Agent], identity: str, suite: str
+        self, evaluator: Evaluator, load: Callable[[], Agent], identity: str, suite: str
     ) -> pd.DataFrame:
-        levels = examinee.levels(suite)
+        levels = evaluator.levels(suite)
         texts = {
             name: column.astype(str).tolist()
             for name, column in levels.info.items()
@@ -142,19 +141,18 @@ class Gathering:
         }
         key = [identity, suite, levels.ids.tolist(), texts, ENDINGS]
         return self._cached(
-            examinee, key, lambda: episode_table(load(), suite, levels, examinee.exam)
+            evaluator, key, lambda: episode_table(load(), suite, levels, evaluator.settings)
         )
 
     def _cached(
-        self, examinee: Examinee, key: list[object], make: Callable[[], pd.DataFrame]
+        self, evaluator: Evaluator, key: list[object], make: Callable[[], pd.DataFrame]
     ) -> pd.DataFrame:
-        exam = examinee.exam
         settings = [
             dred.__version__,
-            exam.episodes,
-            exam.seed,
-            examinee.greedy,
-            examinee.domain_config,
+            evaluator.settings.episodes,
+            evaluator.settings.seed,
+            evaluator.options.greedy,
+            evaluator.domain_config,
         ]
         path = self.folder / f"{fingerprint([settings, key])[:24]}.parquet"
         try:
@@ -173,7 +171,7 @@ class Gathering:
         )
         for table in (scores, bounds, outcomes):
             table["dataset"] = table["dataset"].map(self._suite_names())
-        domains = {label: examinee.domain.name for label, (examinee, _) in self.firsts.items()}
+        domains = {label: evaluator.domain.name for label, (evaluator, _) in self.firsts.items()}
         return Results(
             scores,
             bounds,
@@ -187,23 +185,24 @@ class Gathering:
 
 
 def _metrics(domain: Domain, levels: Levels) -> pd.DataFrame:
-    """Of the solvable levels, by id. Those that a dataset stores are not worked out again."""
+    """The numbers of the solvable levels, by id. Stored ones are not worked out again."""
     levels, names = levels.distinct(), domain.metrics(levels[:1]).keys()
     columns = levels.info if names <= levels.info.keys() else domain.metrics(levels)
     table = pd.DataFrame({name: columns[name] for name in names}, levels.ids)
-    return table[table.pop("solvable").astype(bool)].add_prefix("level_")
+    solvable = table.pop("solvable").astype(bool)
+    return table[solvable].select_dtypes(["number", "bool"]).astype(float).add_prefix("level_")
 
 
-def _measures(examinee: Examinee, agent: Agent, known: dict[int, float]) -> pd.DataFrame:
-    found = examinee.gaps(agent, known=known) | examinee.final_measures(agent, known)
+def _measures(evaluator: Evaluator, agent: Agent, known: dict[int, float]) -> pd.DataFrame:
+    found = evaluator.gaps(agent, known=known) | evaluator.final_measures(agent, known)
     return pd.DataFrame([{"checkpoint": "model", "update": agent.update, **found}])
 
 
-def _earlier(examinee: Examinee, checkpoint: str, last: pd.DataFrame) -> pd.DataFrame:
-    agent = examinee.agent(checkpoint)
+def _earlier(evaluator: Evaluator, checkpoint: str, last: pd.DataFrame) -> pd.DataFrame:
+    agent = evaluator.agent(checkpoint)
     if agent.update == last["update"][0]:  # the same weights
         return last.drop(columns=["mutual_information", "cvar"]).assign(checkpoint=checkpoint)
-    found = examinee.gaps(agent, most=_CURVE_LEVELS)
+    found = evaluator.gaps(agent, most=_CURVE_LEVELS)
     return pd.DataFrame([{"checkpoint": checkpoint, "update": agent.update, **found}])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dred.evaluation.evaluator import Examinee
+from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.filming import trace
 from dred.nn.checkpoints import load_state
 from dred.reports.results import Results
@@ -11,16 +11,19 @@ from dred.reports.results import Results
 _WORST_LEVELS, _MOMENTS, _EACH = 6, 3, 2
 
 
-def add_worst(results: Results, label: str, examinee: Examinee, episodes: pd.DataFrame) -> None:
+def add_worst(results: Results, label: str, evaluator: Evaluator, episodes: pd.DataFrame) -> None:
     """Each suite's worst level, then each one's second worst, and so on."""
-    agent, cells = examinee.agent("model"), results.worst.setdefault(label, [])
+    agent, cells = evaluator.agent("model"), results.worst.setdefault(label, [])
     firsts = episodes[episodes["episode"] == 0]
     firsts = firsts.assign(position=firsts.groupby("dataset").cumcount())
     firsts = firsts.sort_values("return", kind="stable").drop_duplicates(["dataset", "level_id"])
     ranked = firsts.assign(rank=firsts.groupby("dataset").cumcount())
     for row in ranked.sort_values("rank", kind="stable").head(_WORST_LEVELS).to_dict("records"):
-        level = examinee.levels(row["dataset"])[row["position"]]
-        played, name = trace(agent, level, examinee.exam), f"{row['dataset']} {row['position']}"
+        level = evaluator.levels(row["dataset"])[row["position"]]
+        played, name = (
+            trace(agent, level, evaluator.settings),
+            f"{row['dataset']} {row['position']}",
+        )
         caption = (
             f"{name}, {row['structure']}: {played.outcome} at step {len(played.actions)}, return "
             f"{played.rewards.mean(1).sum():.2f}"
@@ -30,9 +33,9 @@ def add_worst(results: Results, label: str, examinee: Examinee, episodes: pd.Dat
             results.transcripts.setdefault(label, {})[name] = played.transcript
 
 
-def add_taught(results: Results, label: str, examinee: Examinee) -> None:
+def add_taught(results: Results, label: str, evaluator: Evaluator) -> None:
     """Draws from the teacher's distribution at the first, a middle and the last checkpoint."""
-    states = (load_state(examinee.run.checkpoint(name)) for name in examinee.run.checkpoints())
+    states = (load_state(evaluator.run.checkpoint(name)) for name in evaluator.run.checkpoints())
     taught = {state["counters"]["updates"]: state["curriculum"] for state in states}
     updates = [update for update, held in taught.items() if len(held["levels"])]
     cells, rng = results.taught.setdefault(label, []), np.random.default_rng(0)
@@ -40,4 +43,4 @@ def add_taught(results: Results, label: str, examinee: Examinee) -> None:
         update = updates[int(place)]
         chances = taught[update]["probabilities"]
         for level in rng.choice(taught[update]["levels"], _EACH, p=chances / chances.sum()):
-            cells.append((examinee.domain.render(level), f"drawn at update {update}"))
+            cells.append((evaluator.domain.render(level), f"drawn at update {update}"))

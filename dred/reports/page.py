@@ -24,7 +24,6 @@ def write_report(out: Path, results: Results) -> None:
     measures, structures = tables.final_measures(results), tables.per_structure(results)
     regrets, outcomes = tables.regrets(results), tables.outcomes(results)
     numbers = {
-        "regret": regrets,
         "outcomes": outcomes,
         "aggregates": aggregates,
         "comparisons": comparisons,
@@ -33,6 +32,8 @@ def write_report(out: Path, results: Results) -> None:
         "scores_by_run": results.scores,
         "measures_by_run": results.measures,
     }
+    if len(regrets):
+        numbers["regret"] = regrets
     for name, table in numbers.items():
         write_text(out / "tables" / f"{name}.csv", csv_text(table))
 
@@ -48,6 +49,7 @@ def write_report(out: Path, results: Results) -> None:
         (comparisons["statistic"] == "improvement") & (comparisons["outcome"] == "return")
     ]
     texts["improvement"] = tables.spread(improvements, ["method", "other"], "dataset")
+    texts = {name: table for name, table in texts.items() if len(table)}
     for name, table in texts.items():
         write_text(out / "tables" / f"{name}.md", tables.markdown(table))
         write_text(out / "tables" / f"{name}.tex", tables.latex(table))
@@ -70,6 +72,8 @@ def write_report(out: Path, results: Results) -> None:
         runs=results.scores.groupby("method", sort=False)["xpid"].unique().to_dict(),
         tables=texts,
         figures=pictures,
+        drawn={name.partition("-")[0] for name in pictures},
+        measures=set(measures["measure"]),
         pairs={
             suite: tables.spread(rows, ["method"], "other")
             for suite, rows in improvements.groupby("dataset", sort=False)
@@ -77,6 +81,7 @@ def write_report(out: Path, results: Results) -> None:
         structures={
             suite: tables.spread(rows, ["structure"], "method", "solved")
             for suite, rows in structures.groupby("dataset", sort=False)
+            if rows["structure"].nunique() > 1
         },
         worst=_galleries(results.worst),
         taught=_galleries(results.taught),

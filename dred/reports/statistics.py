@@ -23,6 +23,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """Without the part of the interval that no value could lie in."""
+        return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
+
 
 def mean(scores: Array, weights: Array | None = None) -> Array:
     """Over the last two axes; `weights` are the structures' numbers of levels."""
@@ -57,4 +61,4 @@ def estimate(statistic: Callable[..., Array], *samples: Array) -> Estimate:
     # A clean sweep shows no variance, so the binomial's limit for one is the least width.
     swept = 0.025 ** (1 / sizes.min())
     low, high = min(value - half, value * swept), max(value + half, 1 - (1 - value) * swept)
-    return Estimate(value, max(low, 0.0), min(high, 1.0))
+    return Estimate(value, low, high).within(0, 1)

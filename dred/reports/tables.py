@@ -44,12 +44,10 @@ def aggregates(results: Results) -> pd.DataFrame:
         for outcome in OUTCOMES:
             scores, weights, _ = _matrix(rows, outcome)
             place = {"method": method, "seeds": len(scores), "dataset": suite, "outcome": outcome}
-            found.append(
-                place
-                | {"statistic": "mean"}
-                | estimate(partial(mean, weights=weights), scores)._asdict()
-            )
-            found.append(place | {"statistic": "iqm"} | estimate(iqm, scores)._asdict())
+            for name, statistic in (("mean", partial(mean, weights=weights)), ("iqm", iqm)):
+                value = estimate(statistic, scores)
+                value = value.within(0, 1) if outcome == "solved" else value
+                found.append(place | {"statistic": name} | value._asdict())
     return pd.DataFrame(found)
 
 
@@ -72,7 +70,9 @@ def comparisons(results: Results) -> pd.DataFrame:
                     ("improvement", improvement),
                     ("difference", partial(_difference, weights)),
                 ):
-                    found.append(place | {"statistic": name} | estimate(statistic, x, y)._asdict())
+                    value = estimate(statistic, x, y)
+                    value = value.within(-1, 1) if outcome == "solved" else value
+                    found.append(place | {"statistic": name} | value._asdict())
     return pd.DataFrame(
         found, columns=["method", "other", "dataset", "outcome", "statistic", *Estimate._fields]
     )

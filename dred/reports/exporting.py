@@ -1,19 +1,50 @@
 """Writing levels in the format that a file's name asks for."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from dred.core.levels import Levels
+from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Gridded, Portable, Tabular, Textual, require
+from dred.data.dataset import Dataset
 from dred.grids.graphs import edges, node_classes
 from dred.support.errors import DredError
 from dred.support.files import atomic, refuse_existing, refuse_input
 from dred.support.tables import csv_text
+from dred.support.types import Count, Natural
 
 MAX_GRAPHS = 100_000
 _GRAPH_SUFFIXES = (".bin", ".dgl", ".data")
+
+
+@dataclass(frozen=True)
+class Export:
+    """Levels `start` to `stop` of a split, to be written to `out`."""
+
+    out: Path
+    split: str
+    start: Natural
+    stop: Count | None
+    overwrite: bool
+
+    def write(self, dataset: Dataset, domain: Domain) -> int:
+        """Gives the number of levels written."""
+        total = dataset.count(self.split)
+        start, stop = self.start, min(self.stop or total, total)
+        if start >= stop:
+            raise DredError(
+                f"{dataset.path} has {total:,} levels in split={self.split}, and none "
+                f"from start={start}"
+            )
+        check_destination(self.out, stop - start, self.overwrite, dataset.path)
+        batches = (
+            Levels(pad(batch.data, dataset.shape), batch.ids, batch.info)
+            for batch in dataset.batches(self.split, start, stop)
+        )
+        write_levels(self.out, domain, batches, stop - start)
+        return stop - start
 
 
 def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) -> None:

@@ -1,0 +1,152 @@
+"""The episodes, measures and films of one evaluation, and their files."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+import pandas as pd
+from annotated_types import MinLen
+
+from dred.core.levels import Levels
+from dred.data.dataset import check_levels
+from dred.data.runs import RunFolder
+from dred.evaluation.agents import Agent, baselines
+from dred.evaluation.columns import joined, level_columns, with_columns
+from dred.evaluation.evaluator import Evaluator
+from dred.evaluation.filming import save_gif
+from dred.evaluation.scoring import EvalSettings, episode_table
+from dred.evaluation.suites import Suite
+from dred.support.errors import DredError
+from dred.support.failures import Failures
+from dred.support.files import read_text, refuse_existing, write_text
+from dred.support.folders import begins_with
+from dred.support.messages import say
+from dred.support.tables import csv_text
+from dred.support.types import Config, Natural
+
+_WORST_FILMED = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to test and to write. `conf/eval.yaml` explains each."""
+
+    datasets: Annotated[list[str], MinLen(1)]
+    model_tar: Annotated[list[str], MinLen(1)]
+    result_path: Path
+    result_filename_prefix: str
+    baselines: bool
+    measures: bool
+    gif: list[Natural | Literal["worst"]]
+    overwrite: bool
+
+    def checkpoints(self, run: RunFolder) -> list[str]:
+        named = [name.removesuffix(".tar") for name in self.model_tar]
+        return (run.checkpoints() or ["model"]) if "all" in named else list(dict.fromkeys(named))
+
+    def file(self, name: str) -> Path:
+        return self.result_path.expanduser() / f"{self.result_filename_prefix}{name}"
+
+
+@dataclass
+class Evaluation:
+    """`episodes` and `measures` are by checkpoint, and `bounds` are the baselines' episodes."""
+
+    request: Request
+    episodes: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    measures: dict[str, list[Config]] = field(default_factory=lambda: defaultdict(list))
+    bounds: list[pd.DataFrame] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)
+    failures: Failures = field(default_factory=Failures)
+
+    def all_episodes(self) -> pd.DataFrame:
+        tables = [table for tables in self.episodes.values() for table in tables]
+        return joined(tables + self.bounds)
+
+    def all_measures(self) -> pd.DataFrame:
+        return pd.DataFrame([row for rows in self.measures.values() for row in rows])
+
+    def add_run(self, evaluator: Evaluator, suites: dict[str, Suite]) -> None:
+        """Each checkpoint asked for. One that fails does not stop the others."""
+        levels = evaluator.suites(suites)
+        for checkpoint in self.request.checkpoints(evaluator.run):
+            with self.failures.catching():
+                agent = evaluator.agent(checkpoint)
+                self.play(agent, levels, evaluator.settings)
+                if self.request.measures:
+                    found = evaluator.gaps(agent) | evaluator.final_measures(agent)
+                    names = {"xpid": agent.name, "checkpoint": checkpoint}
+                    self.measures[checkpoint].append(names | found)
+
+    def play(self, agent: Agent, suites: dict[str, Levels], settings: EvalSettings) -> None:
+        for name, levels in suites.items():
+            check_levels(levels, agent.domain, name)
+        columns = {name: level_columns(agent.domain, levels) for name, levels in suites.items()}
+
+        def tables(player: Agent) -> list[pd.DataFrame]:
+            return [
+                with_columns(episode_table(player, name, levels, settings), columns[name])
+                for name, levels in suites.items()
+            ]
+
+        played = tables(agent)
+        self.episodes[agent.checkpoint] += played
+        if self.request.baselines and not self.bounds:
+            self.bounds = [table for other in baselines(agent.domain) for table in tables(other)]
+        for (name, levels), table in zip(suites.items(), played, strict=True):
+            self._film(agent, name, levels, settings, self._positions(name, table))
+
+    def _positions(self, suite: str, table: pd.DataFrame) -> list[int]:
+        """`worst` stands for the lowest returns among the levels whose first episode failed."""
+        positions = [position for position in self.request.gif if isinstance(position, int)]
+        if "worst" in self.request.gif:
+            firsts = table[table["episode"] == 0].reset_index(drop=True)
+            failed = firsts[firsts["solved"] == 0].nsmallest(_WORST_FILMED, "return")
+            positions += failed.index.tolist()
+            if failed.empty:
+                say(f"No level of {suite} failed, so gif=worst films none")
+        return list(dict.fromkeys(positions))
+
+    def _film(
+        self, agent: Agent, suite: str, levels: Levels, settings: EvalSettings, positions: list[int]
+    ) -> None:
+        for position in positions:
+            if position >= len(levels):
+                raise DredError(
+                    f"bad value gif={position}: {suite} has levels 0 to {len(levels) - 1}"
+                )
+            label = Path(suite.partition(" (")[0]).name.replace(":", "-")
+            path = self.request.file(f"{agent.name}_{agent.checkpoint}_{label}_{position}.gif")
+            refuse_existing(path, self.request.overwrite)
+            transcript = save_gif(path, agent, levels[position], settings).transcript
+            self.written.append(path)
+            if transcript:
+                refuse_existing(path := path.with_suffix(".txt"), self.request.overwrite)
+                write_text(path, "".join(f"{asked}\n>>> {said}\n\n" for asked, said in transcript))
+                self.written.append(path)
+
+    def write(self) -> None:
+        tables = {f"{name}.csv": joined(rows + self.bounds) for name, rows in self.episodes.items()}
+        tables |= {
+            f"{name}_measures.csv": pd.DataFrame(rows) for name, rows in self.measures.items()
+        }
+        for name, table in tables.items():
+            with self.failures.catching():
+                path = self.request.file(name)
+                if path.exists() and not begins_with(path, "xpid,checkpoint,"):
+                    raise DredError(f"{path} is not dred's: set result_filename_prefix=NAME_")
+                if path.exists() and not self.request.overwrite and not _holds(path, table):
+                    raise DredError(
+                        f"{path} holds other results: set result_filename_prefix=NAME_, or pass "
+                        "overwrite=true"
+                    )
+                write_text(path, csv_text(table))
+                self.written.append(path)
+
+
+def _holds(path: Path, table: pd.DataFrame) -> bool:
+    """Whether the file is `table`, or its first columns, as earlier releases wrote them."""
+    text = read_text(path)
+    width = text.partition("\n")[0].count(",") + 1
+    return text in (csv_text(table), csv_text(table.iloc[:, :width]))

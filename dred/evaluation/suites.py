@@ -1,0 +1,81 @@
+"""The sets of levels that a user asks to be tested on."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import pandas as pd
+
+from dred.core.levels import Levels
+from dred.core.protocols import Domain, Tabular
+from dred.data.catalog import Catalog
+from dred.data.dataset import Dataset, LooseLevels, table_dataset
+from dred.support.errors import DredError
+
+Suite = str | Levels | pd.DataFrame | Dataset
+"""Text is a suite's name, `name[:split]` or a path."""
+
+
+@runtime_checkable
+class _Adopting(Protocol):
+    @property
+    def adopted(self) -> Levels | None: ...
+
+
+def named_suites(datasets: Any) -> dict[str, Suite]:
+    """From one suite, a list of them or a dict by name."""
+    if not isinstance(datasets, Mapping):
+        listed = [datasets] if isinstance(datasets, Suite | PathLike) else datasets
+        datasets = {_name(suite, number): suite for number, suite in enumerate(listed)}
+    if not datasets:
+        raise DredError("datasets is empty: name a suite, such as test")
+    return {
+        name: suite if isinstance(suite, Suite) else str(suite) for name, suite in datasets.items()
+    }
+
+
+def _name(suite: Any, number: int) -> str:
+    if isinstance(suite, Dataset):
+        return suite.name
+    return f"levels {number}" if isinstance(suite, Levels | pd.DataFrame) else str(suite)
+
+
+def given_levels(name: str, suite: Levels | pd.DataFrame | Dataset, domain: Domain) -> Levels:
+    """A table counts as its file would: its test rows, or all if it has none."""
+    if isinstance(suite, pd.DataFrame):
+        suite = table_dataset(suite, domain, name)
+    if not len(levels := suite if isinstance(suite, Levels) else suite.held_out()):
+        raise DredError(f"{name} is empty: there is nothing to test on")
+    return levels
+
+
+def adopt_tables(catalog: Catalog, suites: dict[str, Suite]) -> None:
+    """A domain that cannot read a table yet takes from it what it was not told.
+
+    One that can is left alone, since test levels may lie outside its bounds.
+    """
+    for suite in suites.values():
+        is_file = isinstance(suite, str) and Path(suite).expanduser().is_file()
+        if isinstance(catalog.domain, Tabular) and (is_file or isinstance(suite, pd.DataFrame)):
+            table = Path(str(suite)).expanduser() if is_file else suite
+            try:
+                catalog.domain.read_levels(table)
+            except DredError:
+                catalog.domain = catalog.domain.adopt(table)
+
+
+def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Levels]:
+    """Each suite's levels by its label, for an agent that comes with no run.
+
+    `train` and `test` are the rows of the table that the domain adopted, if there is one.
+    """
+    adopted = catalog.domain.adopted if isinstance(catalog.domain, _Adopting) else None
+    own = None if adopted is None else LooseLevels(Path("levels"), adopted)
+    found = {}
+    for name, suite in suites.items():
+        if isinstance(suite, str):
+            found[catalog.label(suite, own) if name == suite else name] = catalog.levels(suite, own)
+        else:
+            found[name] = given_levels(name, suite, catalog.domain)
+    return found
