@@ -2,8 +2,10 @@
 domain:
   _target_: dred.domains.gym.domain.GymDomain
   env: null  # a Gymnasium id
-  parameters: null  # {name: [lowest, highest]}; the columns of dataset.path fill in the rest
-  integers: []
+  # Each name has one of: [lowest, highest], {log: [lowest, highest]}, {whole: [lowest, highest]},
+  # {choice: [ice, mud]} or bool. The columns of dataset.path fill in the rest.
+  parameters: null
+  integers: []  # the [lowest, highest] parameters that are rounded
   solved_at: null  # the least return that solves a level
   apply: null  # module.function(env, values), where setting attributes will not do
   env_kwargs: {}

@@ -111,9 +111,8 @@ class Columns:
             if not pattern.fullmatch(cell) or not np.isfinite(float(cell.replace(",", "."))):
                 kind = "a whole number from 0" if whole else "a number"
                 raise self.refusal(name, row, f"and should be {kind}")
-            if len(cell) > 15 and _WHOLE.fullmatch(digits := re.split("[.,]0$", cell)[0]):
-                if abs(int(digits)) > (2**63 - 1 if whole else LARGEST_WHOLE):
-                    raise self.refusal(name, row, "which is too large to be held exactly")
+            if len(cell) > 15 and _is_inexact(cell, whole):
+                raise self.refusal(name, row, "which is too large to be held exactly")
         self._check_marks(cells)
         if whole:
             return np.array([int(re.split("[.,]", cell)[0]) for cell in cells], np.int64)
@@ -231,6 +230,13 @@ class Columns:
                 "equal rows are one level, which is replayed no more often for that"
             )
         return levels, [f"{self.source}: {note}" for note in notes]
+
+
+def _is_inexact(cell: str, whole: bool) -> bool:
+    """Whether an int64, or else a float64, has no room for a cell's digits."""
+    if _WHOLE.fullmatch(cell):
+        return abs(int(cell)) > (2**63 - 1 if whole else LARGEST_WHOLE)
+    return whole and float(cell.replace(",", ".")) >= LARGEST_WHOLE  # rounded on its way here
 
 
 def _typed(text: str) -> Any:

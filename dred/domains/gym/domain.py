@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import importlib
+import json
+import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, ClassVar
 
+import cloudpickle
 import gymnasium
 import numpy as np
-import pandas as pd
 
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces
+from dred.domains.gym.attributes import read
 from dred.domains.gym.drawing import Camera, draw_parameters
+from dred.domains.gym.matching import completed, matched, new_names
+from dred.domains.gym.preparation import Apply, Preparation
 from dred.domains.gym.simulator import Env, GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
-from dred.spaces.columns import LABELS, Columns
-from dred.spaces.vectors import nudged
-from dred.support.components import locate, suggestion
+from dred.spaces.columns import Columns
+from dred.spaces.kinds import Real
+from dred.spaces.parameters import Parameters, Unavailable
+from dred.spaces.seeds import Seeds
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need
-from dred.support.messages import warn
 from dred.support.types import Array, Config, Count, State
 
 Range = tuple[float, float]
+_OF_PARAMETERS = ("bounds", "legal", "mutate", "simple_levels")
 _LONGEST = 10_000  # steps, for an environment that is registered with no limit
 _REGISTERED_BY = {
     "MiniGrid-": "minigrid",
@@ -37,26 +44,26 @@ _REGISTERED_BY = {
 
 @dataclass(frozen=True, eq=False)
 class GymDomain:
-    """A level is one float64 for each of `parameters`, or else one reset seed.
+    """A Gymnasium environment, and the `space` of its levels: `Parameters`, or else `Seeds`.
 
     Attributes:
         env: a Gymnasium id, or a function that makes the environment.
-        parameters: names, with their lowest and highest values. A table of levels fills in what
-            is left out.
+        parameters: `Parameters`, or what they take: names, each with its kind. A table of levels
+            fills in what is left out.
         solved_at: the least return that solves a level. By default the environment's `is_success`
             decides, or else its reward threshold, or else a return above 0.
         apply: `apply(env, values)` sets a level up before its reset, given a dict by name. By
             default each value is set as that attribute of the unwrapped environment.
-        integers: the parameters that are whole numbers.
+        integers: the `(low, high)` parameters that are rounded to whole numbers.
     """
 
     name: ClassVar[str] = "gym"
     most_slots: ClassVar[int] = 128
 
     env: str | Callable[..., Env] | None
-    parameters: dict[str, Range | None] | list[str] | None = None
+    parameters: Any = None
     solved_at: float | None = None
-    apply: str | Callable[[Env, dict[str, float]], object] | None = None
+    apply: str | Apply | None = None
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     max_steps: Count | None = None
     integers: tuple[str, ...] = ()
@@ -64,22 +71,56 @@ class GymDomain:
     def __post_init__(self) -> None:
         if self.env is None:
             raise DredError("domain.env is missing: pass one, as in domain.env=CartPole-v1")
-        for name, limits in self._ranges.items():
-            numbers = np.asarray(limits or (0, 0))
-            if (
-                numbers.shape != (2,)
-                or numbers.dtype.kind not in "iuf"
-                or not 0 <= numbers[1] - numbers[0] < np.inf
-            ):
-                raise DredError(f"bad value {name}={limits}: give its lowest and its highest value")
-            if self.apply is None and self._attribute(name) is None:
-                options = [key for key in vars(self._sample.unwrapped) if self._attribute(key)]
-                hint = suggestion(name, options) if options else ": set it with `apply`"
-                raise DredError(f"{self._title} has no number called {name}{hint}")
-        if self.apply is None and "masscart" in self.names and self._attribute("total_mass"):
-            warn(
-                "CartPole reads total_mass, and never masscart: vary that, or set both with `apply`"
+        self._hold(self._space())
+
+    def _hold(self, space: Parameters | Seeds) -> None:
+        """The abilities of parameters go in the instance, where a protocol's check looks."""
+        vars(self)["space"] = space
+        for name in _OF_PARAMETERS:
+            if hasattr(space, name) and not hasattr(type(self), name):
+                vars(self)[name] = getattr(space, name)
+
+    def _space(self) -> Parameters | Seeds:
+        given = self.parameters
+        if not isinstance(given, Parameters):
+            space = Parameters(given, self.integers)
+        elif self.integers:
+            space = Parameters(given.kinds, [*given.integers, *self.integers], given.usual)
+        else:
+            space = copy(given)
+        if not space.kinds and not isinstance(given, Parameters):
+            return Seeds()
+        if self.apply is None:
+            env = self._sample.unwrapped
+            kinds = {
+                name: matched(env, self._title, name, kind, name in space.integers)
+                for name, kind in space.kinds.items()
+            }
+            if kinds != space.kinds:
+                space = Parameters(kinds, space.integers, space.usual)
+            space.usual = {name: read(env, name) for name in kinds} | space.usual
+        return space
+
+    @property
+    def space(self) -> Parameters | Seeds:
+        space: Parameters | Seeds = vars(self)["space"]
+        return space
+
+    def __getattr__(self, name: str) -> Any:
+        """Says why levels that are seeds are neither `Editable` nor `Bounded`."""
+        if name not in _OF_PARAMETERS:
+            return object.__getattribute__(self, name)
+        if isinstance(self.space, Seeds):
+            raise Unavailable(
+                f"the levels of {self._title} are seeds, which cannot be edited or generated: "
+                "choose plr, robust_plr, sfl, uniform or dr, or give it parameters"
             )
+        return getattr(self.space, name)
+
+    def identity(self) -> State:
+        self._parameters.check_integers()
+        kwargs = json.dumps(self.env_kwargs, default=_described, skipkeys=True)
+        return self.space.identity() | {"env": self._title, "env_kwargs": json.loads(kwargs)}
 
     @staticmethod
     def imports(config: Config) -> list[str]:
@@ -88,24 +129,28 @@ class GymDomain:
         named = [] if module in ("", *_REGISTERED_BY.values()) else [module]
         return [*named, str(config["apply"]).rpartition(".")[0]] if config.get("apply") else named
 
-    @cached_property
-    def _ranges(self) -> dict[str, Range | None]:
-        given = self.parameters or {}
-        return dict(given) if isinstance(given, dict) else dict.fromkeys(given)
+    @property
+    def _parameters(self) -> Parameters:
+        """The parameters alone, of which seeds have none."""
+        if isinstance(self.space, Seeds):
+            return Parameters(None, self.integers)
+        return Parameters(self.space.kinds, self.space.integers)
 
     @property
     def names(self) -> list[str]:
-        return list(self._ranges)
+        return [] if isinstance(self.space, Seeds) else self.space.names
 
     @property
     def _title(self) -> str:
         return self.env if isinstance(self.env, str) else type(self._sample.unwrapped).__name__
 
-    def __getstate__(self) -> State:
-        """Without its environments, so that it can go to a worker process."""
-        return {
-            key: value for key, value in vars(self).items() if key not in ("_sample", "_camera")
-        }
+    def __getstate__(self) -> bytes:
+        """Without its environments, so that it can go to a worker process, lambdas and all."""
+        kept = {key: held for key, held in vars(self).items() if key not in ("_sample", "_camera")}
+        return bytes(cloudpickle.dumps(kept))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
     def _bare(self, **options: Any) -> Env:
         assert self.env is not None
@@ -138,30 +183,11 @@ class GymDomain:
     def _sample(self) -> Env:
         return self._bare()
 
-    def _attribute(self, name: str) -> type | None:
-        """The type of the unwrapped environment's number at a dotted name."""
-        value: Any = self._sample.unwrapped
-        for part in name.split("."):
-            value = getattr(value, part, None)
-        return (
-            type(value) if isinstance(value, int | float | np.number) and name[0] != "_" else None
-        )
-
-    def prepare(self, env: Env, level: Array) -> int | None:
-        """Set a level up in `env`. Gives the seed to reset it with, if the level is one."""
-        if not self.names:
-            return int(level[0])
-        values = {
-            name: round(value) if name in self.integers else value
-            for name, value in zip(self.names, level.tolist(), strict=True)
-        }
-        if self.apply is not None:
-            (locate(self.apply) if isinstance(self.apply, str) else self.apply)(env, values)
-            return None
-        for name, value in values.items():
-            *owners, attribute = name.split(".")
-            setattr(reduce(getattr, owners, env.unwrapped), attribute, value)
-        return None
+    @cached_property
+    def prepare(self) -> Preparation:
+        """`prepare(env, level)` sets a level up, and gives the seed to reset with if it is one."""
+        self._parameters.check_integers()
+        return Preparation(self._parameters, self.apply)
 
     @cached_property
     def translation(self) -> Translation:
@@ -210,103 +236,68 @@ class GymDomain:
         blank = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
         return GymSimulator(self.make, self.translation, self.judge, blank, slots)
 
-    @property
-    def bounds(self) -> Array:
-        if not self.names:
-            raise DredError(
-                f"the levels of {self._title} are seeds, which cannot be edited or generated: "
-                "choose plr, robust_plr, sfl, uniform or dr, or give it parameters"
-            )
-        if missing := [name for name, limits in self._ranges.items() if limits is None]:
-            raise DredError(f"{missing[0]} has no bounds: give them, or a table of levels")
-        return np.array(list(self._ranges.values()), np.float64).T
-
-    def legal(self, vectors: Array) -> Array:
-        """Within the bounds, and whole where they must be."""
-        whole = np.isin(self.names, self.integers)
-        return np.clip(np.where(whole, np.rint(vectors), vectors), *self.bounds) + 0.0
-
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        if not self.names:
-            return Levels.of(rng.integers(0, 2**31, (n, 1)))
-        (low, high), half = self.bounds, np.isin(self.names, self.integers) / 2
-        return Levels.of(self.legal(rng.uniform(low - half, high + half, (n, len(low)))))
-
-    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        """Near the environment's own values, or the middle of the bounds."""
-        centre = self.bounds.mean(0)
-        if self.apply is None:
-            centre = np.array(
-                [reduce(getattr, name.split("."), self._sample.unwrapped) for name in self.names]
-            )
-        return self.mutate(Levels.of(np.tile(self.legal(centre), (n, 1))), len(centre), rng)
-
-    def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
-        return Levels.of(self.legal(nudged(parents.data, self.bounds, edits, rng)))
+        return self.space.random_levels(n, rng)
 
     def metrics(self, levels: Levels) -> dict[str, Array]:
-        """The parameters. Nothing tells whether a level can be solved, so all count."""
-        columns = dict(zip(self.names, levels.data.T, strict=False))
-        return columns | {"solvable": np.ones(len(levels), bool)}
+        return self.space.metrics(levels)
 
     def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
-        card = draw_parameters(self.names, level, list(self._ranges.values()))
+        card = draw_parameters(self._parameters, level)
         return self._camera.picture(trail[-1], card) if trail else card
 
     @cached_property
     def _camera(self) -> Camera:
         return Camera(self.make, self.translation)
 
+    @property
+    def adopted(self) -> Levels | None:
+        """All rows of the table that `adopt` was given, with their `split`."""
+        return self.space.adopted
+
     def adopt(self, table: Any, extend: bool = False) -> GymDomain:
-        columns, ranges = Columns(table, self.names or ["seed"]), dict(self._ranges)
-        used = {*LABELS, *(columns.find(name) for name in self.names)}
-        others = [name for name in columns.names if name not in used]
-        others = [name for name in others if self._attribute(name) or not columns.is_text(name)]
-        if not ranges and columns.find("seed"):
-            return self
-        if extend or not ranges:
-            own = {key.lower(): key for key in vars(self._sample.unwrapped)}
-            ranges |= {
-                n if self._attribute(n) or self.apply else own.get(n.lower(), n): None
-                for n in others
-            }
-        checked, integers = replace(self, parameters=ranges), list(self.integers)
-        for name, limits in ranges.items():
-            values = columns.numbers(name)
-            if limits is None:
-                ranges[name] = (float(values.min()), float(values.max()))
-                is_count = self.apply or checked._attribute(name) is int
-                integers += [name] * bool(is_count and not (values % 1).any())
-            elif (outside := (values < limits[0]) | (values > limits[1])).any():
-                raise DredError(
-                    f"{columns.place(int(outside.argmax()))}: {name} is {values[outside][0]:g}, "
-                    f"outside {limits[0]:g} to {limits[1]:g}"
-                )
-        return replace(self, parameters=ranges, integers=tuple(integers))
+        """This domain, with what it was not told taken from the table. `extend` adds columns."""
+        columns, known = Columns(table, self.names or ["seed"]), self._parameters
+        env, applied = self._sample.unwrapped, self.apply is not None
+        kinds = dict(known.kinds)
+        if (kinds and extend) or not (kinds or columns.find("seed")):
+            kinds |= dict.fromkeys(new_names(env, columns, self.names, applied))
+        space: Parameters | Seeds
+        if kinds:
+            usual = self.space.usual if isinstance(self.space, Parameters) else {}
+            named = self._with(Parameters(kinds, known.integers, usual)).space
+            assert isinstance(named, Parameters)
+            space = completed(env, named, columns, applied).adopt(columns)
+        else:
+            known.check_integers()
+            space = Seeds().adopt(columns)
+        domain = self._with(space)
+        domain._hold(space)
+        return domain
+
+    def _with(self, space: Parameters | Seeds) -> GymDomain:
+        if isinstance(space, Seeds):
+            return replace(self, parameters=None)
+        kinds = {n: (k.low, k.high) if type(k) is Real else k for n, k in space.kinds.items()}
+        domain = replace(self, parameters=kinds, integers=space.integers)
+        assert isinstance(domain.space, Parameters)
+        domain.space.usual |= space.usual
+        return domain
 
     def settings(self) -> State:
-        ranges = {
-            name: limits and list(map(float, limits)) for name, limits in self._ranges.items()
-        }
-        return {"parameters": ranges, "integers": list(self.integers)}
+        return self._parameters.settings()
 
     def read_levels(self, table: Any) -> Levels:
-        """Other columns travel with the levels, as text."""
-        names = self.names or ["seed"]
-        columns = Columns(table, names)
-        data = np.stack([columns.numbers(name, whole=not self.names) for name in names], 1)
-        used = {columns.find(name) for name in names} | {"level", "level_id", "origin", "depth"}
-        info = {name: columns.text(name) for name in columns.names if name not in used}
-        if unset := [name for name in info if name not in LABELS and not columns.is_text(name)]:
-            warn(
-                f"{columns.source}: {', '.join(unset)} will not be set, as `parameters` lacks them"
-            )
-        return Levels.of(data).with_info(
-            **info | ({"split": columns.splits()} if "split" in info else {})
-        )
+        return self.space.read_levels(table)
 
-    def to_frame(self, levels: Levels) -> pd.DataFrame:
-        frame = pd.DataFrame(levels.data, columns=self.names or ["seed"])
-        frame = frame.astype({name: int for name in self.integers if not (frame[name] % 1).any()})
-        is_split = "test" in levels.column("split", "train")
-        return frame.assign(split=levels.info["split"]) if is_split else frame
+    def to_frame(self, levels: Levels) -> Any:
+        return self.space.to_frame(levels)
+
+
+def _described(value: Any) -> Any:
+    """A plain value that is the same in every process, as a `repr` with an address is not."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

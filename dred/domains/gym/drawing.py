@@ -1,7 +1,7 @@
 """Pictures of a level's parameters, and of an episode on it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import gymnasium
@@ -11,29 +11,27 @@ from PIL import Image, ImageDraw, ImageFont
 from dred.core.levels import Levels
 from dred.domains.gym.simulator import LevelEnv, gym_actions
 from dred.domains.gym.spaces import Translation
+from dred.spaces.parameters import Parameters
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
 _SIDE, _MOST_SHOWN, _MOST_PIXELS = 240, 6, 400
 
 
-def draw_parameters(
-    names: Sequence[str], level: Array, ranges: Sequence[tuple[float, float] | None]
-) -> Array:
+def draw_parameters(space: Parameters, level: Array) -> Array:
     """Each value, over a bar that shows where it lies between its bounds."""
     picture = Image.new("RGB", (_SIDE, _SIDE), (240, 244, 250))
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(20)
-    if not names:
+    values = space.values(level) if space.kinds else {}
+    if not values:
         draw.text((10, 10), f"seed\n{level[0]}", "black", font)
-    for row, (name, value, limits) in enumerate(
-        zip(names[:_MOST_SHOWN], level, ranges, strict=False)
-    ):
-        low, high = limits or (value, value)
-        share, top = (
-            np.clip((value - low) / (high - low or 1), 0, 1),
-            4 + row * _SIDE // _MOST_SHOWN,
-        )
-        draw.text((10, top), f"{name[:13]} {value:.4g}", "black", font)
+    for row, (name, value) in enumerate(list(values.items())[:_MOST_SHOWN]):
+        kind, top = space.kinds[name], 4 + row * _SIDE // _MOST_SHOWN
+        ends = np.array([kind.low, level[row], kind.high] if kind else np.zeros(3))
+        low, number, high = np.log(ends) if space.logarithmic[row] else ends
+        share = np.clip((number - low) / (high - low or 1), 0, 1)
+        shown = f"{value:.4g}" if isinstance(value, float) else str(value)
+        draw.text((10, top), f"{name[:13]} {shown}", "black", font)
         draw.rectangle((10, top + 26, _SIDE - 10, top + 31), (205, 212, 225))
         draw.rectangle((10, top + 26, 10 + share * (_SIDE - 20), top + 31), (37, 99, 235))
     return np.asarray(picture)

@@ -9,6 +9,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
+from dred.domains.gym.preparation import Preparation
+from dred.domains.gym.solved import verdict
 from dred.domains.gym.spaces import Translation
 from dred.support.errors import DredError
 from dred.support.types import Array, State
@@ -20,12 +22,15 @@ Info = dict[str, Any]
 class LevelEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Each reset starts `next_level`, or the one in `options={"level": ...}`: `Levels` of one.
 
-    `prepare` sets a level up, and gives its seed if it is one.
+    `prepare` sets a level up, and gives its seed if it is one. With a domain's own `prepare`,
+    each reset also checks that the level has reached the environment.
     """
 
     def __init__(self, env: Env, prepare: Callable[[Env, Array], int | None]):
         super().__init__(env)
         self.prepare = prepare
+        # Up to Gymnasium 1.3, a vector environment writes into this, which is often the class's.
+        self.metadata = dict(env.metadata)
         self.next_level: Levels | None = None
 
     def set_level(self, level: Levels) -> None:
@@ -34,8 +39,15 @@ class LevelEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         options = dict(options or {})
         level = options.pop("level", self.next_level)
-        own = None if level is None else self.prepare(self.env, level.data[0])
-        return self.env.reset(seed=seed if own is None else own, options=options or None)
+        if level is None:
+            return self.env.reset(seed=seed, options=options or None)
+        prepare, row = self.prepare, level.data[0]
+        own = prepare(self.env, row)
+        held = prepare.held(self.env, row) if isinstance(prepare, Preparation) else {}
+        start = self.env.reset(seed=seed if own is None else own, options=options or None)
+        if held and isinstance(prepare, Preparation):
+            prepare.confirm(self.env, held)
+        return start
 
 
 class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -59,7 +71,7 @@ class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
         if self.running:
             seen, reward, terminated, truncated, info = self.env.step(action)
             self.seen, self.running = self.translation.kept(seen), not (terminated or truncated)
-            self.ending = terminated, truncated, info.get("is_success", info.get("success"))
+            self.ending = terminated, truncated, None if self.running else verdict(info)
         return self.seen, reward, False, False, {}
 
     def close(self) -> None:

@@ -1,13 +1,27 @@
 """A small VAE for levels that are vectors of bounded parameters."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from dred.core.hooks import Constrained
 from dred.core.protocols import Bounded, Domain, require
 from dred.generators.vae.base import LevelVAE, numbers
 from dred.support.types import Array, Count
+
+
+def legaliser(space: Bounded) -> Callable[[Array], Array]:
+    """Takes vectors [n, parameters] to the nearest levels of `space`."""
+    return partial(_nearest, space, space.bounds)
+
+
+def _nearest(space: Bounded, bounds: Array, vectors: Array) -> Array:
+    within = np.clip(vectors.astype(bounds.dtype), *bounds)
+    return space.legal(within) if isinstance(space, Constrained) else within
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
@@ -19,9 +33,10 @@ class VectorVAE(LevelVAE):
 
     def __init__(self, domain: Domain, hidden: Count, latent: Count):
         super().__init__()
-        self.low, self.high = require(domain, Bounded, "this VAE").bounds
+        space = require(domain, Bounded, "this VAE")
+        self.low, self.high = space.bounds
         self.span = np.where(self.high > self.low, self.high - self.low, 1)
-        self.legal = getattr(domain, "legal", lambda vectors: vectors)
+        self.legal = legaliser(space)
         self.latent = latent
         self.encoder = _mlp(len(self.low), hidden, 2 * latent)
         self.decoder = _mlp(latent, hidden, len(self.low))
@@ -41,5 +56,4 @@ class VectorVAE(LevelVAE):
     @torch.no_grad()
     def decode(self, z: Tensor, rng: np.random.Generator) -> Array:
         scaled = rng.normal(numbers(self.decoder(z)), numbers(self.log_std.exp()))
-        vectors = self.low + (scaled + 1) / 2 * self.span
-        return self.legal(np.clip(vectors.astype(self.low.dtype), self.low, self.high))
+        return self.legal(self.low + (scaled + 1) / 2 * self.span)
