@@ -1,11 +1,17 @@
-"""Programs and files of release 69d5064 keep working.
+"""Programs and files of earlier releases keep working.
 
-`stored/v1/kinds` was made by that release. For each line of `commands.txt` it has a finished run
-and one that was stopped after update 3, with their scores. It also lists its names and keys.
+Release 69d5064 made `stored/v1/kinds`, and eed5394 made `stored/v2`. For each line of its
+`commands.txt`, each has a finished run and one that was stopped part way, with their scores. Each
+also lists its release's names and keys.
 """
 
+import inspect
+import pkgutil
 import shutil
+import tarfile
+from collections import defaultdict
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -15,92 +21,191 @@ import yaml
 from helpers import CONF, ROOT, weights
 from omegaconf import OmegaConf
 
+from dred import Curriculum, GymDomain, Run
 from dred.config.jobs import compose
 from dred.config.loader import Loader
 from dred.config.naming import job_name
 from dred.support.components import flatten, locate
 from dred.support.files import fingerprint
 
-KINDS = ROOT / "tests/stored/v1/kinds"
+STORED = {"v1": ROOT / "tests/stored/v1/kinds", "v2": ROOT / "tests/stored/v2"}
 QUOTED = "dataset.path='~/a.txt'"
 OWN_FOLDERS = ("datasets_root=datasets", "pretrained_root=pretrained")
+STOPPED_AT = {"grpo": 2, "actor_critic": 1}  # the others after update 3
 
 
-def lines(name):
-    return [line.split() for line in (KINDS / name).read_text().splitlines()]
+def lines(release, name):
+    return [line.split() for line in (STORED[release] / name).read_text().splitlines()]
 
 
 COMMANDS = {
-    name: " ".join(["train", *rest, f"xpid={name}"]) for name, *rest in lines("commands.txt")
+    (release, name): " ".join(["train", *rest, f"xpid={name}"])
+    for release in STORED
+    for name, *rest in lines(release, "commands.txt")
 }
 
 
-@pytest.fixture
-def stored(dred):
-    shutil.copytree(KINDS, ".", dirs_exist_ok=True)
-    return dred
+def unpack(release):
+    """Put a release's files in the current folder."""
+    shutil.copytree(STORED[release], ".", dirs_exist_ok=True)
+    for path in Path().glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(filter="data")
 
 
-def test_every_name_imports():
-    missing = [
-        f"{module}.{name}"
-        for module, *names in lines("names.txt")
-        for name in names
-        if not hasattr(import_module(module), name)
-    ]
-    assert missing == []
-    assert sum(callable(locate(target)) for (target,) in lines("targets.txt")) == 22
+def find(name):
+    """What a dotted name stands for, or None."""
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return None
+
+
+@pytest.mark.parametrize("release", STORED)
+def test_every_name_imports(release):
+    missing = []
+    for module, *names in lines(release, "names.txt"):
+        try:
+            found = import_module(module)
+        except ModuleNotFoundError as error:
+            missing.append(f"{module} ({error})")
+        else:
+            missing += [f"{module}.{name}" for name in names if not hasattr(found, name)]
+    assert not missing, "\n".join(missing)
+
+
+@pytest.mark.parametrize(("release", "count"), [("v1", 22), ("v2", 39)])
+def test_every_target_is_found(release, count):
+    assert sum(callable(locate(target)) for (target,) in lines(release, "targets.txt")) == count
+
+
+def test_exported_classes_keep_their_members():
+    made = {
+        "dred.Curriculum": Curriculum(GymDomain("CartPole-v1"), "plr", [1, 2]),
+        "dred.Run": Run(STORED["v2"] / "finished/cave"),
+    }
+    missing = []
+    for name, *members in lines("v2", "members.txt"):
+        kind = pkgutil.resolve_name(name)
+        fields = (field for base in kind.__mro__ for field in inspect.get_annotations(base))
+        found = {*dir(made.get(name, kind)), *fields}
+        missing += [f"{name}.{member}" for member in members if member not in found]
+    assert not missing, "\n".join(missing)
+
+
+def broken_calls(function, released):
+    """Why calls that fitted `released`, words as in `a b= * c= **d`, do not fit `function`."""
+    signature = inspect.signature(function)
+    kinds = {parameter.kind for parameter in signature.parameters.values()}
+    named = [word for word in released if word[0] not in "*/"]
+    in_order = [word.rstrip("=") for word in takewhile(lambda word: word[0] != "*", released)]
+    if list(signature.parameters)[: len(in_order)] != in_order:
+        yield f"it no longer begins with {', '.join(in_order)}"
+    if released and released[-1].startswith("**") and inspect.Parameter.VAR_KEYWORD not in kinds:
+        yield f"it takes no {released[-1]}"
+    every = [word.rstrip("=") for word in named]
+    required = [word for word in named if not word.endswith("=")]
+    for positional, keywords in (([], required), ([], every), (in_order, every[len(in_order) :])):
+        try:
+            signature.bind(*positional, **dict.fromkeys(keywords))
+        except TypeError as error:
+            yield str(error)
+
+
+def test_exported_functions_take_the_released_arguments():
+    broken = {
+        f"{name}: {reason}"
+        for name, *released in lines("v2", "parameters.txt")
+        for reason in (broken_calls(find(name), released) if find(name) else ["it is gone"])
+    }
+    assert not broken, "\n".join(sorted(broken))
 
 
 def test_every_config_key_exists():
-    for words in lines("keys.txt"):
+    wanted = defaultdict(set)
+    for words in (words for release in STORED for words in lines(release, "keys.txt")):
         split = words.index("|")
-        config = Loader().compose(words[0], words[1:split])
-        assert set(words[split + 1 :]) <= set(flatten(OmegaConf.to_container(config))), words[
-            :split
-        ]
+        wanted[tuple(words[:split])].update(words[split + 1 :])
+    missing = []
+    for (command, *overrides), keys in wanted.items():
+        config = OmegaConf.to_container(Loader().compose(command, overrides))
+        if lost := keys - set(flatten(config)):
+            missing.append(" ".join([command, *overrides, "lacks", *sorted(lost)]))
+    assert not missing, "\n".join(missing)
+
+
+def test_every_method_keeps_its_settings():
+    changed = []
+    for line, teacher in yaml.safe_load((STORED["v2"] / "teachers.yaml").read_text()).items():
+        command, *overrides = line.split()
+        today = flatten(compose(command, overrides).config["teacher"])
+        for key, then in flatten(teacher).items():
+            now = today.get(key, "missing")
+            has_moved = key.endswith("_target_") and key in today and locate(now) is locate(then)
+            if now != then and not has_moved:
+                changed.append(f"{line}: teacher.{key} was {then}, and is {now}")
+    assert not changed, "\n".join(changed)
 
 
 @pytest.mark.parametrize("state", ["finished", "unfinished"])
-def test_every_run_gives_its_scores(stored, state):
-    stored(f"eval base_path={state}", OWN_FOLDERS[0])
+@pytest.mark.parametrize("release", STORED)
+def test_every_run_gives_its_scores(dred, release, state):
+    unpack(release)
+    dred(f"eval base_path={state} trust=[tiny_model]", OWN_FOLDERS[0])
     now, then = map(pd.read_csv, ("results/model.csv", f"{state}_model.csv"))
     pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
+
+
+@pytest.mark.parametrize("kind", ["frequency", "sequence"])
+def test_a_judge_gives_its_verdicts(dred, kind):
+    unpack("v2")
+    dred(f"judge model=judges/{kind} data=asked.csv")
+    now, then = map(pd.read_csv, ("judged.csv", f"judges/{kind}.csv"))
+    pd.testing.assert_frame_equal(now, then, atol=1e-5)
 
 
 def assert_as_released(folder, name):
     # Equal to the last bit where the matrix routines are those that made the stored runs.
     torch.testing.assert_close(weights(f"{folder}/{name}"), weights(f"finished/{name}"))
+    now, then = (pd.read_csv(f"{place}/{name}/logs.csv") for place in (folder, "finished"))
     counts = ["update", "cycle", "train_steps", "scoring_steps", "episodes", "mean_return"]
-    logs = [pd.read_csv(f"{place}/{name}/logs.csv")[counts] for place in (folder, "finished")]
-    pd.testing.assert_frame_equal(*logs, atol=1e-4)
+    counts += list(then.columns.intersection(["shaped_return", "admission_rate", "buffer_size"]))
+    pd.testing.assert_frame_equal(now[counts], then[counts], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_a_run_resumes_to_the_released_weights(stored, name):
-    assert "finished already" in stored(COMMANDS[name], "log_dir=finished", *OWN_FOLDERS)
-    stored(COMMANDS[name], "log_dir=unfinished", *OWN_FOLDERS)
-    assert "from update 3" in stored.err
+@pytest.mark.parametrize(("release", "name"), COMMANDS)
+def test_a_run_resumes_to_the_released_weights(dred, release, name):
+    unpack(release)
+    assert "finished already" in dred(COMMANDS[release, name], "log_dir=finished", *OWN_FOLDERS)
+    dred(COMMANDS[release, name], "log_dir=unfinished", *OWN_FOLDERS)
+    assert f"from update {STOPPED_AT.get(name, 3)}" in dred.err
+    assert "Training the VAE" not in dred.err
     assert_as_released("unfinished", name)
 
 
-@pytest.mark.parametrize("name", ["uniform", "el_dred", "dr", "sfl", "detours", "easiest", "boids"])
-def test_the_same_command_draws_the_same_seeds(stored, name):
-    stored(COMMANDS[name], *OWN_FOLDERS)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [("v1", name) for name in ("uniform", "el_dred", "dr", "sfl", "detours", "easiest", "boids")]
+    + [("v2", name) for name in ("table", "evolution")],
+)
+def test_the_same_command_draws_the_same_seeds(dred, release, name):
+    unpack(release)
+    dred(COMMANDS[release, name], *OWN_FOLDERS)
     assert_as_released("runs", name)
 
 
-def test_a_run_keeps_its_values_when_keys_and_defaults_change(stored):
+def test_a_run_keeps_its_values_when_keys_and_defaults_change(dred):
+    unpack("v1")
     shutil.copytree(CONF, "later")
     student = yaml.safe_load(Path("later/student/smoke.yaml").read_text())
     student["ppo"] |= {"lr": 0.5, "added_later": True}
     Path("later/student/smoke.yaml").write_text(yaml.safe_dump(student))
     with Path("later/train.yaml").open("a") as file:
         file.write("added_later: 1\n")
-    line = (COMMANDS["sfl"], "log_dir=unfinished", *OWN_FOLDERS, "--config-path=later")
-    assert "student.ppo.lr (0.003 there, 0.2 here)" in stored.fails(*line, "student.ppo.lr=0.2")
-    stored(*line)
-    assert "keeps its stored student.ppo.lr" in stored.err
+    line = (COMMANDS["v1", "sfl"], "log_dir=unfinished", *OWN_FOLDERS, "--config-path=later")
+    assert "student.ppo.lr (0.003 there, 0.2 here)" in dred.fails(*line, "student.ppo.lr=0.2")
+    dred(*line)
+    assert "keeps its stored student.ppo.lr" in dred.err
     assert_as_released("unfinished", "sfl")
 
 

@@ -1,7 +1,8 @@
 """What earlier releases stored, and what the repository ships, must keep working.
 
 `stored/v1` holds format 1: `dred train method=vae_dred preset=smoke xpid=unfinished`, stopped after
-update 4, with its levels as text and its scores. Never remake it: a new format gets a new folder.
+update 4, with its levels as text and its scores. Never remake it: a new release gets a new folder.
+`test_released.py` and `test_released_curricula.py` open the rest of `stored/`.
 """
 
 import shutil
@@ -17,9 +18,8 @@ from experiments.record import PAGES, with_current_tables
 OWN_FOLDERS = "datasets_root=datasets"
 
 
-@pytest.mark.parametrize("stored", sorted(ROOT.glob("tests/stored/*")), ids=lambda path: path.name)
-def test_stored_files_open_and_the_run_resumes(dred, domain, stored):
-    shutil.copytree(stored, ".", dirs_exist_ok=True)
+def test_stored_files_open_and_the_run_resumes(dred, domain):
+    shutil.copytree(ROOT / "tests/stored/v1", ".", dirs_exist_ok=True)
     levels = open_dataset("datasets/cave_escape_8_4ts_varp", domain).read()
     assert domain.format(levels) == Path("levels.txt").read_text()
 

@@ -1,0 +1,189 @@
+version: 2
+datasets_root: datasets
+threads: 1
+overwrite: false
+method: vae_dred
+preset: smoke
+seed: 0
+log_dir: finished
+xpid: key_door
+pretrained_root: pretrained
+device: auto
+finetune_from: null
+checkpoint_basis: updates
+held_out: test
+held_out_levels: 256
+held_out_first: false
+held_out_greedy: false
+extend: false
+until: null
+tensorboard: false
+wandb: false
+domain:
+  _target_: dred.domains.key_door.domain.KeyDoor
+  view_size: 5
+  see_through_walls: true
+  deterministic_start_state: false
+  max_steps: 64
+  max_objects: 60
+reported_suites:
+- train
+- test
+- degen
+- large
+suites:
+  train:
+  - keys:train
+  test:
+  - keys:test
+  degen:
+  - keys_degen:all
+  large:
+  - keys_large:all
+  validation:
+  - keys_validation:all
+dataset:
+  _target_: dred.domains.key_door.recipes.KeyDoorRecipe
+  name: tiny_keys
+  path: null
+  seed: 0
+  width: 7
+  height: 7
+  train: 2
+  test: 1
+  structures:
+    maze_paths: {}
+    maze_wall: {}
+    maze_simple: {}
+    rooms_office: {}
+  templates: null
+  source_dataset: null
+  tries: 2000
+  task: navigate_to_goal
+  tiles:
+    moss:
+      tile: moss
+      replaces: empty
+      prefer: near
+      fraction:
+      - 0.1
+      - 0.25
+      temperature: 1
+      weighting: rank
+    lava:
+      tile: lava
+      replaces: wall
+      prefer: far
+      fraction:
+      - 0.1
+      - 0.25
+      temperature: 1
+      weighting: rank
+      sampling_depth: 3
+vae:
+  name: grid
+  path: null
+  backend: torch
+  model:
+    _target_: dred.generators.vae.autoregressive.AutoregressiveVAE
+    width: 8
+    reach: 1
+    kl_weight: 0.7
+  training:
+    epochs: 30
+    batch_size: 16
+    lr: 0.008
+    anneal_lr: true
+    symmetries: false
+    hold_out: []
+    seed: 0
+    threads: 1
+student:
+  _target_: dred.students.ppo.PPOStudent
+  num_envs: 4
+  rollout_steps: 32
+  bootstrap_time_limit: false
+  normalise: false
+  overlap: false
+  forget_every: null
+  network:
+    encoder: dense
+    width: 4
+    core: lstm
+    hidden: 8
+    head_width: 0
+  ppo:
+    lr: 0.03
+    anneal_lr: true
+    adam_eps: 1.0e-05
+    epochs: 1
+    minibatches: 2
+    gamma: 0.995
+    gae_lambda: 0.98
+    clip: 0.2
+    clip_value: false
+    value_weight: 0.5
+    entropy_weight: 0.01
+    max_grad_norm: 0.5
+teacher:
+  generator:
+    _target_: dred.generators.interpolation.Interpolator
+    points: 6
+    interpolation: polar
+    fixed_point: false
+    symmetries: false
+  _target_: dred.teachers.replay.ReplayTeacher
+  replay_chance: 1.0
+  schedule: fixed
+  min_fill: 0.5
+  proposals: 12
+  propose_every: 1
+  scoring_episodes: 2
+  parents: null
+  buffer:
+    _target_: dred.teachers.buffer.ReplayBuffer
+    use_dataset: true
+    capacity: 16
+    staleness: 0.3
+    staleness_support: dataset
+    smoothing: 0.0
+    admit_by: secondary
+    admit_above: 0.0
+    priorities:
+      primary:
+        score: value_l1
+        support: dataset
+        transform: rank
+        temperature: 1.0
+        epsilon: 0.05
+        weight:
+        - 1.0
+        - 0.0
+      secondary:
+        score: grounded_value_l1
+        support: all
+        transform: rank
+        temperature: 1.0
+        epsilon: 0.05
+        weight:
+        - 0.0
+        - 1.0
+updates: 6
+checkpoint_interval: 2
+archive_interval: 0
+screenshot_interval: 0
+held_out_interval: 3
+curriculum:
+  capacity: 16
+  dataset_temperature: 1.0
+  secondary_temperature: 1.0
+  random_temperature: 1.0
+  proposals: 12
+  propose_every: 1
+  scoring_episodes: 2
+  edit_parents: 4
+  designed_levels: 8
+  design_every: 2
+  sfl_candidates: 16
+  sfl_keep: 4
+  sfl_every: 3
