@@ -4,8 +4,8 @@ import gymnasium
 
 gymnasium.register(
     "dred/CaveEscape-v0",
-    entry_point="dred.domains.minigrid.gym:CaveEscapeEnv",
-    vector_entry_point="dred.domains.minigrid.gym:CaveEscapeVectorEnv",
+    entry_point="dred.integrations.cave_escape:CaveEscapeEnv",
+    vector_entry_point="dred.integrations.cave_escape:CaveEscapeVectorEnv",
 )
 for _name in ("FrozenLake", "Boids", "Maze", "KeyDoor"):
     gymnasium.register(

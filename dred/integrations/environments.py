@@ -77,7 +77,7 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
     ):
         self._world, self.render_mode = _World(domain, dataset, split, 1, render_mode), render_mode
-        self.levels = self._world.levels
+        self.domain, self.levels = self._world.domain, self._world.levels
         self.observation_space = self._world.view.observation_space
         self.action_space = self._world.view.action_space
         self._batches = batch_space(self.observation_space, 1)
@@ -133,11 +133,24 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._ended, self._times = np.ones(num_envs, bool), np.zeros(num_envs, np.int64)
         self._own_streams: dict[int, np.random.Generator] = {}
-        self.next_level: list[Levels] | None = None
+        self.domain = self._world.domain
+        self._upcoming: Levels | None = None
+
+    def set_levels(self, slots: Array, levels: Levels) -> None:
+        """What `slots` take at their later resets. The first call must name every slot."""
+        if self._upcoming is None and len(np.unique(slots)) < self.num_envs:
+            raise DredError(f"the first call of set_levels should name all {self.num_envs} slots")
+        rows = np.arange(self.num_envs) + len(levels)
+        rows[slots] = np.arange(len(levels))
+        both = [levels] if self._upcoming is None else [levels, self._upcoming]
+        self._upcoming = Levels.concatenate(both)[rows]
 
     def set_attr(self, name: str, values: Any) -> None:
-        """As Gymnasium's vector environments have it, for `next_level`."""
-        setattr(self, name, list(values))
+        """As Gymnasium's vector environments have it. `next_level` takes `Levels` of one each."""
+        if name == "next_level":
+            self.set_levels(np.arange(self.num_envs), Levels.concatenate(values))
+        else:
+            setattr(self, name, list(values))
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -179,8 +192,8 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         return self._world.observe(), reward, terminated, truncated, self._info() | extra
 
     def _restart(self, slots: Array, levels: Levels | None = None) -> None:
-        if self.next_level and levels is None and len(slots):
-            levels = Levels.concatenate([self.next_level[slot] for slot in slots])
+        if self._upcoming is not None and levels is None:
+            levels = self._upcoming[slots]
         if self._own_streams and levels is None:
             for slot in slots.tolist():
                 self._world.start(np.array([slot]), self._own_streams.get(slot, self.np_random))

@@ -1,109 +1,184 @@
 """A curriculum under Stable-Baselines3."""
 
-from typing import Any
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 
-from dred.api.curriculum import Curriculum
-from dred.domains.gym.domain import GymDomain
-from dred.integrations.slots import NOT_READY, Slots, ready
+from dred.domains.gym.solved import verdict
+from dred.integrations.separate import changes_rewards, connect
+from dred.integrations.slots import SetLevels, Slots, on_host
 from dred.support.errors import DredError
+from dred.support.extras import install
 from dred.support.messages import warn
 from dred.support.types import Array
 
 try:
-    from stable_baselines3.common.buffers import DictRolloutBuffer, RolloutBuffer
+    import torch
+    from stable_baselines3.common.buffers import RolloutBuffer
     from stable_baselines3.common.callbacks import BaseCallback
-    from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper
+    from stable_baselines3.common.vec_env import (
+        DummyVecEnv,
+        SubprocVecEnv,
+        VecEnv,
+        unwrap_vec_normalize,
+    )
+
+    from dred.integrations.sb3_parts import UnseenWrapper, exchange, mask, unmask
 except ImportError as error:
-    raise DredError(
-        "this needs Stable-Baselines3: pip install '.[sb3]' in dred's folder"
-    ) from error
+    raise DredError(f"this needs Stable-Baselines3: {install('sb3')}") from error
 
-_COLUMNS = ("observations", "actions", "values", "log_probs", "advantages", "returns")
+if TYPE_CHECKING:
+    from dred.api.curriculum import Curriculum
+
+# Stable-Baselines3 does not tell an environment why it is stepped, so the caller's name has to.
+_TRAINING, _EVALUATION = "collect_rollouts", "evaluate_policy"
+_CALLERS = {_TRAINING, _EVALUATION, "on_step", "on_rollout_start", "on_rollout_end"}
 
 
-class CurriculumVecEnv(VecEnvWrapper):
-    """Gives each episode a level of `curriculum`, and reports how it went.
+class _Step(NamedTuple):
+    rewards: Array
+    ended: Array
+    infos: Sequence[dict[str, Any]]
+
+
+class CurriculumVecEnv(UnseenWrapper):
+    """Gives each episode a level of `curriculum`, and reports those that were trained on.
 
     Pass its `callback` to `learn`. That tells the curriculum the critic's values, and keeps the
-    levels that are only to be scored out of PPO's and A2C's updates. Put it inside `VecNormalize`.
+    levels that are only to be scored out of an on-policy algorithm's updates.
+
+    It belongs inside `VecNormalize`, where rewards are the task's. Given one, it puts itself inside
+    and gives that back.
+
+    Args:
+        set_levels: for a batched simulator. `set_levels(slots, levels)` tells `slots`, an array of
+            integers, which `Levels` they take at their next reset.
     """
 
-    def __init__(self, venv: VecEnv, curriculum: Curriculum):
+    def __new__(cls, venv: Any = None, *arguments: Any, **named: Any) -> Any:
+        if (scaler := unwrap_vec_normalize(venv)) is None:
+            return super().__new__(cls)
+        scaler.venv = cls(scaler.venv, *arguments, **named)
+        return venv
+
+    def __init__(self, venv: VecEnv, curriculum: Curriculum, set_levels: SetLevels | None = None):
+        if not isinstance(venv, VecEnv):
+            raise DredError(f"{type(venv).__name__} is not a VecEnv: make one with make_vec_env")
         super().__init__(venv)
-        base, domain = venv.unwrapped, curriculum.domain
-        if isinstance(base, DummyVecEnv):
-            base.envs = [ready(env, domain) for env in base.envs]
-        elif not all(base.env_method("has_wrapper_attr", "next_level")):
-            raise DredError(NOT_READY)
-        elif isinstance(domain, GymDomain):
-            base.env_method("set_wrapper_attr", "prepare", domain.prepare)
-        self.curriculum, self.slots = curriculum, Slots(curriculum, venv.num_envs)
+        base = venv.unwrapped
+        give = _own_set_levels(base, curriculum) if set_levels is None else set_levels
+        is_separate = isinstance(base, DummyVecEnv | SubprocVecEnv)
+        changed = is_separate and changes_rewards(base.env_method, curriculum.domain)
+        self.curriculum, self.slots = curriculum, Slots(curriculum, venv.num_envs, give, changed)
         self.callback = _Callback(self)
-        self.watched = self._warned = False
-        self._step: tuple[Array, Array, list[dict[str, Any]]] | None = None
+        self.watched = False
+        """Whether the callback follows each step of training."""
+        self.learned = self.slots.learn.copy()
+        """[slots]: whether the last step of training is one to learn from."""
+        self._has_model = self._warned = False
+        self._step: _Step | None = None  # waits for the critic's values
 
     def reset(self) -> Any:
+        self.settle()
         self.slots.fill()
-        self._send(self.slots.rows)
         observations = self.venv.reset()
         self.slots.begin(self.slots.rows)
-        self._send(self.slots.rows)
-        self._step = None
         return observations
 
     def step_wait(self) -> Any:
-        self.settle()  # if another callback ended the training before ours saw the last step
-        observations, rewards, dones, infos = self.venv.step_wait()
-        self._step = rewards.copy(), dones, infos
-        infos = list(infos)
-        for slot in np.flatnonzero(dones):
-            infos[slot] |= {
-                "level_id": int(self.slots.ids[slot]),
-                "learn": bool(self.slots.learn[slot]),
-            }
-        if not self.watched:
-            self.note_unmasked()
+        slots, is_training = self.slots, self._is_training()
+        if self._step is not None:  # the callback has gone, as after an interrupted `learn`
+            self.watched = False
             self.settle()
-        return observations, rewards, dones, infos
-
-    def settle(self, values: Array | None = None, last_values: Array | None = None) -> None:
-        """Book the last step. `last_values` are for the environments that it ended."""
-        if self._step is None:
-            return
-        (rewards, dones, infos), self._step = self._step, None
-        self.slots.record(rewards, values)
-        if len(ended := np.flatnonzero(dones)):
-            if values is not None or not (self.watched and self.curriculum.needs):
-                self.slots.report(ended, [infos[s].get("is_success") for s in ended], last_values)
-            self.slots.begin(ended)
-            self._send(ended)
-
-    def note_unmasked(self) -> None:
-        if not (self._warned or self.slots.learn.all()):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        ended, infos = np.flatnonzero(dones), list(infos)
+        for slot in ended.tolist():
+            level = {"level_id": int(slots.ids[slot]), "learn": bool(slots.learn[slot])}
+            infos[slot] = infos[slot] | level
+        step = _Step(np.array(rewards), ended, infos)
+        if not is_training:
+            slots.counted[:] = False
+            slots.begin(ended)
+            return observations, rewards, dones, infos
+        self.learned = slots.learn.copy()
+        if self.watched and self.curriculum.needs:
+            self._step = step
+        else:
+            self._book(step, None, None)
+        if not (self.watched or self._warned or self.learned.all()):
             self._warned = True
             warn(
-                "levels that are only to be scored are being learned from: PPO and A2C leave them "
-                "out when given learn(callback=env.callback)"
+                "levels that are only to be scored are being learned from: on-policy algorithms "
+                "leave them out when given learn(callback=env.callback)"
             )
+        return observations, rewards, dones, infos
 
-    def _send(self, slots: Array) -> None:
-        for slot in slots.tolist():
-            self.venv.env_method("set_level", self.slots.upcoming[slot], indices=slot)
+    def _is_training(self) -> bool:
+        """A loop of the user's own is the trainer, unless a model has learned here."""
+        frame = inspect.currentframe()
+        while frame is not None and frame.f_code.co_name not in _CALLERS:
+            frame = frame.f_back
+        caller = frame and frame.f_code.co_name
+        self._has_model |= caller == _TRAINING
+        return caller == _TRAINING or not (caller == _EVALUATION or self._has_model)
+
+    def settle(self, values: Array | None = None, last_values: Array | None = None) -> None:
+        """Book the step that waits for `values` [slots], and `last_values` [slots that it ended].
+
+        Without them, the episodes under way have a gap, and are not reported.
+        """
+        step, self._step = self._step, None
+        if step is not None and values is not None:
+            self._book(step, values, last_values)
+        elif step is not None:
+            self.slots.counted[:] = False
+            self.slots.begin(step.ended)
+
+    def _book(self, step: _Step, values: Array | None, last_values: Array | None) -> None:
+        task = None
+        if "task_reward" in step.infos[0]:
+            task = np.array([info["task_reward"] for info in step.infos], np.float64)
+        self.slots.record(step.rewards, task, values)
+        if len(step.ended):
+            verdicts = np.array([verdict(step.infos[slot]) for slot in step.ended], np.float64)
+            self.slots.report(step.ended, verdicts, last_values)
+            self.slots.begin(step.ended)
+
+
+def _own_set_levels(base: VecEnv, curriculum: Curriculum) -> SetLevels:
+    if not isinstance(base, DummyVecEnv | SubprocVecEnv):
+        raise DredError(
+            f"{type(base).__name__} is one batched simulator: pass set_levels=, a function that "
+            "gives slots their next levels"
+        )
+
+    def tell(name: str, slots: Sequence[int], values: Sequence[Any]) -> None:
+        for slot, value in zip(slots, values, strict=True):
+            base.env_method("set_wrapper_attr", name, value, indices=slot)
+
+    local = base.envs if isinstance(base, DummyVecEnv) else None
+    return connect(curriculum, local, base.env_method, tell)
 
 
 class _Callback(BaseCallback):
     def __init__(self, env: CurriculumVecEnv):
         super().__init__()
         self.env = env
+        self.buffer: RolloutBuffer | None = None
         self.learn: list[Array] = []
 
     def _on_training_start(self) -> None:
-        """Other algorithms have no critic of states, or no buffer whose rows can be exchanged."""
+        """Off-policy algorithms have no rollout buffer, and no critic of states."""
         buffer = getattr(self.model, "rollout_buffer", None)
-        self.env.watched = type(buffer) in (RolloutBuffer, DictRolloutBuffer)
+        self.buffer = buffer if isinstance(buffer, RolloutBuffer) else None
+        self.env.settle()
+        self.env.watched = self.buffer is not None
+        if self.buffer is None and self.env.curriculum.needs:
+            self.env.curriculum.do_without_critic()
 
     def _on_training_end(self) -> None:
         self.env.settle()
@@ -111,47 +186,36 @@ class _Callback(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         self.learn = []
+        if self.buffer is not None:
+            unmask(self.buffer)
 
     def _on_step(self) -> bool:
-        if self.env.watched:
-            self.learn.append(self.env.slots.learn.copy())
+        if self.buffer is not None:
+            self.learn.append(self.env.learned)
             if self.env.curriculum.needs:
                 self.env.settle(*self._values())
-            else:
-                self.env.settle()
         return True
 
     def _values(self) -> tuple[Array, Array]:
         """In the task's unit: the last step's, and those after the episodes that it ended."""
-        scaler, policy, ends = self.model.get_vec_normalize_env(), self.model.policy, []
+        scaler = self.model.get_vec_normalize_env()
         unit = np.sqrt(scaler.ret_rms.var + scaler.epsilon) if scaler and scaler.norm_reward else 1
-        for slot in np.flatnonzero(self.locals["dones"]):
-            info, value = self.locals["infos"][slot], 0.0
-            if info.get("TimeLimit.truncated"):
-                with torch.no_grad():
-                    seen = policy.obs_to_tensor(info["terminal_observation"])[0]
-                    value = float(policy.predict_values(seen))  # type: ignore[operator]
-            ends.append(value)
-        return unit * self.locals["values"].cpu().numpy().ravel(), unit * np.array(ends)
+        ends = [self._value_after(slot) for slot in np.flatnonzero(self.locals["dones"])]
+        return unit * on_host(self.locals["values"]).ravel(), unit * np.array(ends)
+
+    def _value_after(self, slot: int) -> float:
+        info, policy = self.locals["infos"][slot], self.model.policy
+        if not info.get("TimeLimit.truncated") or "terminal_observation" not in info:
+            return 0.0
+        given: list[Any] = [policy.obs_to_tensor(info["terminal_observation"])[0]]
+        if states := self.locals.get("lstm_states"):
+            given.append(tuple(part[:, slot : slot + 1].contiguous() for part in states.vf))
+            given.append(torch.zeros(1, device=policy.device))  # it does not start an episode
+        with torch.no_grad():
+            return float(policy.predict_values(*given))  # type: ignore[operator]
 
     def _on_rollout_end(self) -> None:
         for name, value in self.env.curriculum.stats.items():
             self.logger.record(f"curriculum/{name}", value)
-        if self.env.watched and not (learn := np.array(self.learn)).all():
-            _exchange(self.locals["rollout_buffer"], learn)
-
-
-def _exchange(buffer: RolloutBuffer, learn: Array) -> None:
-    """Put copies of other steps, evenly spread, in place of those not to be learned from.
-
-    The buffer's size is fixed, and a zero advantage would still leave the entropy and value terms.
-    If there are no others, that is all that can be done.
-    """
-    if not learn.any():
-        buffer.advantages[:], buffer.returns[:] = 0, buffer.values
-        return
-    kept, dropped = np.argwhere(learn), tuple(np.argwhere(~learn).T)
-    copies = tuple(kept[np.linspace(0, len(kept) - 1, len(dropped[0])).astype(int)].T)
-    for column in (getattr(buffer, name) for name in _COLUMNS):
-        for array in column.values() if isinstance(column, dict) else [column]:
-            array[dropped] = array[copies]
+        if self.buffer is not None and not (learn := np.array(self.learn)).all():
+            (mask if "lstm_states" in self.locals else exchange)(self.buffer, learn)

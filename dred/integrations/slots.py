@@ -1,84 +1,131 @@
-"""The books that every wrapper keeps: which environment plays which level, and how it goes."""
+"""The books that every wrapper keeps: which slot plays which level, and how it goes."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-import gymnasium
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
-from dred.api.curriculum import Curriculum
 from dred.core.levels import Levels, pad
-from dred.core.protocols import Domain
-from dred.domains.gym.domain import GymDomain
-from dred.domains.gym.simulator import LevelEnv
-from dred.integrations.environments import DomainEnv
+from dred.domains.gym.view import GymWorld
+from dred.integrations.separate import make_env as make_env  # released from here
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.types import Array
 
-Env = gymnasium.Env[Any, Any]
-NOT_READY = (
-    "these environments cannot be given levels: make each with `curriculum.domain.make`, or with "
-    "`dred.integrations.make_env(curriculum.domain)`"
-)
+if TYPE_CHECKING:
+    from dred.api.curriculum import Curriculum
+
+SetLevels = Callable[[Array, Levels], object]
+"""`set_levels(slots, levels)` tells `slots` [n] what they take at their next reset."""
 
 
-def make_env(domain: Domain, **options: Any) -> Env:
-    """Any domain's Gymnasium environment, ready to be given levels."""
-    return domain.make(**options) if isinstance(domain, GymDomain) else DomainEnv(domain, **options)
-
-
-def ready(env: Env, domain: Domain) -> Env:
-    """An environment of this process, made to take the levels of `domain`."""
-    if isinstance(domain, GymDomain):
-        if not env.has_wrapper_attr("prepare"):
-            return LevelEnv(env, domain.prepare)
-        env.set_wrapper_attr("prepare", domain.prepare)
-    elif not env.has_wrapper_attr("next_level"):
-        raise DredError(NOT_READY)
-    return env
+def on_host(array: Any) -> Array:
+    """A NumPy, JAX or torch array, on any device, as NumPy's."""
+    return np.asarray(array.detach().cpu().double() if hasattr(array, "detach") else array)
 
 
 class Slots:
-    """Environments reset themselves, so each holds its next level in advance."""
+    """Environments reset themselves, so each is told its next level an episode in advance.
 
-    def __init__(self, curriculum: Curriculum, count: int):
-        self.curriculum, self.rows = curriculum, np.arange(count)
-        self.upcoming: list[Levels] = []
-        self.ids, self.learn = np.zeros(count, np.int64), np.ones(count, bool)
-        self.times = np.zeros(count, np.int64)
-        self.rewards, self.values = np.zeros((2, count, 64))
+    Attributes:
+        ids, learn: [slots], of the levels being played.
+        counted: [slots], false where the episode under way is not to be reported.
+        rewards_changed: whether a wrapper inside has changed the rewards.
+    """
+
+    def __init__(
+        self, curriculum: Curriculum, count: int, set_levels: SetLevels, rewards_changed: bool
+    ):
+        if not callable(set_levels):
+            raise DredError("set_levels should be a function of slots and their next levels")
+        self.curriculum, self.set_levels, self.rows = curriculum, set_levels, np.arange(count)
+        self.rewards_changed = rewards_changed
+        self.ids, self._next_ids, self._lengths = np.zeros((3, count), np.int64)
+        self.learn, self._next_learn, self.counted = np.ones((3, count), bool)
+        self._returns = np.zeros(count)
+        self._rewards, self._values = np.zeros((2, count, 0))  # each step's, for a critic's score
+        self._is_filled = False
+        self._judge: Callable[[Array, Any], Array] | None = None
+        world = curriculum.domain
+        # A `solved_at` of the curriculum's own comes before the world's rule.
+        if isinstance(world, GymWorld) and curriculum.solved_at in (None, world.threshold):
+            self._judge = world.judge
 
     def fill(self) -> None:
-        if not self.upcoming:
-            levels = self.curriculum.sample(len(self.rows))
-            self.upcoming = [levels[row] for row in self.rows]
+        """Before the first reset, give every slot its first level."""
+        if not self._is_filled:
+            self._choose(self.rows)
+            self._is_filled = True
 
     def begin(self, slots: Array) -> None:
-        """Note that these have started their upcoming levels, and choose the ones after."""
+        """Note that `slots` have started their next levels, and choose the ones after."""
+        if len(slots):
+            self.ids[slots], self.learn[slots] = self._next_ids[slots], self._next_learn[slots]
+            self._lengths[slots], self._returns[slots], self.counted[slots] = 0, 0, True
+            self._choose(slots)
+
+    def _choose(self, slots: Array) -> None:
         levels = self.curriculum.sample(len(slots))
-        for row, slot in enumerate(slots):
-            started, self.upcoming[slot] = self.upcoming[slot], levels[row]
-            self.ids[slot], self.learn[slot] = started.ids[0], started.info["learn"][0]
-        self.times[slots] = 0
+        self._next_ids[slots], self._next_learn[slots] = levels.ids, levels.info["learn"]
+        self.set_levels(slots.copy(), levels)
 
-    def record(self, rewards: Array, values: Array | None, moved: Array | bool = True) -> None:
-        if self.times.max() >= self.rewards.shape[1]:
-            longer = [2 * self.rewards.shape[1]]
-            self.rewards, self.values = pad(self.rewards, longer), pad(self.values, longer)
-        self.rewards[self.rows, self.times] = rewards
-        if values is not None:
-            self.values[self.rows, self.times] = values
-        self.times += moved
+    def record(
+        self,
+        rewards: Array,
+        task_rewards: Array | None,
+        values: Array | None,
+        moved: Array | bool = True,
+    ) -> None:
+        """Book a step of the slots that `moved`. All are [slots].
 
-    def report(self, slots: Array, verdicts: Sequence[Any], last_values: Array | None) -> None:
-        """`verdicts` are the environments' `is_success`. Values go only with `last_values`."""
-        domain = self.curriculum.domain
-        rewards, values = (
-            [steps[slot, : self.times[slot]] for slot in slots]
-            for steps in (self.rewards, self.values)
-        )
-        solved = None if None in verdicts else np.array(verdicts, bool)
-        if isinstance(domain, GymDomain):
-            solved = domain.judge(np.array([steps.sum() for steps in rewards]), verdicts)
-        told = {} if last_values is None else {"values": values, "last_values": last_values}
-        self.curriculum.report(self.ids[slots], solved=solved, rewards=rewards, **told)
+        Returns add up `task_rewards` if there are any. `values` are the critic's, of `rewards`.
+        """
+        if not self._is_filled:
+            raise DredError("reset the environment through the curriculum's wrapper before a step")
+        if self.rewards_changed and task_rewards is None:
+            self.rewards_changed = False
+            warn(
+                "a wrapper inside the curriculum's changes the rewards, so the returns are not the "
+                "task's: put it outside, or give the task's reward as info[\"task_reward\"]"
+            )
+        if values is None and self.curriculum.needs:
+            self.curriculum.do_without_critic()
+        if self.curriculum.needs:
+            if (longest := int(self._lengths.max())) >= self._rewards.shape[1]:
+                room = [2 * longest + 64]
+                self._rewards, self._values = pad(self._rewards, room), pad(self._values, room)
+            self._rewards[self.rows, self._lengths] = rewards
+            self._values[self.rows, self._lengths] = values
+        self._returns += np.where(moved, rewards if task_rewards is None else task_rewards, 0)
+        self._lengths += moved
+
+    def report(self, slots: Array, verdicts: Array, last_values: Array | None) -> None:
+        """Report the episodes of `slots` [n], which have ended.
+
+        Args:
+            verdicts: [n], the environments' own: 1, 0, or NaN where there is none.
+            last_values: [n], the critic's values after those that time cut short, and else 0.
+        """
+        said = ~np.isnan(verdicts)
+        if self._judge is not None:
+            solved = self._judge(self._returns[slots], np.where(said, verdicts != 0, None))
+            said[:] = True
+        else:
+            solved, said = verdicts != 0, said & (self.curriculum.solved_at is None)
+        counted = self.counted[slots]
+        for chosen, is_said in ((counted & said, True), (counted & ~said, False)):
+            if not chosen.any():
+                continue
+            rows = slots[chosen]
+            lengths = self._lengths[rows]
+            parts: dict[str, Any] = {"solved": solved[chosen]} if is_said else {}
+            if self.curriculum.needs and last_values is not None:
+                steps = np.arange(self._rewards.shape[1]) < lengths[:, None]
+                parts["rewards"] = self._rewards[rows][steps]
+                parts["values"] = self._values[rows][steps]
+                parts["last_values"] = last_values[chosen]
+            self.curriculum.report(
+                self.ids[rows], returns=self._returns[rows], lengths=lengths, **parts
+            )

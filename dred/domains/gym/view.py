@@ -1,29 +1,87 @@
 """A domain's observations and actions, as its Gymnasium environment has them."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, runtime_checkable
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from dred.core.protocols import Domain
 from dred.support.types import Array
 
+Env = gymnasium.Env[Any, Any]
+
+
+@runtime_checkable
+class GymObservations(Protocol):
+    """A domain that has spaces of its own in Gymnasium, in place of flat rows."""
+
+    def gym_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        """Of one environment's observations, and of its actions."""
+
+    def gym_observations(self, rows: Array) -> Any:
+        """The simulator's observations [n, features] as a batch of the observation space."""
+
+
+@runtime_checkable
+class GymActions(Protocol):
+    """A domain whose Gymnasium actions differ from its simulator's."""
+
+    def from_gym(self, actions: Any) -> Array:
+        """A batch of the action space as the simulator's actions, [n] or [n, actions]."""
+
+
+@runtime_checkable
+class GymWorld(Protocol):
+    """A domain that is played in a Gymnasium environment, as `GymDomain` is."""
+
+    @property
+    def env_kwargs(self) -> dict[str, Any]:
+        """What the environment is made with."""
+
+    @property
+    def max_steps(self) -> int | None:
+        """The step limit, if it is not the environment's own."""
+
+    @property
+    def threshold(self) -> float | None:
+        """The least return that solves a level, if there is one."""
+
+    def make(self, **options: Any) -> Env:
+        """The environment, in a `LevelEnv`."""
+
+    def prepare(self, env: Env, level: Array) -> int | None:
+        """Set a level up in `env`. Gives the seed to reset it with, if the level is one."""
+
+    def judge(self, returns: Array, verdicts: Sequence[Any]) -> Array:
+        """[episodes]: which are solved. `verdicts` are the environment's own, or None."""
+
+
+def wrappers(env: Env) -> Iterator[Env]:
+    """The wrappers of `env`, from the outside in."""
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
 
 class GymView:
     """Translates batches. An environment's agents are one Gymnasium agent, with an axis for them.
 
-    A domain may have its own `gym_spaces()`, `gym_observations(rows)` and `from_gym(actions)`.
     A model that is `expecting` a plain array gets only the `image` of a dictionary.
     """
 
     def __init__(self, domain: Domain, expecting: spaces.Space[Any] | None = None):
-        self.domain: Any = domain
+        self.domain = domain
+        # Once, since checking a protocol costs as much as a small simulator's step.
+        self._observing = domain if isinstance(domain, GymObservations) else None
+        self._acting = domain if isinstance(domain, GymActions) else None
         own = domain.spaces
         self.flock = (own.agents,) * (own.agents > 1)
         self.observation_space: spaces.Space[Any]
         self.action_space: spaces.Space[Any]
-        if hasattr(domain, "gym_spaces"):
-            self.observation_space, self.action_space = domain.gym_spaces()
+        if self._observing is not None:
+            self.observation_space, self.action_space = self._observing.gym_spaces()
         else:
             shape = (*self.flock, own.features)
             if own.symbols:
@@ -40,13 +98,13 @@ class GymView:
         self.image_only = isinstance(expecting, spaces.Box)
 
     def observations(self, rows: Array) -> Any:
-        if not hasattr(self.domain, "gym_observations"):
+        if self._observing is None:
             return rows.reshape(-1, *self.flock, rows.shape[1]).astype(self.observation_space.dtype)
-        seen = self.domain.gym_observations(rows)
-        return seen["image"] if self.image_only and isinstance(seen, dict) else seen
+        seen = self._observing.gym_observations(rows)
+        return seen.get("image", seen) if self.image_only and isinstance(seen, dict) else seen
 
     def actions(self, actions: Any) -> Array:
-        if hasattr(self.domain, "from_gym"):
-            return self.domain.from_gym(actions)
+        if self._acting is not None:
+            return self._acting.from_gym(actions)
         own = self.domain.spaces
         return np.reshape(actions, (-1, own.actions) if own.continuous else -1)

@@ -1,0 +1,113 @@
+"""What `dred.integrations.sb3` needs of Stable-Baselines3's environments and buffers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor, is_vecenv_wrapped
+
+from dred.support.types import Array
+
+
+class UnseenWrapper(VecEnv):
+    """Passes everything on to `venv`, as a `VecEnvWrapper` does, without being one.
+
+    `EvalCallback` walks down the training and the test environment side by side, and fails at the
+    first `VecEnvWrapper` that only one of them has.
+    """
+
+    def __init__(self, venv: VecEnv):
+        self.venv = venv
+        super().__init__(venv.num_envs, venv.observation_space, venv.action_space)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "venv" or name.startswith("__"):  # while it is being copied
+            raise AttributeError(name)
+        return getattr(self.venv, name)
+
+    def getattr_recursive(self, name: str) -> Any:
+        return getattr(self, name)
+
+    @property
+    def unwrapped(self) -> VecEnv:
+        return self.venv.unwrapped
+
+    def step_async(self, actions: Array) -> None:
+        self.venv.step_async(actions)
+
+    def seed(self, seed: int | None = None) -> Any:
+        return self.venv.seed(seed)
+
+    def set_options(self, options: Any = None) -> None:
+        self.venv.set_options(options)
+
+    def close(self) -> None:
+        self.venv.close()
+
+    def render(self, mode: str | None = None) -> Any:
+        return self.venv.render(mode)
+
+    def get_images(self) -> Any:
+        return self.venv.get_images()
+
+    def has_attr(self, attr_name: str) -> bool:
+        return self.venv.has_attr(attr_name)
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return self.venv.get_attr(attr_name, indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        self.venv.set_attr(attr_name, value, indices)
+
+    def env_method(self, method_name: str, *arguments: Any, **named: Any) -> list[Any]:
+        return self.venv.env_method(method_name, *arguments, **named)
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        found = self.venv.env_is_wrapped(wrapper_class, indices)
+        # `evaluate_policy` asks this when it finds no VecMonitor, which it cannot see from outside.
+        is_monitored = wrapper_class is Monitor and is_vecenv_wrapped(self.venv, VecMonitor)
+        return [is_monitored or one for one in found]
+
+
+def exchange(buffer: RolloutBuffer, learn: Array) -> None:
+    """Put copies of other steps, evenly spread, where `learn` [steps, slots] is false.
+
+    The buffer's size is fixed, and a zero advantage would still leave the entropy and value terms.
+    If there are no others, that is all that can be done.
+    """
+    if not learn.any():
+        buffer.advantages[:], buffer.returns[:] = 0, buffer.values
+        return
+    kept, dropped = np.argwhere(learn), tuple(np.argwhere(~learn).T)
+    copies = tuple(kept[np.linspace(0, len(kept) - 1, len(dropped[0])).astype(int)].T)
+    for column in vars(buffer).values():  # a subclass has more, such as action masks
+        for array in column.values() if isinstance(column, dict) else [column]:
+            if isinstance(array, np.ndarray) and array.shape[:2] == learn.shape:
+                array[dropped] = array[copies]
+
+
+def mask(buffer: Any, learn: Array) -> None:
+    """For RecurrentPPO, whose steps must stay in order: treat those not to `learn` as padding.
+
+    A NaN advantage marks them on their way through the buffer's shuffling and padding.
+    """
+    buffer.advantages[~learn], buffer.returns[~learn] = np.nan, buffer.values[~learn]
+
+    def get(batch_size: int | None = None) -> Iterator[Any]:
+        is_empty = True
+        for batch in type(buffer).get(buffer, batch_size):
+            kept = batch.mask * ~batch.advantages.isnan()
+            batch = batch._replace(advantages=batch.advantages.nan_to_num())
+            if kept.sum() > 1:  # advantages are divided by their spread
+                is_empty = False
+                yield batch._replace(mask=kept)
+        if is_empty:  # an update needs one batch
+            yield batch._replace(advantages=0 * batch.advantages)
+
+    buffer.get = get
+
+
+def unmask(buffer: RolloutBuffer) -> None:
+    vars(buffer).pop("get", None)

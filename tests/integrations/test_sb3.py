@@ -1,0 +1,210 @@
+import runpy
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT
+from recorded import EVERY, TIMERS, Reports, Timer, VecTimers, timers
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
+
+from dred import Curriculum, DredError
+from dred.integrations.sb3 import CurriculumVecEnv
+
+pytestmark = pytest.mark.filterwarnings("ignore:Training and eval env are not of the same type")
+
+SMALL = {"net_arch": [4]}
+ON = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0, "policy_kwargs": SMALL}
+OFF = {"learning_starts": 48, "train_freq": 8, "batch_size": 4, "buffer_size": 99, "seed": 0}
+ALGORITHMS = {
+    "PPO": partial(PPO, "MlpPolicy", **ON),
+    "A2C": partial(A2C, "MlpPolicy", n_steps=16, seed=0, policy_kwargs=SMALL),
+    "SAC": partial(SAC, "MlpPolicy", **OFF, policy_kwargs=SMALL),
+    "DQN": partial(DQN, "MlpPolicy", **OFF, policy_kwargs=SMALL),
+    "MaskablePPO": partial(MaskablePPO, "MlpPolicy", **ON),
+    "RecurrentPPO": partial(
+        RecurrentPPO, "MlpLstmPolicy", **ON | {"policy_kwargs": SMALL | {"lstm_hidden_size": 4}}
+    ),
+}
+Workers = partial(SubprocVecEnv, start_method="fork")
+
+
+def wrapped(curriculum, kind=DummyVecEnv):
+    return CurriculumVecEnv(
+        make_vec_env(curriculum.domain.make, 2, 0, vec_env_cls=kind), curriculum
+    )
+
+
+@pytest.mark.parametrize("evaluated", [False, True], ids=["", "EvalCallback"])
+@pytest.mark.parametrize("kind", [DummyVecEnv, Workers], ids=["here", "workers"])
+@pytest.mark.parametrize("scaled", [False, True], ids=["", "VecNormalize"])
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_episodes_are_reported_as_the_environments_record_them(name, scaled, kind, evaluated):
+    domain = timers(continuous=name == "SAC")
+    curriculum = Curriculum(domain, "plr", EVERY)
+    reports, env, test = Reports(curriculum), wrapped(curriculum, kind), make_vec_env(domain.make)
+    if scaled:
+        env, test = VecNormalize(env), VecNormalize(test, training=False)
+    watching = MaskableEvalCallback if name == "MaskablePPO" else EvalCallback
+    watch = watching(test, eval_freq=16, n_eval_episodes=1, verbose=0)
+    ALGORITHMS[name](env).learn(96, callback=[watch] * evaluated + [env.callback])
+    reports.assert_equal(*env.get_attr("record"))
+    env.close()
+    assert len(reports.values) == (0 if name in ("SAC", "DQN") else curriculum.steps)
+    if scaled and evaluated:
+        assert test.obs_rms.mean == env.obs_rms.mean
+
+
+def test_given_vec_normalize_it_goes_inside():
+    curriculum, scaler = Curriculum(TIMERS, "plr", EVERY), VecNormalize(make_vec_env(Timer, 2))
+    reports, env = Reports(curriculum), CurriculumVecEnv(scaler, curriculum)
+    model = ALGORITHMS["PPO"](env).learn(96, callback=env.callback)
+    reports.assert_equal(*env.get_attr("record"))
+    assert model.get_vec_normalize_env() is scaler
+
+
+def test_a_batched_simulator_is_reported_as_it_records():
+    curriculum = Curriculum(levels=[{"duration": n} for n in range(2, 10)], method="plr")
+    reports, inner = Reports(curriculum), VecTimers(4)
+    with pytest.raises(DredError, match="set_levels="):
+        CurriculumVecEnv(inner, curriculum)
+    env = VecNormalize(CurriculumVecEnv(VecMonitor(inner), curriculum, set_levels=inner.batch.give))
+    ALGORITHMS["PPO"](env).learn(128, callback=env.callback)
+    reports.assert_equal(inner.batch.record)
+
+
+@pytest.mark.parametrize("guided", [True, False], ids=["callback", "no callback"])
+def test_evaluation_on_the_training_environment_is_not_reported(guided):
+    curriculum = Curriculum(TIMERS, "plr", EVERY)
+    reports, env = Reports(curriculum), wrapped(curriculum)
+    model, callback = ALGORITHMS["PPO"](env), env.callback if guided else None
+    evaluate_policy(model, env, 4)
+    assert not reports.episodes
+    assert curriculum.needs
+    for _ in range(2):
+        reports.episodes.clear()
+        env.set_attr("record", [])
+        for one in env.envs:
+            one.unwrapped.record = one.record
+        model.learn(96, callback=callback)
+        trained = [list(record) for record in env.get_attr("record")]
+        evaluate_policy(model, model.get_env(), 4)
+        seen = env.reset()
+        for _ in range(12):
+            seen = env.step(model.predict(seen)[0])[0]
+        reports.assert_equal(*trained)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_evaluation_in_the_middle_of_training_is_not_reported(order):
+    class Training(BaseCallback):
+        """Keeps the episodes whose every step was one of training."""
+
+        def _on_step(self):
+            self.times += 1
+            for slot in np.flatnonzero(self.locals["dones"]):
+                if (episode := env.get_attr("record")[slot][-1])[2] == self.times[slot]:
+                    self.kept.append(episode)
+                self.times[slot] = 0
+            if self.n_calls % 20 == 0:
+                self.times[:] = -99  # the evaluation takes over
+            return True
+
+    curriculum, training = Curriculum(TIMERS, "plr", EVERY), Training()
+    training.times, training.kept = np.zeros(2), []
+    reports, env = Reports(curriculum), wrapped(curriculum)
+    watch = EvalCallback(env, eval_freq=20, n_eval_episodes=3, verbose=0)
+    ALGORITHMS["PPO"](env).learn(256, callback=[training, *[env.callback, watch][::order]])
+    assert len(reports.episodes) > 12
+    assert set(reports.episodes) <= set(training.kept)
+
+
+def trials():
+    """The dataset has the short timers alone, and no edit is admitted: long ones are only tried."""
+    overrides = [
+        "teacher.buffer.admit_above=1e9",
+        "curriculum.propose_every=1",
+        "curriculum.round_size=4",
+        "teacher.generator.edits=50",
+    ]
+    return Curriculum(TIMERS, "accel_d", [2, 3], score="max_mc", overrides=overrides)
+
+
+class OwnBuffer(RolloutBuffer):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("PPO", {}),
+        ("PPO", {"rollout_buffer_class": OwnBuffer}),
+        ("MaskablePPO", {}),
+        ("RecurrentPPO", {}),
+    ],
+)
+def test_nothing_is_learned_from_a_trial(name, settings):
+    curriculum = trials()
+    reports, env = Reports(curriculum), wrapped(curriculum)
+    model, learned = ALGORITHMS[name](env, **settings), []
+    train = model.train
+
+    def training():
+        for batch in model.rollout_buffer.get(16):
+            levels = batch.observations[:, 0]
+            learned.extend((levels[batch.mask > 0] if name == "RecurrentPPO" else levels).tolist())
+            if name == "MaskablePPO":
+                assert batch.action_masks[:, 1].tolist() == (levels % 2 == 0).tolist()
+        train()
+
+    model.train = training
+    model.learn(320, callback=env.callback)
+    reports.assert_equal(*env.get_attr("record"))
+    assert max(learned) == 3 < max(reports.episodes)[0]
+    assert all(torch.isfinite(weights).all() for weights in model.policy.parameters())
+
+
+def test_the_values_are_the_critics_also_after_a_time_limit():
+    curriculum, told = Curriculum(TIMERS, "plr", EVERY), []
+    curriculum.report = lambda ids, **parts: told.append(parts)
+    env = wrapped(curriculum)
+    model = ALGORITHMS["PPO"](env, learning_rate=0.0).learn(64, callback=env.callback)
+    lengths, values, last = (
+        np.concatenate([parts[name] for parts in told])
+        for name in ("lengths", "values", "last_values")
+    )
+    own = model.policy.predict_values(torch.tensor(lengths[:, None])).detach().numpy().ravel()
+    assert values == pytest.approx(own.repeat(lengths), abs=1e-5)
+    assert last == pytest.approx(own * (lengths % 2), abs=1e-5)
+
+
+def test_without_the_callback_trials_are_told_of(capsys):
+    ALGORITHMS["PPO"](wrapped(Curriculum(TIMERS, "robust_plr"))).learn(64)
+    told = capsys.readouterr().err
+    assert told.count("callback=env.callback") == told.count("learnability") == 1
+
+
+def test_a_chosen_score_that_needs_a_critic_is_refused_before_the_first_step():
+    env = wrapped(Curriculum(TIMERS, "plr", EVERY, score="max_mc"))
+    model = ALGORITHMS["DQN"](env)
+    with pytest.raises(DredError, match=r"critic|values"):
+        model.learn(64, callback=env.callback)
+    assert model.num_timesteps == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [("sb3_cartpole", 10_000), ("torch_loop", 30_000), ("doorkey_seeds", 25_000)],
+)
+@pytest.mark.slow
+def test_each_example_learns(dred, monkeypatch, name, steps):
+    monkeypatch.setattr("sys.argv", [name, str(steps)])
+    found = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
+    assert found["after"] > 2 * found["before"]

@@ -1,0 +1,239 @@
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from recorded import EVERY, TIMERS, Reports, Timer, Timers
+
+import dred
+import dred.gym
+from dred import Curriculum, DredError, GymDomain
+from dred.integrations import CurriculumVectorEnv, make_env
+
+MODES = ["NextStep", "SameStep", "Disabled"]
+TASKS = [{"duration": duration} for duration in range(2, 10)]
+Workers = partial(AsyncVectorEnv, context="fork")
+
+
+def play(envs, mode, steps=60, critic=False):
+    """Gives the share of steps to learn from. The critic's value is minus the observation."""
+    seen, learned = envs.reset(seed=0)[0], []
+    for _ in range(steps):
+        values = -seen[:, 0] if critic else None
+        seen, _, terminated, truncated, info = envs.step(np.zeros(envs.num_envs, int), values)
+        learned += info["learn"].tolist()
+        if mode == "Disabled" and (ended := terminated | truncated).any():
+            seen = envs.reset(options={"reset_mask": ended})[0]
+    return np.mean(learned)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("kind", "make"), [(SyncVectorEnv, Timer), (Workers, TIMERS.make)])
+def test_separate_environments_are_reported_as_they_record(kind, make, mode):
+    curriculum = Curriculum(TIMERS, "robust_plr", score="max_mc")
+    reports, inner = Reports(curriculum), kind([make] * 2, autoreset_mode=mode)
+    assert 0.2 < play(CurriculumVectorEnv(inner, curriculum), mode, 120, critic=True) < 0.9
+    reports.assert_equal(*inner.get_attr("record"))
+    assert reports.values == [-level for level, *_ in reports.episodes for _ in range(int(level))]
+    inner.close()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_batched_simulator_is_reported_as_it_records(mode):
+    curriculum, inner = Curriculum(levels=TASKS, method="plr"), Timers(16, mode)
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum, set_levels=inner.give), mode)
+    reports.assert_equal(inner.record)
+
+
+def test_slots_that_wait_for_a_reset_are_neither_counted_nor_learned_from():
+    curriculum, inner = Curriculum(levels=TASKS, method="uniform"), Timers(16, "Disabled")
+    reports, envs = Reports(curriculum), CurriculumVectorEnv(inner, curriculum, inner.give)
+    envs.reset()
+    infos = [envs.step(None)[4] for _ in range(12)]
+    reports.assert_equal(inner.record)
+    assert sum(info["learn"].sum() for info in infos) == inner.played.sum()
+
+
+def test_a_step_makes_no_more_calls_for_more_slots():
+    def calls(count):
+        curriculum, inner = (
+            Curriculum(levels=TASKS[:1], method="uniform"),
+            Timers(count, "SameStep"),
+        )
+        envs = CurriculumVectorEnv(inner, curriculum, lambda slots, _: inner.upcoming.fill(2))
+        envs.reset()
+        lines = []
+
+        def trace(frame, event, argument):
+            if "/dred/integrations/" in frame.f_code.co_filename:
+                lines.append(event)
+                return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            for _ in range(4):
+                envs.step(None)
+        finally:
+            sys.settrace(before)
+        return len(lines)
+
+    assert 0 < calls(4) == calls(512)
+
+
+class TaskTimer(Timer):
+    next_level = None
+
+    def reset(self, **options):
+        self.duration = self.next_level["duration"]
+        return super().reset(**options)
+
+
+@pytest.mark.parametrize("kind", [SyncVectorEnv, Workers])
+def test_without_a_domain_each_environment_is_given_its_item(kind):
+    curriculum, inner = Curriculum(levels=TASKS, method="plr"), kind([TaskTimer] * 2)
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum), "NextStep")
+    reports.assert_equal(*inner.get_attr("record"))
+    inner.close()
+    with pytest.raises(DredError, match="next_level"):
+        CurriculumVectorEnv(SyncVectorEnv([Timer]), curriculum)
+
+
+def test_a_curriculums_own_solved_at_comes_before_the_verdict():
+    curriculum = Curriculum(levels=TASKS, method="plr", solved_at=3)
+    inner, told = Timers(8, "SameStep"), []
+    curriculum.report = lambda ids, **parts: told.append(sorted(parts))
+    play(CurriculumVectorEnv(inner, curriculum, inner.give), "SameStep", 12)
+    assert {tuple(names) for names in told} == {("lengths", "returns")}
+
+
+def test_a_lambda_reaches_the_workers():
+    domain = GymDomain(
+        Timer,
+        {"duration": (2, 9)},
+        apply=lambda env, level: setattr(env.unwrapped, "duration", level["duration"]),
+        integers=("duration",),
+    )
+    curriculum, inner = Curriculum(domain, "dr"), Workers([domain.make] * 2)
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum), "NextStep")
+    reports.assert_equal(*inner.get_attr("record"))
+    inner.close()
+
+
+def test_the_mode_is_the_environments_own_though_its_metadata_is_shared():
+    curriculum, inner = Curriculum(TIMERS, "dr"), SyncVectorEnv([Timer] * 2)
+    inner.metadata = inner.metadata | {"autoreset_mode": AutoresetMode.DISABLED}
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum), "NextStep")
+    reports.assert_equal(*inner.get_attr("record"))
+
+
+def test_without_values_a_default_score_gives_way_and_a_chosen_one_is_refused(capsys):
+    curriculum = Curriculum(TIMERS, "plr", EVERY)
+    play(CurriculumVectorEnv(SyncVectorEnv([Timer] * 2), curriculum), "NextStep")
+    assert curriculum.steps
+    assert capsys.readouterr().err.count("learnability") == 1
+    chosen = Curriculum(TIMERS, "plr", EVERY, score="max_mc")
+    with pytest.raises(DredError, match=r"critic|values"):
+        play(CurriculumVectorEnv(SyncVectorEnv([Timer] * 2), chosen), "NextStep", 1)
+
+
+def test_a_native_vector_environment_is_told_what_to_do():
+    curriculum = Curriculum(GymDomain("CartPole-v1"), "dr")
+    with pytest.raises(DredError, match=r'set_levels=.*vectorization_mode="sync"'):
+        CurriculumVectorEnv(gymnasium.make_vec("CartPole-v1", 2), curriculum)
+
+
+def test_another_environment_is_refused(caves):
+    with pytest.raises(DredError, match="for CartPole-v1, and this is Acrobot-v1"):
+        CurriculumVectorEnv(
+            gymnasium.make_vec("Acrobot-v1", 2, "sync"), Curriculum(GymDomain("CartPole-v1"), "dr")
+        )
+    for inner in (
+        gymnasium.make_vec("dred/FrozenLake-v0", 2),
+        SyncVectorEnv([partial(make_env, dred.FrozenLake())]),
+    ):
+        with pytest.raises(DredError, match="the curriculum is for"):
+            CurriculumVectorEnv(inner, Curriculum(dred.CaveEscape(), "uniform", caves))
+
+
+@pytest.mark.parametrize(
+    ("domain", "made", "told"),
+    [
+        ({}, {}, None),
+        ({"env_kwargs": {"g": 10.0}}, {"render_mode": "rgb_array"}, None),
+        ({"env_kwargs": {"g": 3.0}}, {}, "g=10.0 for 3.0"),
+        ({}, {"g": 3.0}, "g=3.0 for 10.0"),
+        ({"max_steps": 50}, {}, "max_steps=200 for 50"),
+    ],
+)
+def test_other_settings_than_the_domains_are_told(domain, made, told, capsys):
+    curriculum = Curriculum(GymDomain("Pendulum-v1", **domain), "dr")
+    capsys.readouterr()
+    CurriculumVectorEnv(gymnasium.make_vec("Pendulum-v1", 2, "sync", **made), curriculum)
+    lines = capsys.readouterr().err.splitlines()
+    assert [told in line for line in lines] == [True] * bool(told)
+
+
+def test_other_settings_in_workers_are_told(capfd):
+    curriculum = Curriculum(GymDomain("Pendulum-v1", env_kwargs={"g": 3.0}), "dr")
+    envs = CurriculumVectorEnv(Workers([GymDomain("Pendulum-v1").make] * 2), curriculum)
+    envs.reset()
+    envs.close()
+    assert capfd.readouterr().err.count("g=10.0 for 3.0") == 1
+
+
+class Halved(gymnasium.Wrapper):
+    def step(self, action):
+        seen, reward, *ends, info = self.env.step(action)
+        return seen, reward / 2, *ends, info | {"task_reward": reward}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_returns_are_of_the_tasks_reward(mode):
+    curriculum = Curriculum(TIMERS, "dr")
+    inner = SyncVectorEnv([lambda: Halved(Timer())] * 2, autoreset_mode=mode)
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum), mode)
+    reports.assert_equal(*inner.get_attr("record"))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gymnasium.wrappers.vector.NormalizeReward(SyncVectorEnv([Timer])),
+        lambda: SyncVectorEnv([lambda: gymnasium.wrappers.NormalizeReward(Timer())]),
+        lambda: SyncVectorEnv([lambda: gymnasium.wrappers.ClipReward(Timer(), 0, 1)]),
+    ],
+)
+def test_rewards_that_are_changed_inside_are_told(make, capsys):
+    play(CurriculumVectorEnv(make(), Curriculum(TIMERS, "dr")), "NextStep", 3)
+    assert capsys.readouterr().err.count("changes the rewards") == 1
+
+
+def test_our_own_vector_environment_plays_the_curriculums_levels(caves):
+    curriculum = Curriculum(dred.CaveEscape(), "uniform", caves[:2])
+    inner = gymnasium.make_vec("dred/CaveEscape-v0", num_envs=4, dataset=caves, max_steps=5)
+    envs = CurriculumVectorEnv(inner, curriculum)
+    envs.reset(seed=0)
+    for _ in range(30):
+        info = envs.step(np.zeros(4, int))[4]
+        assert np.array_equal(info["level_id"], inner._world.ids)
+    assert curriculum.steps == 100
+    assert set(inner._world.ids) <= set(caves.ids[:2])
+
+
+def test_each_integration_imports_only_its_own_library():
+    program = """
+import sys, dred.integrations
+assert not {"torch", "gymnasium", "dred.instructions"} & sys.modules.keys()
+dred.integrations.CurriculumVectorEnv
+assert not {"torch", "hydra", "stable_baselines3", "dred.instructions"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
