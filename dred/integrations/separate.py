@@ -30,8 +30,6 @@ Tell = Callable[[str, Sequence[int], Sequence[Any]], None]
 """`tell(name, slots, values)` sets that attribute of some environments, each to its value."""
 
 _MAKE = "make each with `curriculum.domain.make` or `dred.integrations.make_env(curriculum.domain)`"
-    "make each with `curriculum.domain.make`, or `dred.integrations.make_env(curriculum.domain)`"
-)
 
 
 def make_env(domain: Domain, **options: Any) -> Env:
