@@ -1,0 +1,43 @@
+"""The tasks and the methods by name. A task's package is imported only when it is played."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import dred
+from experiments.outside.task import Task
+
+# The module of each task, and the function there that builds it.
+TASKS: dict[str, tuple[str, Callable[[Any], Task]]] = {
+    "puzzle": ("puzzles", lambda module: module.sliding(size=4, rollouts=150)),
+    "cube": ("puzzles", lambda module: module.cube(2, 20, 5, 100)),
+    "narrow": ("gate", lambda module: module.gate(narrow=True)),
+    "mountain_car": ("mountain_car", lambda module: module.mountain_car()),
+    "wide": ("gate", lambda module: module.gate(narrow=False)),
+    "small_puzzle": ("puzzles", lambda module: module.sliding(size=3, rollouts=150)),
+    "point_maze": ("point_maze", lambda module: module.point_maze()),
+}
+METHODS = ["uniform", "frontier", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]
+
+
+@cache
+def load(name: str) -> Task:
+    module, build = TASKS[name]
+    return build(import_module(f"experiments.outside.{module}"))
+
+
+def applies(method: str, task: Task) -> bool:
+    if method == "ladder":
+        return "difficulty" in task.train
+    return bool(task.bounds) or method not in ("adr", "dr", "vae_dred")
+
+
+def make_curriculum(method: str, task: Task, seed: int) -> Any:
+    teacher: Any = method
+    features = task.features
+    if method == "ladder":
+        teacher, features = dred.methods.Ladder(by="difficulty"), [*features, "difficulty"]
+    return dred.Curriculum(
+        task.space, teacher, task.train[features], steps=task.steps, seed=seed, features=features
+    )

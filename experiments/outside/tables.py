@@ -1,0 +1,134 @@
+"""The comparison as a table and a figure.
+
+python -m experiments.outside.tables docs/results/outside.csv docs/images/outside.png
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import t
+
+from dred.reports.plotting import add_legend, colour, panels
+from experiments.rows import table
+
+# The order of rows, and so each method's colour.
+ORDER = ["frontier", "uniform", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]
+
+
+def _curves(rows: pd.DataFrame, levels: str) -> dict[str, pd.DataFrame]:
+    """Each method's solved rates [steps, seeds] on one task."""
+    groups = dict(iter(rows.groupby("method")))
+    return {
+        method: groups[method].pivot(index="steps", columns="seed", values=levels)
+        for method in dict.fromkeys([*ORDER, *groups])
+        if method in groups
+    }
+
+
+def steps_to_reach(curve: pd.Series, score: float) -> float:
+    """When the curve first gets there, interpolated, or NaN if it never does.
+
+    Nothing is known before its first point, so the answer is never earlier than that.
+    """
+    reached = np.flatnonzero(curve.to_numpy() >= score)
+    if not len(reached):
+        return np.nan
+    ends = curve.iloc[max(reached[0] - 1, 0) : reached[0] + 1]
+    return float(np.interp(score, ends, ends.index))
+
+
+def welch_interval(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
+    """The 95% interval of the difference of the means. It needs two seeds of each."""
+    counts = np.array([len(ours), len(theirs)])
+    if counts.min() < 2:
+        return np.nan, np.nan
+    difference, errors = ours.mean() - theirs.mean(), np.array([ours.var(), theirs.var()]) / counts
+    if not errors.any():
+        return difference, difference
+    freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
+    return t.interval(0.95, freedom, difference, np.sqrt(errors.sum()))
+
+
+def summary(results: pd.DataFrame, levels: str = "test") -> pd.DataFrame:
+    """A row for each task and method.
+
+    `reaches` is the share of the budget at which the mean curve reaches uniform's final mean,
+    `low` and `high` bound the final difference from uniform, and `overhead` is the curriculum's
+    share of the training time.
+    """
+    found = []
+    for task, rows in results.groupby("task", sort=False):
+        curves = _curves(rows, levels)
+        uniform = curves["uniform"].iloc[-1] if "uniform" in curves else pd.Series(dtype=float)
+        for method, curve in curves.items():
+            final = curve.iloc[-1]
+            ends = rows[(rows["method"] == method) & (rows["steps"] == curve.index[-1])]
+            training = (ends["seconds"] - ends["evaluation_seconds"]).sum()
+            low, high = (np.nan, np.nan) if method == "uniform" else welch_interval(final, uniform)
+            # Rounding keeps the order of a sum from deciding whether a curve reaches its own end.
+            reached = steps_to_reach(curve.mean(axis=1).round(9), round(uniform.mean(), 9))
+            found.append(
+                {
+                    "task": task,
+                    "method": method,
+                    "seeds": len(final),
+                    "mean": final.mean(),
+                    "sd": final.std(),
+                    "reaches": reached / curve.index[-1],
+                    "low": low,
+                    "high": high,
+                    "seconds": ends["seconds"].mean(),
+                    "overhead": ends["curriculum_seconds"].sum() / training,
+                }
+            )
+    return pd.DataFrame(found)
+
+
+def comparison(results: pd.DataFrame, levels: str = "test") -> str:
+    return table(
+        {
+            "task": row.task,
+            "method": row.method,
+            "seeds": row.seeds,
+            "solved": f"{row.mean:.3f}" + (f" ± {row.sd:.3f}" if row.seeds > 1 else ""),
+            "over uniform, 95%": "" if np.isnan(row.low) else f"{row.low:+.3f} to {row.high:+.3f}",
+            "steps to uniform's score": "" if np.isnan(row.reaches) else f"{row.reaches:.0%}",
+            "seconds": round(row.seconds),
+            "in the curriculum": f"{row.overhead:.0%}",
+        }
+        for row in summary(results, levels).itertuples()
+    )
+
+
+def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
+    """The mean over seeds, in a band of one standard error."""
+    tasks, methods = list(results["task"].unique()), [*ORDER, *results["method"].unique()]
+    figure, axes = panels(tasks)
+    for ax, task in zip(axes, tasks, strict=True):
+        for method, curve in _curves(results[results["task"] == task], levels).items():
+            steps, mean, error = curve.index / 1000, curve.mean(axis=1), curve.sem(axis=1)
+            shade, width = colour(methods.index(method)), 2 if method in ORDER[:2] else 1
+            ax.plot(steps, mean, color=shade, linewidth=width, label=method)
+            ax.fill_between(steps, mean - error, mean + error, color=shade, alpha=0.15, linewidth=0)
+        ax.set(xlabel="thousands of steps", ylabel=f"{levels} levels solved")
+        ax.set(xlim=(0, None), ylim=(-0.02, 1.02))
+    return add_legend(figure)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("csv", type=Path)
+    parser.add_argument("figure", type=Path, nargs="?")
+    parser.add_argument("--levels", choices=["test", "validation"], default="test")
+    arguments = parser.parse_args()
+    results = pd.read_csv(arguments.csv)
+    print(comparison(results, arguments.levels))
+    if arguments.figure:
+        curves_plot(results, arguments.levels).savefig(arguments.figure, dpi=110)
+
+
+if __name__ == "__main__":
+    main()
