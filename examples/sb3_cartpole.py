@@ -18,7 +18,7 @@ if __name__ == "__main__":
         Path(__file__).parent / "data/poles.csv",
     )
     curriculum = dred.Curriculum(dred.GymDomain("CartPole-v1"), "vae_dred", table, steps)
-    env = CurriculumVecEnv(make_vec_env("CartPole-v1", n_envs=8), curriculum)
+    env = CurriculumVecEnv(make_vec_env(curriculum.domain.make, n_envs=8), curriculum)
     model = PPO("MlpPolicy", env, n_steps=128, batch_size=256, learning_rate=1e-3, seed=0)
 
     before = dred.evaluate(model, domain=curriculum.domain, datasets=table)["return"].mean()

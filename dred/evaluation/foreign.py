@@ -1,7 +1,11 @@
 """Other people's agents as policies."""
 
-from collections.abc import Callable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import signature
+from itertools import chain
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -9,9 +13,21 @@ import torch
 from dred.core.playing import is_policy
 from dred.core.protocols import Domain, Policy, Spaces
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.types import Array
 
 Translate = Callable[[Array], Any]
+
+
+@runtime_checkable
+class Predictor(Protocol):
+    """A model that is called as Stable-Baselines3's are."""
+
+    def predict(self, observations: Any, /, *, deterministic: bool) -> tuple[Any, Any]:
+        """Actions, and None or a recurrent state: a tuple of arrays [layers, rows, width].
+
+        A state is passed back at the next step as `state`, with `episode_start`.
+        """
 
 
 def as_policy(
@@ -20,8 +36,8 @@ def as_policy(
     """`observe` and `act` translate to and from the domain's Gymnasium environment."""
     if is_policy(agent):
         return agent
-    if hasattr(agent, "predict"):
-        return _Predicting(agent, domain.spaces, greedy, observe, act)
+    if isinstance(agent, Predictor):
+        return _Predicting(agent, domain, greedy, observe, act)
     if callable(agent):
         return _Reacting(agent, domain.spaces)
     raise DredError(
@@ -31,7 +47,7 @@ def as_policy(
 
 
 class _Reacting:
-    """A function of observations. A torch module gets them as a tensor."""
+    """A function of observations. A torch module gets them as a tensor on its own device."""
 
     def __init__(self, function: Any, spaces: Spaces):
         self.function, self.spaces = function, spaces
@@ -40,13 +56,20 @@ class _Reacting:
         return np.zeros((rows, 0))
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
-        is_module = isinstance(self.function, torch.nn.Module)
+        given: Any = observations
+        if isinstance(module := self.function, torch.nn.Module):
+            given = torch.as_tensor(observations)
+            if (held := next(chain(module.parameters(), module.buffers()), None)) is not None:
+                is_real = given.is_floating_point() and held.is_floating_point()
+                given = given.to(held.device, held.dtype if is_real else None)
         with torch.no_grad():
-            actions = self.function(torch.as_tensor(observations) if is_module else observations)
+            actions = self.function(given)
         return self._checked(actions, len(observations)), memory
 
     def _checked(self, actions: Any, rows: int) -> Array:
-        actions = np.asarray(actions.cpu() if isinstance(actions, torch.Tensor) else actions)
+        actions = np.asarray(
+            actions.cpu().double() if isinstance(actions, torch.Tensor) else actions
+        )
         count = self.spaces.actions
         if self.spaces.continuous:
             if actions.size == rows * count and np.isfinite(actions).all():
@@ -63,28 +86,60 @@ class _Reacting:
 
 
 class _Predicting(_Reacting):
-    """Stable-Baselines3's `predict`. A recurrent state, arrays [layers, rows, width], is kept."""
+    """A `Predictor`. A row's memory is a dictionary of its recurrent state and its past frames."""
 
     def __init__(
-        self, model: Any, spaces: Spaces, greedy: bool, observe: Translate, act: Translate
+        self, model: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
     ):
-        super().__init__(model, spaces)
+        super().__init__(model, domain.spaces)
         self.greedy, self.observe, self.translate = greedy, observe, act
+        self.device, self.expected, self.stages = torch.device("cpu"), None, []
+        sb3 = sys.modules.get("stable_baselines3.common.base_class")  # an extra, so never imported
+        if sb3 is not None and isinstance(model, sb3.BaseAlgorithm):
+            from dred.evaluation.sb3_inputs import stages
+
+            self.device, self.expected = model.device, model.observation_space.shape
+            self.stages = stages(model, domain)
+        if "action_masks" in signature(model.predict).parameters:
+            warn("the model is evaluated without action masks, which dred cannot see")
 
     def initial_memory(self, rows: int) -> Array:
-        return np.full(rows, None)
+        return np.full(rows, {})
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
+        kept = {name: np.stack([row[name] for row in memory]) for name in memory[0]}
+        seen, rows = self.observe(observations), len(memory)
+        for stage in self.stages:
+            seen = stage(seen, kept)
+        self._check_shape(seen)
         recurrent = {}
-        if memory[0] is not None:
-            state = tuple(np.stack(parts, 1) for parts in zip(*memory, strict=True))
-            recurrent = {"state": state, "episode_start": np.zeros(len(memory), bool)}
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(seeds[0]))
-            actions, after = self.function.predict(
-                self.observe(observations), deterministic=self.greedy, **recurrent
+        if state := [part.swapaxes(0, 1) for name, part in kept.items() if name[:5] == "state"]:
+            recurrent = {"state": tuple(state), "episode_start": np.zeros(rows, bool)}
+        with _seeded(int(seeds[0]), self.device):
+            actions, after = self.function.predict(seen, deterministic=self.greedy, **recurrent)
+        for number, part in enumerate(() if after is None else after):
+            kept[f"state {number}"] = part.swapaxes(0, 1)
+        if kept:
+            memory = np.array([{name: kept[name][row] for name in kept} for row in range(rows)])
+        return self._checked(self.translate(np.asarray(actions)), rows), memory
+
+    def _check_shape(self, seen: Any) -> None:
+        """The order of the axes is left out, since a model transposes an image itself."""
+        found = "a dictionary" if isinstance(seen, dict) else np.shape(seen)[1:]
+        if self.expected is not None and sorted(found) != sorted(self.expected):
+            raise DredError(
+                f"the model expects observations of shape {self.expected}, and the domain gives "
+                f"{found}: load it with its env=, or put its wrappers in the domain's env"
             )
-        memory = memory.copy()
-        for row in range(len(memory) if after is not None else 0):
-            memory[row] = tuple(part[:, row] for part in after)
-        return self._checked(self.translate(np.asarray(actions)), len(memory)), memory
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seeds the generators that a model on `device` draws from, and then puts them back."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield

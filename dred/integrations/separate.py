@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
 from gymnasium.wrappers import TimeLimit
 
 from dred.core.levels import Levels
+from dred.domains.gym.preparation import Preparation
 from dred.domains.gym.simulator import LevelEnv
 from dred.domains.gym.view import Env, GymWorld, wrappers
 from dred.integrations.environments import DomainEnv
@@ -57,7 +57,11 @@ def connect(
     if not all(each := call("has_wrapper_attr", "next_level")):
         raise DredError(f"these environments cannot be given levels: {_MAKE}")
     if isinstance(domain, GymWorld) and _any_has(call, "prepare"):
-        _share_domain(domain, len(each), local, tell)
+        if local is not None:
+            _compare(local, domain)
+        # A table may have given the curriculum's domain parameters that the environments' lacks.
+        first = _Comparing(domain) if local is None else domain.prepare
+        tell("prepare", range(len(each)), [first] + [domain.prepare] * (len(each) - 1))
     elif _any_has(call, "prepare"):
         raise DredError(f"the curriculum is for {domain.name}, and these are not: {_MAKE}")
 
@@ -97,41 +101,36 @@ def _any_has(call: Call, name: str) -> bool:
     return any(call("has_wrapper_attr", name))
 
 
-def _share_domain(domain: GymWorld, count: int, local: list[Env] | None, tell: Tell) -> None:
-    """A table may have given the curriculum's domain parameters that the environments' lacks."""
-    if local is None:
-        tell("prepare", range(count), [_InWorker(domain, not slot) for slot in range(count)])
-        return
+def _compare(envs: Sequence[Env], domain: GymWorld) -> None:
     with domain.make() as own:
-        if others := {_kind(env) for env in local if not _is_kind(env, own)}:
+        if others := {_kind(env) for env in envs if not _is_kind(env, own)}:
             raise DredError(
                 f"the curriculum is for {_kind(own)}, and this is {min(others)}: {_MAKE}"
             )
-        _warn_of_differences(local, own, domain)
-    tell("prepare", range(count), [domain.prepare] * count)
+        _warn_of_differences(envs, own, domain)
 
 
-class _InWorker:
-    """A domain's `prepare` that can be sent with a lambda in it.
+class _Comparing(Preparation):
+    """A domain's `prepare`, which at first compares the environment with the domain's own.
 
-    Only the worker can see its environment, so that is where it is compared with the domain's.
+    Only a worker can see its environment. It warns, since an error there would end the worker.
     """
 
-    def __init__(self, domain: GymWorld, compares: bool):
-        self.domain, self.compares = domain, compares
-
-    def __getstate__(self) -> bytes:
-        return bytes(cloudpickle.dumps(vars(self)))
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(cloudpickle.loads(state))
+    def __init__(self, domain: GymWorld):
+        self.domain, self.has_compared = domain, False
 
     def __call__(self, env: Env, level: Array) -> int | None:
-        if self.compares:
-            self.compares = False
+        if not self.has_compared:
+            self.has_compared = True
             with self.domain.make() as own:
                 _warn_of_differences([env], own, self.domain)
         return self.domain.prepare(env, level)
+
+    def held(self, env: Env, level: Array) -> dict[str, Any]:
+        return self.domain.prepare.held(env, level)
+
+    def confirm(self, env: Env, held: dict[str, Any]) -> None:
+        self.domain.prepare.confirm(env, held)
 
 
 def _kind(env: Env) -> str:

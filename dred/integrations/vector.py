@@ -147,9 +147,8 @@ def _column(info: Mapping[str, Any], key: str, rows: Array | slice) -> Array:
         numbers = column.astype(np.float64).reshape(len(column))
     except (TypeError, ValueError):
         raise DredError(f"info[{key!r}] should be one number for each environment") from None
-    return (
-        np.where(on_host(info[f"_{key}"])[rows], numbers, np.nan) if f"_{key}" in info else numbers
-    )
+    given = on_host(info[f"_{key}"])[rows] if f"_{key}" in info else True
+    return np.where(given, numbers, np.nan)
 
 
 def _task_rewards(info: Info, rewards: Array) -> Array | None:

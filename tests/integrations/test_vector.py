@@ -5,6 +5,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from recorded import EVERY, TIMERS, Reports, Timer, Timers
 
@@ -104,6 +105,19 @@ def test_without_a_domain_each_environment_is_given_its_item(kind):
         CurriculumVectorEnv(SyncVectorEnv([Timer]), curriculum)
 
 
+def test_a_simulator_may_give_tensors():
+    curriculum, inner = Curriculum(levels=TASKS, method="plr"), Timers(16, "NextStep")
+    step, reports = inner.step, Reports(curriculum)
+
+    def in_torch(actions):
+        *arrays, info = step(actions)
+        return *map(torch.tensor, arrays), {key: torch.tensor(info[key]) for key in info}
+
+    inner.step = in_torch
+    play(CurriculumVectorEnv(inner, curriculum, inner.give), "NextStep")
+    reports.assert_equal(inner.record)
+
+
 def test_a_curriculums_own_solved_at_comes_before_the_verdict():
     curriculum = Curriculum(levels=TASKS, method="plr", solved_at=3)
     inner, told = Timers(8, "SameStep"), []
@@ -123,6 +137,20 @@ def test_a_lambda_reaches_the_workers():
     reports = Reports(curriculum)
     play(CurriculumVectorEnv(inner, curriculum), "NextStep")
     reports.assert_equal(*inner.get_attr("record"))
+    inner.close()
+
+
+class Forgetful(Timer):
+    def reset(self, **options):
+        self.duration = 2
+        return super().reset(**options)
+
+
+def test_workers_check_that_a_level_outlasts_the_reset():
+    domain = GymDomain(Forgetful, {"duration": (5, 9)}, integers=("duration",))
+    inner = Workers([domain.make] * 2)
+    CurriculumVectorEnv(inner, Curriculum(domain, "dr")).reset()
+    assert min(inner.get_attr("duration")) >= 5
     inner.close()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dred.core.protocols import Domain
+from dred.domains.gym.preparation import Preparation
 from dred.support.types import Array
 
 Env = gymnasium.Env[Any, Any]
@@ -48,11 +49,12 @@ class GymWorld(Protocol):
     def threshold(self) -> float | None:
         """The least return that solves a level, if there is one."""
 
+    @property
+    def prepare(self) -> Preparation:
+        """What sets a level up in an environment."""
+
     def make(self, **options: Any) -> Env:
         """The environment, in a `LevelEnv`."""
-
-    def prepare(self, env: Env, level: Array) -> int | None:
-        """Set a level up in `env`. Gives the seed to reset it with, if the level is one."""
 
     def judge(self, returns: Array, verdicts: Sequence[Any]) -> Array:
         """[episodes]: which are solved. `verdicts` are the environment's own, or None."""

@@ -1,0 +1,66 @@
+"""What `CurriculumVectorEnv` and its curriculum cost a batched simulator."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+import dred
+from benchmarks.common import race, show
+from dred.integrations import CurriculumVectorEnv
+from dred.support.types import Array
+
+SLOTS, LENGTH, STEPS = 4096, 100, 1000
+
+
+class Clocks(VectorEnv[Any, Any, Any]):
+    """Episodes of `LENGTH` steps, out of phase, so that some end at every step."""
+
+    def __init__(self) -> None:
+        self.num_envs, self.metadata = SLOTS, {"autoreset_mode": AutoresetMode.SAME_STEP}
+        self.single_observation_space, self.single_action_space = Box(0, 1, ()), Discrete(2)
+        self.observation_space = batch_space(self.single_observation_space, SLOTS)
+        self.action_space = batch_space(self.single_action_space, SLOTS)
+        self.rng, self.times = np.random.default_rng(0), np.arange(SLOTS) % LENGTH
+        self.hardness, self.upcoming = np.zeros((2, SLOTS), np.float32)
+
+    def give(self, slots: Array, levels: dred.Levels) -> None:
+        self.upcoming[slots] = levels.data[:, 0]
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        self.hardness = self.upcoming.copy()
+        return self.hardness, {}
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        self.times = (self.times + 1) % LENGTH
+        ended = self.times == 0
+        rewards = np.float32(1) * (ended & (self.rng.random(SLOTS) > self.hardness))
+        self.hardness = np.where(ended, self.upcoming, self.hardness)
+        return self.hardness, rewards, ended, np.zeros(SLOTS, bool), {}
+
+
+def cost(method: str) -> None:
+    """The time of wrapped steps, less that of bare ones."""
+    space = dred.Parameters({"hardness": (0.0, 1.0), "other": (0.0, 1.0)})
+    bare, inner = Clocks(), Clocks()
+    wrapped = CurriculumVectorEnv(inner, dred.Curriculum(space, method, steps=10**9), inner.give)
+    wrapped.reset()
+
+    def play(env: VectorEnv[Any, Any, Any]) -> None:
+        for _ in range(STEPS):
+            env.step(None)
+
+    without, within = race(lambda: play(bare), lambda: play(wrapped))
+    each = (within - without) / (STEPS * SLOTS)
+    show(f"{SLOTS:,} slots, {method}", f"{each * 1e6:.2f} µs an environment step", "at most 1 µs")
+
+
+def main() -> None:
+    for method in ("dr", "frontier"):
+        cost(method)
+
+
+if __name__ == "__main__":
+    main()
