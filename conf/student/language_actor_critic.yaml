@@ -22,7 +22,7 @@ sampling:
   temperature: 1.0
   answer_tokens: 256
   context_tokens: 25600
-  top_k: 50  # 0: all
+  top_k: 50  # 0: all; this and top_p are for written answers
   top_p: 0.95
 judging:  # the sampling of critic, aggregator and improver
   temperature: 0.1
@@ -31,13 +31,13 @@ judging:  # the sampling of critic, aggregator and improver
   top_k: 50
   top_p: 0.95
 tuning:
-  kind: auto  # full, lora or last_token; auto: last_token for choice, else lora
+  kind: auto  # full, lora or last_token; auto: last_token for choice if it can, else lora
   lr: 1.0e-3
   rank: 8
   alpha: 16
   max_grad_norm: 1.0
   micro_batch: null  # prompts in one pass; null: 64 for last_token, else 8
-  dtype: float32  # or bfloat16
+  dtype: float32  # or bfloat16, for the passes: tuned weights stay float32
 connection:  # to an endpoint, at OPENAI_BASE_URL
   timeout: 120
   retries: 2

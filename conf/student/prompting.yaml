@@ -11,7 +11,7 @@ sampling:
   temperature: 1.0
   answer_tokens: 256
   context_tokens: 25600
-  top_k: 0  # 0: all
+  top_k: 0  # 0: all; this and top_p are for written answers
   top_p: 1.0
 connection:  # to an endpoint, at OPENAI_BASE_URL
   timeout: 120

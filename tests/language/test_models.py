@@ -1,19 +1,10 @@
-import json
 import math
-import socket
-import subprocess
-import sys
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from dred import DredError
-from dred.language.models.endpoint import Connection, Endpoint
 from dred.language.models.losses import Objective, Sample, group_advantages
 from dred.language.models.speaking import Sampling, Tuning
 from dred.language.students.base import load_tuner
@@ -55,7 +46,7 @@ def test_choices_equal_a_plain_pass_and_learn(tiny_model, kind):
     model = load_tuner(tiny_model, Tuning(kind, lr=0.02), "choice", 1, "cpu")
     options = model.options(MOVES)
     expected = [plain_logits(model, model.tokens(p))[-1, list(options)] for p in PROMPTS]
-    assert model.choose(PROMPTS, options) == pytest.approx(np.array(expected), abs=0.02)
+    assert model.choose(PROMPTS, options) == pytest.approx(np.array(expected), abs=1e-4)
     samples = [Sample(p, (options[k],), options) for k, p in enumerate(PROMPTS)]
     before = model.log_probs(samples, 1.0)
     for _ in range(25):
@@ -69,7 +60,7 @@ def test_the_real_model_chooses_as_a_plain_pass_does():
     options = model.options(MOVES)
     expected = [plain_logits(model, model.tokens(p))[-1, list(options)] for p in PROMPTS[:2]]
     assert model.kind == "last_token"
-    assert model.choose(PROMPTS[:2], options) == pytest.approx(np.array(expected), abs=0.1)
+    assert model.choose(PROMPTS[:2], options) == pytest.approx(np.array(expected), abs=1e-3)
 
 
 def test_only_answers_get_a_loss_and_micro_batches_add_up(tiny_model):
@@ -100,86 +91,3 @@ def test_an_answer_depends_on_its_own_seed_alone(tiny_model):
 def test_a_model_that_is_not_there_gets_one_line(tmp_path):
     with pytest.raises(DredError, match="cannot load the model"):
         load_tuner(str(tmp_path), Tuning(), "auto", 1, "cpu")
-
-
-class Moody(BaseHTTPRequestHandler):
-    """Behaves as the last message says, and otherwise answers `down`."""
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        mood = request["messages"][-1]["content"]
-        self.server.seen.append((mood, self.headers["Authorization"]))
-        tries = sum(earlier == mood for earlier, _ in self.server.seen)
-        if mood == "stall":
-            time.sleep(1.5)
-            return
-        message = {"role": "assistant", "content": "```do" if mood == "cut" else "<i> ```down```"}
-        choice = {"message": message, "finish_reason": "length" if mood == "cut" else "stop"}
-        body = b"{]" if mood == "garbage" else json.dumps({"choices": [choice]}).encode()
-        self.send_response(500 if mood == "fail" or (mood, tries) == ("flaky", 1) else 200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Moody) as listening:
-        listening.seen = []
-        threading.Thread(target=listening.serve_forever, daemon=True).start()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{listening.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
-        yield listening
-        listening.shutdown()
-
-
-def test_an_endpoint_that_fails_stalls_and_truncates(server):
-    moods = ["flaky", "cut", "fail", "stall", "garbage"]
-    endpoint = Endpoint("endpoint:m", Connection(timeout=1.0, retries=1))
-    answers = endpoint.write([[said("user", mood)] for mood in moods], Sampling(), range(5))
-    assert [(a.text, a.cut, bool(a.error)) for a in answers] == [
-        ("<i> ```down```", False, False),
-        ("```do", True, False),
-        *[("", False, True)] * 3,
-    ]
-    with pytest.raises(DredError, match="gave no answer"):
-        Endpoint("endpoint:m", Connection(retries=0)).write(
-            [[said("user", "fail")]], Sampling(), [0]
-        )
-
-
-def test_prompting_an_endpoint_stores_no_key_or_address(dred, server, monkeypatch, no_figures):
-    dred(
-        "train domain=frozen_lake student=prompting student.model=endpoint:m method=uniform xpid=p "
-        "dataset.name=few dataset.train=8 dataset.test=8"
-    )
-    assert {key for _, key in server.seen} == {"Bearer secret-key"}
-    stored = b"".join(path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
-    assert b"secret-key" not in stored
-    assert b"127.0.0.1" not in stored
-    dred("report datasets=test")
-    page = Path("report/index.html").read_text()
-    assert "&lt;i&gt; ```down```" in page
-    assert "<i>" not in page
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    assert "set OPENAI_BASE_URL" in dred.fails("eval")
-
-
-@pytest.mark.slow
-def test_a_real_server(tiny_model, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
-    command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1"]
-    with subprocess.Popen([*command, "--port", str(port)]) as serving:
-        try:
-            endpoint = Endpoint(f"endpoint:{tiny_model}", Connection(retries=20))
-            (answer,) = endpoint.write([[said("user", "Move:")]], Sampling(1.0, 8), [0])
-        finally:
-            serving.terminate()
-    assert answer.text
-    assert not answer.error

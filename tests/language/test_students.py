@@ -152,10 +152,13 @@ def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(dred, train):
     torch.testing.assert_close(weights("runs/cut"), weights("runs/whole"))
 
 
-@pytest.mark.slow
-def test_two_processes_equal_one(dred, train):
-    """They start as under torchrun, whose own store would listen on every interface."""
-    line = f"{train} student=grpo student.groups=4 student.tuning.kind=lora updates=3"
+def test_a_setting_that_choice_does_not_use_is_told(dred, train):
+    dred(f"{train} student=prompting student.sampling.top_k=2 xpid=r")
+    assert "top_k and top_p are not used" in dred.err
+
+
+def launch_two(*arguments):
+    """As under torchrun, whose own store would listen on every interface."""
     listener = socket.create_server(("127.0.0.1", 0))
     host, port = listener.getsockname()
     store = torch.distributed.TCPStore(
@@ -163,14 +166,32 @@ def test_two_processes_equal_one(dred, train):
     )
     shared = {"MASTER_ADDR": host, "MASTER_PORT": str(store.port), "GLOO_SOCKET_IFNAME": "lo"}
     shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "TORCHELASTIC_USE_AGENT_STORE": "True"}
-    command = [sys.executable, "-m", "dred", *dred.arguments(f"{line} xpid=two")]
 
     def work(rank):
-        own = {"RANK": rank, "LOCAL_RANK": rank}
-        subprocess.run(command, check=True, timeout=300, env=os.environ | shared | own)
+        env = os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank}
+        subprocess.run([sys.executable, *arguments], check=True, timeout=300, env=env)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, "01"))
+
+
+@pytest.mark.slow
+def test_workers_wait_for_a_busy_leader_past_the_groups_time_out():
+    program = """
+import datetime, time, torch
+from dred.language.models import process_group
+torch.distributed.init_process_group("gloo")
+torch.distributed.distributed_c10d._set_pg_timeout(datetime.timedelta(seconds=1))
+with process_group.assembled(cpu=True) as leads:
+    time.sleep(3 * leads)
+"""
+    launch_two("-c", program)
+
+
+@pytest.mark.slow
+def test_two_processes_equal_one(dred, train):
+    line = f"{train} student=grpo student.groups=4 student.tuning.kind=lora updates=3"
+    launch_two("-m", "dred", *dred.arguments(f"{line} xpid=two"))
     dred(f"{line} xpid=one")
     torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
     assert any(np.abs(w.numpy()).max() > 0 for n, w in weights("runs/two").items() if "lora_B" in n)

@@ -2,30 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from functools import cached_property
 from typing import Any, TypeVar
 
+import jinja2
 import numpy as np
 import torch
 import transformers
 from torch import Tensor
 
 from dred.language.models import process_group
-from dred.language.models.prefixes import Prefix, Prefixes, Tokens
-from dred.language.models.speaking import Answer, Message, Sampling, Tuning
-from dred.nn.hub import LOCK, load_pretrained
-from dred.support.errors import DredError
+from dred.language.models.forward import Tokens, computing, generate, ignores_padding, last_logits
+from dred.language.models.prefixes import Prefix, prefixes_of
+from dred.language.models.speaking import Answer, Message, Sampling, Tuning, without_system_role
+from dred.nn.hub import load_pretrained, quietly
+from dred.support.errors import DredError, first_line
+from dred.support.messages import warn
 from dred.support.types import Array
 
 T = TypeVar("T")
 SMALL = 10**9
 """Below so many parameters a model's free reasoning is seldom usable."""
-
-
-@cache
-def _prefixes(*_model: str) -> Prefixes:
-    """Shared by all copies of a model, such as a policy and its critic."""
-    return Prefixes()
 
 
 class _Draw:
@@ -47,15 +44,32 @@ class LanguageModel:
         self.name, self.tuning, self.threads = name, tuning, threads
         self.net, self.tokenizer = self._load(device)
         self.chooses = self.net.num_parameters() < SMALL if chooses is None else chooses
+        self.prefixes, self._pads = None, True
+        if not self.chooses:
+            with self.working():
+                self._pads = ignores_padding(self.net)
+        if self.chooses and tuning.kind in ("auto", "last_token"):
+            with self.working():
+                self.prefixes = prefixes_of(self.net)
         self.kind = tuning.kind
         if self.kind == "auto":
-            self.kind = "last_token" if self.chooses else "lora"
+            self.kind = "last_token" if self.prefixes else "lora"
         if self.kind == "last_token" and not self.chooses:
             raise DredError("student.tuning.kind=last_token needs student.answer=choice")
+        if self.kind == "last_token" and not self.prefixes:
+            raise DredError(
+                f"student.tuning.kind=last_token needs a plain key-value cache in every layer, "
+                f"which {name} has not: set student.tuning.kind=lora"
+            )
         self.micro_batch = tuning.micro_batch or (64 if self.kind == "last_token" else 8)
+        self._warned = False
 
     def _load(self, device: str) -> tuple[Any, Any]:
-        net, tokenizer = load_pretrained(self.name, "AutoModelForCausalLM", dtype=self.tuning.dtype)
+        dtype = "float32" if self.tuning.kind == "full" else self.tuning.dtype
+        net, tokenizer = load_pretrained(self.name, "AutoModelForCausalLM", dtype=dtype)
+        # A model's own penalties and beams would make it write by another policy than is tuned.
+        ends = net.generation_config.eos_token_id
+        net.generation_config = transformers.GenerationConfig(eos_token_id=ends)
         return net.to(device), tokenizer
 
     def untuned(self) -> AbstractContextManager[object]:
@@ -64,7 +78,7 @@ class LanguageModel:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        with LOCK:
+        with quietly():
             before = torch.get_num_threads()
             torch.set_num_threads(self.threads)
             try:
@@ -79,6 +93,16 @@ class LanguageModel:
 
     def tokens(self, text: str) -> Tokens:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+
+    @cached_property
+    def _start(self) -> Tokens:
+        """What the tokenizer puts before any text, such as a BOS token."""
+        bare, whole = self.tokens("a"), self.tokenizer.encode("a")
+        return tuple(whole[: whole.index(bare[0])])
+
+    def rendered_tokens(self, prompt: str) -> Tokens:
+        """Of a text from `render`. A chat template writes its own start."""
+        return (() if self.tokenizer.chat_template else self._start) + self.tokens(prompt)
 
     def options(self, words: Sequence[str]) -> Tokens:
         """A token for each word: the first in which they differ."""
@@ -97,34 +121,56 @@ class LanguageModel:
         """The text after which the assistant's answer comes."""
         opening = conversation[-1]["content"] if conversation[-1]["role"] == "assistant" else ""
         asked = conversation[:-1] if opening else conversation
-        if self.tokenizer.chat_template is None:
+        if not self.tokenizer.chat_template:
             return "".join(f"{m['role']}: {m['content']}\n" for m in asked) + f"assistant:{opening}"
-        text = self.tokenizer.apply_chat_template(asked, tokenize=False, add_generation_prompt=True)
+        try:
+            text = self._templated(asked if self._has_system_role else without_system_role(asked))
+        except jinja2.TemplateError as error:
+            raise DredError(f"{self.name}'s chat template refuses: {first_line(error)}") from error
         return f"{text}{opening}"
 
-    def padded(self, rows: Sequence[Tokens]) -> dict[str, Tensor]:
-        """The model's inputs for rows that end together."""
-        width, device = max(map(len, rows)), self.net.device
-        ids = torch.tensor([(0,) * (width - len(row)) + row for row in rows], device=device)
-        mask = torch.tensor([[0] * (width - len(r)) + [1] * len(r) for r in rows], device=device)
-        positions = (mask.cumsum(1) - 1).clamp(min=0)
-        return {"input_ids": ids, "attention_mask": mask, "position_ids": positions}
+    def _templated(self, conversation: list[Message]) -> str:
+        template = self.tokenizer.apply_chat_template
+        return str(template(conversation, tokenize=False, add_generation_prompt=True))
 
-    def _split(self, prompt: str) -> Prefix:
-        head, newline, rest = prompt.partition("\n")
-        first, others = self.tokens(head + newline), self.tokens(rest)
-        return (first, others) if len(others) > 1 else (first[:1], first[1:] + others)
+    @cached_property
+    def _has_system_role(self) -> bool:
+        """Some templates refuse a system message, and some leave it out."""
+        trial = [{"role": "system", "content": "<rules>"}, {"role": "user", "content": "board"}]
+        try:
+            return "<rules>" in self._templated(trial)
+        except jinja2.TemplateError:
+            return False
+
+    def logits(self, rows: Sequence[Tokens], counts: Sequence[int]) -> Tensor:
+        """[sum(counts), vocabulary], after each row's last `counts` tokens."""
+        with computing(self.net, self.tuning.dtype):
+            return last_logits(self.net, rows, counts)
+
+    def _split(self, prompt: str, row: Tokens) -> Prefix:
+        """About at the end of the first line. Any place gives the same logits."""
+        line = len(self._start) + len(self.tokens(prompt.partition("\n")[0]))
+        place = max(1, min(line, len(row) - 2))
+        return row[:place], row[place:]
 
     def option_logits(self, prompts: Sequence[str], options: Tokens) -> Tensor:
-        """[prompts, options]. The rest of the vocabulary is never worked out."""
-        decoder, split = self.net.base_model, list(map(self._split, prompts))
-        if self.kind == "last_token":
-            held = _prefixes(self.name, self.tuning.dtype, str(self.net.device))
-            states = held.last_states(decoder, self.untuned, split)
-        else:
-            inputs = self.padded([head + rest for head, rest in split])
-            states = decoder(**inputs, use_cache=False).last_hidden_state[:, -1]
-        return (states @ self.net.get_output_embeddings().weight[list(options)].T).float()
+        """[prompts, options]."""
+        rows = [self._start + self.tokens(prompt) for prompt in prompts]
+        if (longest := max(map(len, rows))) > self._context:
+            raise DredError(
+                f"a prompt has {longest} tokens, and {self.name} reads {self._context}: try "
+                "student.view=words"
+            )
+        if not self.prefixes:
+            return self.logits(rows, [1] * len(rows))[:, list(options)]
+        split = list(map(self._split, prompts, rows))
+        return self.prefixes.logits(self.net, self.untuned, split)[:, list(options)]
+
+    @cached_property
+    def _context(self) -> float:
+        """The most tokens that the model reads. A recurrent one names no limit."""
+        config = self.net.config.get_text_config()
+        return getattr(config, "max_position_embeddings", None) or np.inf
 
     @process_group.together
     def choose(self, prompts: Sequence[str], options: Tokens) -> Array:
@@ -140,16 +186,21 @@ class LanguageModel:
         self, conversations: Sequence[list[Message]], sampling: Sampling, seeds: Sequence[int]
     ) -> list[Answer]:
         requests = list(zip(map(self.render, conversations), seeds, strict=True))
-        with self.working():
-            batches = self.batches(requests, 4 * self.micro_batch)
-            return process_group.gathered(
-                [a for batch in batches for a in self._write(batch, sampling)]
+        with self.working(), computing(self.net, self.tuning.dtype):
+            batches = self.batches(requests, 4 * self.micro_batch if self._pads else 1)
+            mine = [answer for batch in batches for answer in self._write(batch, sampling)]
+        answers = process_group.gathered(mine)
+        if not self._warned and any(answer.error for answer in answers):
+            self._warned = True
+            warn(
+                f"a conversation and its answer_tokens pass context_tokens or what {self.name} "
+                "reads: each such one gets no answer, and ends its episode unsolved"
             )
+        return answers
 
     def _write(self, requests: Sequence[tuple[str, int]], sampling: Sampling) -> list[Answer]:
-        context = getattr(self.net.config, "max_position_embeddings", sampling.context_tokens)
-        room = min(context, sampling.context_tokens) - sampling.answer_tokens
-        prompts = [self.tokens(prompt) for prompt, _ in requests]
+        room = min(self._context, sampling.context_tokens) - sampling.answer_tokens
+        prompts = [self.rendered_tokens(prompt) for prompt, _ in requests]
         answers = [Answer("", error="the conversation is too long")] * len(requests)
         if not (fitting := [row for row, prompt in enumerate(prompts) if len(prompt) <= room]):
             return answers
@@ -159,19 +210,17 @@ class LanguageModel:
             steps += [transformers.TopKLogitsWarper(sampling.top_k)] if sampling.top_k else []
             steps += [transformers.TopPLogitsWarper(sampling.top_p)] if sampling.top_p < 1 else []
             steps.append(_Draw([requests[row][1] for row in fitting], self.net.device))
-        inputs = self.padded([prompts[row] for row in fitting])
+        rows = [prompts[row] for row in fitting]
         ends = {self.tokenizer.eos_token_id, *np.ravel(self.net.generation_config.eos_token_id)}
         ends = {int(token) for token in ends if token is not None}
-        written = self.net.generate(
-            inputs["input_ids"],
-            attention_mask=inputs["attention_mask"],
+        written = generate(
+            self.net,
+            rows,
             max_new_tokens=sampling.answer_tokens,
             logits_processor=steps,
-            do_sample=False,
-            repetition_penalty=1.0,  # a model's own would differ from the policy that is tuned
             eos_token_id=sorted(ends) or None,
             pad_token_id=min(ends, default=0),
-        )[:, inputs["input_ids"].shape[1] :]
+        )[:, max(map(len, rows)) :]
         for row, tokens in zip(fitting, written.tolist(), strict=True):
             length = next((k + 1 for k, token in enumerate(tokens) if token in ends), None)
             text = self.tokenizer.decode(tokens[:length], skip_special_tokens=True)

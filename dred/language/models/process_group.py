@@ -7,6 +7,7 @@ and each takes its share of the batch.
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -14,7 +15,11 @@ import torch
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_PATIENCE = timedelta(days=365)
 _members: list[Any] = []
+_channel: Any = None
+"""The group for announcements. Workers wait there while the leader does anything else, such as
+asking an endpoint, which may pass NCCL's time-out. Gloo still tells them at once if it dies."""
 
 
 def is_launched() -> bool:
@@ -33,9 +38,9 @@ def is_assembled() -> bool:
 
 
 def _announce(message: object) -> Any:
-    from accelerate.utils import broadcast_object_list
-
-    return broadcast_object_list([message])[0]
+    messages = [message]
+    torch.distributed.broadcast_object_list(messages, src=0, group=_channel)
+    return messages[0]
 
 
 @contextmanager
@@ -43,8 +48,10 @@ def assembled(cpu: bool) -> Iterator[bool]:
     """Yields whether this process leads. Any other has by then served the leader to its end."""
     from accelerate import PartialState
 
+    global _channel
     ours = not torch.distributed.is_initialized()  # Ray Train makes the group itself
     state = PartialState(cpu=cpu)
+    _channel = torch.distributed.new_group(backend="gloo", timeout=_PATIENCE)
     if not state.is_main_process:
         while (order := _announce(None)) is not None:
             number, kind, name, arguments, keywords = order
@@ -55,6 +62,7 @@ def assembled(cpu: bool) -> Iterator[bool]:
     finally:
         if state.is_main_process:
             _announce(None)
+        torch.distributed.destroy_process_group(_channel)
         if ours:
             state.destroy_process_group()
         _members.clear()

@@ -13,6 +13,14 @@ Message = dict[str, str]
 """A `role` and its `content`. A last message of the assistant's is an opening to go on from."""
 
 
+def without_system_role(conversation: list[Message]) -> list[Message]:
+    """The same conversation, with its system message at the start of the one that follows."""
+    if len(conversation) < 2 or conversation[0]["role"] != "system":
+        return conversation
+    system, first, *rest = conversation
+    return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Sampling:
     """A temperature of 0 takes the likeliest token, and a `top_k` of 0 allows all."""
@@ -28,7 +36,8 @@ class Sampling:
 class Tuning:
     """`last_token` is LoRA on a prompt's last token alone, so it can only choose among tokens.
 
-    `micro_batch` prompts go through the model at once, and their gradients add up.
+    `micro_batch` prompts go through the model at once, and their gradients add up. Tuned weights
+    are float32 whatever the `dtype` of the computation, as bfloat16 would round small steps away.
     """
 
     kind: Literal["auto", "full", "lora", "last_token"] = "auto"
@@ -41,7 +50,7 @@ class Tuning:
 
 
 class Answer(NamedTuple):
-    """`cut` is true if it ran into the limit of tokens. A local model fills in the last two."""
+    """`cut` is true if it ran into the limit of tokens. A local model fills in the last three."""
 
     text: str
     cut: bool = False
@@ -51,6 +60,10 @@ class Answer(NamedTuple):
 
 
 class Speaker(Protocol):
+    @property
+    def chooses(self) -> bool:
+        """Whether it picks among the moves' tokens, where others write."""
+
     def write(
         self, conversations: Sequence[list[Message]], sampling: Sampling, seeds: Sequence[int]
     ) -> list[Answer]: ...

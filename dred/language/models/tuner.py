@@ -18,6 +18,15 @@ from dred.nn.hub import LOCK
 from dred.support.errors import DredError
 from dred.support.types import State, Stats
 
+# Layers that can take no adapter: Mamba's kernels read past it, and this router returns a pair.
+_UNADAPTED = {
+    **{
+        kind: ["out_proj"]
+        for kind in ("falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h")
+    },
+    "llama4_text": ["router"],
+}
+
 
 class Tuner(LanguageModel):
     """With several processes, each keeps the optimiser's state for a share of the weights."""
@@ -31,10 +40,13 @@ class Tuner(LanguageModel):
         self._original: Any = None
         if self.kind != "full":
             lora = peft.LoraConfig(
-                r=tuning.rank, lora_alpha=tuning.alpha, target_modules="all-linear"
+                r=tuning.rank,
+                lora_alpha=tuning.alpha,
+                target_modules="all-linear",
+                exclude_modules=_UNADAPTED.get(self.net.config.model_type),
             )
             with LOCK, torch.random.fork_rng(devices=[]):
-                torch.manual_seed(seed)
+                torch.default_generator.manual_seed(seed)  # adapters are drawn on the CPU
                 self._adapted = peft.get_peft_model(self.net, lora).eval()
         self.tuned = {name: p for name, p in self.net.named_parameters() if p.requires_grad}
         self.optimiser: Any = torch.optim.Adam(self.tuned.values(), tuning.lr)
@@ -64,7 +76,7 @@ class Tuner(LanguageModel):
         for batch in self.batches(list(groups.values())):
             yield [place for group in batch for place in group]
 
-    def _judge(self, samples: list[Sample], temperature: float) -> tuple[Tensor, Tensor]:
+    def _scores(self, samples: list[Sample], temperature: float) -> tuple[Tensor, Tensor]:
         """The log-probability of each answer's tokens, end to end, and the entropy at each."""
         if options := samples[0].options:
             rows = {
@@ -73,11 +85,8 @@ class Tuner(LanguageModel):
             logits = self.option_logits(list(rows), options)[[rows[s.prompt] for s in samples]]
             chosen = [options.index(sample.answer[0]) for sample in samples]
         else:
-            longest = max(len(sample.answer) for sample in samples)
-            inputs = self.padded([self.tokens(s.prompt) + s.answer[:-1] for s in samples])
-            every = self.net(**inputs, logits_to_keep=longest, use_cache=False).logits
-            pairs = zip(every, samples, strict=True)
-            logits = torch.cat([row[-len(sample.answer) :] for row, sample in pairs]).float()
+            inputs = [self.rendered_tokens(s.prompt) + s.answer[:-1] for s in samples]
+            logits = self.logits(inputs, [len(sample.answer) for sample in samples])
             chosen = [token for sample in samples for token in sample.answer]
         log_p = (logits / temperature).log_softmax(1)
         return log_p[range(len(chosen)), chosen], -(log_p.exp() * log_p).sum(1)
@@ -90,7 +99,7 @@ class Tuner(LanguageModel):
         with self.working(), torch.no_grad(), self.untuned() if untuned else nullcontext():
             for places in self._grouped(samples):
                 batch = [samples[place] for place in places]
-                parts = self._judge(batch, temperature)[0].split([len(s.answer) for s in batch])
+                parts = self._scores(batch, temperature)[0].split([len(s.answer) for s in batch])
                 found += [(p, tuple(part.tolist())) for p, part in zip(places, parts, strict=True)]
         return [values for _, values in sorted(process_group.gathered(found))]
 
@@ -102,7 +111,7 @@ class Tuner(LanguageModel):
         with self.working():
             for places in self._grouped(samples):
                 batch = [samples[place] for place in places]
-                log_probs, entropies = self._judge(batch, objective.temperature)
+                log_probs, entropies = self._scores(batch, objective.temperature)
                 loss = objective(batch, log_probs, entropies).sum() / tokens
                 loss.backward()
                 totals += torch.stack([loss, entropies.sum() / tokens]).detach()

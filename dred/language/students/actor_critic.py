@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -72,6 +72,7 @@ class LanguageActorCritic(LanguageStudent):
         super().__init__(domain, rng, view, sampling, roles.Planning())
         self.seed, self.story = int(draw_seeds(rng, 1)[0]), self.world.narration
         self.speaker = self.actor = load_tuner(model, tuning, answer, threads, device, self.seed)
+        self._warn_of_unused(answer, usual_top_p=0.95)
         self._loading = (tuning, threads, device, connection)
         self.names = {"critic": critic or model, "aggregator": aggregator, "improver": improver}
         self.num_rollouts, self.n_mc_trajs, self.history = num_rollouts, n_mc_trajs, history
@@ -81,7 +82,7 @@ class LanguageActorCritic(LanguageStudent):
         self.epochs, self.batch_size = epochs, batch_size
         self.lessons: list[list[Lesson]] = []
         self.episodes: list[Episode] = []
-        self._frozen: dict[str, Speaker] = {}
+        self._adviser = cache(self._load_adviser)  # one model may have both roles
 
     @cached_property
     def critic(self) -> "Tuner":
@@ -90,14 +91,12 @@ class LanguageActorCritic(LanguageStudent):
         answer: Answering = "choice" if self.actor.chooses else "reasoning"
         return load_tuner(self.names["critic"], tuning, answer, threads, device, self.seed + 1)
 
-    def _adviser(self, role: str) -> Speaker:
-        name, (tuning, threads, device, connection) = self.names[role], self._loading
-        if name not in self._frozen and name.startswith(PREFIX):
-            self._frozen[name] = Endpoint(name, connection)
-        elif name not in self._frozen:
-            plain = Tuning(dtype=tuning.dtype, micro_batch=tuning.micro_batch)
-            self._frozen[name] = load_tuner(name, plain, "reasoning", threads, device)
-        return self._frozen[name]
+    def _load_adviser(self, name: str) -> Speaker:
+        tuning, threads, device, connection = self._loading
+        if name.startswith(PREFIX):
+            return Endpoint(name, connection)
+        plain = Tuning(dtype=tuning.dtype, micro_batch=tuning.micro_batch)
+        return load_tuner(name, plain, "reasoning", threads, device)
 
     def _rng(self, stage: str) -> np.random.Generator:
         """Each stage has its own, so that reading one from its file changes no other."""
@@ -205,7 +204,7 @@ class LanguageActorCritic(LanguageStudent):
         if self.names["aggregator"] == MONTE_CARLO:
             texts = [roles.monte_carlo(group, self.gamma) for *_, group in chunks]
         else:
-            texts = self._ask(self._adviser("aggregator"), asks, roles.VALUE)
+            texts = self._ask(self._adviser(self.names["aggregator"]), asks, roles.VALUE)
         return [
             Target(
                 state=board,
@@ -255,7 +254,7 @@ class LanguageActorCritic(LanguageStudent):
         if self.names["improver"] == BEST_JUDGED:
             texts = [roles.best_judged(self.story, judgements[board]) for board in boards]
         else:
-            texts = self._ask(self._adviser("improver"), asks, roles.MOVE)
+            texts = self._ask(self._adviser(self.names["improver"]), asks, roles.MOVE)
         return [
             Target(
                 state=board,

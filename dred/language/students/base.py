@@ -21,6 +21,7 @@ from dred.nn.hub import outside_folders
 from dred.support.errors import DredError
 from dred.support.extras import need
 from dred.support.files import write_text
+from dred.support.messages import warn
 from dred.support.random import draw_seeds
 from dred.support.types import Config, Count, State, Stats
 
@@ -85,9 +86,16 @@ class LanguageStudent:
     def record_in(self, folder: Path, until: str | None) -> None:
         self.folder, self.until = folder, until
 
+    def _warn_of_unused(self, answer: Answering, usual_top_p: float = 1.0) -> None:
+        """Name the settings that `answer` leaves without effect, unless they are the defaults."""
+        sampling, moves = self.sampling, len(self.world.narration.moves)
+        if answer == "choice" and not self.speaker.chooses:
+            warn("student.workflow has the model write, so student.answer=choice is not used")
+        if self.speaker.chooses and (0 < sampling.top_k < moves or sampling.top_p < usual_top_p):
+            warn("student.sampling's top_k and top_p are not used under student.answer=choice")
+
     def policy(self, greedy: bool = False) -> Player:
-        chooses = getattr(self.speaker, "chooses", False)
-        workflow = None if chooses else self.workflow or Reasoning()
+        workflow = None if self.speaker.chooses else self.workflow or Reasoning()
         player = Player(self.world, self.view, self.speaker, workflow, self.sampling)
         return player.at_temperature(0) if greedy else player
 
@@ -134,8 +142,9 @@ class PromptingStudent(LanguageStudent):
         super().__init__(domain, rng, view, sampling, workflow)
         self.episodes = episodes
         if not model.startswith(PREFIX):
-            answer = "reasoning" if workflow else answer
-            self.speaker = load_tuner(model, Tuning(dtype=dtype), answer, threads, device)
+            form = "reasoning" if workflow else answer
+            self.speaker = load_tuner(model, Tuning(dtype=dtype), form, threads, device)
+            self._warn_of_unused(answer)
         elif answer == "choice":
             raise DredError(
                 f"{model} shows no tokens to choose among: set student.answer=reasoning"

@@ -62,8 +62,9 @@ class GRPOStudent(LanguageStudent):
         super().__init__(domain, rng, view, sampling, workflow)
         if not sampling.temperature:
             raise DredError("student.sampling.temperature=0 makes a group's episodes all alike")
-        answer, seed = "reasoning" if workflow else answer, int(draw_seeds(rng, 1)[0])
-        self.speaker = self.model = load_tuner(model, tuning, answer, threads, device, seed)
+        form, seed = "reasoning" if workflow else answer, int(draw_seeds(rng, 1)[0])
+        self.speaker = self.model = load_tuner(model, tuning, form, threads, device, seed)
+        self._warn_of_unused(answer)
         self.groups, self.group_size, self.per_turn = groups, group_size, per_turn
         self.steps, self.samples_per_step = steps, samples_per_step
         self.objective = Objective(clip, kl_weight, entropy_weight, sampling.temperature)
@@ -95,9 +96,7 @@ class GRPOStudent(LanguageStudent):
         samples, flat = self.samples()
         stats = game_stats(self.games) | {"flat_groups": flat, "samples": len(samples)}
         temperature = self.objective.temperature
-        if (
-            self.steps > 1 or self.samples_per_step
-        ):  # else the policy that drew them is the one tuned
+        if self.steps > 1 or self.samples_per_step:  # else the policy that drew them is tuned
             found = self.model.log_probs(samples, temperature)
             samples = [s._replace(old=old) for s, old in zip(samples, found, strict=True)]
         if self.objective.kl_weight:
