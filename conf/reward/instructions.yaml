@@ -5,7 +5,7 @@ encoder: sentence-transformers/all-MiniLM-L6-v2  # of that one
 
 instruction: null  # for levels with no `instruction` column, [SEP] between several; null: synthetic
 wording: seen  # of synthetic instructions: seen, or unseen by the synthetic judge
-shuffled: false  # a control: synthetic instructions tell the route's deeds in a random order
+shuffled: false  # a control: synthetic instructions tell the route's actions in a random order
 
 form: original  # pay whenever the actions fit; or potential, which cannot be farmed
 coefficient: 0.05

@@ -1,6 +1,7 @@
 """Tables of sentences and the actions that they describe."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from dred.support.types import Array
 NOTHING = -1
 """Pads a row of actions, which begins with those that were taken."""
 MOST_KINDS, MOST_ACTIONS, MOST_CELLS = 256, 10_000, 10**8
+_NULL = ("", "nan", "null", "<na>")  # as programs write a missing value
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def read_clips(path: Path, needed: Sequence[str]) -> tuple[pd.DataFrame, Clips]:
     table = _table(path, needed)
     frame = pd.DataFrame(table.rows, columns=table.names)
     named = frame.rename(columns=str.lower)
-    if len(empty := np.argwhere(named[list(needed)].to_numpy() == "")):
+    named = named.loc[:, ~named.columns.duplicated()]
+    null = named[list(needed)].map(lambda cell: cell.strip().lower() in _NULL)
+    if len(empty := np.argwhere(null.to_numpy())):
         row, column = empty[0]
         raise DredError(f"{table.places[row]}: the {needed[column]} cell is empty")
     rows = []
@@ -80,7 +84,9 @@ def _table(path: Path, needed: Sequence[str]) -> Table:
     def is_header(cells: Sequence[str]) -> bool:
         return all([cell.lower() for cell in cells].count(name) == 1 for name in needed)
 
-    return read_table(path, is_header, f"one column each of {', '.join(needed)}")
+    # A Parquet list comes as an array, whose text NumPy would shorten, round and wrap.
+    with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):
+        return read_table(path, is_header, f"one column each of {', '.join(needed)}")
 
 
 def split_by_game(clips: Clips, shares: Sequence[float], rng: np.random.Generator) -> list[Clips]:

@@ -97,7 +97,7 @@ def fit(about: About, splits: Sequence[Sequence[Clips]], settings: Fitting, seed
     rng = np.random.default_rng(seed)
     with torch.random.fork_rng(devices=[]):
         Judge(about)  # loading the encoder must not move the random stream
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         judge = Judge(about)
         sentences = list(dict.fromkeys(s for parts in splits for p in parts for s in p.sentences))
         states = dict(zip(sentences, judge.states(sentences), strict=True))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from dred.core.hooks import state_reader
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Simulator, Step
-from dred.grids.actions import Acting
+from dred.grids.actions import as_acting
 from dred.instructions.shaping import Shaper
 from dred.support.messages import warn
 from dred.support.types import Array, State, Stats
@@ -25,7 +26,7 @@ def is_farming(task: Sequence[float], shaped: Sequence[float]) -> bool:
 
 
 class ShapedSimulator:
-    """The judge sees deeds where the domain tells them, and otherwise the actions themselves."""
+    """The judge sees what actions achieved if the domain tells that, and else the actions."""
 
     def __init__(
         self,
@@ -34,8 +35,9 @@ class ShapedSimulator:
         shaper: Shaper,
         instruct: Callable[[Levels], Sequence[str]],
     ):
-        self.acting = domain if isinstance(domain, Acting) else None
+        self.acting = as_acting(domain)
         self.world, self.shaper, self.instruct = world, shaper, instruct
+        self._peek = state_reader(world)
         self.returns = np.zeros((len(shaper.times), 2))  # the task's, and the shaped
         self.finished: list[Array] = []
         self.history: list[list[float]] = []
@@ -52,8 +54,7 @@ class ShapedSimulator:
     def step(self, actions: Array) -> Step:
         before = self.world.state_dict() if self.acting else {}
         step = self.world.step(actions)
-        peek = getattr(self.world, "peek", self.world.state_dict)
-        done = self.acting.deeds(before, peek()) if self.acting else actions
+        done = self.acting.actions_taken(before, self._peek()) if self.acting else actions
         ended = step.terminated | step.truncated
         shaped = self.shaper.step(done, step.reward, ended)
         self.returns += np.column_stack([step.reward, shaped])
@@ -81,8 +82,5 @@ class ShapedSimulator:
     def load_state_dict(self, state: State) -> None:
         self.world.load_state_dict(state["world"])
         self.shaper.load_state_dict(state["shaper"])
-        self.returns, self.history, self.warned = (
-            state["returns"],
-            state["history"],
-            state["warned"],
-        )
+        self.returns, self.history = state["returns"], state["history"]
+        self.warned = state["warned"]

@@ -1,6 +1,6 @@
 """Synthetic instructions and clips for grid worlds, from the oracle's routes.
 
-An instruction tells `SPAN` consecutive deeds, such as "walk two cells east, then take the key".
+An instruction tells `SPAN` consecutive actions, such as "walk two cells east, then take the key".
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.playing import Moment, play_out
 from dred.core.protocols import Domain, Planner, Simulator, require
-from dred.grids.actions import DEEDS, IDLE, TAKE, Acting
+from dred.grids.actions import ACTIONS, IDLE, TAKE, Acting, as_acting
 from dred.instructions.clips import Clips, stacked
 from dred.support.types import Array
 
@@ -48,24 +48,25 @@ _PHRASES: dict[Wording, dict[str, tuple[str, ...]]] = {
 }
 
 
-def sentence(deeds: Sequence[int], wording: Wording, rng: np.random.Generator) -> str:
+def sentence(actions: Sequence[int], wording: Wording, rng: np.random.Generator) -> str:
     phrases, parts = _PHRASES[wording], []
 
     def any_of(name: str) -> str:
         return phrases[name][rng.integers(len(phrases[name]))]
 
-    for deed, run in groupby(deeds):
+    for action, run in groupby(actions):
         count = len(list(run))
         nouns = {f"{noun}s": noun + "s" * (count > 1) for noun in ("cell", "step", "square")}
-        phrase = any_of(DEEDS[deed] if DEEDS[deed] in phrases else "move")
-        parts += [any_of("then"), phrase.format(way=DEEDS[deed], n=_NUMBERS[count - 1], **nouns)]
+        name = ACTIONS[action]
+        phrase = any_of(name if name in phrases else "move")
+        parts += [any_of("then"), phrase.format(way=name, n=_NUMBERS[count - 1], **nouns)]
     return "".join(parts[1:])
 
 
 def routes(domain: Domain, levels: Levels) -> list[list[int]]:
-    """The deeds of the oracle on each level; none where it cannot be solved."""
+    """The actions of the oracle on each level; none where it cannot be solved."""
     planner = require(domain, Planner, "making synthetic instructions")
-    acting = require(domain, Acting, "making synthetic instructions")
+    acting = as_acting(domain) or require(domain, Acting, "making synthetic instructions")
     found: list[list[int]] = [[] for _ in range(len(levels))]
     before: dict[str, Array] = {}
 
@@ -74,9 +75,9 @@ def routes(domain: Domain, levels: Levels) -> list[list[int]]:
         return planner.best_actions(before)
 
     def watch(moment: Moment) -> None:
-        deeds = acting.deeds(before, moment.simulator.state_dict())
-        for episode, deed in zip(moment.episodes[deeds != IDLE], deeds[deeds != IDLE], strict=True):
-            found[solvable[episode]].append(int(deed))
+        taken = acting.actions_taken(before, moment.simulator.state_dict())
+        for slot in np.flatnonzero(taken != IDLE):
+            found[solvable[moment.episodes[slot]]].append(int(taken[slot]))
 
     solvable = np.flatnonzero(domain.metrics(levels)["solvable"])
     play_out(domain, oracle, levels[solvable], levels.ids[solvable], watch)
@@ -84,16 +85,16 @@ def routes(domain: Domain, levels: Levels) -> list[list[int]]:
 
 
 @cache
-def _told(deeds: tuple[int, ...], wording: Wording, variant: int) -> str:
-    return sentence(deeds, wording, np.random.default_rng([variant, *deeds]))
+def _told(span: tuple[int, ...], wording: Wording, variant: int) -> str:
+    return sentence(span, wording, np.random.default_rng([variant, *span]))
 
 
 def instructions(domain: Domain, levels: Levels, wording: Wording, shuffled: bool) -> list[str]:
-    """Each level's route as one text. `shuffled` puts its deeds in a random order first."""
+    """Each level's route as one text. `shuffled` puts its actions in a random order first."""
     texts = []
     for level, route in zip(levels.ids.tolist(), routes(domain, levels), strict=True):
-        deeds = np.random.default_rng(level).permutation(route).tolist() if shuffled else route
-        spans = (deeds[start : start + SPAN] for start in range(0, len(deeds) - SPAN + 1, SPAN))
+        steps = np.random.default_rng(level).permutation(route).tolist() if shuffled else route
+        spans = (steps[start : start + SPAN] for start in range(0, len(steps) - SPAN + 1, SPAN))
         told = (_told(tuple(span), wording, level % _VARIANTS) for span in spans)
         texts.append(SEPARATOR.join(told))
     return texts
@@ -102,11 +103,11 @@ def instructions(domain: Domain, levels: Levels, wording: Wording, shuffled: boo
 def clips(domain: Domain, count: int, rng: np.random.Generator) -> Clips:
     """Spans of the oracle's routes on random levels, and as many of aimless walks.
 
-    The walks teach a judge the clips that it will have to turn down. Spans of the same deeds in
+    The walks teach a judge the clips that it will have to turn down. Spans of the same actions in
     any order count as one clip, since they lead to the same place.
     """
     found = routes(domain, domain.random_levels(count // 4, rng))
-    kinds = np.arange(1, len(DEEDS))
+    kinds = np.arange(1, len(ACTIONS))
     spans = [route[k : k + SPAN] for route in found for k in range(len(route) - SPAN + 1)]
     spans = [spans[row] for row in rng.permutation(len(spans))[: count // 2]]
     often = np.where(kinds < TAKE, 5.0, 1.0)

@@ -7,7 +7,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Student
 from dred.domains.key_door.domain import KeyDoor
-from dred.grids.actions import DEEDS, IDLE, Acting
+from dred.grids.actions import ACTIONS, IDLE, as_acting
 from dred.instructions import synthetic
 from dred.instructions.clips import split_by_game
 from dred.instructions.judge import ABOUT, About, Kind, load_judge
@@ -35,10 +35,11 @@ class _Instructor:
         self.made = Memo(_MOST_REMEMBERED)
 
     def __call__(self, levels: Levels) -> list[str]:
-        texts = [text or self.instruction for text in levels.column("instruction", "").tolist()]
+        own = levels.column("instruction", "").tolist()
+        texts = [text if isinstance(text, str) and text else self.instruction for text in own]
         if all(texts):
             return texts
-        if not isinstance(self.domain, Acting):
+        if as_acting(self.domain) is None:
             raise DredError(
                 "a level has no `instruction` column: add one, or set reward.instruction"
             )
@@ -57,7 +58,7 @@ def _synthetic_judge(domain: Domain, pretrained_root: Path, kind: Kind, encoder:
     from dred.instructions.fitting import Fitting, fit
 
     recipe = [kind, encoder, _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS]
-    if not isinstance(domain, Acting):
+    if as_acting(domain) is None:
         raise DredError(f"{domain.name} has no synthetic clips: set reward.model to a fitted judge")
     name = f"judge-grids-{fingerprint(recipe)[:10]}"
     folder = pretrained_root / "local" / name
@@ -66,7 +67,7 @@ def _synthetic_judge(domain: Domain, pretrained_root: Path, kind: Kind, encoder:
             say(f"Fitting the judge {folder} to synthetic clips")
             rng = np.random.default_rng(0)
             clips = synthetic.clips(KeyDoor(), _SYNTHETIC_CLIPS, rng)
-            about = About(kind=kind, encoder=encoder, actions=len(DEEDS), no_op=IDLE)
+            about = About(kind=kind, encoder=encoder, actions=len(ACTIONS), no_op=IDLE)
             settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=24, lr=2e-3, exact=True)
             fit(about, [split_by_game(clips, [0.1], rng)], settings, seed=0).save(folder)
     return folder
@@ -88,12 +89,12 @@ def shape_rewards(
         checked(config.pop(key, None), hint, f"reward.{key}")
         for key, hint in (("model", Path | None), ("kind", Kind), ("encoder", str))
     )
-    grid = isinstance(domain, Acting)
+    grid = as_acting(domain) is not None
     defaults = {"order": "in_turn", "interval": 1, "window": synthetic.SPAN} if grid else {}
     given = {key: value for key, value in config.items() if value is not None}
     rules = checked(defaults | given | {"gamma": student.assessor.gamma}, Rules, "reward")
     judge = load_judge(folder or _synthetic_judge(domain, pretrained_root, kind, encoder))
-    if judge.about.actions < (kinds := len(DEEDS) if grid else domain.spaces.actions):
+    if judge.about.actions < (kinds := len(ACTIONS) if grid else domain.spaces.actions):
         raise DredError(
             f"{folder} knows {judge.about.actions} actions, and {domain.name} has {kinds}: fit it "
             f"with actions={kinds}"

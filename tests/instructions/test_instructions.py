@@ -9,11 +9,11 @@ from helpers import assert_same_run
 
 import dred as api
 from dred.domains.gridworld.tiles import OPEN
-from dred.grids.actions import DEEDS
+from dred.grids.actions import ACTIONS
 from dred.instructions import synthetic
-from dred.instructions.clips import Clips, split_by_game, stacked
+from dred.instructions.clips import Clips, read_clips, split_by_game, stacked
 from dred.instructions.features import summaries
-from dred.instructions.judge import load_judge
+from dred.instructions.judge import About, Judge, load_judge
 from dred.instructions.memo import Memo
 from dred.instructions.shaping import Rules, Shaper
 from dred.instructions.simulator import is_farming
@@ -92,7 +92,7 @@ def test_a_memo_gives_each_key_its_own_row(rng, most, once):
     assert (len(made) == len(set(made))) == once
 
 
-def test_deeds_with_key_and_door_equal_a_search_of_the_whole_grid(rng):
+def test_actions_taken_with_key_and_door_equal_a_search_of_the_whole_grid(rng):
     domain, slots, seen = api.KeyDoor(max_steps=999), np.arange(64), set()
     world = domain.simulator(64)
     world.reset(slots, domain.parse("######\n#>KD.#\n#..#G#\n######").repeat(64), slots)
@@ -103,10 +103,10 @@ def test_deeds_with_key_and_door_equal_a_search_of_the_whole_grid(rng):
         took = after["carrying"].astype(int) - before["carrying"]
         opened = np.subtract(*((s["grids"] == OPEN).sum((1, 2)) for s in (after, before)))
         cases = {"take": took > 0, "drop": took < 0, "open": opened > 0, "shut": opened < 0}
-        found = np.array(DEEDS)[domain.deeds(before, after)]
+        found = np.array(ACTIONS)[domain.actions_taken(before, after)]
         assert all(np.array_equal(found == name, case) for name, case in cases.items())
         seen.update(found)
-    assert seen == set(DEEDS)
+    assert seen == set(ACTIONS)
 
 
 def test_farming_is_noticed():
@@ -137,7 +137,7 @@ def test_no_game_is_in_two_splits(rng):
 def test_synthetic_instructions_tell_the_oracles_route():
     domain = api.KeyDoor()
     level = domain.parse("#######\n#>KD.G#\n#######")
-    route = [DEEDS[deed] for deed in synthetic.routes(domain, level)[0]]
+    route = [ACTIONS[action] for action in synthetic.routes(domain, level)[0]]
     assert route == ["take", "east", "open", "east", "east", "east"]
     for wording in ("seen", "unseen"):
         (text,) = synthetic.instructions(domain, level, wording, shuffled=False)
@@ -177,6 +177,52 @@ def test_a_judge_learns_and_judges(dred, table, tiny_model, model):
         env.reset(seed=0)
         _, reward, *_, info = [env.step(action) for _ in range(5)][-1]
         assert (info["task_reward"], reward > -1) == (-1, bonus)
+
+
+@pytest.fixture
+def unfitted(tiny_model, tmp_path):
+    Judge(About(kind="frequency", encoder=tiny_model, actions=4, no_op=0)).save(tmp_path / "judge")
+    return tmp_path / "judge"
+
+
+def test_judging_keeps_every_cell(unfitted, tmp_path):
+    lines = [
+        "instruction,actions,score,self,code,game,game,note",
+        "go,1 2,-1.50,+3,007,a,b,-1e-3",
+        "stop,3,,-4,12345678901234567890,c,d,-1+cmd",
+    ]
+    (data := tmp_path / "in.csv").write_text("\n".join(lines))
+    judged = api.judge(model=unfitted, data=data, out=tmp_path / "out.csv")
+    written = [line.rpartition(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()]
+    assert written == [line.replace("-1+", "'-1+") for line in lines]
+    assert judged["score"].tolist() == pytest.approx([-1.5, np.nan], nan_ok=True)
+    assert judged["self"].tolist() == [3, -4]
+    assert judged["code"].tolist() == ["007", "12345678901234567890"]
+
+
+def test_a_long_parquet_list_is_read_whole(rng, tmp_path):
+    actions = rng.integers(0, 18, 1200)
+    pd.DataFrame({"instruction": ["go"], "actions": [actions]}).to_parquet(tmp_path / "a.parquet")
+    clips = read_clips(tmp_path / "a.parquet", ("instruction", "actions"))[1]
+    assert np.array_equal(clips.actions, [actions])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"instruction,actions,Relatedness\ngo,1,0.5", "has a column relatedness already"),
+        ("instruction,actions\nà gauche,1".encode("latin-1"), "not valid UTF-8"),
+        (b"instruction,actions\ngo,1\nNaN,1", "line 3: the instruction cell is empty"),
+        ({"instruction": ["go", None], "actions": ["1", "2"]}, "row 2: the instruction cell is"),
+    ],
+)
+def test_judging_refuses_what_it_would_alter(tmp_path, content, cause):
+    if isinstance(content, bytes):
+        (data := tmp_path / "in.csv").write_bytes(content)
+    else:
+        pd.DataFrame(content).to_parquet(data := tmp_path / "in.parquet")
+    with pytest.raises(api.DredError, match=cause):
+        api.judge(model=tmp_path, data=data)
 
 
 def test_a_committee_averages_its_members_and_is_measured_on_unseen_games(
