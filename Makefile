@@ -3,6 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # pip compiles nothing, so each module that is used must keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
+EXTRAS := dev,dgl,sb3,tensorboard,sweep,slurm,llm,trl,atari,optuna
 RUN := vae_dred-fast-seed0
 
 JOBS ?= 2
@@ -28,20 +29,18 @@ test: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist worksteal -q -m 'not slow'
 
-test-slow: .venv/.dev
-	$(PIP) --editable '.[ray,wandb]' trl 'transformers[serving]'
-	$(BIN)/pytest -q -m slow
+# These start servers, on the loopback interface only, and none of them may report home.
+test-slow: .venv/.slow
+	RAY_USAGE_STATS_ENABLED=0 HF_HUB_DISABLE_TELEMETRY=1 HF_HUB_OFFLINE=1 WANDB_MODE=offline \
+		$(BIN)/pytest -n 2 --dist worksteal -q -m slow
 
 test-gpu: .venv/.dev
 	DRED_TEST_GPU=1 $(BIN)/pytest -q -k cuda
 
-# The same tests on the oldest versions that setup.cfg allows. PyPI's torch of that age needs CUDA's
-# libraries, several gigabytes of them.
-test-lowest:
-	$(PYTHON) -m venv .venv-lowest
-	sed -n '/^install_requires/,/^$$/s/^ *\([a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg > .venv-lowest/pins.txt
-	.venv-lowest/bin/python -m pip install --quiet -c .venv-lowest/pins.txt -e '.[dev,dgl,sb3,tensorboard,sweep,ray,slurm]'
-	.venv-lowest/bin/pytest -n 2 --dist loadfile -q
+# The tests of `make test`, on the oldest versions that setup.cfg allows, those of every extra
+# included. PyPI's torch of that age needs CUDA's libraries, several gigabytes of them.
+test-lowest: .venv-lowest/.done
+	.venv-lowest/bin/pytest -n 2 --dist worksteal -q -m 'not slow'
 
 bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels
@@ -147,8 +146,19 @@ $(BIN)/python:
 	touch $@ .venv/.core
 
 .venv/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,dgl,sb3,tensorboard,sweep,slurm,llm,atari,optuna]'
+	$(PIP) --editable '.[$(EXTRAS)]'
 	touch $@ .venv/.core .venv/.sweep
+
+.venv/.slow: .venv/.dev
+	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]'
+	touch $@
+
+.venv-lowest/.done: setup.cfg
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^dev =/q; s/^ *\([a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg > .venv-lowest/pins.txt
+	.venv-lowest/bin/python -m pip install --no-compile --constraint .venv-lowest/pins.txt \
+		--editable '.[$(EXTRAS),ray,wandb]'
+	touch $@
 
 .venv-jaxued/.done:
 	$(PYTHON) -m venv .venv-jaxued

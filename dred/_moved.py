@@ -56,6 +56,7 @@ _RENAMED = {
 _SPLIT = {
     "api.examinee": ["evaluation.evaluator", "config.evaluating", "config.catalog"],
     "api.gathering": ["reports.collecting"],
+    "api.rewarding": ["api.fit_reward", "api.judge"],
     "cli.eval": ["cli.commands", "api.evaluation"],
     "cli.generate": ["cli.commands", "api.generation"],
     "cli.generators": ["cli.commands", "api.sampling"],

@@ -3,7 +3,8 @@
 from typing import Any, Protocol, runtime_checkable
 
 from dred.config.loader import Loader
-from dred.core.protocols import Simulator
+from dred.core.protocols import Domain, Simulator
+from dred.support.errors import DredError
 from dred.support.failures import Failures as Failures
 from dred.support.failures import calling as calling
 
@@ -24,3 +25,13 @@ def split_domain(domain: Any) -> tuple[dict[str, Any], Any]:
         return {"domain": domain} if domain else {}, None
     known = domain.name in Loader().options("domain")
     return {"domain": domain.name if known else "parts/unlisted"}, domain
+
+
+def split_world(domain: Domain | str | None, verb: str) -> tuple[dict[str, Any], Domain | None]:
+    """`split_domain`, for a verb that plays or draws levels."""
+    if not has_world(domain):
+        raise DredError(
+            f"{verb} needs a domain such as GymDomain: a {type(domain).__name__} cannot be played "
+            "or drawn"
+        )
+    return split_domain(domain)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dred.api.calls import calling, has_world, split_domain
+from dred.api.calls import calling, split_world
 from dred.config.catalog import chosen_runs
 from dred.config.evaluating import domain_catalog, eval_settings, evaluator_of
 from dred.config.jobs import Job, compose
@@ -84,9 +84,7 @@ def _evaluate_policy(
         raise DredError("with a policy, give the step limit and the start's rule to its domain")
     if (domain := domain or (policy.domain if isinstance(policy, Agent) else None)) is None:
         raise DredError("a policy needs its domain: pass domain=dred.CaveEscape(), or another")
-    if not has_world(domain):
-        raise DredError(f"{type(domain).__name__} cannot be played: pass a domain, as GymDomain")
-    catalog = domain_catalog(job, *split_domain(domain))
+    catalog = domain_catalog(job, *split_world(domain, "evaluate"))
     adopt_tables(catalog, suites)
     levels, world = domain_suites(catalog, suites), catalog.domain
     if isinstance(policy, Agent):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dred.api.calls import calling, split_domain
+from dred.api.calls import calling, split_world
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
 from dred.core.protocols import Domain
@@ -17,7 +17,7 @@ def generate(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Dataset:
     """The dataset of a recipe, made as `dred generate` does unless it is there."""
-    group, given = split_domain(domain)
+    group, given = split_world(domain, "generate")
     dataset = generate_job(compose("generate", overrides, **group, **settings), given)
     if dataset is None:
         raise DredError("this part is done, and the dataset waits for the others")

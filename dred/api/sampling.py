@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dred.api.calls import calling, has_world, split_domain
+from dred.api.calls import calling, has_world, split_domain, split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.sampling import SpaceParts, use_levels
@@ -112,7 +112,7 @@ def pretrain(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Pretrained:
     """Fit a VAE to a dataset and report on it, as `dred pretrain` does."""
-    group, given = split_domain(domain)
+    group, given = split_world(domain, "pretrain")
     return pretrain_job(compose("pretrain", overrides, **group, **settings), given)
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from dred.api.calls import calling, split_domain
+from dred.api.calls import calling, split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
-from dred.data.dataset import Dataset, check_levels
+from dred.data.dataset import Dataset, StoredDataset, check_levels
 from dred.reports.levels import dataset_picture
 from dred.reports.plotting import as_figure
 from dred.support.components import checked
@@ -35,8 +35,10 @@ def show(
 ) -> Figure:
     """Levels and their metrics, as `dred show` draws them. It writes only to a given `out`."""
     if isinstance(source, Dataset):
-        source, domain = source.path, domain or getattr(source, "domain", None)
-    (group, given), levels = split_domain(domain), source if isinstance(source, Levels) else None
+        stored = source.domain if isinstance(source, StoredDataset) else None
+        source, domain = source.path, domain or stored
+    group, given = split_world(domain, "show")
+    levels = source if isinstance(source, Levels) else None
     job = compose(
         "show", overrides, source=source if levels is None else "given", **group, **settings
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from dred.api.calls import calling, split_domain
+from dred.api.calls import calling, split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
@@ -19,7 +19,7 @@ def import_dataset(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Dataset:
     """Store the levels at `source` as a dataset at `out`, as `dred import` does."""
-    group, given = split_domain(domain)
+    group, given = split_world(domain, "import_dataset")
     return import_job(compose("import", overrides, **group, **settings), given)
 
 
@@ -38,7 +38,7 @@ def export_dataset(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> int:
     """Write the dataset `source` to the file `out`, as `dred export` does. Gives the count."""
-    group, given = split_domain(domain)
+    group, given = split_world(domain, "export_dataset")
     return export_job(compose("export", overrides, **group, **settings), given)
 
 

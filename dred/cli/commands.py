@@ -78,7 +78,7 @@ def run_play(job: Job | Config) -> None:
 
 
 def run_fit_reward(job: Job | Config) -> None:
-    from dred.api.rewarding import fit_reward_job
+    from dred.api.fit_reward import fit_reward_job
     from dred.support.tables import print_table
 
     path, measures = fit_reward_job(_job(job))
@@ -87,7 +87,7 @@ def run_fit_reward(job: Job | Config) -> None:
 
 
 def run_judge(job: Job | Config) -> None:
-    from dred.api.rewarding import judge_job
+    from dred.api.judge import judge_job
 
     job = _job(job)
     print(f"Wrote {len(judge_job(job)):,} rows to {job.config['out']}")

@@ -61,6 +61,7 @@ def dataset_picture(domain: Domain, levels: Levels, each: int) -> Image.Image:
     solvable = metrics.pop("solvable")
     figure, axes = panels(list(metrics), height=2.0)
     for ax, values in zip(axes, metrics.values(), strict=True):
+        values = values.astype(int) if values.dtype == bool else values
         values = values[solvable] if solvable.any() else values[np.isfinite(values)]
         whole = values.dtype.kind in "iu" and len(values) and np.ptp(values) < 200
         ax.hist(

@@ -19,7 +19,7 @@ from dred.evaluation import information
 from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.information import mutual_information
 from dred.evaluation.measures import cvar, gaps
-from dred.evaluation.scoring import Exam, play_levels
+from dred.evaluation.scoring import EvalSettings, play_levels
 from dred.grids.stats import hint_curves, jensen_shannon, nearest_distance, tile_distance_table
 
 FACING_EAST = CaveEscape(actions=3, deterministic_start_state=True, max_steps=9)
@@ -32,14 +32,16 @@ def corridor(cells):
 
 def test_results_do_not_depend_on_batch_size_or_order(domain, caves):
     agent = Agent("a", "model", domain, student(domain).policy())
-    whole = play_levels(agent, caves[:20], Exam(episodes=3))
+    whole = play_levels(agent, caves[:20], EvalSettings(episodes=3))
     for size in (1, 7):
-        assert same(play_levels(agent, caves[:20], Exam(episodes=3, batch_size=size)), whole)
+        assert same(
+            play_levels(agent, caves[:20], EvalSettings(episodes=3, batch_size=size)), whole
+        )
     assert same(
-        play_levels(agent, caves[19::-1], Exam(episodes=3))["length"][::-1], whole["length"]
+        play_levels(agent, caves[19::-1], EvalSettings(episodes=3))["length"][::-1], whole["length"]
     )
-    assert not same(play_levels(agent, caves[:20], Exam(episodes=3, seed=1)), whole)
-    assert same(*(play_levels(agent, caves, Exam(episodes=32, threads=n)) for n in (1, 2)))
+    assert not same(play_levels(agent, caves[:20], EvalSettings(episodes=3, seed=1)), whole)
+    assert same(*(play_levels(agent, caves, EvalSettings(episodes=32, threads=n)) for n in (1, 2)))
 
 
 def test_the_same_actions_give_the_same_returns_in_minigrid(caves):
@@ -64,7 +66,7 @@ def test_the_same_actions_give_the_same_returns_in_minigrid(caves):
 
 def test_the_oracle_takes_a_shortest_route(caves):
     domain = CaveEscape(deterministic_start_state=True)
-    lengths = play_levels(baselines(domain)[1], caves[::4], Exam())["length"][:, 0]
+    lengths = play_levels(baselines(domain)[1], caves[::4], EvalSettings())["length"][:, 0]
     for level, length in zip(caves.data[::4], lengths, strict=True):
         graph, floor = nx.DiGraph(), SCHEMA.navigable(level)
         for y, x in np.argwhere(floor).tolist():
@@ -85,13 +87,16 @@ def test_gaps_by_hand():
     agent = Agent(
         "a", "model", FACING_EAST, oracle.policy, curriculum=(taught, np.array([0.25, 0.75]))
     )
-    found = gaps(agent, train, test, Exam())
+    found = gaps(agent, train, test, EvalSettings())
     assert (found["gen_gap"], found["shift_gap"]) == pytest.approx((0.7 - 0.3, 0.5 - 0.7))
     assert found["jsd"] > 0
     uniform = Agent(
         "a", "model", FACING_EAST, oracle.policy, curriculum=(train, np.array([0.5, 0.5]))
     )
-    assert [gaps(uniform, train, test, Exam())[name] for name in ("shift_gap", "jsd")] == [0, 0]
+    assert [gaps(uniform, train, test, EvalSettings())[name] for name in ("shift_gap", "jsd")] == [
+        0,
+        0,
+    ]
 
 
 def test_tile_distances_by_hand(domain):

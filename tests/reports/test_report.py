@@ -7,9 +7,8 @@ import pytest
 from helpers import ROOM
 from scipy import stats
 
-from dred.reports import collecting as gathering
-from dred.reports import tables
-from dred.reports.results import experiment_labels
+from dred.reports import collecting, tables
+from dred.reports.results import Results, experiment_labels
 from dred.reports.statistics import estimate, improvement, iqm, mean
 from dred.support.tables import csv_text
 from experiments.record import run_rows
@@ -104,7 +103,7 @@ def test_report(dred, monkeypatch):
     drawn = Path("report/index.html").stat().st_mtime_ns
     with monkeypatch.context() as patch:  # nothing is evaluated or drawn twice
         for name in ("episode_table", "_measures", "_earlier"):
-            patch.setattr(gathering, name, lambda *_: pytest.fail("evaluated again"))
+            patch.setattr(collecting, name, lambda *_: pytest.fail("evaluated again"))
         dred(line, "threads=2")
     assert Path("report/index.html").stat().st_mtime_ns == drawn
     Path("runs/uniform-smoke-seed0/model.tar").write_text("damaged")
@@ -114,3 +113,32 @@ def test_report(dred, monkeypatch):
         "el_dred-smoke-seed1",
         "uniform-smoke-seed1",
     }
+
+
+def test_a_solved_rates_interval_is_one_of_rates():
+    rates = {("a", "0"): 0.5, ("a", "1"): 0.7, ("b", "2"): 0.1, ("b", "3"): 0.4}
+    same = {"dataset": "test", "structure": "custom", "episodes": 10}
+    scores = pd.DataFrame(
+        {"method": method, "xpid": run, "return": rate, "solved": rate, **same}
+        for (method, run), rate in rates.items()
+    )
+    results = Results(scores, scores[:0], pd.DataFrame(), pd.DataFrame())
+    means = tables.aggregates(results).query("method == 'a' and statistic == 'mean'")
+    student = stats.ttest_1samp([0.5, 0.7], 0).confidence_interval()
+    assert student.low < 0 < 1 < student.high
+    assert means[["low", "high"]].to_numpy().ravel().tolist() == pytest.approx([*student, 0, 1])
+    assert tables.comparisons(results).query("outcome == 'solved'")["high"].max() <= 1
+
+
+def test_sections_that_do_not_apply_are_left_out(dred, no_figures):
+    pd.DataFrame({"length": [0.4, 0.5, 0.6], "split": ["train", "train", "test"]}).to_csv("p.csv")
+    dred("train domain=gym domain.env=CartPole-v1 dataset.path=p.csv method=uniform updates=1")
+    dred("report")
+    page = Path("report/index.html").read_text()
+    text = re.sub(r'src="[^"]*"', "", page)
+    assert "GenGap" in text
+    assert [
+        word for word in ("JSD", "tiles", "oracle", "Regret", "by structure") if word in text
+    ] == []
+    assert all(f'id="{name}"' in page for name in re.findall(r'href="#(\w+)"', page))
+    assert not list(Path("report/tables").glob("regret.*"))
