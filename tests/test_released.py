@@ -95,6 +95,9 @@ def test_exported_classes_keep_their_members():
 
 def broken_calls(function, released):
     """Why calls that fitted `released`, words as in `a b= * c= **d`, do not fit `function`."""
+    if not callable(function):
+        yield "it is gone, or is not a function"
+        return
     signature = inspect.signature(function)
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     named = [word for word in released if word[0] not in "*/"]
@@ -116,7 +119,7 @@ def test_exported_functions_take_the_released_arguments():
     broken = {
         f"{name}: {reason}"
         for name, *released in lines("v2", "parameters.txt")
-        for reason in (broken_calls(find(name), released) if find(name) else ["it is gone"])
+        for reason in broken_calls(find(name), released)
     }
     assert not broken, "\n".join(sorted(broken))
 
