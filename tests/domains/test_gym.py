@@ -17,6 +17,7 @@ from dred import GymDomain, check_domain
 from dred import gym as _registered  # noqa: F401
 from dred.core.playing import play_out
 from dred.nn.inference import stepper
+from dred.spaces.parameters import Choice, Log
 
 POLES = "domain=gym domain.env=CartPole-v1 domain.solved_at=15 dataset.path=poles.csv"
 
@@ -66,8 +67,12 @@ def poles(dred, rng):
         GymDomain("CartPole-v1", {"length": (0.1, 2)}),
         GymDomain("Pendulum-v1", {"m": (0.5, 2)}, max_steps=20),
         GymDomain(Lamp, {"glare": (9, 255)}, integers=("glare",)),
+        GymDomain(
+            "CartPole-v1",
+            {"kinematics_integrator": Choice("euler", "other"), "tau": Log(0.01, 0.1)},
+        ),
     ],
-    ids=["box", "continuous", "dict"],
+    ids=["box", "continuous", "dict", "kinds"],
 )
 def test_contract(domain):
     check_domain(domain)
@@ -86,7 +91,7 @@ def test_steps_equal_gymnasiums_own(name, values, rng):
     domain = GymDomain(name, list(values), max_steps=30)
     level = api.Levels.of(np.array([list(values.values()) or [7]]))
     simulator, env = domain.simulator(1), gymnasium.make(name, max_episode_steps=30)
-    vars(env.unwrapped).update(values)
+    vars(env.unwrapped).update(values, polemass_length=0.1 * 1.5)
     simulator.reset(np.arange(1), level, np.array([7 if values else 99]))
     seen, ended = env.reset(seed=7)[0], False
     while not ended:
@@ -142,6 +147,32 @@ def test_a_table_through_every_command(dred, poles, no_figures):
     dred("import domain=gym domain.env=CartPole-v1 source=poles.csv out=d")
     dred("export domain=gym domain.env=CartPole-v1 source=d out=back.parquet")
     assert pd.read_parquet("back.parquet")["length"].tolist() == poles["length"].tolist()
+
+
+def test_every_kind_is_stored_with_a_run_and_a_dataset(dred, rng):
+    kinds = "{tau:{log:[0.01,0.1]},kinematics_integrator:{choice:[other,euler]},"
+    kinds += "force_mag:{whole:[5,9]}}"
+    world = "domain=gym domain.env=CartPole-v1"
+    domain = GymDomain(
+        "CartPole-v1",
+        {
+            "tau": Log(0.01, 0.1),
+            "kinematics_integrator": Choice("other", "euler"),
+            "force_mag": range(5, 10),
+        },
+    )
+    table = domain.to_frame(domain.random_levels(20, rng))
+    table.to_csv("poles.csv", index=False)
+    dred(f"train {POLES} method=vae_dred domain.parameters={kinds} updates=2 xpid=kinds")
+    stored = api.Run("runs/kinds").config["domain"]
+    assert GymDomain(stored["env"], stored["parameters"]).identity() == domain.identity()
+    dred(f"import {world} domain.parameters={kinds} source=poles.csv out=d")
+    dred(f"export {world} source=d out=back.csv")
+    assert pd.read_csv("back.csv").to_dict() == pd.read_csv("poles.csv").to_dict()
+    turned = "{force_mag:null,tau:null}"
+    assert "other parameters" in dred.fails(
+        f"export {world} domain.parameters={turned} source=d out=x.csv"
+    )
 
 
 @pytest.mark.parametrize("method", ["accel", "sfl", "alp_gmm"])

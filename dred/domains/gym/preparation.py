@@ -8,6 +8,7 @@ import cloudpickle
 import gymnasium
 
 from dred.domains.gym import physics
+from dred.domains.gym.atari import load_once
 from dred.domains.gym.attributes import read, same, write
 from dred.domains.gym.usage import usage
 from dred.spaces.parameters import Parameters
@@ -37,6 +38,8 @@ class Preparation:
 
     def __call__(self, env: Env, level: Array) -> int | None:
         """Set a level up in `env`. Gives the seed to reset it with, if the level is one."""
+        if self.apply is None:  # which might change settings that only a load takes up
+            load_once(env.unwrapped)
         if not self.space.kinds:
             return int(level[0])
         values, inner = self.space.values(level), env.unwrapped

@@ -1,10 +1,12 @@
-"""What an environment's code does with its attributes, read from its bytecode.
+"""What an environment's code does with its attributes, found by reading it.
 
 A trial episode would not do: it misses whatever is read only on rare steps.
 """
 
+import ast
 import dis
 import inspect
+import textwrap
 from collections.abc import Iterator
 from functools import cache
 from types import CodeType, FunctionType
@@ -56,7 +58,7 @@ def _of_class(kind: type) -> Usage:
             if not isinstance(function, FunctionType) or name.startswith(_NOT_PHYSICS):
                 continue
             if name == "__init__":
-                found.sources.update(_sources(function.__code__))
+                found.sources.update(_sources(function))
             else:
                 read, written = _touched(function)
                 found.read.update(read)
@@ -88,27 +90,34 @@ def _touched(function: FunctionType, depth: int = 2) -> tuple[set[str], set[str]
     return read, written
 
 
-def _sources(code: CodeType) -> dict[str, set[str]]:
-    """Follows each assignment. An argument that is stored as it came counts as that attribute."""
-    inputs: dict[str, set[str]] = {}  # of variables, and of attributes with a dot before them
+def _assignments(function: FunctionType) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each target with its value. There are none if the source cannot be found."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    except (OSError, SyntaxError):
+        return
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.AnnAssign)]
+    for node in sorted(nodes, key=lambda node: node.lineno):
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                yield from zip(target.elts, node.value.elts, strict=False)
+            elif node.value is not None:
+                yield target, node.value
+
+
+def _sources(function: FunctionType) -> dict[str, set[str]]:
+    """An argument that is stored as it came, or after a cast, counts as that attribute."""
+    inputs: dict[str, set[str]] = {}
     stored_as: dict[str, str] = {}
-    loaded: list[str] = []
-    for step in dis.get_instructions(code):
-        names = list(step.argval) if isinstance(step.argval, tuple) else [step.argval]
-        if step.opname.startswith(("LOAD_FAST", "LOAD_DEREF")):
-            loaded += [name for name in names if name not in code.co_varnames[:1]]
-        elif step.opname == "LOAD_ATTR":
-            loaded.append(f".{step.argval}")
-        elif step.opname.startswith(("STORE_ATTR", "STORE_FAST", "STORE_DEREF")):
-            target = "." * (step.opname == "STORE_ATTR") + names[0]
-            inputs[target] = set(loaded).union(*(inputs.get(name, ()) for name in loaded))
-            if len(loaded) == 1 and loaded[0] == names[0].lstrip("_"):
-                stored_as[loaded[0]] = target
-            loaded = names[1:]
-        elif step.opname.startswith(("POP_TOP", "POP_JUMP")):
-            loaded = []
+    for target, value in _assignments(function):
+        name = ast.unparse(target)
+        parts = (part for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute))
+        used = set(map(ast.unparse, parts))
+        inputs[name] = used.union(*(inputs.get(other, ()) for other in used))
+        if (own := name.removeprefix("self.")) != name and own in used:
+            stored_as[own] = name
     return {
-        target[1:]: {name[1:] for name in map(stored_as.get, held, held) if name[0] == "."}
-        for target, held in inputs.items()
-        if target[0] == "."
+        name[5:]: {other[5:] for other in map(stored_as.get, used, used) if other[:5] == "self."}
+        for name, used in inputs.items()
+        if name[:5] == "self."
     }

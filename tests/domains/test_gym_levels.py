@@ -1,0 +1,277 @@
+"""A level reaches its environment as it was typed, or the user is told."""
+
+import pickle
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
+import dred as api
+from dred import DredError, GymDomain, Levels
+from dred.core.protocols import Bounded, Editable
+from dred.domains.gym.solved import verdict
+from dred.spaces.parameters import Choice, Log, Parameters
+
+
+class Track(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(-1, 1, (1,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, radius=1.0):
+        self.radius, self.area = radius, 3 * radius**2
+        self.size, self.windy, self.terrain, self.laps = 1.0, False, "sand", 2
+        self.paint, self.bumps, self.options = 0.5, np.zeros((2, 2), int), {"grip": 0.1}
+        self.drawn = 0.0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.drawn = self.np_random.uniform(0, 2)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        info = {"seen": (self.size, self.windy, self.terrain, self.laps)}
+        return np.zeros(1, np.float32), self.area + self.radius + self.drawn, True, False, info
+
+
+def started(domain, *numbers):
+    env = domain.make()
+    for seed in range(2):
+        env.reset(seed=seed, options={"level": Levels.of(np.array([numbers], float))})
+    return env
+
+
+def set_all(env, values):
+    vars(env.unwrapped).update(values)
+
+
+@pytest.mark.parametrize("apply", [None, set_all])
+def test_a_tables_columns_arrive_as_typed(apply, tmp_path, capsys):
+    path = tmp_path / "sheet.csv"
+    path.write_text("size,windy,terrain,laps,split\n0.5,TRUE,mud,3,train\n0.5,FALSE,ice,4,test\n")
+    domain = GymDomain(Track, apply=apply).adopt(path)
+    seen = [started(domain, *level).step(0)[4]["seen"] for level in domain.adopted.data]
+    assert repr(seen) == "[(0.5, True, 'mud', 3), (0.5, False, 'ice', 4)]"
+    assert domain.adopted.info["split"].tolist() == ["train", "test"]
+    assert not capsys.readouterr().err
+
+
+def test_a_switch_of_ones_and_zeros_stays_a_switch(rng):
+    for domain in (
+        GymDomain(Track).adopt(pd.DataFrame({"Windy": [0, 1]})),
+        GymDomain(Track, {"windy": (0, 1)}),
+    ):
+        items = domain.space.items(domain.random_levels(30, rng))
+        assert {repr(item["windy"]) for item in items} == {"False", "True"}
+
+
+def test_a_column_that_is_not_set_is_named_once(capsys):
+    table = pd.DataFrame({"size": [1.5, 1.5], "surface": ["ice", "mud"]})
+    GymDomain(Track).adopt(table).read_levels(table)
+    said = capsys.readouterr().err
+    assert said.count("surface will not be set") == said.count("1 of 2 rows repeat") == 1
+
+
+@pytest.mark.parametrize("apply", [None, set_all])
+def test_a_value_that_the_reset_draws_anew_holds_and_is_named(apply, capsys):
+    assert started(GymDomain(Track, {"drawn": (7, 8)}, apply=apply), 7.5).unwrapped.drawn == 7.5
+    assert capsys.readouterr().err.count("reset changes drawn") == 1
+
+
+@pytest.mark.parametrize(
+    ("env", "name", "value", "message"),
+    [
+        (Track, "radius", 2, "area will not follow radius"),
+        (Track, "paint", 2, "seems to read paint"),
+        (Track, "size", 2, ""),
+        (Track, "options.grip", 2, ""),
+        (Track, "bumps[1,0]", 2, ""),
+        ("Pendulum-v1", "max_torque", 3, "max_torque above 2 does nothing"),
+        ("Pendulum-v1", "max_torque", 1, ""),
+        ("Acrobot-v1", "LINK_LENGTH_2", 2, "seems to read LINK_LENGTH_2"),
+        ("Acrobot-v1", "LINK_MASS_2", 2, ""),
+        ("MountainCarContinuous-v0", "max_action", 2, "action_space will not follow"),
+        ("CartPole-v1", "masscart", 2, ""),
+        ("LunarLander-v3", "wind_power", 2, "wind_power does nothing without wind"),
+    ],
+)
+def test_a_value_with_no_effect_is_named(env, name, value, message, capsys):
+    started(GymDomain(env, {name: (0, 9)}), value)
+    said = capsys.readouterr().err
+    assert said.count("\n") == bool(message)
+    assert message in said
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"bumps[0,0]": (0.5, 0.5)}, "cannot set bumps.* holds"),
+        ({"bumps": (0, 1)}, r"such as bumps\[1,1\]"),
+        ({"terrain": (0, 1)}, "Choice of texts"),
+        ({"size": Choice("big")}, "not text"),
+        ({"windy": (0, 5)}, "true or false"),
+    ],
+)
+def test_a_value_that_cannot_be_set_is_refused(parameters, message):
+    with pytest.raises(DredError, match=message):
+        started(GymDomain(Track, parameters), 0.5)
+
+
+def test_a_misspelt_integer_is_refused():
+    with pytest.raises(DredError, match="`integers` names lap"):
+        GymDomain(Track, integers=("lap",)).adopt({"laps": [1, 2]})
+    with pytest.raises(DredError, match="`integers` names lap"):
+        GymDomain(Track, {"laps": (1, 2)}, integers=("lap",)).make()
+
+
+@pytest.mark.parametrize("apply", [None, set_all])
+def test_cartpole_obeys_the_equations_of_its_level(apply):
+    pole, cart, length = 1.5, 0.7, 0.9
+    domain = GymDomain("CartPole-v1", ["masspole", "masscart", "length"], apply=apply)
+    env = started(domain, pole, cart, length)
+    env.unwrapped.state = np.zeros(4)
+    env.step(1)
+    # Newton's laws for a cart and an upright rod at rest, pushed with 10 N.
+    inertia = [[cart + pole, pole * length], [pole * length, 4 / 3 * pole * length**2]]
+    assert env.unwrapped.state[[1, 3]] / 0.02 == pytest.approx(np.linalg.solve(inertia, [10, 0]))
+
+
+def test_a_derived_value_that_the_user_sets_is_kept():
+    domain = GymDomain("CartPole-v1", ["masspole", "total_mass"])
+    assert started(domain, 0.5, 1.1).unwrapped.total_mass == 1.1
+
+
+def test_seeds_claim_no_ability_that_they_lack():
+    seeds, poles = GymDomain("CartPole-v1"), GymDomain("CartPole-v1", {"length": np.arange(1, 3)})
+    for ability in (Editable, Bounded):
+        assert [isinstance(d, ability) for d in (seeds, seeds.space, poles)] == [False, False, True]
+    with pytest.raises(DredError, match="are seeds"):
+        seeds.mutate(None, 1, None)
+
+
+def test_identity_tells_environments_and_parameters_apart():
+    ranges = {"m": (1, 2), "l": (1, 2)}
+    domains = [
+        GymDomain("Pendulum-v1", Parameters(ranges)),
+        GymDomain("Pendulum-v1", dict(reversed(ranges.items()))),
+        GymDomain("Pendulum-v1", ranges | {"m": Log(1, 2)}),
+        GymDomain("Pendulum-v1", ranges, env_kwargs={"g": np.float32(3)}),
+        GymDomain("Pendulum-v1"),
+        GymDomain("CartPole-v1"),
+    ]
+    identities = [domain.identity() for domain in domains]
+    assert [identities.count(identity) for identity in identities] == [1] * 6
+    assert GymDomain("Pendulum-v1", ranges).identity() == identities[0]
+
+
+def test_lambdas_travel_to_workers():
+    domain = GymDomain(
+        lambda: Track(2.0), {"size": (2, 3)}, apply=lambda env, values: set_all(env, values)
+    )
+    envs = AsyncVectorEnv([pickle.loads(pickle.dumps(domain)).make])
+    try:
+        envs.set_attr("prepare", domain.prepare)
+        envs.call("set_level", Levels.of(np.array([[2.5]])))
+        envs.reset(seed=0)
+        assert envs.get_attr("size") == (2.5,)
+    finally:
+        envs.close()
+
+
+def test_a_vector_environment_cannot_write_into_the_classs_metadata():
+    domain = GymDomain("CartPole-v1")
+    for envs in (domain.simulator(1).envs, SyncVectorEnv([domain.make])):
+        envs.envs[0].metadata["written"] = True  # as Gymnasium 1.1 to 1.3 do
+        assert "written" not in envs.envs[0].unwrapped.metadata
+
+
+@pytest.mark.parametrize(
+    ("info", "said"),
+    [
+        ({}, None),
+        ({"success": np.float32(1)}, True),
+        ({"is_success": np.False_, "success": True}, False),
+        ({"is_success": None, "success": np.ones(1)}, True),
+    ],
+)
+def test_verdict(info, said):
+    assert verdict(info) is said
+
+
+@pytest.mark.parametrize("game", ["Pong", "Seaquest"])
+def test_an_atari_rom_is_loaded_once_and_plays_as_if_reloaded(game, monkeypatch, rng):
+    ale_py = pytest.importorskip("ale_py")
+    ours, theirs = GymDomain(f"ALE/{game}-v5").make(), gymnasium.make(f"ALE/{game}-v5")
+    loads, load = [], ale_py.AtariEnv.load_game
+    monkeypatch.setattr(ale_py.AtariEnv, "load_game", lambda env: (loads.append(env), load(env)))
+    for seed in (1, 2, 3):
+        first = ours.reset(options={"level": Levels.of(np.array([[seed]]))})[0]
+        assert np.array_equal(first, theirs.reset(seed=seed)[0])
+        for action in rng.integers(0, 6, 80):
+            (seen, *rest), (expected, *others) = ours.step(action), theirs.step(action)
+            assert np.array_equal(seen, expected)
+            assert rest == others
+    assert loads.count(ours.unwrapped) == 1
+
+
+class Physics(gymnasium.Wrapper):
+    """Notes, at each step, the values that the physics engine itself has."""
+
+    seen = set()  # noqa: RUF012
+
+    def step(self, action):
+        inner = self.unwrapped
+        if hasattr(inner, "world"):
+            self.seen.add((inner.world.gravity[1], inner.wind_power * inner.enable_wind))
+        else:
+            cart, both = inner.model.body_mass[1], inner.model.body_subtreemass[1]
+            self.seen.add((inner.model.opt.gravity[2], round(both - cart, 9)))
+        return self.env.step(action)
+
+
+WORLDS = {
+    "LunarLander-v3": (
+        "Box2D",
+        "gravity,enable_wind,wind_power,split\n-3.5,TRUE,5,train\n-11,FALSE,7,train\n-6,TRUE,9,test",
+        [(-3.5, 5), (-11, 0), (-6, 9)],
+    ),
+    "InvertedPendulum-v5": (
+        "mujoco",
+        "model.opt.gravity[2],model.body_mass[2],split\n-3.5,1.5,train\n-11,8,train\n-6,3,test",
+        [(-3.5, 1.5), (-11, 8), (-6, 3)],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_physics_has_the_level_in_training_and_in_evaluation(name, dred, monkeypatch):
+    from dred.integrations import CurriculumVectorEnv
+
+    module, table, levels = WORLDS[name]
+    pytest.importorskip(module)
+    Path("levels.csv").write_text(table)
+    make = gymnasium.make
+    monkeypatch.setattr(gymnasium, "make", lambda *a, **k: Physics(make(*a, **k)))
+
+    def seen():
+        found, Physics.seen = Physics.seen, set()
+        return found
+
+    seen()
+    dred(
+        f"train domain=gym domain.env={name} domain.max_steps=5 dataset.path=levels.csv "
+        "method=uniform updates=2 held_out_interval=null screenshot_interval=null xpid=run",
+    )
+    assert seen() == set(levels[:2])
+    assert "warning" not in dred.err
+    curriculum = api.Curriculum(GymDomain(name, max_steps=5), "uniform", "levels.csv")
+    envs = CurriculumVectorEnv(SyncVectorEnv([curriculum.domain.make] * 4), curriculum)
+    envs.reset(seed=0)
+    for _ in range(30):
+        envs.step(envs.action_space.sample())
+    assert seen() == set(levels[:2])
+    api.evaluate("runs/run")
+    assert levels[2] in (evaluated := seen())
+    assert evaluated <= set(levels)
