@@ -25,8 +25,8 @@ held_out: validation  # the suite scored during training
 held_out_levels: 256
 held_out_first: false  # also score it before the first update
 held_out_greedy: false
-extend: false  # let a larger `updates` go on from a stored run
-until: null  # a stage of the language actor-critic to stop after
+extend: false  # go on from a stored run, with another `updates`
+until: null  # a stage to stop after, for a student that has stages
 tensorboard: false
 wandb: false
 

@@ -1,5 +1,4 @@
 import os
-import sys
 
 import numpy as np
 import pytest
@@ -89,7 +88,7 @@ def roots(tmp_path_factory):
 @pytest.fixture
 def dred(roots, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.path", sys.path.copy())  # each command adds its folder
+    monkeypatch.setattr("dred.support.components._module_folders", [])  # each command adds its own
     return Shell(roots, capsys)
 
 

@@ -15,14 +15,25 @@ from omegaconf import DictConfig
 
 from dred.cli import commands
 from dred.cli.flags import translate
-from dred.cli.sweeps import in_sweep, thread_share, typed_overrides
+from dred.cli.sweeps import (
+    check_objective,
+    in_sweep,
+    set_plugin_defaults,
+    sweep,
+    thread_share,
+    typed_overrides,
+)
+from dred.config.jobs import Job, explaining, settle
 from dred.config.jobs import explain as explain
-from dred.config.jobs import explaining, settle
 from dred.config.loader import CONF as CONF
 from dred.config.loader import OWN, Loader
 from dred.config.loader import PluginConfigs as PluginConfigs
-from dred.support.errors import DredError
+from dred.support.components import own_modules
+from dred.support.errors import DredError, first_line
+from dred.support.host import reuse_buffers
 from dred.support.messages import say
+
+_RUN_NETWORKS = ("train", "eval", "report", "pretrain", "sample", "fit_reward", "judge")
 
 
 def launch(command: str, arguments: list[str]) -> None:
@@ -33,6 +44,7 @@ def launch(command: str, arguments: list[str]) -> None:
     loader = Loader(given.config_dir and Path(given.config_dir), main)
     hydra, name = Hydra(command, loader), given.config_name or command
     version.setbase("1.3")  # this program is dred's own
+    set_plugin_defaults()
     with explaining(command, loader):
         if given.help:
             hydra.app_help(name, parser, given)
@@ -52,12 +64,10 @@ def _run(hydra: Hydra, loader: Loader, command: str, name: str, given: Namespace
     own_hydra = given.config_name or given.config_dir or any("hydra" in o for o in given.overrides)
     if not (given.multirun or own_hydra):  # nothing asks for Hydra's runner, which is slow
         job = settle(command, loader.compose(name, given.overrides), loader, given.overrides)
-        getattr(commands, f"run_{command}")(job)
+        _carry_out(command, job)
         return
     if given.multirun or hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN:
-        hydra.multirun(
-            name, lambda config: run_job(command, config), [*given.overrides, "hydra.mode=MULTIRUN"]
-        )
+        sweep(hydra, name, lambda config: run_job(command, config), given.overrides)
         return
     failure: list[Exception] = []
 
@@ -72,6 +82,14 @@ def _run(hydra: Hydra, loader: Loader, command: str, name: str, given: Namespace
         raise failure[0]
 
 
+def _carry_out(command: str, job: Job) -> float | None:
+    if command in _RUN_NETWORKS:
+        reuse_buffers()
+    with own_modules():
+        score: float | None = getattr(commands, f"run_{command}")(job)
+    return score
+
+
 def run_job(command: str, config: DictConfig) -> float | None:
     """One job, in this process or in a launcher's worker. Training gives its validation score."""
     hydra = HydraConfig.get()
@@ -82,12 +100,15 @@ def run_job(command: str, config: DictConfig) -> float | None:
         with explaining(command, loader):
             job = settle(command, config, loader, overrides, hydra.job.config_name, in_sweep())
         job.config["threads"] = thread_share(job.config)
-        return getattr(commands, f"run_{command}")(job)
-    except DredError as error:
+        check_objective(job.config)
+        return _carry_out(command, job)
+    except Exception as error:
         if not in_sweep():
             raise
         line = " ".join(overrides)
-        say(f"job [{line}] failed: {error}")
+        say(f"job [{line}] failed: {error if isinstance(error, DredError) else first_line(error)}")
+        if not isinstance(error, DredError):
+            raise
         raise DredError(
             f"not every job finished; the first to fail was [{line}]: {error}"
         ) from None

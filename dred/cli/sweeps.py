@@ -1,15 +1,77 @@
-"""What a job learns from the Hydra that launched it."""
+"""Running a sweep, and what a job learns from the Hydra that launched it."""
 
 import os
-from typing import cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, cast
+from unittest.mock import patch
 
+from hydra._internal.hydra import Hydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobReturn
 from hydra.types import RunMode
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from dred.config.jobs import Job, typed_keys
+from dred.support.errors import DredError, first_line
 from dred.support.threads import MOST_THREADS, available_cores
 from dred.support.types import Config
+
+_PLUGIN_DEFAULTS: dict[tuple[str, str], Config] = {
+    # A job gives its validation return, and one that fails does not end the search.
+    ("sweeper", "optuna"): {"direction": "maximize", "max_failure_rate": 1.0},
+    # A run saves at its time limit and resumes, so it is safe to requeue.
+    ("launcher", "submitit_slurm"): {"max_num_timeout": 20},
+}
+
+
+def set_plugin_defaults() -> None:
+    """Change the plug-ins' own schemas, so that a user's files and overrides still come on top."""
+    Plugins.instance()  # which has them store their schemas
+    stored = ConfigStore.instance().repo["hydra"]
+    for (group, name), defaults in _PLUGIN_DEFAULTS.items():
+        if schema := stored[group].get(f"{name}.yaml"):
+            schema.node.merge_with({k: value for k, value in defaults.items() if k in schema.node})
+
+
+class _Watched:
+    """A launcher whose jobs' results are kept, since a search forgets those that failed."""
+
+    def __init__(self, results: list[JobReturn], make: Callable[..., Any], **settings: Any):
+        self.results, self.launcher = results, make(**settings)
+
+    def launch(self, jobs: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
+        ended: Sequence[JobReturn] = self.launcher.launch(jobs, initial_job_idx=initial_job_idx)
+        self.results.extend(ended)
+        return ended
+
+
+def sweep(hydra: Hydra, name: str, task: Callable[[DictConfig], Any], overrides: list[str]) -> None:
+    """Run every job, and then raise the error of the first that failed."""
+    results: list[JobReturn] = []
+    plugins, stopped = Plugins.instance(), None
+    watched = partial(_Watched, results, plugins.instantiate_launcher)
+    try:
+        with patch.object(plugins, "instantiate_launcher", watched):
+            hydra.multirun(name, task, [*overrides, "hydra.mode=MULTIRUN"])
+    except ValueError as error:  # as Optuna's, for a study with another direction or no result
+        if isinstance(error, OmegaConfBaseException):
+            raise
+        stopped = error
+    for result in results:
+        _ = result.return_value  # raises the job's error
+    if stopped:
+        raise DredError(f"the sweep stopped: {first_line(stopped)}") from stopped
+
+
+def check_objective(config: Config) -> None:
+    """Refuse to train for a search that would get no score."""
+    is_search = in_sweep() and "optuna" in HydraConfig.get().sweeper._target_
+    if is_search and not config.get("held_out_interval"):
+        raise DredError("a search needs validation returns: set held_out_interval above 0")
 
 
 def in_sweep() -> bool:

@@ -1,7 +1,6 @@
 """A command's settings as plain values, with a note of what the user said."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from dred.config.loader import Loader, resolved
 from dred.config.overrides import from_keyword, from_text, split_folder
 from dred.data.migrations import retargeted
-from dred.support.components import flatten, suggestion
+from dred.support.components import find_modules_in, flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.extras import install
 from dred.support.messages import warn
@@ -81,9 +80,7 @@ def settle(
     for key, value in typed.items():
         group, _, package = key.lstrip("~").partition("@")
         stated[package or group] = value if loader.options(group) else None
-    # A user's own modules sit in the current folder or with their configs.
-    folders = (str(path) for path in (Path.cwd(), loader.folder) if path)
-    sys.path.extend(folder for folder in folders if folder not in sys.path)
+    find_modules_in(*filter(None, (Path.cwd(), loader.folder)))
     return Job(plain, loader, typed, stated, sweep)
 
 

@@ -58,12 +58,6 @@ class PluginConfigs(SearchPathPlugin):
                     search_path.prepend(package, place, SearchPathQuery(provider="schema"))
 
 
-@cache
-def _remembered(*_plugins: str) -> tuple[dict[str, list[str]], dict[str, Config]]:
-    """Each group's options, and the options that have been composed alone."""
-    return {}, {}
-
-
 class Loader(ConfigLoaderImpl):
     """The user's `folder`, then dred's own files in `main`, then those of plug-ins."""
 
@@ -81,9 +75,7 @@ class Loader(ConfigLoaderImpl):
             place = f"{FolderSource.scheme()}://{self.folder}"
             search_path.prepend(OWN, place, SearchPathQuery(provider="main"))
         super().__init__(search_path)
-        # Installed files do not change while a program runs. A user's own may.
-        installed = self.folder is None and main == CONF
-        self._options, self._alone = _remembered(*plugin_packages()) if installed else ({}, {})
+        self._is_installed = self.folder is None and main == CONF
         self.get_sources()[-1] = StructuredConfigSource("schema", "structured://")
 
     def load_configuration(
@@ -138,15 +130,15 @@ class Loader(ConfigLoaderImpl):
             return self.load_configuration(name, overrides, RunMode.RUN, from_shell=False)
 
     def options(self, group: str) -> list[str]:
-        if group not in self._options:
-            self._options[group] = self.get_group_options(group)
-        return self._options[group]
+        if self._is_installed:
+            return _installed_options(group, *plugin_packages())
+        return self.get_group_options(group)
 
     def option(self, group: str, name: str) -> Config:
         """One option of a config group, composed alone."""
-        if (key := f"{group}/{name}") not in self._alone:
-            self._alone[key] = resolved(self.compose(key, []), complete=False)
-        return deepcopy(self._alone[key])
+        if self._is_installed:
+            return deepcopy(_installed_option(f"{group}/{name}", *plugin_packages()))
+        return resolved(self.compose(f"{group}/{name}", []), complete=False)
 
     def own_settings(self, name: str, overrides: list[str]) -> dict[str, str]:
         """Each dotted key that the user's own files set, with the file that sets it."""
@@ -163,6 +155,17 @@ class Loader(ConfigLoaderImpl):
                     file = f"{self.folder}/{default.config_path}.yaml"
                     settings |= dict.fromkeys(keys if content else (), file)
         return settings
+
+
+# Installed files do not change while a program runs, and a report asks for some once for each run.
+@cache
+def _installed_options(group: str, *_plugins: str) -> list[str]:
+    return Loader().get_group_options(group)
+
+
+@cache
+def _installed_option(name: str, *_plugins: str) -> Config:
+    return resolved(Loader().compose(name, []), complete=False)
 
 
 def resolved(config: DictConfig, complete: bool = True) -> Config:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from dred.config.catalog import path_of
 from dred.config.jobs import Job
 from dred.data.runs import OPERATIONAL, RunFolder, check_name
-from dred.support.components import flatten
+from dred.support.components import flatten, suggestion
+from dred.support.errors import DredError
 from dred.support.files import fingerprint
 
 _LONGEST_SUFFIX, _LONGEST_IN_SWEEP = 60, 24
@@ -27,17 +28,35 @@ def job_name(job: Job) -> str:
 
 
 def extended_name(job: Job) -> str:
-    """The run that the job goes on from, whose name may hold a smaller `updates`, or none."""
-    if not _is_stored(job, name := job_name(job)) and "updates" in job.typed:
-        others = {key: value for key, value in job.typed.items() if key != "updates"}
-        for path in sorted(path_of(job.config, "log_dir").glob("*/meta.json")):
-            run = RunFolder(path.parent)
-            if run.started and run.config()["method"] == job.config["method"]:
-                first = str(min(run.meta().get("extended_from", [run.config()["updates"]])))
-                for typed in (others, others | {"updates": first}):
-                    if job_name(replace(job, typed=typed)) == run.name:
-                        return run.name
-    return name
+    """The stored run that the job goes on from, whose name may hold another `updates`, or none."""
+    if _is_stored(job, name := job_name(job)):
+        return name
+    folder = path_of(job.config, "log_dir")
+    runs = [RunFolder(path.parent) for path in sorted(folder.glob("*/config.yaml"))]
+    found = [run for run in runs if _differs_in_budget_alone(job, run)]
+    # The same command again finds the run that it has extended.
+    found = [run for run in found if run.config()["updates"] == job.config["updates"]] or found
+    if not found:
+        others = suggestion(name, (run.name for run in runs)) if runs else ""
+        hint = others if others.endswith("?") else ": check xpid and log_dir, or leave extend out"
+        raise DredError(f"extend=true, but {folder} has no run {name}{hint}")
+    if len(found) > 1:
+        names = " or ".join(run.name for run in found)
+        raise DredError(f"extend=true could mean {names}: choose one with xpid=")
+    return found[0].name
+
+
+def _differs_in_budget_alone(job: Job, run: RunFolder) -> bool:
+    """Whether the job would have had the run's name, with one of its budgets or with none."""
+    if "updates" not in job.typed:
+        return False
+    try:
+        budgets = [*run.meta().get("extended_from", ()), run.config()["updates"]]
+    except DredError:  # damaged, so not one to go on from
+        return False
+    others = {key: value for key, value in job.typed.items() if key != "updates"}
+    commands = [others, *(others | {"updates": str(budget)} for budget in budgets)]
+    return any(job_name(replace(job, typed=typed)) == run.name for typed in commands)
 
 
 def _is_stored(job: Job, name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from dred.config.jobs import Job
 from dred.data.runs import OPERATIONAL, RunFolder, essential
+from dred.nn.checkpoints import load_state
 from dred.support.components import (
     TARGET,
     changed_keys,
@@ -45,18 +46,32 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
         if any(f"{key}.".startswith(f"{other}.") for other in said)
         or not _is_harmless(key, values.get(key), run)
     ]
-    if refused == ["updates"] and checked(new["updates"], Count, "updates") > stored["updates"]:
-        if not checked(new.get("extend", False), bool, "extend"):
-            raise DredError(
-                f"{run.path} holds a run that differs in {differences(stored, new, refused)}: "
-                "pass extend=true to go on from it, or choose another xpid"
-            )
+    if refused == ["updates"]:
+        _check_new_budget(run, stored, new)
         stored, refused = stored | {"updates": new["updates"]}, []
         changed.remove("updates")
     run.refuse(differences(stored, new, refused))
     if kept := [key for key in changed if key in values and not run.finished]:
         say(f"{run.path} keeps its stored {differences(stored, new, kept)}")
     return stored
+
+
+def _check_new_budget(run: RunFolder, stored: Config, new: Config) -> None:
+    """`extend=true` allows any, down to the updates that are done."""
+    updates = checked(new["updates"], Count, "updates")
+    problem = f"{run.path} holds a run that differs in {differences(stored, new, ['updates'])}"
+    if updates < stored["updates"] and updates < (done := _updates_done(run)):
+        raise DredError(
+            f"{problem}, and {done} are done: give at least that many with extend=true, choose "
+            "another xpid, or pass overwrite=true"
+        )
+    if not checked(new.get("extend", False), bool, "extend"):
+        raise DredError(f"{problem}: pass extend=true to go on from it, or choose another xpid")
+
+
+def _updates_done(run: RunFolder) -> int:
+    state = load_state(run.checkpoint()) if run.checkpoint().exists() else {}
+    return int(state.get("counters", {}).get("updates", 0))
 
 
 def _said(then: dict[str, str | None] | None, now: dict[str, str | None]) -> set[str]:

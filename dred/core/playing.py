@@ -8,6 +8,7 @@ import numpy as np
 from typing_extensions import TypeIs
 
 from dred.core.episodes import Episodes
+from dred.core.hooks import Costly, Limited, Shrinkable, state_reader
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Located, Policy, Simulator, Step
 from dred.support.random import children
@@ -48,7 +49,7 @@ def endings(domain: Domain, moment: Moment) -> Endings:
     outcome = np.where(step.terminated, np.where(step.solved, "goal", "ended"), "time")
     if not isinstance(domain, Located):
         return Endings(outcome, *np.full((2, len(outcome)), -1))
-    x, y, hazard = domain.whereabouts(getattr(world, "peek", world.state_dict)())
+    x, y, hazard = domain.whereabouts(state_reader(world)())
     return Endings(np.where(hazard == "", outcome, hazard), x, y)
 
 
@@ -63,7 +64,7 @@ def is_policy(player: Policy | Callable[[Simulator], Array]) -> TypeIs[Policy]:
 
 
 def keep_slots(simulator: Simulator, slots: Array) -> None:
-    if hasattr(simulator, "keep"):
+    if isinstance(simulator, Shrinkable):
         simulator.keep(slots)
     else:
         simulator.load_state_dict({k: v[slots] for k, v in simulator.state_dict().items()})
@@ -78,11 +79,9 @@ def play_out(
 ) -> Episodes:
     """Play one episode on each level. Episode i depends on its level and `seeds[i]` alone.
 
-    `policy` may also be a function that sees the whole simulator, as an oracle does. A domain
-    whose environments are costly to hold may limit a batch with `most_slots`, and a `costly`
-    policy is never asked about an episode that has ended.
+    `policy` may also be a function that sees the whole simulator, as an oracle does.
     """
-    size = getattr(domain, "most_slots", None) or max(len(levels), 1)
+    size = (isinstance(domain, Limited) and domain.most_slots) or max(len(levels), 1)
     batches = (
         np.arange(len(levels))[start : start + size] for start in range(0, len(levels), size)
     )
@@ -106,6 +105,7 @@ def _play_batch(
     simulator.reset(episodes, levels, seeds)
     memory = policy.initial_memory(n * agents) if is_policy(policy) else np.zeros((n * agents, 0))
     row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
+    drop_at = 0 if isinstance(policy, Costly) and policy.costly else _DROP_AT
     time = 0
     while len(episodes):
         time += 1
@@ -124,7 +124,7 @@ def _play_batch(
         solved[episodes[ended]] = outcome.solved[ended]
         live = live & ~ended
         keep = np.flatnonzero(live)
-        if len(keep) <= (1 - _DROP_AT) * len(live) or getattr(policy, "costly", False):
+        if len(keep) <= (1 - drop_at) * len(live):
             keep_slots(simulator, keep)
             rows = agent_rows(keep, agents)
             episodes, live = episodes[keep], live[keep]

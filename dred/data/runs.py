@@ -1,6 +1,8 @@
 """Run folders: `config.yaml`, `meta.json`, `logs.csv`, checkpoints and screenshots."""
 
 import re
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +19,9 @@ from dred.support.files import (
     names_in,
     read_json,
     read_text,
+    refuse_foreign,
     replace_files,
+    reporting_writes,
     write_json,
     write_text,
 )
@@ -42,13 +46,14 @@ OPERATIONAL = frozenset(
 )
 """Settings that may change when a run is resumed."""
 
-_WRITTEN = re.compile(
-    r"config\.yaml|meta\.json|logs\.csv|model(_\d+)?\.tar|screenshots/update_\d+\.png"
-    r"|tensorboard/events\.out\.tfevents\.[^/]*"
-    r"|language/(transcript_\d+\.jsonl|iteration_\d+/(critic\.tar|(replay_buffer"
-    r"|(q|improve)_target|(q|critic|policy)_training)\.jsonl))"
+REPLACEMENT = ".replacement"
+"""The folder inside a run in which the run that is to overwrite it trains."""
+
+_ALWAYS_WRITTEN = frozenset(["config.yaml", "meta.json", "logs.csv", "model.tar"])
+_SCRATCH = re.compile(  # what a killed process leaves of a file that it was writing
+    r"(\.(config\.yaml|meta\.json|logs\.csv|model(_\d+)?\.tar)|screenshots/\.update_\d+\.png)"
+    r"\.[0-9a-f]{8}\.tmp"
 )
-_SCRATCH = re.compile(r"(screenshots/)?\.[\w.]+\.[0-9a-f]{8}\.tmp")
 _parsed = lru_cache(maxsize=64)(yaml.safe_load)
 _COUNTS = ("update", "train_steps", "scoring_steps")
 
@@ -75,6 +80,8 @@ class _Meta(BaseModel):
     inputs: _Inputs
     dataset_path: str | None = None
     stated: dict[str, str | None] = {}
+    files: list[str] = []
+    extended_from: list[int] = []
 
 
 def _conforming(content: Config, model: type[BaseModel], path: Path) -> Config:
@@ -182,14 +189,15 @@ class RunFolder:
             for name in filter(_SCRATCH.fullmatch, names_in(self.path)):
                 (self.path / name).unlink()
             return
-        write_json(self._meta, {"format_version": FORMAT_VERSION, **meta, "finished": False})
+        meta = {"format_version": FORMAT_VERSION, **meta, "finished": False, "files": []}
+        write_json(self._meta, meta)
         stored = {"version": CONFIG_VERSION} | config
         write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
 
     def extend(self, updates: int) -> None:
-        """Give the run a larger budget. `meta.json` keeps the earlier ones."""
+        """Give the run another budget. `meta.json` keeps the earlier ones."""
         config, meta = self.config(), self.meta()
-        earlier = sorted({*meta.get("extended_from", ()), config["updates"]})
+        earlier = list(dict.fromkeys([*meta.get("extended_from", ()), config["updates"]]))
         write_json(self._meta, meta | {"finished": False, "extended_from": earlier})
         stored = {"version": CONFIG_VERSION} | config | {"updates": updates}
         write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
@@ -197,23 +205,58 @@ class RunFolder:
     def finish(self) -> None:
         write_json(self._meta, self.meta() | {"finished": True})
 
+    def record(self, names: Iterable[str]) -> None:
+        """Note files as the run's own, by their paths from the folder."""
+        meta = self.meta()
+        files = sorted({*meta.get("files", ()), *names} - _ALWAYS_WRITTEN)
+        if files != meta.get("files"):
+            write_json(self._meta, meta | {"files": files})
+
+    def recording(self) -> AbstractContextManager[None]:
+        """Within the block, the files that dred writes in the folder are recorded."""
+        folder = self.path.resolve()
+
+        def note(path: Path) -> None:
+            if (place := path.parent.resolve() / path.name).is_relative_to(folder):
+                name = place.relative_to(folder).as_posix()
+                if name not in _ALWAYS_WRITTEN:
+                    self.record([name])
+
+        return reporting_writes(note)
+
+    def claim(self, name: str) -> Path:
+        """Where to write the file `name`, unless someone else's is there."""
+        refuse_foreign(self.path, [name], self.meta().get("files", ()))
+        return self._own(self.path / name)
+
     def written(self) -> list[str]:
-        """The files that training wrote, as paths from the folder."""
+        """The files that every run has, and those that this one recorded, as paths from it."""
         try:
-            self.meta()
-        except DredError:  # either file shows that this is a run
-            self.config()
-        return list(filter(_WRITTEN.fullmatch, names_in(self.path)))
+            own = _ALWAYS_WRITTEN.union(self.meta().get("files", ()))
+        except DredError:
+            self.config()  # either file shows that this is a run
+            own = _ALWAYS_WRITTEN
+        return [name for name in names_in(self.path) if name in own]
 
     def erase(self) -> None:
         """Delete what training wrote, and nothing else."""
         for name in self.written() if self.started else ():
             (self.path / name).unlink()
 
-    def replace_with(self, other: "RunFolder") -> None:
+    def replacement(self) -> "RunFolder":
+        new = RunFolder(self._own(self.path / REPLACEMENT))
+        new.name = self.name
+        return new
+
+    def replace_with(self, other: "RunFolder", old_files: Collection[str] = ()) -> None:
+        """Move `other` here, in place of the recorded files and `old_files`."""
         for name in ("screenshots", "tensorboard", "language"):
             self._own(self.path / name)
-        replace_files(other.path, self.path, self.written(), last=self._meta.name)
+        owned = {*self.written(), *old_files}
+        refuse_foreign(self.path, names_in(other.path), owned)
+        with suppress(DredError):  # so that a move which is cut short leaves no unrecorded file
+            self.record([*owned, *other.written()])
+        replace_files(other.path, self.path, owned, last=self._meta.name)
 
     def refuse(self, changed: str) -> None:
         if changed:

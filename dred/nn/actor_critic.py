@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from dred.core.levels import content_ids
 from dred.core.protocols import Spaces
+from dred.nn.devices import seeded
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, DenseEncoder, PixelEncoder
 from dred.nn.normalising import Moments
@@ -36,8 +37,7 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.symbolic = spaces.symbols is not None
         self.distribution = Gaussian() if spaces.continuous else Categorical()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             self.encoder: ConvEncoder | DenseEncoder | PixelEncoder
             if shape.encoder == "conv":
                 self.encoder = ConvEncoder(spaces)

@@ -1,7 +1,5 @@
-"""Choosing the device, and setting the process up for speed."""
+"""Choosing the device, and borrowing torch's global settings."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -10,9 +8,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from dred.support.errors import DredError, first_line
+from dred.support.host import reuse_buffers
 from dred.support.messages import warn
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 Device = Literal["auto", "cpu", "cuda"]
 
 
@@ -35,27 +33,35 @@ def choose_device(name: Device) -> str:
 
 
 @contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Torch's CPU generator starts from `seed` within the block, and is then put back.
+
+    `torch.manual_seed` would also reseed every GPU's generator, for good.
+    """
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def tuned() -> Iterator[None]:
-    """`tune_process` for a while. The caller's program gets its threads back."""
-    threads = torch.get_num_threads()
-    with threadpool_limits(1, "blas"):
-        tune_process()
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+    """Leave parallel work to `dred.support.threads`. The caller's program gets its threads back."""
+    with torch_threads(1), threadpool_limits(1, "blas"):
+        yield
 
 
 def tune_process() -> None:
-    """Leave parallel work to `dred.support.threads`, and have the allocator reuse its buffers."""
+    """`tuned` for good, with an allocator that reuses its buffers: for a program to ask for."""
     threadpool_limits(1, "blas")
     torch.set_num_threads(1)
-    if platform.libc_ver()[0] == "glibc":
-        # An update frees and takes the same large buffers many times. Left alone, glibc returns
-        # them to the system each time, and every page has to be faulted in again.
-        for option, value in (
-            (_M_ARENA_MAX, 1),
-            (_M_MMAP_THRESHOLD, 2**25),
-            (_M_TRIM_THRESHOLD, 2**28),
-        ):
-            ctypes.CDLL(None).mallopt(option, value)
+    reuse_buffers()

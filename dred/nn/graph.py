@@ -7,14 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from dred.support.errors import DredError, first_line
+from dred.support.host import kept_variables
 
 Backend = Literal["torch", "dgl"]
 
 
 def import_dgl() -> Any:
-    os.environ.setdefault("DGLBACKEND", "pytorch")
     try:
-        import dgl
+        with kept_variables("DGLBACKEND"):
+            os.environ.setdefault("DGLBACKEND", "pytorch")
+            import dgl
     except ImportError as error:
         raise DredError(
             f"this needs DGL ({first_line(error)}): pip install dgl==1.1.3, on Python 3.11"

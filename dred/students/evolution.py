@@ -9,6 +9,7 @@ import torch
 from scipy.stats import rankdata
 
 from dred.core.episodes import Episodes
+from dred.core.hooks import Limited
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.protocols import Domain, LevelSource, Policy
@@ -65,7 +66,7 @@ class EvolutionStudent:
             raise DredError(
                 f"student=evolution needs continuous actions, which {domain.name} lacks"
             )
-        if 2 * pairs > (most := getattr(domain, "most_slots", 2 * pairs)):
+        if isinstance(domain, Limited) and (most := domain.most_slots) and 2 * pairs > most:
             raise DredError(f"bad value student.pairs={pairs}: {domain.name} allows {most // 2}")
         self.domain, self.rng, self.pairs, self.sigma = domain, rng, pairs, sigma
         self.widths = (spaces.features, *hidden, spaces.actions)

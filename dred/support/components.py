@@ -5,8 +5,8 @@ import importlib
 import inspect
 import sys
 import typing
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,16 +20,38 @@ Context = Mapping[str, Callable[[], Any]]
 
 TARGET = "_target_"
 
+_module_folders: list[str] = []
+
+
+def find_modules_in(*folders: Path) -> None:
+    """Let `locate` find a user's own modules in `folders`, ahead of those named earlier."""
+    _module_folders[:] = dict.fromkeys([*map(str, folders), *_module_folders])
+
+
+@contextmanager
+def own_modules() -> Iterator[None]:
+    """Within the block any import finds them, though never in place of an installed module."""
+    # Each block adds and removes entries of its own, so blocks in several threads may overlap.
+    added = list(_module_folders)
+    sys.path.extend(added)
+    try:
+        yield
+    finally:
+        for folder in added:
+            if places := [i for i, entry in enumerate(sys.path) if entry == folder]:
+                del sys.path[places[-1]]
+
 
 def plugin_packages() -> list[str]:
     """Installed packages that declare a `dred.plugins` entry point."""
+    path = dict.fromkeys(sys.path)
     changed = (
-        Path(p).stat().st_mtime_ns for p in sys.path if p.endswith("-packages") and Path(p).exists()
+        Path(p).stat().st_mtime_ns for p in path if p.endswith("-packages") and Path(p).exists()
     )
-    return _plugins((*sys.path, *changed))
+    return _plugins((*path, *changed))
 
 
-@lru_cache(maxsize=1)  # until the path changes, or something is installed
+@lru_cache(maxsize=4)  # until the path changes, or something is installed
 def _plugins(_state: tuple[object, ...]) -> list[str]:
     from importlib.metadata import entry_points
 
@@ -40,7 +62,8 @@ def locate(name: str) -> Any:
     """The object called `package.module.attribute`."""
     module, _, attribute = name.rpartition(".")
     try:
-        return getattr(importlib.import_module(module), attribute)
+        with own_modules():
+            return getattr(importlib.import_module(module), attribute)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise DredError(f"cannot import {name}: {first_line(error)}") from error
 
@@ -81,7 +104,8 @@ def call(
             arguments[name] = context[name]()
         elif parameter.default is parameter.empty:
             raise DredError(f"{prefix}{name} is missing: give it a value")
-    return target(**arguments)
+    with own_modules():  # a constructor may import what its arguments name
+        return target(**arguments)
 
 
 def _hints(target: Callable[..., Any]) -> dict[str, Any]:

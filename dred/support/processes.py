@@ -15,6 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import TypeVar
 
+from dred.support.host import reuse_buffers
+
 T = TypeVar("T")
 
 
@@ -75,4 +77,5 @@ def _help(caller: int, work: Callable[[T], object], items: Sequence[T], claims: 
 
 
 if __name__ == "__main__":
+    reuse_buffers()
     _help(*pickle.load(sys.stdin.buffer))

@@ -2,13 +2,15 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from dred.data.runs import REPLACEMENT, RunFolder
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need
-from dred.support.files import fingerprint, read_json
+from dred.support.files import fingerprint, read_json, wrote
 from dred.support.types import Config, Stats
 
 
@@ -22,8 +24,24 @@ class Callback:
         """`row` is the update's row of `logs.csv`. False saves the run and stops it."""
         return None
 
+    def on_error(self, error: BaseException) -> None:
+        """Called before `on_end` if an error or a signal ends the run."""
+
     def on_end(self) -> None:
         """Called however the run ends."""
+
+
+@contextmanager
+def calling_back(callback: Callback, run: RunFolder, update: int) -> Iterator[None]:
+    """Tell `callback` that the block starts, and how it ends."""
+    callback.on_start(run.path, run.config(), update)
+    try:
+        yield
+    except BaseException as error:
+        callback.on_error(error)
+        raise
+    finally:
+        callback.on_end()
 
 
 class _Function(Callback):
@@ -51,7 +69,11 @@ class TensorBoard(Callback):
     def on_start(self, path: Path, config: Config, update: int) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        self.writer = SummaryWriter(str(path / "tensorboard"), purge_step=update + 1)
+        folder = path / "tensorboard"
+        before = set(folder.glob("*"))
+        self.writer = SummaryWriter(str(folder), purge_step=update + 1)
+        for file in set(folder.glob("*")) - before:
+            wrote(file)
 
     def on_update(self, row: Stats) -> None:
         for name, value in _known(row).items():
@@ -75,7 +97,10 @@ class WeightsAndBiases(Callback):
         started = read_json(path / "meta.json").get("began", str(path.resolve()))
         own = {"name": config["xpid"], "id": fingerprint([config["xpid"], started])[:16]}
         project = os.environ.get("WANDB_PROJECT", "dred")
-        settings: Config = {"project": project, "dir": path, "config": config, "resume": "allow"}
+        # W&B's files are its own, and may be still to sync, so `overwrite` never moves them.
+        home = path.parent if path.name == REPLACEMENT else path
+        settings: Config = {"project": project, "dir": home, "config": config, "resume": "allow"}
+        self.exit_code = 0
         try:
             self.run = wandb.init(**settings | own | self.options)
         except wandb.Error as error:
@@ -87,5 +112,8 @@ class WeightsAndBiases(Callback):
     def on_update(self, row: Stats) -> None:
         self.run.log(_known(row))
 
+    def on_error(self, error: BaseException) -> None:
+        self.exit_code = 1
+
     def on_end(self) -> None:
-        self.run.finish()
+        self.run.finish(exit_code=self.exit_code)

@@ -9,19 +9,21 @@ from typing import Literal
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
-from dred.core.protocols import Domain, LevelSource, Paused, Recording, Student, Teacher
+from dred.core.protocols import Domain, LevelSource, Recording, Student, Teacher
 from dred.curriculum.lessons import BaseCurriculum
 from dred.curriculum.teachers.cycles import run_cycle
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
-from dred.support.errors import DredError, first_line
+from dred.support.errors import DredError, Paused, first_line
+from dred.support.files import reporting_writes
 from dred.support.jit import compiling_seconds
 from dred.support.messages import progress_bar, say
 from dred.support.random import children
 from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
-from dred.training.callbacks import Callback, TensorBoard
+from dred.training.callbacks import Callback, TensorBoard, calling_back
 from dred.training.logs import Log
+from dred.training.run_files import own_files
 from dred.training.watching import DrawnLevels, mean
 
 
@@ -100,13 +102,16 @@ class Trainer:
         """Train to the end, from the run's checkpoint if it has one, unless asked to stop."""
         if run.checkpoint().exists():
             self._restore(run)
-        if isinstance(self.student, Recording):
-            self.student.record_in(run.language, self.schedule.until)
-        callbacks = [*([TensorBoard()] if self.schedule.tensorboard else []), *callbacks]
+        run.record(own_files(run))  # for a run that was stored without a record
         with ExitStack() as ending:
             for callback in callbacks:
-                callback.on_start(run.path, run.config(), self.count.updates)
-                ending.callback(callback.on_end)
+                ending.enter_context(calling_back(callback, run, self.count.updates))
+            ending.enter_context(run.recording())
+            if isinstance(self.student, Recording):
+                self.student.record_in(run.language, self.schedule.until)
+            if self.schedule.tensorboard:
+                callbacks = [TensorBoard(), *callbacks]
+                ending.enter_context(calling_back(callbacks[0], run, self.count.updates))
             signals = ending.enter_context(HeldSignals())
             self._show = ending.enter_context(progress_bar(run.name, self.schedule.updates))
             try:
@@ -126,7 +131,8 @@ class Trainer:
             if self.count.updates > before["updates"]:
                 row = self._report(run)
                 log.write(row)
-                stopped = False in [callback.on_update(dict(row)) for callback in callbacks]
+                with reporting_writes(None):  # what a user's callback saves is the user's
+                    stopped = False in [callback.on_update(dict(row)) for callback in callbacks]
                 note = f"return {row['mean_return']:.2f}, {self._tested}{row['sps']:,.0f} steps/s"
                 self._show(self.count.updates, note)
             pausing = (stopped or bool(signals.received)) and self.progress < 1
@@ -165,7 +171,7 @@ class Trainer:
         count.unlogged = {}
         row |= self._drawn.metrics()
         if self._due(self.schedule.screenshot_interval):
-            self._drawn.photograph(run.screenshots / f"update_{count.updates}.png")
+            self._drawn.photograph(run.claim(f"screenshots/update_{count.updates}.png"))
         if self._due(self.schedule.held_out_interval):
             row |= self._test("held_out")
         return row
@@ -197,7 +203,7 @@ class Trainer:
             "curriculum": {"levels": levels.data, "probabilities": chances},
         }
         if archive:
-            save_state(run.checkpoint(f"model_{now}"), state)
+            save_state(run.claim(f"model_{now}.tar"), state)
         if checkpoint:
             log.sync()
             save_state(

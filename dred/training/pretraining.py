@@ -5,7 +5,8 @@ import math
 import signal
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -22,8 +23,10 @@ from torch import Tensor
 from dred.core.levels import Levels
 from dred.generators.vae.base import LevelVAE
 from dred.nn.checkpoints import load_state, save_state
+from dred.nn.devices import seeded, torch_threads
 from dred.support.components import suggestion
 from dred.support.errors import DredError
+from dred.support.host import kept_variables
 from dred.support.messages import progress_bar, say
 from dred.support.random import named_seed
 from dred.support.types import Array, Count, Positive, Seed
@@ -124,6 +127,20 @@ class VAEModule(pl.LightningModule):
             self.saved_at = time.monotonic()
 
 
+@contextmanager
+def _contained_lightning() -> Iterator[None]:
+    """Keep Lightning quiet, and undo what it does to the environment."""
+    logger = logging.getLogger("pytorch_lightning")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(), kept_variables("WORLD_SIZE", "CUDA_DEVICE_ORDER"):
+            warnings.filterwarnings("ignore", module="pytorch_lightning")
+            yield
+    finally:
+        logger.setLevel(level)
+
+
 def fit(
     make: Callable[[], LevelVAE],
     levels: Levels,
@@ -132,19 +149,18 @@ def fit(
     device: str = "cpu",
 ) -> LevelVAE:
     """Train a new model, going on from `resume_file` if an earlier attempt left one."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed):
         model = make()
     if model.samples_directly:
         cast(Any, model).fit(settings.kept(levels).data, np.random.default_rng(settings.seed))
         return model
     model.study(settings.kept(levels).data, settings.symmetries)
-    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(settings.threads)
     try:
-        with progress_bar("VAE epochs", settings.epochs) as show, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning")
+        with (
+            _contained_lightning(),
+            torch_threads(settings.threads),
+            progress_bar("VAE epochs", settings.epochs) as show,
+        ):
             module = VAEModule(model, settings.kept(levels).data, settings, resume_file, show)
             if module.epoch:
                 say(f"Resuming from epoch {module.epoch}")
@@ -158,6 +174,4 @@ def fit(
             trainer.fit(module, range(module.batches))
     except SIGTERMException:  # Lightning would exit with status 0
         raise SystemExit(128 + signal.SIGTERM) from None
-    finally:
-        torch.set_num_threads(threads)
     return model.cpu().eval()

@@ -1,0 +1,84 @@
+"""The trainer that a config stands for."""
+
+import time
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from dred.config.catalog import path_of
+from dred.config.workspace import Workspace
+from dred.core.hooks import Distributed, Staged
+from dred.core.levels import Levels
+from dred.core.protocols import Student
+from dred.data.runs import RunFolder
+from dred.nn.checkpoints import load_state
+from dred.support.components import TARGET, checked, locate, pick, suggestion
+from dred.support.errors import DredError
+from dred.support.files import checksum
+from dred.support.types import Config, Count
+from dred.training.loop import Schedule, Trainer
+from dred.training.provenance import software
+
+
+def make_trainer(workspace: Workspace, resuming: bool) -> Trainer:
+    """A run that is `resuming` has weights of its own, and does not read `finetune_from`."""
+    config = workspace.config
+    schedule = pick(Schedule, config)
+    student: Student = workspace.build("student")
+    if schedule.until:
+        _check_stage(student, schedule.until)
+    if config.get("reward"):
+        from dred.instructions.training import shape_rewards
+
+        root = path_of(config, "pretrained_root")
+        shape_rewards(student, workspace.domain, config["reward"], root)
+    if (source := source_checkpoint(config)) and not resuming:
+        if "weights" not in (state := load_state(source)):
+            raise DredError(f"finetune_from={source} is not a student's checkpoint")
+        student.load_weights(state["weights"])
+    held_out = _held_out(workspace) if schedule.held_out_interval else None
+    return Trainer(workspace.domain, student, workspace.build("teacher"), schedule, held_out)
+
+
+def process_group(workspace: Workspace) -> AbstractContextManager[bool]:
+    """Yields whether this process leads. Only a `Distributed` student has others beside it."""
+    kind = locate(str(workspace.config["student"].get(TARGET)))
+    if isinstance(kind, Distributed):
+        return kind.process_group(workspace.device)
+    return nullcontext(True)
+
+
+def source_checkpoint(config: Config) -> Path | None:
+    if config["finetune_from"] is None:
+        return None
+    source = path_of(config, "finetune_from")
+    return RunFolder(source).checkpoint() if source.is_dir() else source
+
+
+def provenance(workspace: Workspace) -> Config:
+    """What `meta.json` says of a run's beginning. Ask once the teacher has been built."""
+    return software() | {
+        "began": time.time(),
+        "shape": list(workspace.dataset.shape),
+        "dataset_path": str(workspace.dataset.path.resolve()),
+        "inputs": {
+            "dataset": workspace.dataset.digest,
+            "vae": workspace.vae_file and checksum(workspace.vae_file),
+        },
+        "threads": workspace.threads,
+        "device": workspace.device,
+    }
+
+
+def _check_stage(student: Student, until: str) -> None:
+    if not (isinstance(student, Staged) and student.stages):
+        raise DredError(f"`until` names a stage, and {type(student).__name__} has none")
+    if until not in student.stages:
+        raise DredError(f"bad value until={until}{suggestion(until, student.stages)}")
+
+
+def _held_out(workspace: Workspace) -> Levels:
+    levels = workspace.catalog.levels(str(workspace.config["held_out"]), workspace.dataset)
+    count = checked(workspace.config["held_out_levels"], Count, "held_out_levels")
+    return levels[np.linspace(0, len(levels) - 1, min(count, len(levels))).astype(int)]
