@@ -10,6 +10,7 @@ import pkgutil
 import shutil
 import tarfile
 from collections import defaultdict
+from functools import partial
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
@@ -98,6 +99,8 @@ def broken_calls(function, released):
     if not callable(function):
         yield "it is gone, or is not a function"
         return
+    if released[:1] == ["self"]:
+        function, released = partial(function, None), released[1:]
     signature = inspect.signature(function)
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     named = [word for word in released if word[0] not in "*/"]
