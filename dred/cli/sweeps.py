@@ -57,7 +57,7 @@ def sweep(hydra: Hydra, name: str, task: Callable[[DictConfig], Any], overrides:
     try:
         with patch.object(plugins, "instantiate_launcher", watched):
             hydra.multirun(name, task, [*overrides, "hydra.mode=MULTIRUN"])
-    except ValueError as error:  # as Optuna's, for a study with another direction or no result
+    except (ValueError, RuntimeError) as error:  # Optuna's, as for a study with no result
         if isinstance(error, OmegaConfBaseException):
             raise
         stopped = error

@@ -24,6 +24,7 @@ from dred.evaluation.agents import baselines
 from dred.evaluation.filming import trail
 from dred.evaluation.scoring import Exam
 from dred.nn.devices import choose_device
+from dred.support.files import read_text
 from dred.support.threads import in_parallel
 
 TRAIN = "train method=plr updates=2"
@@ -165,6 +166,19 @@ def test_a_damaged_vae_is_noticed(dred, shipped):
         tensors["hints.0.bias"] = tensors["hints.0.bias"] * torch.nan
         safetensors.torch.save_file(tensors, "nan.safetensors", about)
         assert "not finite" in dred.fails(line, "vae.path=nan.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ("one\r\ntwo\rcaf\xe9".encode("latin-1"), "line 3: not valid UTF-8"),
+        ("one\ntwo".encode("utf-16") + b"\x00\xd8x\x00", "line 2: not valid UTF-16"),
+    ],
+)
+def test_text_that_is_not_valid_in_its_encoding_is_refused(tmp_path, saved, message):
+    (tmp_path / "notes.txt").write_bytes(saved)
+    with pytest.raises(DredError, match=f"notes.txt, {message}"):
+        read_text(tmp_path / "notes.txt")
 
 
 def test_unknown_tile_codes_are_refused(dred, domain):

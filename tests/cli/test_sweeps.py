@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from helpers import quiet_ray, same, weights
 
-from dred import open_dataset
+from dred import open_dataset, runs
 
 JOBS = [("plr", 1), ("el_dred", 1)]
 LAUNCHERS = {
@@ -73,3 +74,47 @@ def test_a_dataset_spreads_over_jobs(dred, domain):
 def test_an_interpolated_name_is_used_as_it_is(dred):
     dred("train -m method=plr updates=1 seed=3 xpid=s${seed}")
     assert Path("runs/s3/model.tar").exists()
+
+
+SEARCH = (
+    "train -m method=uniform updates=1 hydra/sweeper=optuna hydra.sweeper.n_jobs=1 "
+    "hydra.sweeper.storage=sqlite:///search.db hydra.sweeper.study_name=s "
+    "hydra.sweeper.n_trials=4 hydra.sweeper.sampler.seed=1"
+)
+
+
+@pytest.fixture
+def study():
+    import optuna
+
+    optuna.logging.disable_default_handler()  # it would keep one test's standard error
+    return lambda: optuna.load_study("s", "sqlite:///search.db")
+
+
+def test_a_search_maximises_and_goes_on_after_a_failed_trial(dred, study):
+    assert "not finite" in dred.fails(SEARCH, "student.ppo.lr=0.001,0.02,1e30")
+    diverged = [trial.params["student.ppo.lr"] > 1 for trial in study().trials]
+    assert len(diverged) == 4
+    assert any(diverged[:-1])
+    assert [trial.state.name == "FAIL" for trial in study().trials] == diverged
+    assert study().direction.name == "MAXIMIZE"
+    (results,) = Path("runs/.sweeps").glob("*/optimization_results.yaml")
+    assert yaml.safe_load(results.read_text())["best_value"] == runs()["score"].max()
+    assert "direction" in dred.fails(SEARCH, "seed=1,2", "hydra.sweeper.direction=minimize")
+
+
+def test_a_search_with_nothing_to_compare_trains_nothing(dred, study):
+    assert "held_out_interval" in dred.fails(SEARCH, "seed=1,2", "held_out_interval=0")
+    assert not list(Path("runs").glob("[!.]*"))
+    assert {trial.state.name for trial in study().trials} == {"FAIL"}
+
+
+def test_plugin_defaults_give_way_to_a_users_files(dred):
+    def shown(*words):
+        return yaml.safe_load(dred("train --cfg hydra", *words))["hydra"]
+
+    assert shown("hydra/launcher=submitit_slurm")["launcher"]["max_num_timeout"] == 20
+    Path("mine/hydra/sweeper").mkdir(parents=True)
+    for more, direction in (("", "maximize"), ("direction: minimize", "minimize")):
+        Path("mine/hydra/sweeper/own.yaml").write_text(f"defaults: [optuna, _self_]\n{more}")
+        assert shown("hydra/sweeper=own", "--config-dir=mine")["sweeper"]["direction"] == direction

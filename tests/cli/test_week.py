@@ -1,7 +1,10 @@
 """Tuning, extending, watching and understanding runs."""
 
 import curses
+import sys
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ from PIL import Image
 
 import dred as api
 from dred.cli.game import Board
+from dred.cli.main import main
 from dred.cli.terminal import Screen
 from dred.config.jobs import compose
 from dred.nn.checkpoints import load_state
@@ -48,6 +52,39 @@ def test_a_finished_run_is_extended(dred):
     assert not same(weights(run), before)
 
 
+def test_extending_needs_one_stored_run(dred):
+    assert "has no run demo" in dred.fails(f"{TRAIN} xpid=demo extend=true")
+    dred(f"{TRAIN} updates=1 xpid=demo")
+    assert "did you mean demo?" in dred.fails(f"{TRAIN} updates=2 xpid=dmeo extend=true")
+    assert not Path("runs/dmeo").exists()
+    for updates in (1, 2):
+        dred(f"{TRAIN} updates={updates}")
+    assert "choose one with xpid=" in dred.fails(f"{TRAIN} updates=3 extend=true")
+
+
+@pytest.mark.parametrize("updates", [3, 4])
+def test_a_mistyped_budget_is_lowered(dred, updates):
+    dred(f"{TRAIN} updates=2")
+    mistyped = dred.arguments(f"{TRAIN} updates=100000 extend=true")[1:]
+    run = api.train(overrides=mistyped, callbacks=[lambda row: row["update"] < 3])
+    assert "3 are done" in dred.fails(f"{TRAIN} updates=2 extend=true")
+    assert "pass extend=true" in dred.fails(f"{TRAIN} updates={updates} xpid={run.name}")
+    dred(f"{TRAIN} updates={updates} extend=true")
+    assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
+
+
+@pytest.mark.parametrize(("lr", "exit_code"), [(1e-3, 0), (1e30, 1)])
+def test_weights_and_biases_is_told_how_a_run_ended(dred, monkeypatch, lr, exit_code):
+    wandb = MagicMock(__spec__=ModuleSpec("wandb", None))
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    assert main(dred.arguments(f"{TRAIN} updates=1 wandb=true student.ppo.lr={lr}")) == exit_code
+    wandb.init().finish.assert_called_once_with(exit_code=exit_code)
+
+
+def test_only_a_student_with_stages_stops_after_one(dred):
+    assert "PPOStudent has none" in dred.fails(f"{TRAIN} until=collect")
+
+
 def test_callbacks_watch_and_stop_a_run(dred):
     heard = []
 
@@ -79,6 +116,8 @@ def test_weights_and_biases_offline(dred):
     dred(f"{TRAIN} updates=2 wandb=true xpid=r")
     (record,) = Path("runs/r/wandb").glob("offline-run-*/*.wandb")
     assert b"held_out_return" in record.read_bytes()
+    dred(f"{TRAIN} updates=1 wandb=true xpid=r overwrite=true")
+    assert len(list(Path("runs/r/wandb").glob("offline-run-*/*.wandb"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,87 @@
+"""A call from Python leaves its program as it was."""
+
+import logging
+import os
+import random
+import sys
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import threadpoolctl
+import torch
+
+import dred as api
+from dred.config.jobs import compose
+from dred.nn.devices import seeded, torch_threads
+from dred.support.components import locate
+
+
+def settings():
+    pools = threadpoolctl.threadpool_info()
+    return {
+        "path": list(sys.path),
+        "threads": torch.get_num_threads(),
+        "blas": {p["filepath"]: p["num_threads"] for p in pools if p["user_api"] == "blas"},
+        "torch": torch.get_rng_state().tolist(),
+        "numpy": np.random.get_state()[1].tolist(),  # noqa: NPY002
+        "random": random.getstate(),
+        "world": os.environ.get("WORLD_SIZE"),
+        "lightning": logging.getLogger("pytorch_lightning").level,
+    }
+
+
+@pytest.fixture
+def lasting(monkeypatch):
+    """Stands in for the calls whose effects cannot be read back here."""
+    calls = Mock()
+    monkeypatch.setattr("dred.support.host.ctypes", calls.ctypes)
+    monkeypatch.setattr("dred.support.host.platform.libc_ver", lambda: ("glibc", ""))
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", calls.manual_seed_all)
+    return calls
+
+
+def test_pretraining_training_and_evaluation_change_nothing(dred, lasting, monkeypatch):
+
+    locate("dred.training.pretraining.fit")  # importing Lightning sets its logger's level
+
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    small = {"preset": "smoke", "threads": 1, "updates": 1}
+    with torch_threads(3), threadpoolctl.threadpool_limits(2, "blas"):
+        before = settings()
+        run = api.train(overrides=["vae.training.epochs=1"], **small)
+        api.evaluate(run, datasets="train")
+        after = settings()
+    after["blas"] = {library: after["blas"][library] for library in before["blas"]}
+    assert [key for key in before if before[key] != after[key]] == []
+    assert lasting.mock_calls == []
+
+
+def test_the_command_line_sets_up_the_allocator(dred, lasting):
+    dred("train method=uniform updates=1")
+    lasting.ctypes.CDLL().mallopt.assert_any_call(-8, 1)
+
+
+def test_a_seed_gives_torchs_own_stream():
+    with seeded(7):
+        drawn = torch.rand(3)
+    assert torch.equal(drawn, torch.rand(3, generator=torch.Generator().manual_seed(7)))
+
+
+def test_a_users_modules_are_found_later_and_from_elsewhere(dred, monkeypatch):
+    Path("mine").mkdir()
+    Path("mine/beside_configs.py").write_text("from in_working_folder import VALUE")
+    Path("in_working_folder.py").write_text("VALUE = 3")
+    path = list(sys.path)
+    compose("train", config_dir="mine")
+    monkeypatch.chdir("mine")
+    assert locate("beside_configs.VALUE") == 3
+    assert sys.path == path
+
+
+def test_a_users_code_imports_its_neighbours_while_it_trains(dred):
+    Path("imported_late.py").write_text("GO_ON = False")
+    words = dred.arguments("train method=uniform updates=2")[1:]
+    run = api.train(overrides=words, callbacks=[lambda row: __import__("imported_late").GO_ON])
+    assert len(run.logs) == 1
