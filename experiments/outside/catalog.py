@@ -11,11 +11,12 @@ from experiments.outside.task import Task
 # The module of each task, and the function there that builds it.
 TASKS: dict[str, tuple[str, Callable[[Any], Task]]] = {
     "puzzle": ("puzzles", lambda module: module.sliding(size=4, rollouts=150)),
-    "cube": ("puzzles", lambda module: module.cube(2, 20, 5, 100)),
+    "small_cube": ("puzzles", lambda module: module.cube(size=2, learning_rate=4e-3, gamma=0.8)),
+    "cube": ("puzzles", lambda module: module.cube(size=3, learning_rate=2e-3, gamma=0.9)),
     "narrow": ("gate", lambda module: module.gate(narrow=True)),
     "mountain_car": ("mountain_car", lambda module: module.mountain_car()),
     "wide": ("gate", lambda module: module.gate(narrow=False)),
-    "small_puzzle": ("puzzles", lambda module: module.sliding(size=3, rollouts=150)),
+    "small_puzzle": ("puzzles", lambda module: module.sliding(size=3, rollouts=120)),
     "point_maze": ("point_maze", lambda module: module.point_maze()),
 }
 METHODS = ["uniform", "frontier", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]

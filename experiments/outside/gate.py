@@ -63,7 +63,7 @@ def gate(narrow: bool) -> Task:
         features=list(BOUNDS),
         bounds=BOUNDS,
         envs=64,
-        rollouts=150,
+        rollouts=150 if narrow else 100,
         ppo={"n_steps": 64, "batch_size": 512, "n_epochs": 6, "learning_rate": 1e-3},
         policy={"net_arch": [64, 64], "log_std_init": 1},
     )

@@ -24,6 +24,7 @@ BATCH = 128
 TRAIN, HELD_OUT = 10_000, 1000
 
 os.environ.setdefault("PJRT_NPROC", "1")  # the size of XLA's pool of threads
+jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
@@ -31,7 +32,7 @@ class Puzzle:
     """`move(cells, action)` plays one board, and gives the next cells and the reward."""
 
     def __init__(self, move: Callable[[Any, Any], Any], goal: Any, actions: int, limit: int):
-        self.move, self.limit = jax.jit(jax.vmap(move), device=jax.devices("cpu")[0]), limit
+        self.move, self.limit = jax.jit(jax.vmap(move)), limit
         self.goal, self.actions = np.asarray(goal, np.int32).ravel(), actions
         self.one_hot = np.eye(self.goal.max() + 1, dtype=np.float32)
         self.observation_space: Space[Any] = Box(0, 1, (len(self.goal) * len(self.one_hot),))
@@ -68,12 +69,12 @@ def _task(world: Puzzle, most: int, tested: int, rollouts: int, **ppo: Any) -> T
     cells = list(train.columns.drop("difficulty"))
     others = world.scramble(np.full(8 * HELD_OUT, tested), rng)
     new = others[~pd.concat([train, others]).duplicated(cells).to_numpy()[len(train) :]]
-    new = new.sample(2 * HELD_OUT, random_state=rng)
+    new = new.sample(min(len(new), 2 * HELD_OUT), random_state=rng)
     return Task(
         world,
         train=train.reset_index(drop=True),
-        validation=new[:HELD_OUT],
-        test=new[HELD_OUT:],
+        validation=new[: len(new) // 2],
+        test=new[len(new) // 2 :],
         features=cells,
         envs=BATCH,
         rollouts=rollouts,
@@ -97,10 +98,10 @@ def sliding(size: int, rollouts: int) -> Task:
         return state.puzzle.ravel(), timestep.reward
 
     world = Puzzle(move, env.solved_puzzle, actions=4, limit=40)
-    return _task(world, 200, 30, rollouts, learning_rate=2e-3, gamma=0.97)
+    return _task(world, most=200, tested=30, rollouts=rollouts, learning_rate=2e-3, gamma=0.97)
 
 
-def cube(size: int, most: int, tested: int, rollouts: int) -> Task:
+def cube(size: int, learning_rate: float, gamma: float) -> Task:
     env = rubiks_cube.RubiksCube(ScramblingGenerator(size, 0))
     key = jax.random.PRNGKey(0)
 
@@ -111,4 +112,4 @@ def cube(size: int, most: int, tested: int, rollouts: int) -> Task:
         return state.cube.ravel(), timestep.reward
 
     world = Puzzle(move, make_solved_cube(size), actions=18, limit=10)
-    return _task(world, most, tested, rollouts, learning_rate=2e-3, gamma=0.9)
+    return _task(world, most=20, tested=5, rollouts=100, learning_rate=learning_rate, gamma=gamma)
