@@ -40,7 +40,8 @@ test-gpu: .venv/.dev
 # The tests of `make test`, on the oldest versions that setup.cfg allows, those of every extra
 # included. PyPI's torch of that age needs CUDA's libraries, several gigabytes of them.
 test-lowest: .venv-lowest/.done
-	.venv-lowest/bin/pytest -n 2 --dist worksteal -q -m 'not slow'
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/numba \
+		.venv-lowest/bin/pytest -n 2 --dist worksteal -q -m 'not slow'
 
 bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels
@@ -156,7 +157,9 @@ $(BIN)/python:
 .venv-lowest/.done: setup.cfg
 	$(PYTHON) -m venv .venv-lowest
 	sed -n '/^dev =/q; s/^ *\([a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg > .venv-lowest/pins.txt
-	.venv-lowest/bin/python -m pip install --no-compile --constraint .venv-lowest/pins.txt \
+	@# pip would search for many minutes for tools that go with such old packages.
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/pins.txt \
 		--editable '.[$(EXTRAS),ray,wandb]'
 	touch $@
 

@@ -62,8 +62,9 @@ def trace(
     play_out(agent.domain, agent.policy, level, seeds, watch)
     steps, agents = [moment.outcome for moment in moments], agent.domain.spaces.agents
     rewards = [step.reward.repeat(agents) if step.shaped is None else step.shaped for step in steps]
-    policy, memory = agent.policy, moments[-1].memory
-    transcript = policy.transcript(memory[0]) if isinstance(policy, Transcribing) else []
+    transcript: list[tuple[str, str]] = []
+    if isinstance(agent.policy, Transcribing):
+        transcript = agent.policy.transcript(moments[-1].memory[0])
     actions = np.stack([moment.actions for moment in moments])
     return Trace(states, actions, np.stack(rewards), outcome[0], transcript)
 

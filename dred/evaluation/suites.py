@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
 from dred.support.errors import DredError
 
-Suite = str | Levels | pd.DataFrame | Dataset
+Suite: TypeAlias = str | Levels | pd.DataFrame | Dataset
 """Text is a suite's name, `name[:split]` or a path."""
 
 
