@@ -19,6 +19,8 @@ from dred.support.errors import DredError
 from dred.support.random import uniforms
 from dred.support.types import Array, Config
 
+_LANGUAGE = "dred.language.students"
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -82,7 +84,8 @@ def load_agent(
     state = load_state(path)
     playing = domain or stored_domain(run, trust=trust)
     config = run.config()["student"]
-    check_stored(config, "dred.students", run.path)
+    home = _LANGUAGE if config["_target_"].startswith(f"{_LANGUAGE}.") else "dred.students"
+    check_stored(config, home, run.path)
     kind = locate(config["_target_"])
     for folder in kind.reads(config) if isinstance(kind, Reading) else ():
         if folder not in trust:

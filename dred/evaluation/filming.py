@@ -34,19 +34,10 @@ class Trace(NamedTuple):
     transcript: list[tuple[str, str]]
 
 
-def trace(
-    agent: Agent,
-    level: Levels,
-    settings: EvalSettings | None = None,
-    *,
-    exam: EvalSettings | None = None,
-) -> Trace:
-    """The first episode that evaluation plays on a level, in full.
-
-    `exam` is the released name of `settings`.
-    """
-    level, settings = level[:1], settings or exam or EvalSettings()
-    seeds, simulator = settings.seeds(level, 0), agent.domain.simulator(1)
+def trace(agent: Agent, level: Levels, exam: EvalSettings | None = None) -> Trace:
+    """The first episode that evaluation plays on a level, in full, under the settings `exam`."""
+    level = level[:1]
+    seeds, simulator = (exam or EvalSettings()).seeds(level, 0), agent.domain.simulator(1)
     simulator.reset(np.arange(1), level, seeds)
     states = [{name: array[0] for name, array in simulator.state_dict().items()}]
     moments: list[Moment] = []
