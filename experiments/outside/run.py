@@ -63,7 +63,7 @@ def train(
     model, score, rows = learner(task, env, seed), scoring.wrap(solved_rate), []
     for point in range(1, points + 1):
         steps = task.steps * point // points - model.num_timesteps
-        model.learn(steps, callback, log_interval=None, reset_num_timesteps=False)
+        model.learn(steps, callback, reset_num_timesteps=False)
         episodes = final_episodes if point == points else task.episodes
         # Methods are scored on the same draws, and seeds on different ones, whose errors cancel.
         draw = seed * points + point
