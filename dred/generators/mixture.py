@@ -92,7 +92,8 @@ class Mixture:
             categorical, np.quantile(data, shares, 0, method="inverted_cdf"), slopes
         )
         gaussians = best.weights_, best.means_, np.linalg.cholesky(best.covariances_)
-        mixture = cls(*gaussians, np.zeros(0), observed, ~(data % 1).any(0), categorical)
+        whole = np.asarray(~(data % 1).any(0))
+        mixture = cls(*gaussians, np.zeros(0), observed, whole, categorical)
         drawn = mixture._mixed(rng.standard_normal((_CALIBRATION, latent)))
         mixture.sampled = np.quantile(drawn, shares, 0)
         return mixture

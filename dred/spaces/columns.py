@@ -17,7 +17,8 @@ from dred.support.types import Array
 LABELS = ("split", "structure")
 NOTES = (*LABELS, "instruction")
 """Columns that describe a level, and are no part of it."""
-MOST_CATEGORIES = 64
+MOST_CATEGORIES, _MOST_UNREPEATED = 64, 12
+_REMARKS = re.compile(r"id|name|(note|comment|remark|description)s?", re.IGNORECASE)
 _RESERVED = ("level", "level_id", "origin", "depth", "solvable")
 _NAME = re.compile(r"[^\W\d][^,;|\t]*")
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas writes and then reads its index
@@ -146,7 +147,7 @@ class Columns:
         exact = {str(value): number for number, value in enumerate(choice.values)}
         loose: dict[Any, int] = {_loose(text): number for text, number in exact.items()}
         if choice.is_switch:
-            loose = {**_SWITCHES, 0: 0, 1: 1}  # type: ignore[dict-item]
+            loose = {**_SWITCHES, 0: 0, 1: 1}
         found = {cell: exact.get(cell, loose.get(_loose(cell))) for cell in set(cells)}
         for row, cell in enumerate(cells):
             if found[cell] is None:
@@ -158,12 +159,14 @@ class Columns:
         return name not in self._choices and not any(map(NUMBER.fullmatch, self.text(name)))
 
     def is_prose(self, name: str) -> bool:
-        """Whether a column is empty, or holds names or remarks rather than a few categories."""
+        """Whether a column is mostly empty, or holds names or remarks rather than a few categories."""
         cells = self.text(name)
         if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
             return False
+        if _REMARKS.fullmatch(name) or cells.count("") > len(cells) / 2:
+            return True
         count = len(set(cells))
-        return not any(cells) or count > MOST_CATEGORIES or count == len(cells) > 12
+        return count > MOST_CATEGORIES or count == len(cells) > _MOST_UNREPEATED
 
     def kind(self, name: str) -> Kind:
         """The kind that a column's cells imply, with their least and greatest values as bounds."""
@@ -219,7 +222,7 @@ class Columns:
         info |= {"split": self.splits()} if "split" in others else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
-        if unset := [name for name in others if name not in NOTES and any(self.text(name))]:
+        if unset := [name for name in others if name not in NOTES]:
             notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
         if renamed := [name for name in others if name in _RESERVED]:
             notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")

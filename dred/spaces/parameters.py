@@ -213,7 +213,8 @@ class Parameters(RowSpace):
         return None
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        drawn = rng.uniform(*self._axes.reach, (n, len(self.kinds)))
+        low, high = self._axes.reach
+        drawn = rng.uniform(low, high, (n, len(low)))
         return Levels.of(self.legal(self._axes.unwarp(drawn)))
 
     def to_unit(self, levels: Levels) -> Array:
@@ -274,8 +275,8 @@ class Parameters(RowSpace):
         kinds = {name: kind or columns.kind(name) for name, kind in kinds.items()}
         space = Parameters(kinds, self.integers, self.usual)
         space.check_integers()
-        space._keep(space.read_levels(columns))
-        if fault := space._fault(space.adopted.data):  # type: ignore[union-attr]
+        space._keep(levels := space.read_levels(columns))
+        if fault := space._fault(levels.data):
             raise DredError(f"{columns.place(fault[0])}: {fault[1]}")
         return space
 

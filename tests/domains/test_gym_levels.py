@@ -262,7 +262,7 @@ def test_the_physics_has_the_level_in_training_and_in_evaluation(name, dred, mon
     seen()
     dred(
         f"train domain=gym domain.env={name} domain.max_steps=5 dataset.path=levels.csv "
-        "method=uniform updates=2 held_out_interval=null screenshot_interval=null xpid=run",
+        "method=uniform updates=2 held_out_interval=0 screenshot_interval=0 xpid=run",
     )
     assert seen() == set(levels[:2])
     assert "warning" not in dred.err

@@ -143,6 +143,7 @@ def test_foreign_levels_are_refused(row, message):
         ("terrain\nice\nmud\n", [{"terrain": "ice"}, {"terrain": "mud"}]),
         ("My levels,\nroad type,wind\nice,TRUE\n", [{"road type": "ice", "wind": True}]),
         ("level,a\neasy,1\nhard,1\n", [{"level": "easy", "a": 1}, {"level": "hard", "a": 1}]),
+        ("a,Remarks,b\n1,checked,\n", [{"a": 1}]),
         ("a;b\n0,5;1.25\n", [{"a": 0.5, "b": 1.25}]),
         ("a\n1\n\n \n2\n", [{"a": 1}, {"a": 2}]),
     ],

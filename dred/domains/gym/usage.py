@@ -35,7 +35,8 @@ class Usage(NamedTuple):
 
 def usage(env: gymnasium.Env[Any, Any]) -> Usage:
     """Of the unwrapped environment. Its wrappers and the objects that it holds may read it too."""
-    own = _of_class(type(env.unwrapped))
+    kind: type = type(env.unwrapped)
+    own = _of_class(kind)
     readers = [part for part in vars(env.unwrapped).values() if hasattr(part, "__dict__")]
     while isinstance(env, gymnasium.Wrapper):
         readers, env = [*readers, env], env.env
