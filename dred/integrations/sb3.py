@@ -141,7 +141,8 @@ class CurriculumVecEnv(UnseenWrapper):
     def _book(self, step: _Step, values: Array | None, last_values: Array | None) -> None:
         task = None
         if "task_reward" in step.infos[0]:
-            task = np.array([info["task_reward"] for info in step.infos], np.float64)
+            pairs = zip(step.infos, step.rewards, strict=True)
+            task = np.array([info.get("task_reward", paid) for info, paid in pairs], np.float64)
         self.slots.record(step.rewards, task, values)
         if len(step.ended):
             verdicts = np.array([verdict(step.infos[slot]) for slot in step.ended], np.float64)
@@ -200,7 +201,7 @@ class _Callback(BaseCallback):
         """In the task's unit: the last step's, and those after the episodes that it ended."""
         scaler = self.model.get_vec_normalize_env()
         unit = np.sqrt(scaler.ret_rms.var + scaler.epsilon) if scaler and scaler.norm_reward else 1
-        ends = [self._value_after(slot) for slot in np.flatnonzero(self.locals["dones"])]
+        ends = [self._value_after(int(slot)) for slot in np.flatnonzero(self.locals["dones"])]
         return unit * on_host(self.locals["values"]).ravel(), unit * np.array(ends)
 
     def _value_after(self, slot: int) -> float:
