@@ -159,7 +159,7 @@ class Columns:
         return name not in self._choices and not any(map(NUMBER.fullmatch, self.text(name)))
 
     def is_prose(self, name: str) -> bool:
-        """Whether a column is mostly empty, or holds names or remarks rather than a few categories."""
+        """Whether a column is mostly empty, or holds names or remarks and no categories."""
         cells = self.text(name)
         if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
             return False
