@@ -115,7 +115,10 @@ class VecTimers(VecEnv):
     def step_async(self, actions):
         pass
 
-    close = set_attr = env_method = env_is_wrapped = None
+    def env_is_wrapped(self, wrapper_class, indices=None):
+        return [False] * self.num_envs
+
+    close = set_attr = env_method = None
 
 
 class Reports:

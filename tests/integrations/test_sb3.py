@@ -20,18 +20,22 @@ from dred.integrations.sb3 import CurriculumVecEnv
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training and eval env are not of the same type")
 
-SMALL = {"net_arch": [4]}
-ON = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0, "policy_kwargs": SMALL}
-OFF = {"learning_starts": 48, "train_freq": 8, "batch_size": 4, "buffer_size": 99, "seed": 0}
+ON = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
+OFF = {"learning_starts": 48, "train_freq": 8, "batch_size": 4, "buffer_size": 99}
+
+
+def small(algorithm, env, policy="MlpPolicy", **settings):
+    sizes = {"net_arch": [4]} | ({"lstm_hidden_size": 4} if algorithm is RecurrentPPO else {})
+    return algorithm(policy, env, seed=0, policy_kwargs=sizes, **settings)
+
+
 ALGORITHMS = {
-    "PPO": partial(PPO, "MlpPolicy", **ON),
-    "A2C": partial(A2C, "MlpPolicy", n_steps=16, seed=0, policy_kwargs=SMALL),
-    "SAC": partial(SAC, "MlpPolicy", **OFF, policy_kwargs=SMALL),
-    "DQN": partial(DQN, "MlpPolicy", **OFF, policy_kwargs=SMALL),
-    "MaskablePPO": partial(MaskablePPO, "MlpPolicy", **ON),
-    "RecurrentPPO": partial(
-        RecurrentPPO, "MlpLstmPolicy", **ON | {"policy_kwargs": SMALL | {"lstm_hidden_size": 4}}
-    ),
+    "PPO": partial(small, PPO, **ON),
+    "A2C": partial(small, A2C, n_steps=16),
+    "SAC": partial(small, SAC, **OFF),
+    "DQN": partial(small, DQN, **OFF),
+    "MaskablePPO": partial(small, MaskablePPO, **ON),
+    "RecurrentPPO": partial(small, RecurrentPPO, policy="MlpLstmPolicy", **ON),
 }
 Workers = partial(SubprocVecEnv, start_method="fork")
 
@@ -90,9 +94,8 @@ def test_evaluation_on_the_training_environment_is_not_reported(guided):
     assert curriculum.needs
     for _ in range(2):
         reports.episodes.clear()
-        env.set_attr("record", [])
-        for one in env.envs:
-            one.unwrapped.record = one.record
+        for record in env.get_attr("record"):
+            record.clear()
         model.learn(96, callback=callback)
         trained = [list(record) for record in env.get_attr("record")]
         evaluate_policy(model, model.get_env(), 4)
@@ -114,7 +117,7 @@ def test_evaluation_in_the_middle_of_training_is_not_reported(order):
                     self.kept.append(episode)
                 self.times[slot] = 0
             if self.n_calls % 20 == 0:
-                self.times[:] = -99  # the evaluation takes over
+                self.times[:] = 0  # the evaluation takes over
             return True
 
     curriculum, training = Curriculum(TIMERS, "plr", EVERY), Training()
@@ -194,7 +197,7 @@ def test_without_the_callback_trials_are_told_of(capsys):
 def test_a_chosen_score_that_needs_a_critic_is_refused_before_the_first_step():
     env = wrapped(Curriculum(TIMERS, "plr", EVERY, score="max_mc"))
     model = ALGORITHMS["DQN"](env)
-    with pytest.raises(DredError, match=r"critic|values"):
+    with pytest.raises(DredError, match="learnability"):
         model.learn(64, callback=env.callback)
     assert model.num_timesteps == 0
 

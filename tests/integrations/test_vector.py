@@ -36,7 +36,8 @@ def play(envs, mode, steps=60, critic=False):
 def test_separate_environments_are_reported_as_they_record(kind, make, mode):
     curriculum = Curriculum(TIMERS, "robust_plr", score="max_mc")
     reports, inner = Reports(curriculum), kind([make] * 2, autoreset_mode=mode)
-    assert 0.2 < play(CurriculumVectorEnv(inner, curriculum), mode, 120, critic=True) < 0.9
+    envs = CurriculumVectorEnv(inner, curriculum)
+    assert 0.2 < play(envs, mode, 120, critic=True) < 0.9
     reports.assert_equal(*inner.get_attr("record"))
     assert reports.values == [-level for level, *_ in reports.episodes for _ in range(int(level))]
     inner.close()
@@ -98,9 +99,9 @@ class TaskTimer(Timer):
 def test_without_a_domain_each_environment_is_given_its_item(kind):
     curriculum, inner = Curriculum(levels=TASKS, method="plr"), kind([TaskTimer] * 2)
     reports = Reports(curriculum)
-    play(CurriculumVectorEnv(inner, curriculum), "NextStep")
+    play(envs := CurriculumVectorEnv(inner, curriculum), "NextStep")
     reports.assert_equal(*inner.get_attr("record"))
-    inner.close()
+    envs.close()
     with pytest.raises(DredError, match="next_level"):
         CurriculumVectorEnv(SyncVectorEnv([Timer]), curriculum)
 
@@ -135,9 +136,9 @@ def test_a_lambda_reaches_the_workers():
     )
     curriculum, inner = Curriculum(domain, "dr"), Workers([domain.make] * 2)
     reports = Reports(curriculum)
-    play(CurriculumVectorEnv(inner, curriculum), "NextStep")
+    play(envs := CurriculumVectorEnv(inner, curriculum), "NextStep")
     reports.assert_equal(*inner.get_attr("record"))
-    inner.close()
+    envs.close()
 
 
 class Forgetful(Timer):
@@ -149,7 +150,8 @@ class Forgetful(Timer):
 def test_workers_check_that_a_level_outlasts_the_reset():
     domain = GymDomain(Forgetful, {"duration": (5, 9)}, integers=("duration",))
     inner = Workers([domain.make] * 2)
-    CurriculumVectorEnv(inner, Curriculum(domain, "dr")).reset()
+    envs = CurriculumVectorEnv(inner, Curriculum(domain, "dr"))
+    envs.reset()
     assert min(inner.get_attr("duration")) >= 5
     inner.close()
 
@@ -168,7 +170,7 @@ def test_without_values_a_default_score_gives_way_and_a_chosen_one_is_refused(ca
     assert curriculum.steps
     assert capsys.readouterr().err.count("learnability") == 1
     chosen = Curriculum(TIMERS, "plr", EVERY, score="max_mc")
-    with pytest.raises(DredError, match=r"critic|values"):
+    with pytest.raises(DredError, match="learnability"):
         play(CurriculumVectorEnv(SyncVectorEnv([Timer] * 2), chosen), "NextStep", 1)
 
 
