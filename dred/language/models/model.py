@@ -62,7 +62,7 @@ class LanguageModel:
                 f"which {name} has not: set student.tuning.kind=lora"
             )
         self.micro_batch = tuning.micro_batch or (64 if self.kind == "last_token" else 8)
-        self._warned = False
+        self.rounds_prefixes = self._warned = False
 
     def _load(self, device: str) -> tuple[Any, Any]:
         dtype = "float32" if self.tuning.kind == "full" else self.tuning.dtype
@@ -149,8 +149,9 @@ class LanguageModel:
 
     def _split(self, prompt: str, row: Tokens) -> Prefix:
         """About at the end of the first line. Any place gives the same logits."""
-        line = len(self._start) + len(self.tokens(prompt.partition("\n")[0]))
-        place = max(1, min(line, len(row) - 2))
+        head, newline, _ = prompt.partition("\n")
+        line = len(self._start) + len(self.tokens(head + newline))
+        place = line if line < len(row) - 1 else 1
         return row[:place], row[place:]
 
     def option_logits(self, prompts: Sequence[str], options: Tokens) -> Tensor:
@@ -164,7 +165,8 @@ class LanguageModel:
         if not self.prefixes:
             return self.logits(rows, [1] * len(rows))[:, list(options)]
         split = list(map(self._split, prompts, rows))
-        return self.prefixes.logits(self.net, self.untuned, split)[:, list(options)]
+        prefixes = self.prefixes.rounded if self.rounds_prefixes else self.prefixes
+        return prefixes.logits(self.net, self.untuned, split)[:, list(options)]
 
     @cached_property
     def _context(self) -> float:

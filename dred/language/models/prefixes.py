@@ -7,7 +7,7 @@ update then costs one token a prompt.
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from inspect import signature
 from typing import Any
 
@@ -28,9 +28,15 @@ _TRIAL: list[Prefix] = [((5, 6, 7, 8), (9, 10)), ((11,), (12, 13, 14, 15))]
 class Prefixes:
     """Entries are [layers, 2, heads, tokens, width]. The least recently used go first."""
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: torch.dtype | None = None):
+        self.dtype = dtype
         self.held: OrderedDict[Prefix, Tensor] = OrderedDict()
         self.size = 0
+
+    @cached_property
+    def rounded(self) -> "Prefixes":
+        """A store for the same model, whose entries are rounded to bfloat16."""
+        return Prefixes(torch.bfloat16)
 
     def logits(
         self,
@@ -64,7 +70,7 @@ class Prefixes:
         for row, prefix in enumerate(prefixes):
             own = (row, slice(None), slice(start, start + len(prefix[1])))
             pairs = [torch.stack([layer.keys[own], layer.values[own]]) for layer in layers]
-            self.held[prefix] = torch.stack(pairs)
+            self.held[prefix] = torch.stack(pairs).to(self.dtype)
             self.size += self.held[prefix].nbytes
 
 
@@ -104,7 +110,7 @@ def _continue(net: Any, past: list[Tensor], tokens: Sequence[Tokens]) -> tuple[T
         for row, part in enumerate(past):
             joined[:, :, row, :, longest - part.shape[3] :] = part
         for layer in range(layers):
-            cache.update(*joined[layer], layer)
+            cache.update(*joined[layer].to(net.dtype), layer)
     places = torch.arange(longest + width, device=device)
     name = "cache" if "cache" in signature(net.forward).parameters else "past_key_values"
     logits = last_logits(
