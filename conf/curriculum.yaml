@@ -1,4 +1,4 @@
-# The settings of dred.Curriculum.
+# The settings of a dred.Curriculum that is given `overrides` or a `config_dir`.
 defaults:
   - common
   - domain: minigrid
@@ -13,17 +13,6 @@ device: cpu
 gamma: 0.99  # these two make advantages from reported rewards and values
 gae_lambda: 0.95
 
-# Sized for a trainer of a few dozen environments. What a method's file calls an update is a round.
+built_in: sizes  # the rest of `curriculum`: see dred.methods.SIZES
 curriculum:
   round_size: null  # episodes; null: 16, or a 32nd of the levels if that is more
-  capacity: 256
-  dataset_temperature: 1.0
-  secondary_temperature: 1.0
-  random_temperature: 1.0
-  proposals: 8
-  propose_every: 4
-  scoring_episodes: 2
-  edit_parents: batch
-  sfl_candidates: 64
-  sfl_keep: 16
-  sfl_every: 64

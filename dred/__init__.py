@@ -8,11 +8,11 @@ from dred import _moved
 if TYPE_CHECKING:
     from dred.api.curriculum import Curriculum as Curriculum
     from dred.api.evaluation import evaluate as evaluate
+    from dred.api.fit_reward import fit_reward as fit_reward
     from dred.api.generation import generate as generate
+    from dred.api.judge import judge as judge
     from dred.api.listing import runs as runs
     from dred.api.reporting import report as report
-    from dred.api.rewarding import fit_reward as fit_reward
-    from dred.api.rewarding import judge as judge
     from dred.api.run import Run as Run
     from dred.api.sampling import pretrain as pretrain
     from dred.api.sampling import sample as sample
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from dred.core.protocols import Step as Step
     from dred.core.protocols import Student as Student
     from dred.core.protocols import Teacher as Teacher
+    from dred.curriculum import methods as methods
     from dred.curriculum.scores import History as History
     from dred.curriculum.scores import score as score
     from dred.data.dataset import open_dataset as open_dataset
@@ -45,6 +46,9 @@ if TYPE_CHECKING:
     from dred.domains.text_env import TextEnv as TextEnv
     from dred.evaluation.agents import load_agent as load_agent
     from dred.evaluation.filming import trace as trace
+    from dred.spaces.kinds import Choice as Choice
+    from dred.spaces.kinds import Log as Log
+    from dred.spaces.parameters import Parameters as Parameters
     from dred.support.errors import DredError as DredError
     from dred.training.callbacks import Callback as Callback
 
@@ -52,6 +56,9 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
+    "Parameters": "spaces.parameters",
+    "Log": "spaces.kinds",
+    "Choice": "spaces.kinds",
     "KeyDoor": "domains.key_door.domain",
     "Maze": "domains.maze.domain",
     "Curriculum": "api.curriculum",
@@ -61,8 +68,8 @@ _HOMES = {
     "TextEnv": "domains.text_env",
     "Callback": "training.callbacks",
     "trace": "evaluation.filming",
-    "judge": "api.rewarding",
-    "fit_reward": "api.rewarding",
+    "judge": "api.judge",
+    "fit_reward": "api.fit_reward",
     "runs": "api.listing",
     "evaluate": "api.evaluation",
     "generate": "api.generation",
@@ -94,15 +101,18 @@ _HOMES = {
     "History": "curriculum.scores",
     "score": "curriculum.scores",
 }
+_MODULES = {"methods": "curriculum.methods", "integrations": "integrations"}
 __all__ = list(_HOMES)
 _moved.install()
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"dred.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'dred' has no attribute {name!r}")
     return getattr(import_module(f"dred.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_HOMES, *_MODULES})

@@ -1,10 +1,6 @@
 # @package teacher
 # Domain randomisation: a new random level for every episode.
-defaults:
-  - /generator@generator: random
-  - _self_
-
-_target_: dred.curriculum.teachers.random.RandomTeacher
+built_in: dr
 
 tuned:
   maze/long:

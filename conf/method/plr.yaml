@@ -1,30 +1,6 @@
 # @package teacher
 # Prioritised Level Replay of the dataset.
-_target_: dred.curriculum.teachers.replay.ReplayTeacher
-replay_chance: 1.0
-schedule: fixed  # or proportionate
-min_fill: 0.5
-proposals: ${curriculum.proposals}
-propose_every: ${curriculum.propose_every}
-scoring_episodes: ${curriculum.scoring_episodes}
-parents: null
-buffer:
-  _target_: dred.curriculum.buffer.ReplayBuffer
-  use_dataset: true
-  capacity: 0
-  staleness: 0.3
-  staleness_support: all
-  smoothing: 0.0
-  admit_by: primary
-  admit_above: null
-  priorities:
-    primary:
-      score: value_l1
-      support: dataset
-      transform: rank
-      temperature: ${curriculum.dataset_temperature}
-      epsilon: 0.05
-      weight: 1.0
+built_in: plr
 
 tuned:
   minigrid/fast: &fast

@@ -14,6 +14,7 @@ from hydra.plugins.config_source import ConfigLoadError, ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from dred.config.built_in import built_in
 from dred.support.errors import DredError, first_line
 from dred.support.files import read_text
 from dred.support.types import Config
@@ -24,8 +25,9 @@ _NO_STRUCTURES = "/dataset/parts/no_structures@_here_"
 
 
 class FolderSource(FileConfigSource):
-    """Hydra's file source, but for three things.
+    """Hydra's file source, but for four things.
 
+    - `built_in: NAME` stands for the values that a method has in Python.
     - `# @package` is found below other comments, and worked out where a group needs one.
     - A list of structures replaces those that a recipe inherits.
     - The `tuned` block of a domain's or a method's file stands for files under `tuning/`.
@@ -107,6 +109,9 @@ def _parsed(text: str, file: Path) -> tuple[Config, str | None]:
         raise DredError(f"cannot read {file}: {first_line(error)}") from error
     if content is None:
         raise DredError(f"{file} should hold settings, as `key: value` lines")
+    if "built_in" in content:
+        merged = OmegaConf.merge(built_in(str(content.pop("built_in"))), content)
+        content = OmegaConf.to_container(merged)
     header = _HEADER.search(text)
     return content, header[1] if header else None
 

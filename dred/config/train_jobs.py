@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dred.config.catalog import path_of
 from dred.config.jobs import Job
+from dred.config.methods import fit_to_space, settle_admission
 from dred.config.naming import extended_name, job_name
 from dred.config.resuming import resumed_config
 from dred.config.scores import do_without_a_critic
@@ -40,6 +41,8 @@ def carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback] = ()) -> b
     if checked(config["wandb"], bool, "wandb"):
         callbacks = [*callbacks, WeightsAndBiases()]
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
+    settle_admission(job)
+    fit_to_space(job, workspace.catalog.domain)
     with process_group(workspace) as leads:
         return leads and _lead(job, run, callbacks)
 

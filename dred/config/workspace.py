@@ -15,6 +15,7 @@ from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
 from dred.data.dataset import Dataset
 from dred.data.runs import check_name
+from dred.spaces.features import Features
 from dred.support.components import build, checked
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
@@ -69,6 +70,10 @@ class Workspace:
             return self.domain.random_levels(1, np.random.default_rng(0))[:0]
         levels = self.dataset.read("train")
         return Levels(pad(levels.data, self.dataset.shape), levels.ids, levels.info)
+
+    @cached_property
+    def level_features(self) -> Features:
+        return Features(self.domain)
 
     @cached_property
     def device(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.support.components import build
-from dred.support.types import Config
+from dred.support.types import Array, Config
 
 
 class Parts(Protocol):
@@ -18,6 +18,8 @@ class Parts(Protocol):
     def train_levels(self) -> Levels: ...
     @property
     def vae(self) -> Any: ...
+    @property
+    def level_features(self) -> Callable[[Levels], dict[str, Array]]: ...
     @property
     def threads(self) -> int: ...
     @property
@@ -48,6 +50,11 @@ class Context:
         return self._parts.vae
 
     @property
+    def level_features(self) -> Callable[[Levels], dict[str, Array]]:
+        """Gives any levels' features, as named [n] columns."""
+        return self._parts.level_features
+
+    @property
     def threads(self) -> int:
         return self._parts.threads
 
@@ -66,6 +73,7 @@ class Context:
             "domain": lambda: self.domain,
             "train_levels": lambda: self.train_levels,
             "vae": lambda: self.vae,
+            "level_features": lambda: self.level_features,
             "threads": lambda: self.threads,
             "device": lambda: self.device,
             "rng": self.rng,

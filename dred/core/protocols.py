@@ -318,8 +318,8 @@ class Teacher(Stateful, Protocol):
 
 
 def require(domain: Any, ability: Callable[..., T], user: str) -> T:
-    """The level space of `domain`, or else itself, checked to have the `ability` of `user`."""
-    for holder in (space_of(domain), domain):
+    """`domain`, or else its level space, checked to have the `ability` of `user`."""
+    for holder in (domain, space_of(domain)):
         if isinstance(holder, ability):  # type: ignore[arg-type]
             return holder
     raise DredError(

@@ -77,3 +77,19 @@ class Modelled(Protocol):
 
     def fit_generator(self, levels: Levels) -> LevelGenerator:
         """A generator of levels like these. The same levels give the same generator."""
+
+
+@runtime_checkable
+class Checking(Protocol):
+    """A space that can tell its levels from other arrays."""
+
+    def check(self, levels: Levels, source: object) -> None:
+        """Raise a `DredError` that names `source` and the first level that is not legal."""
+
+
+@runtime_checkable
+class World(Protocol):
+    """What a `Domain` has and a level space alone lacks."""
+
+    def sized(self, shape: tuple[int, ...]) -> Any: ...
+    def simulator(self, slots: int) -> Any: ...

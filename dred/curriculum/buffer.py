@@ -1,5 +1,8 @@
 """The replay buffer: which levels are kept, and how they are drawn."""
 
+from bisect import bisect_left
+from typing import Literal
+
 import numpy as np
 
 from dred.core.episodes import Episodes
@@ -8,8 +11,7 @@ from dred.curriculum.priorities import Priority, Support
 from dred.curriculum.store import LevelStore
 from dred.support.components import suggestion
 from dred.support.errors import DredError
-from dred.support.jit import kernel
-from dred.support.random import below, draw_seeds, uniform
+from dred.support.splitmix import Stream
 from dred.support.types import Array, Fraction, Natural, State
 
 
@@ -20,8 +22,9 @@ class ReplayBuffer:
     P_stale, where P_stale is proportional to the draws since the level was last drawn.
 
     Args:
-        admit_by: the priority whose scores decide admission; by default the last.
-        admit_above: a score that a new level must exceed.
+        admit: which new levels may enter: all, or those that the student solved in their trial.
+        admit_by: the priority by whose scores they compete for room; by default the last.
+        admit_above: a score that they must also exceed.
         smoothing: the share of its old score that a level keeps when it is scored again.
         unseen_first: in place of a trial of the whole dataset, its unplayed levels take their
             share of the draws, as in PLR.
@@ -39,6 +42,7 @@ class ReplayBuffer:
         admit_above: float | None = None,
         smoothing: Fraction = 0.0,
         unseen_first: bool = False,
+        admit: Literal["all", "solved"] = "all",
     ):
         self.names = [name for name, priority in priorities.items() if priority]
         self.priorities = [priority for priority in priorities.values() if priority]
@@ -54,12 +58,34 @@ class ReplayBuffer:
         self.admit_column = -1 if admit_by is None else self.names.index(admit_by)
         self.capacity, self.admit_above, self.smoothing = capacity, admit_above, smoothing
         self.staleness, self.staleness_support = staleness, staleness_support
-        permanent = train_levels.distinct() if use_dataset else train_levels[:0]
-        self.store = LevelStore(
-            permanent.with_info(origin="dataset", depth=0), len(self.priorities)
-        )
-        self.permanent = len(permanent)
+        self.solved_only, self.use_dataset = admit == "solved", use_dataset
+        self.store = LevelStore(train_levels[:0], len(self.priorities))
+        self.permanent = 0
+        self.copies: Array | None = None
+        """[permanent]: how often the data have each level, unless they have each once."""
         self.draws, self.unseen_first = 0, unseen_first
+        self.add(train_levels if use_dataset else train_levels[:0])
+
+    def add(self, levels: Levels) -> None:
+        """More levels of the dataset. They go after its others, and before the generated ones."""
+        store, held = self.store, self.permanent
+        rows = store.find(levels.ids)
+        new = levels[rows < 0].distinct() if (rows >= 0).any() else levels.distinct()
+        added = LevelStore(new.with_info(origin="dataset", depth=0), len(self.priorities))
+        if len(store):
+            adopted = np.unique(rows[rows >= held])  # generated before the data had them
+            store["origin"][adopted] = "dataset"
+            others = np.setdiff1d(np.arange(held, len(store)), adopted)
+            firsts = np.concatenate([np.arange(held), adopted, len(store) + np.arange(len(new))])
+            store.append(added, np.arange(len(new)))
+            store.reorder(np.concatenate([firsts, others]))
+            self.permanent = len(firsts)
+        else:
+            self.store, self.permanent = added, len(added)
+        if self.permanent < held + len(levels) or self.copies is not None:
+            copies = np.bincount(self.store.find(levels.ids), minlength=self.permanent)
+            copies[:held] += 1 if self.copies is None else self.copies
+            self.copies = copies
 
     @property
     def needs(self) -> frozenset[str]:
@@ -94,6 +120,8 @@ class ReplayBuffer:
                 mixed[span] += weight * priority.probabilities(self.store["scores"][span, column])
         if self.unseen_first and (unseen := self.store["played"] == 0).any():
             mixed = (1 - unseen.mean()) * mixed + unseen / len(unseen)
+        if self.copies is not None and (own := mixed[: self.permanent]).any():
+            own *= self.copies * own.sum() / (own @ self.copies)
         return mixed
 
     def probabilities(self, mixture: Array) -> Array:
@@ -109,7 +137,8 @@ class ReplayBuffer:
     def source(self, mixture: Array, rng: np.random.Generator) -> "Draws":
         span = self._span(self.staleness_support)
         oldest = self.store["last_drawn"][span].min(initial=self.draws)
-        return Draws(self, np.cumsum(mixture), span.start, span.stop, oldest, draw_seeds(rng, 1))
+        stream = rng.integers(0, 2**63 - 1, 1)
+        return Draws(self, np.cumsum(mixture), span.start, span.stop, oldest, stream)
 
     def record(self, episodes: Episodes) -> None:
         self.store.record(episodes, self.priorities, self.smoothing)
@@ -126,6 +155,8 @@ class ReplayBuffer:
         offered["last_drawn"][:] = self.draws
         scores = offered["scores"][:, self.admit_column]
         waiting = np.argsort(-scores, kind="stable")
+        if self.solved_only:
+            waiting = waiting[offered["ever_solved"][waiting]]
         if self.admit_above is not None:
             waiting = waiting[scores[waiting] > self.admit_above]
         room = self.capacity + self.permanent - len(self.store)
@@ -134,8 +165,8 @@ class ReplayBuffer:
             self.store.append(offered, entering)
         if not len(waiting) or not self.capacity:
             return len(entering)
-        # Best first, each offer meets the least likely level that is left; ties go to the lower
-        # score.
+        # New levels are taken best first, and each competes with the least likely level that is
+        # left. Of equally likely ones, that is the one with the lowest score.
         held = self.store["scores"][:, self.admit_column]
         chance = self.probabilities(self.mixture(progress))[self.permanent :]
         pairs = min(len(waiting), len(chance))
@@ -149,17 +180,21 @@ class ReplayBuffer:
         return len(entering) + wins
 
     def state_dict(self) -> State:
-        return {"store": self.store.state_dict(), "draws": self.draws}
+        counts = {"draws": self.draws, "permanent": self.permanent, "copies": self.copies}
+        return {"store": self.store.state_dict(), **counts}
 
     def load_state_dict(self, state: State) -> None:
         self.store.load_state_dict(state["store"])
         self.draws = state["draws"]
+        self.permanent = state.get("permanent", self.permanent)
+        self.copies = state.get("copies")
 
 
 class Draws:
     """Draws for one rollout: the mixture stays fixed, and staleness moves with every draw.
 
-    Rows `first` to `stop` can be stale, and none was last drawn before `oldest`.
+    Rows `first` to `stop` can be stale. None was last drawn before `oldest`, which was found at
+    draw number `found`.
     """
 
     def __init__(
@@ -170,53 +205,32 @@ class Draws:
         stop: int,
         oldest: int,
         stream: Array,
+        found: int | None = None,
     ):
-        self.buffer, self.cumulative, self.stream = buffer, cumulative, stream.copy()
-        self.first, self.stop, self.oldest = first, stop, oldest
+        self.buffer, self.cumulative, self.stream = buffer, cumulative, Stream(stream)
+        self.first, self.stop, self.oldest = first, stop, int(oldest)
+        self.found = buffer.draws if found is None else found
 
     def __call__(self, n: int) -> Levels:
-        buffer = self.buffer
-        rows = _draw(
-            n,
-            self.cumulative,
-            buffer.staleness if self.stop > self.first else 0.0,
-            self.first,
-            self.stop,
-            buffer.store["last_drawn"],
-            self.oldest,
-            buffer.draws,
-            self.stream,
-        )
+        buffer, first, count = self.buffer, self.first, self.stop - self.first
+        # Single numbers come out of a memoryview several times faster than out of an array.
+        cumulative, last_drawn = self.cumulative.data, buffer.store["last_drawn"].data
+        staleness, uniform, rows = buffer.staleness * (count > 0), self.stream.__next__, []
+        for draws in range(buffer.draws, buffer.draws + n):
+            if uniform() < staleness:
+                if draws - self.found > 256 + 8 * count:  # or ever more tries would be rejected
+                    self.oldest, self.found = min(last_drawn[first : self.stop]), draws
+                # Rejection sampling draws in proportion to age without a pass over the buffer.
+                row, longest = first + int(uniform() * count), draws - self.oldest
+                while count > 1 and uniform() * longest > draws - last_drawn[row]:
+                    row = first + int(uniform() * count)
+            else:
+                row = bisect_left(cumulative, uniform() * cumulative[-1])
+            last_drawn[row] = draws + 1
+            rows.append(row)
         buffer.draws += n
-        return buffer.store.levels(rows)
+        return buffer.store.levels(np.array(rows, np.int64))
 
     def state_dict(self) -> State:
-        state = vars(self) | {"stream": self.stream.copy()}
+        state = vars(self) | {"stream": self.stream.state}
         return {name: value for name, value in state.items() if name != "buffer"}
-
-
-@kernel
-def _draw(
-    n: int,
-    cumulative: Array,
-    staleness: float,
-    first: int,
-    stop: int,
-    last_drawn: Array,
-    oldest: int,
-    draws: int,
-    stream: Array,
-) -> Array:
-    rows = np.empty(n, np.int64)
-    for i in range(n):
-        if uniform(stream) < staleness:
-            # Rejection sampling draws in proportion to age without a pass over the buffer.
-            row = first + below(stream, stop - first)
-            while stop - first > 1 and uniform(stream) * (draws - oldest) > draws - last_drawn[row]:
-                row = first + below(stream, stop - first)
-        else:
-            row = int(np.searchsorted(cumulative, uniform(stream) * cumulative[-1]))
-        draws += 1
-        last_drawn[row] = draws
-        rows[i] = row
-    return rows

@@ -1,7 +1,6 @@
 """A teacher, as any training loop sees it."""
 
 from collections import Counter
-from copy import deepcopy
 from itertools import repeat
 from typing import Any
 
@@ -10,8 +9,9 @@ import numpy as np
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson
-from dred.curriculum.reporting import read_report
-from dred.curriculum.teachers.cycles import as_teacher
+from dred.curriculum.reporting import read_ids, read_report
+from dred.curriculum.states import packed, unpacked
+from dred.curriculum.teachers.cycles import Cycling, as_teacher
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.recent import Recent
@@ -22,6 +22,7 @@ REMEMBERED = 2**17
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain.
 _PATIENCE = 8
+_REDRAWS = 3
 _COUNTS = ("steps", "handed", "waited", "since", "largest", "turn", "stats")
 
 
@@ -32,6 +33,9 @@ class BaseCurriculum:
     `tell`. Any other calls `sample` and `report`, which call those when it is time: a round of
     learning ends after `round_size` reported episodes, and a trial when its reports are in.
     """
+
+    positive_solves = True
+    """Whether a return above 0 is a success, if nothing else says what is."""
 
     def __init__(
         self,
@@ -59,7 +63,7 @@ class BaseCurriculum:
         self._known: Recent[bool] = Recent(REMEMBERED)
         self._learned: list[Episodes] = []
         self._tried: list[Episodes] = []
-        self._warned = False
+        self._warned: set[str] = set()
 
     @property
     def needs(self) -> frozenset[str]:
@@ -90,29 +94,71 @@ class BaseCurriculum:
                 self.tell(Episodes.concatenate([]))
         return self.lesson
 
-    def sample(self, n: int = 1) -> Levels:
-        """Levels for the next `n` episodes. Those whose `learn` column is false are to be scored.
+    def sample(self, n: int = 1, distinct: bool = False) -> Levels:
+        """Levels for the next `n` episodes. If `distinct`, none comes twice.
 
-        At most every second level is one of those, so that a trainer always has some to learn on.
+        Those whose `learn` column is false are only to be scored. At most every second level is
+        one of those, so that a trainer always has some to learn on.
         """
         if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
             raise DredError(f"bad value n={n!r}: it should be a whole number from 1")
-        trial = self._open().trial
-        places = np.arange(self.turn % 2, n, 2)[: 0 if trial is None else len(trial) - self.handed]
-        if trial is None or not len(places):
-            levels = self.draw(int(n)).with_info(learn=True)
+        n, trial = int(n), self._open().trial
+        if trial is None or self.handed == len(trial) or n <= self.turn % 2:
+            levels = _marked(self._distinct(n, Levels.none()) if distinct else self.draw(n), True)
         else:
-            tried = trial[self.handed : self.handed + len(places)].with_info(learn=False)
-            self.handed, self.waited = self.handed + len(tried), 0
-            self._owed.update(tried.ids.tolist())
-            parts = [tried]
-            if n > len(tried):
-                parts.append(self.draw(int(n) - len(tried)).with_info(learn=True))
-            order = np.argsort(np.concatenate([places, np.delete(np.arange(n), places)]))
-            levels = Levels.concatenate(parts, fill=True)[order]
+            levels = self._with_trial(trial, n, distinct)
         self._known.update(zip(levels.ids.tolist(), repeat(True)))
-        self.turn, self.largest = self.turn + int(n), max(self.largest, int(n))
+        self.turn, self.largest = self.turn + n, max(self.largest, n)
         return levels
+
+    def _with_trial(self, trial: Levels, n: int, distinct: bool) -> Levels:
+        places = np.arange(self.turn % 2, n, 2)
+        waiting = np.arange(self.handed, len(trial))
+        rows = (
+            np.sort(np.unique(trial.ids[waiting], return_index=True)[1])
+            if distinct
+            else waiting - self.handed
+        )
+        rows = rows[: len(places)]
+        tried, places = trial[waiting[rows]], places[: len(rows)]
+        parts = [_marked(tried, False)]
+        if rest := n - len(tried):
+            parts.append(
+                _marked(self._distinct(rest, tried) if distinct else self.draw(rest), True)
+            )
+        if distinct:  # so that those handed out still come first
+            order = np.concatenate(
+                [np.arange(self.handed), waiting[rows], np.delete(waiting, rows)]
+            )
+            self.lesson = self._open()._replace(trial=trial[order])
+        self.handed, self.waited = self.handed + len(tried), 0
+        self._owed.update(tried.ids.tolist())
+        order = np.argsort(np.concatenate([places, np.delete(np.arange(n), places)]))
+        return Levels.concatenate(parts, fill=True)[order]
+
+    def _distinct(self, n: int, taken: Levels) -> Levels:
+        """`n` draws without replacement, and without the `taken`."""
+        parts, seen = [], set(taken.ids.tolist())
+        for attempt in range(_REDRAWS + 1):
+            missing = n + len(taken) - len(seen)
+            drawn = self.draw(missing) if attempt < _REDRAWS else self._shuffled()
+            new = {}
+            for row, level in enumerate(drawn.ids.tolist()):
+                if level not in seen and len(new) < missing:
+                    new.setdefault(level, row)
+            seen.update(new)
+            parts.append(drawn[list(new.values())])
+            if len(new) == missing:
+                return parts[0] if len(parts) == 1 else Levels.concatenate(parts, fill=True)
+        raise DredError(
+            f"there are only {len(seen):,} levels, so no {n + len(taken):,} distinct ones"
+        )
+
+    def _shuffled(self) -> Levels:
+        """All its levels in the order of draws without replacement, however sharp the chances."""
+        levels, chances = self.teacher.distribution()
+        rng = np.random.default_rng([self.turn, *self.draw(1).ids.view(np.uint64)])
+        return levels[np.argsort(rng.standard_exponential(len(levels)) / (chances + 1e-200))]
 
     def report(
         self,
@@ -125,39 +171,55 @@ class BaseCurriculum:
         values: Any = None,
         last_values: Any = None,
         scores: Any = None,
+        where: Any = None,
     ) -> None:
         """Tell of finished episodes, in any order and at any time. A bad report changes nothing.
 
         Args:
             ids: [episodes], of levels that `sample` gave. One may be reported many times.
             returns, solved, lengths: [episodes]. Each is worked out from the rest if left out.
+                Or [levels, G], for a group of G episodes on each.
             rewards, values: a sequence of steps for each episode, for scores that need a critic.
             last_values: [episodes], the value after an episode that time cut short, and else 0.
             scores: [episodes], in place of the method's own.
+            where: which entries count. With it, the arrays may have any one shape, and may be
+                NumPy's, torch's or JAX's.
         """
-        found = self._checked_ids(ids)
         named = {"returns": returns, "solved": solved, "lengths": lengths, "rewards": rewards}
-        named |= {"values": values, "last_values": last_values, "scores": scores}
+        named |= {"values": values, "last_values": last_values, "scores": scores, "where": where}
         given = {name: value for name, value in named.items() if value is not None}
-        if not len(found) and not any(map(np.size, given.values())):
+        rules = (self.solved_at, self.gamma, self.gae_lambda, self.positive_solves)
+        episodes = read_report(read_ids(ids), given, self.needs, *rules)
+        if not len(episodes):
             return
-        episodes = read_report(
-            found, given, self.needs, self.solved_at, self.gamma, self.gae_lambda
-        )
-        if self.budget and not episodes.steps and not self._warned:
-            self._warned = True
-            warn("no lengths were reported, so the curriculum's schedules stand still")
+        self._check_known(episodes.level_ids)
+        if (
+            scores is not None
+            and isinstance(self.teacher, Cycling)
+            and not self.teacher.reads_scores
+        ):
+            if returns is None and solved is None and rewards is None:
+                raise DredError("this method has no use for scores: report returns or solved")
+            self._warn_once("this method has no use for scores, and goes by the rest of a report")
+        if self.budget and not episodes.steps:
+            self._warn_once("no lengths were reported, so the curriculum's schedules stand still")
         self._take(episodes)
 
-    def _checked_ids(self, ids: Any) -> Array:
-        ids = ids.ids if isinstance(ids, Levels) else ids
-        found = np.array(ids.tolist() if hasattr(ids, "detach") else ids, ndmin=1)
-        if found.size and (found.ndim != 1 or found.dtype.kind not in "iu"):
-            raise DredError("ids should be the int64 `ids` of sampled levels: a float rounds them")
-        for level in found.tolist():
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)
+
+    def _check_known(self, ids: Array) -> None:
+        for level in ids.tolist():
             if not self._known.get(level):
+                known = (*self._known.newer, *self._known.older)
+                if any((other - level) % 2**32 == 0 for other in known):
+                    raise DredError(
+                        f"level id {level} was cut to 32 bits, as JAX does: keep the ids in NumPy "
+                        "on the host, and index them there"
+                    )
                 raise DredError(f"unknown level id {level}: `sample` has not given it lately")
-        return found.astype(np.int64)
 
     def _take(self, episodes: Episodes) -> None:
         trial = self._open().trial
@@ -186,20 +248,20 @@ class BaseCurriculum:
         return self.teacher.distribution()
 
     def state_dict(self) -> State:
-        """A copy of all its state, as nested dicts and lists of arrays and plain values."""
+        """A copy of all its state, as nested dicts and lists of numbers and text."""
         lesson, known = self.lesson, self._known
         state = {name: getattr(self, name) for name in _COUNTS} | {
             "teacher": self.teacher.state_dict(),
             "lesson": lesson and [lesson.trial and lesson.trial.state_dict(), lesson.last],
             "owed": np.array(list(self._owed.elements()), np.int64),
-            "known": [np.array(list(ids), np.int64) for ids in (known.older, known.newer)],
-            "learned": [vars(episodes) for episodes in self._learned],
-            "tried": [vars(episodes) for episodes in self._tried],
+            "known": [list(known.older), list(known.newer)],
+            "learned": [vars(Episodes.concatenate(self._learned))] if self._learned else [],
+            "tried": [vars(Episodes.concatenate(self._tried))] if self._tried else [],
         }
-        return deepcopy(state)
+        return packed(state)
 
     def load_state_dict(self, state: State) -> None:
-        state = deepcopy(state)
+        state = unpacked(state)
         self.teacher.load_state_dict(state["teacher"])
         for name in _COUNTS:
             setattr(self, name, state[name])
@@ -209,7 +271,11 @@ class BaseCurriculum:
             self.lesson = Lesson(trial and Levels(**trial), last)
         self._owed = Counter(state["owed"].tolist())
         self._known.older, self._known.newer = (
-            dict.fromkeys(ids.tolist(), True) for ids in state["known"]
+            dict.fromkeys(map(int, ids), True) for ids in state["known"]
         )
         self._learned = [Episodes(**episodes) for episodes in state["learned"]]
         self._tried = [Episodes(**episodes) for episodes in state["tried"]]
+
+
+def _marked(levels: Levels, learn: bool) -> Levels:
+    return Levels(levels.data, levels.ids, levels.info | {"learn": np.array([learn] * len(levels))})

@@ -1,11 +1,11 @@
 """Priorities: from the scores of some levels to probabilities."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import MinLen
-from pydantic import ConfigDict
+from pydantic import ConfigDict, InstanceOf
 from pydantic.dataclasses import dataclass
 
 from dred.curriculum.scores import Score, find_score
@@ -23,7 +23,7 @@ class Priority:
     lines from the start of the run to its end.
     """
 
-    score: str | None = None
+    score: str | InstanceOf[Score] | None = None
     support: Support = "all"
     transform: Literal["rank", "power", "softmax", "epsilon_greedy", "uniform"] = "rank"
     temperature: Positive = 1.0
@@ -64,12 +64,6 @@ def _rank(scores: Array, temperature: float) -> Array:
     firsts = np.flatnonzero(np.diff(scores[order], prepend=np.inf))
     sizes = np.diff(firsts, append=len(scores))
     weights = np.empty(len(scores))
-    weights[order] = np.repeat(
-        np.add.reduceat(_by_rank(len(scores), temperature), firsts) / sizes, sizes
-    )
+    by_rank = np.arange(1.0, len(scores) + 1) ** (-1 / temperature)
+    weights[order] = np.repeat(np.add.reduceat(by_rank, firsts) / sizes, sizes)
     return weights
-
-
-@lru_cache(maxsize=8)
-def _by_rank(count: int, temperature: float) -> Array:
-    return np.arange(1.0, count + 1) ** (-1 / temperature)

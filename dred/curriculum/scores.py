@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class History(NamedTuple):
     solved_rate: Array
     return_trend: Array = np.zeros(1)
     """A quick running mean of its returns, less a slow one."""
+    return_variance: Array = np.zeros(1)
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,20 @@ class Score:
             )
         return values
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The decorator took the function's name, under which pickle would look for it."""
+        return locate, (f"{self.function.__module__}.{self.function.__qualname__}",)
+
 
 def score(*needs: str) -> Callable[[Callable[[Episodes, History], Array]], Score]:
     """Make a function a score, naming the per-step signals that it reads."""
     return lambda function: Score(function, frozenset(needs))
 
 
-def find_score(name: str) -> Score:
+def find_score(name: str | Score) -> Score:
     """A built-in score by name, or anyone's as `module.function`."""
+    if isinstance(name, Score):
+        return name
     built_in = {key: value for key, value in globals().items() if isinstance(value, Score)}
     if "." not in name and name not in built_in:
         raise DredError(f"unknown score {name}{suggestion(name, built_in)}")
@@ -108,6 +115,9 @@ def mna(episodes: Episodes, history: History) -> Array:
 
 @score()
 def learnability(episodes: Episodes, history: History) -> Array:
+    """The variance of success, p(1 - p); or of the returns, if nothing says what success is."""
+    if not episodes.judged:
+        return history.return_variance
     return np.asarray(history.solved_rate * (1 - history.solved_rate))
 
 

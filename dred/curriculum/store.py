@@ -1,9 +1,11 @@
 """The levels in a replay buffer, with what is known of each."""
 
+from functools import cached_property
+
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.levels import Levels, blanks, pad
+from dred.core.levels import IdIndex, Levels, blanks, pad
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import History
 from dred.support.types import Array, State
@@ -34,14 +36,28 @@ class LevelStore:
             "ever_solved": np.zeros(n, bool),
             "best_return": np.full(n, -np.inf),
             "return_means": np.zeros((n, len(_RETURN_FADES))),
+            "return_sum": np.zeros(n),
+            "square_sum": np.zeros(n),
             "last_drawn": np.zeros(n, np.int64),
         }
         own = (name for name in levels.info if name not in ("origin", "depth"))
         self.columns |= {_OWN + name: levels.info[name].copy() for name in own}
-        self._index()
 
-    def _index(self) -> None:
-        self._rows = {level: row for row, level in enumerate(self["ids"].tolist())}
+    @cached_property
+    def _index(self) -> IdIndex:
+        return IdIndex(self["ids"])
+
+    @cached_property
+    def _info(self) -> dict[str, Array]:
+        return {
+            name.removeprefix(_OWN): column
+            for name, column in self.columns.items()
+            if name.startswith(_OWN) or name in ("origin", "depth")
+        }
+
+    def _changed(self) -> None:
+        for name in ("_index", "_info"):
+            vars(self).pop(name, None)
 
     def __len__(self) -> int:
         return len(self["ids"])
@@ -50,16 +66,12 @@ class LevelStore:
         return self.columns[name]
 
     def levels(self, rows: Array) -> Levels:
-        info = {
-            name.removeprefix(_OWN): column[rows]
-            for name, column in self.columns.items()
-            if name.startswith(_OWN) or name in ("origin", "depth")
-        }
+        info = {name: column[rows] for name, column in self._info.items()}
         return Levels(self["data"][rows], self["ids"][rows], info)
 
     def find(self, ids: Array) -> Array:
         """The row of each id, or -1."""
-        return np.array([self._rows.get(level, -1) for level in ids.tolist()], np.int64)
+        return self._index.find(ids)
 
     def record(self, episodes: Episodes, priorities: list[Priority], smoothing: float) -> None:
         """Give each stored level the mean score of its episodes here.
@@ -79,6 +91,9 @@ class LevelStore:
         self["played"][rows] = fade * self["played"][rows] + counts[known]
         self["solved"][rows] = fade * self["solved"][rows] + wins
         self["ever_solved"][rows] |= wins > 0
+        for name, power in (("return_sum", 1), ("square_sum", 2)):
+            sums = np.bincount(level, episodes.returns**power)[known]
+            self[name][rows] = fade * self[name][rows] + sums
         stored = known[level]
         np.maximum.at(self["best_return"], found[level][stored], episodes.returns[stored])
         mean = (np.bincount(level, episodes.returns) / counts)[known, None]
@@ -86,11 +101,14 @@ class LevelStore:
         self["return_means"][rows] = mean + seen[:, None] * fades * (before - mean)
 
         row = np.where(known, found, rows[0])[level]
+        played = self["played"][row]
+        variance = self["square_sum"][row] / played - (self["return_sum"][row] / played) ** 2
         history = History(
             self["ever_solved"][row],
             self["best_return"][row],
-            self["solved"][row] / self["played"][row],
+            self["solved"][row] / played,
             self["return_means"][row, 0] - self["return_means"][row, 1],
+            np.where(variance * played > 1e-12 * self["square_sum"][row], variance, 0),
         )
         for column, priority in enumerate(priorities):
             if priority.scorer is not None:
@@ -103,22 +121,18 @@ class LevelStore:
                 )
 
     def append(self, other: "LevelStore", chosen: Array) -> None:
-        self._rows.update(
-            zip(
-                other["ids"][chosen].tolist(),
-                range(len(self), len(self) + len(chosen)),
-                strict=True,
-            )
-        )
         for name, column in self._aligned(other, chosen).items():
             self.columns[name] = np.concatenate([self[name], column])
+        self._changed()
 
     def replace(self, rows: Array, other: "LevelStore", chosen: Array) -> None:
-        for level in self["ids"][rows].tolist():
-            del self._rows[level]
-        self._rows.update(zip(other["ids"][chosen].tolist(), rows.tolist(), strict=True))
         for name, column in self._aligned(other, chosen).items():
             self[name][rows] = column
+        self._changed()
+
+    def reorder(self, rows: Array) -> None:
+        self.columns = {name: column[rows] for name, column in self.columns.items()}
+        self._changed()
 
     def _aligned(self, other: "LevelStore", chosen: Array) -> dict[str, Array]:
         """Some of `other`'s rows, with both stores' levels padded to one shape."""
@@ -153,5 +167,7 @@ class LevelStore:
                 rest = blanks(column, len(columns["ids"]) - len(column))
                 columns.setdefault(name, np.concatenate([column, rest]))
             columns["return_means"][:] = 0
+        for name in ("return_sum", "square_sum"):  # which earlier formats lack
+            columns.setdefault(name, columns["solved"].copy())
         self.columns = columns
-        self._index()
+        self._changed()

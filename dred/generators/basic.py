@@ -3,8 +3,8 @@
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Editable, Gridded, require
-from dred.grids.schema import random_symmetry
+from dred.core.protocols import Domain, Editable, Gridded, LevelGenerator, require
+from dred.core.spaces import Drawable, Modelled
 from dred.support.types import Count
 
 _OF_PARENT = ("split", "line", "index", "uid", "layout_id")
@@ -12,7 +12,7 @@ _OF_PARENT = ("split", "line", "index", "uid", "layout_id")
 
 class RandomLevels:
     def __init__(self, domain: Domain):
-        self.domain = domain
+        self.domain = require(domain, Drawable, "drawing random levels")
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         return self.domain.random_levels(n, rng).with_info(origin="random", depth=0)
@@ -34,12 +34,12 @@ class Editor:
     A child keeps its parent's columns, except those that describe the parent's content or file.
     """
 
-    def __init__(self, domain: Domain, train_levels: Levels, edits: Count):
+    def __init__(self, domain: Domain, train_levels: Levels, edits: Count = 5):
+        self.domain = require(domain, Editable, "editing levels")
         self.outdated = {
             *domain.metrics(domain.random_levels(1, np.random.default_rng(0))),
             *_OF_PARENT,
         }
-        self.domain = require(domain, Editable, "editing levels")
         self.train_levels, self.edits = train_levels, edits
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
@@ -60,9 +60,16 @@ class Symmetries:
         self.train_levels = train_levels
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
+        from dred.grids.schema import random_symmetry  # which loads Numba
+
         chosen = self.schema.unpadded(
             self.train_levels.data[rng.integers(0, len(self.train_levels), n)]
         )
         return Levels.of(
             self.schema.framed(random_symmetry(chosen, rng)), origin="symmetry", depth=0
         )
+
+
+def like_data(domain: Domain, train_levels: Levels, steered: bool = False) -> LevelGenerator:
+    """The level space's own model, fitted to the training levels. No such model is `steered`."""
+    return require(domain, Modelled, "generating levels").fit_generator(train_levels)

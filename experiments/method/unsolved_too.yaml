@@ -5,6 +5,6 @@ defaults:
   - _self_
 
 buffer:
-  admit_above: null
+  admit: all
   priorities:
     secondary: {score: value_l1}

@@ -7,7 +7,7 @@ defaults:
 buffer:
   staleness_support: dataset
   admit_by: secondary
-  admit_above: 0.0
+  admit: solved
   priorities:
     primary:
       weight: [1.0, 0.0]

@@ -26,10 +26,21 @@ def run_cycle(teacher: Teacher, play: Play, progress: float) -> Stats:
 
 
 class Cycling:
-    """Gives an asking teacher the method that a self-driving one has."""
+    """The base of dred's teachers. It gives them the `step` that a self-driving one has."""
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether it makes use of the scores that a trainer works out itself."""
+        return False
 
     def step(self, play: Play, progress: float) -> Stats:
         return run_cycle(cast(Teacher, self), play, progress)
+
+
+class SelfPaced(Cycling):
+    """A teacher that decides for itself when to think again, and so is best told often."""
+
+    needs: frozenset[str] = frozenset()
 
 
 def as_teacher(teacher: Any) -> Teacher:

@@ -1,5 +1,6 @@
 """The level-replay teacher behind PLR, ACCEL and DRED."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -74,6 +75,22 @@ class ReplayTeacher(Cycling):
     @property
     def needs(self) -> frozenset[str]:
         return self.buffer.needs | ({"advantage"} if isinstance(self.parents, int) else set())
+
+    @property
+    def reads_scores(self) -> bool:
+        return any(priority.scorer for priority in self.buffer.priorities)
+
+    def do_without_critic(self) -> None:
+        """Put `learnability` in place of each score that needs a critic's values."""
+        self.buffer.priorities = [
+            replace(old, score="learnability") if old.scorer and old.scorer.needs else old
+            for old in self.buffer.priorities
+        ]
+        self.parents = "batch" if isinstance(self.parents, int) else self.parents
+
+    def add(self, levels: Levels) -> None:
+        self.buffer.add(levels)
+        self.draws = None
 
     def ask(self, progress: float) -> Lesson:
         if self.phase != "offer":
@@ -158,11 +175,13 @@ class ReplayTeacher(Cycling):
         if not self.replays and self.barren < _PATIENCE:
             self.barren = 0 if share > 0.05 else self.barren + 1
         elif not len(buffer.store):
-            raise DredError("no new level enters the buffer: lower teacher.buffer.admit_above")
+            raise DredError(
+                "no new level enters the buffer: see teacher.buffer.admit and admit_above"
+            )
         if not buffer.fill and self.replays == _FRUITLESS * self.propose_every:
             warn(
                 "no generated level has entered the buffer yet: this method may admit only those "
-                "that the student solves (for domain=gym, see domain.solved_at)"
+                "that the student solves (see solved_at)"
             )
         return {"admission_rate": share, "solvable_share": float(metrics["solvable"].mean())}
 

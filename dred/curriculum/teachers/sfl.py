@@ -34,6 +34,10 @@ class LearnabilityTeacher(RandomTeacher):
         self.on_trial: Levels | None = None
         self.updates, self.refreshed = 0, False
 
+    @property
+    def reads_scores(self) -> bool:
+        return True
+
     def ask(self, progress: float) -> Lesson:
         if self.refreshed or self.updates % self.refresh_every:
             return Lesson()
@@ -51,8 +55,14 @@ class LearnabilityTeacher(RandomTeacher):
         if levels is None:
             self.updates += 1
             return {}
-        solved = episodes.on_each(levels, episodes.solved, missing=0.0)
-        learnability = solved * (1 - solved)
+        outcomes = episodes.solved if episodes.judged else episodes.returns
+        mean = episodes.on_each(levels, outcomes, missing=0.0)
+        learnability = mean * (1 - mean)
+        if not episodes.judged:
+            learnability = episodes.on_each(levels, outcomes**2, missing=0.0) - mean**2
+        if episodes.scores is not None:
+            given = episodes.on_each(levels, episodes.scores, missing=np.nan)
+            learnability = np.where(np.isnan(given), learnability, given)
         best = np.argsort(-learnability, kind="stable")[: self.keep]
         self.kept = levels[best]
         return {"learnability": float(learnability[best].mean())}

@@ -1,0 +1,304 @@
+"""A curriculum for anyone's trainer."""
+
+import dataclasses
+from typing import Annotated, Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from annotated_types import Ge, Gt, Lt
+
+from dred.core.context import Context
+from dred.core.levels import Levels
+from dred.core.protocols import Teacher
+from dred.core.spaces import Identified, LevelSpace, World, space_of
+from dred.curriculum.data import Data
+from dred.curriculum.lessons import BaseCurriculum
+from dred.curriculum.methods import BY_NAME, Method
+from dred.curriculum.scores import Score
+from dred.curriculum.teachers.cycles import SelfPaced
+from dred.curriculum.teachers.replay import ReplayTeacher
+from dred.spaces.features import Chosen, Features
+from dred.support.components import checked, differences, flatten, suggestion
+from dred.support.errors import DredError, first_line
+from dred.support.files import check_version
+from dred.support.messages import say, warn
+from dred.support.types import Array, Config, Count, Fraction, Seed, State
+
+FORMAT_VERSION = 2
+_Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
+
+
+@runtime_checkable
+class Growing(Protocol):
+    """A teacher whose data can grow."""
+
+    def add(self, levels: Levels) -> None: ...
+
+
+@runtime_checkable
+class _Judging(Protocol):
+    """A domain with a return that solves a level: its field `solved_at`, or else its own."""
+
+    solved_at: float | None
+
+    @property
+    def threshold(self) -> float | None: ...
+
+
+class _Parts(NamedTuple):
+    """What a teacher's constructor may ask for."""
+
+    domain: Any
+    train_levels: Levels
+    level_features: Features
+    threads: int = 1
+    device: str = "cpu"
+
+    @property
+    def vae(self) -> Any:
+        raise DredError("a VAE is set up by a config: give the curriculum `overrides`")
+
+
+class Curriculum(BaseCurriculum):
+    """Says which level each episode should be on, and learns from what happened there.
+
+    Args:
+        domain: a level space such as `Parameters`, a domain such as `GymDomain`, or None for a
+            plain list of tasks.
+        method: a name, an object of `dred.methods`, a teacher, or a function that makes a teacher
+            from a `Context`. By default `frontier`, or with a domain `vae_dred`.
+        levels: any sequence of tasks, a table or a file. With a space or a domain: a table, a
+            path, `Levels` or reset seeds. Rows whose `split` is `test` are left out.
+        steps: the training budget, which schedules compare the reported lengths with.
+        score: in place of the method's own.
+        features: names of columns, an array with a row for each task, or a function of an item.
+        solved_at: the least return that solves a level.
+        round_size: the reported episodes between two changes of priorities.
+        gamma, gae_lambda: make advantages from reported rewards and values.
+    """
+
+    def __init__(
+        self,
+        domain: Any = None,
+        method: Any = None,
+        levels: Any = None,
+        steps: int | None = None,
+        score: str | Score | None = None,
+        seed: int = 0,
+        *,
+        features: Chosen = None,
+        solved_at: float | None = None,
+        round_size: int | None = None,
+        gamma: float = 0.99,
+        gae_lambda: float = 0.95,
+    ):
+        if not (domain is None or isinstance(domain, LevelSpace | World)):
+            raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
+        if domain is None and levels is None:
+            raise DredError("a curriculum needs levels=, a level space or a domain")
+        steps = checked(_plain(steps), Annotated[int, Ge(1)] | None, "steps")
+        solved_at = checked(_plain(solved_at), _Finite | None, "solved_at")
+        seed = checked(_plain(seed), Seed, "seed")
+        if solved_at is not None and isinstance(domain, _Judging):
+            domain = dataclasses.replace(domain, solved_at=solved_at)  # type: ignore[type-var]
+        has_world = self.positive_solves = isinstance(domain, World)
+        method = as_method(default_method(domain) if method is None else method)
+
+        self._data = data = Data(domain, levels)
+        self.domain: Any = data.domain if has_world else None
+        self.space = space_of(data.domain)
+        self._items = self.space if isinstance(self.space, LevelSpace) else None
+        self.features = Features(data.domain, features)
+        if features is not None:
+            self.features.check(data.levels)
+        self.features.study(data.levels)
+        parts = _Parts(data.domain, data.levels, self.features)
+        context = Context(parts, np.random.default_rng([seed, *b"teacher"]))
+        self._score_chosen, self._has_critic = score is not None, True
+        teacher = self._teacher(method, score, context, has_budget=steps is not None)
+        # Ranking all levels takes time, which a longer round spreads over more episodes.
+        usual = max(16, len(data.levels) // 32 * (not isinstance(teacher, SelfPaced)))
+        super().__init__(
+            teacher,
+            steps,
+            checked(_plain(round_size), Count | None, "round_size") or usual,
+            self.domain.threshold if isinstance(self.domain, _Judging) else solved_at,
+            checked(gamma, Fraction, "gamma"),
+            checked(gae_lambda, Fraction, "gae_lambda"),
+        )
+        if not (has_world or self._score_chosen) and isinstance(method, Method):
+            self._lose_critic()
+
+    def _teacher(self, method: Any, score: Any, context: Context, has_budget: bool) -> Teacher:
+        if isinstance(method, Method):
+            self.method, config = method.name, method.config()
+            self._score_chosen |= method.has_chosen_score
+            _adapt(config, self.method, score, len(self._data.levels) > 0, has_budget)
+            teacher = method.build(config, context, self._data.dataset)
+        else:
+            teacher = method if _is_teacher(method) else method(context)
+            self.method = type(teacher).__name__
+            if not _is_teacher(teacher):
+                raise DredError(f"the method made a {self.method}, which is no teacher")
+            if score is not None:
+                raise DredError("score= is for a method's name: a teacher comes with its own")
+        return teacher
+
+    def do_without_critic(self) -> None:
+        """For a trainer with no values to report: `learnability` replaces the method's score."""
+        if not self.needs:
+            return
+        if self._score_chosen or not isinstance(self.teacher, ReplayTeacher):
+            raise DredError(
+                f"this score needs each step's {' and '.join(sorted(self.needs))}, which the "
+                'trainer does not give: choose score="learnability", or the method frontier'
+            )
+        self._lose_critic()
+        say(f"The trainer gives no critic's values, so {self.method} scores by learnability")
+
+    def _lose_critic(self) -> None:
+        if isinstance(self.teacher, ReplayTeacher) and self.needs:
+            self.teacher.do_without_critic()
+            self._has_critic = False
+
+    def sample(self, n: int = 1, distinct: bool = False) -> Levels:
+        """Levels for the next `n` episodes. If `distinct`, none comes twice.
+
+        Their `items` are in the user's own terms, and `index` has their positions in `levels`.
+        """
+        return self._bound(super().sample(n, distinct))
+
+    def distribution(self) -> tuple[Levels, Array]:
+        levels, chances = super().distribution()
+        return self._bound(levels), chances
+
+    def _bound(self, levels: Levels) -> Levels:
+        return levels.bound(self._items, self._data.find(levels))
+
+    def add(self, levels: Any, features: Any = None) -> None:
+        """More levels, after the others. What was learned stays.
+
+        Give their `features` if the curriculum's are an array.
+        """
+        if not isinstance(self.teacher, Growing) or not len(self._data.levels):
+            raise DredError(f"{self.method} was not given levels to train on, so none can be added")
+        if isinstance(self.teacher, ReplayTeacher) and not self.teacher.buffer.use_dataset:
+            raise DredError(f"{self.method} makes its own levels, so none can be added")
+        with self._data.undone_on_error():
+            before, added = self._data.count, self._data.add(levels)
+            self.features.extend(features, self._data.count - before)
+        self.features.study(self._data.levels)
+        if len(added):
+            self.teacher.add(added)
+
+    def _identity(self) -> State:
+        domain = self._data.domain
+        known = domain.identity() if isinstance(domain, Identified) else {"domain": domain.name}
+        return {"method": self.method, **known}
+
+    def state_dict(self) -> State:
+        """A copy of all its state, as JSON's kinds of values. It holds no task."""
+        return super().state_dict() | {
+            "curriculum_format": FORMAT_VERSION,
+            "identity": self._identity(),
+            "levels": [self._data.count, self._data.fingerprint(self._data.count)],
+            "has_critic": self._has_critic,
+            "round_size": self.round_size,
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        """Go on from a state of the same method, space and levels, or of the first of the levels."""
+        if not isinstance(state, dict) or "identity" not in state:
+            raise DredError("that is not the state of a curriculum")
+        check_version("that state", state.get("curriculum_format", 1), FORMAT_VERSION)  # type: ignore[arg-type]
+        data, before = self._data, None
+        try:
+            count = self._levels_of(state)
+            before = super().state_dict() if self.turn else None
+            super().load_state_dict(state)
+        except (KeyError, TypeError, ValueError, IndexError) as error:
+            if before is not None:
+                super().load_state_dict(before)
+            raise DredError(f"that state is damaged: {first_line(error)}") from error
+        if len(added := data.levels[data.positions >= count]):
+            assert isinstance(self.teacher, Growing)
+            self.teacher.add(added)
+        self.round_size = state.get("round_size", self.round_size)
+        if not state.get("has_critic", True):
+            self._lose_critic()
+
+    def _levels_of(self, state: State) -> int:
+        """How many of the levels `state` knows, if it is this curriculum's at all."""
+        data = self._data
+        if "curriculum_format" not in state:
+            if list(state["identity"]) not in ([self.method, digest] for digest in data.digests()):
+                raise DredError(
+                    "that is the state of a curriculum with another method or other levels"
+                )
+            return data.count
+        if changed := differences(state["identity"], self._identity()):
+            raise DredError(f"that is the state of a curriculum that differs in {changed}")
+        count, fingerprint = state["levels"]
+        can_grow = isinstance(self.teacher, Growing) and count
+        if count > data.count or (count < data.count and not can_grow):
+            raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
+        if data.fingerprint(count) != fingerprint:
+            raise DredError(
+                "that is the state of a curriculum with other levels, or with these in another order"
+            )
+        return count
+
+    def __repr__(self) -> str:
+        name = self._data.domain.name
+        return f"<Curriculum: {self.method} on {name}, {self.steps:,} steps reported>"
+
+
+def default_method(domain: Any) -> str:
+    return "vae_dred" if isinstance(domain, World | str) else "frontier"
+
+
+def as_method(method: Any) -> Any:
+    if isinstance(method, str):
+        if method in ("paired", "minimax"):
+            raise DredError(f"{method} trains a second learner: use it with `dred.train`")
+        if method not in BY_NAME:
+            raise DredError(f"unknown method {method}{suggestion(method, BY_NAME)}")
+        method = BY_NAME[method]
+    if isinstance(method, type) and issubclass(method, Method):
+        return method()
+    if not (isinstance(method, Method) or _is_teacher(method) or callable(method)):
+        raise DredError(f"a {type(method).__name__} is no method or teacher: give tasks as levels=")
+    return method
+
+
+def _is_teacher(teacher: Any) -> bool:
+    """One that asks and is told, or one that drives itself."""
+    return not isinstance(teacher, type) and (hasattr(teacher, "draw") or hasattr(teacher, "step"))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _adapt(teacher: Config, method: str, score: Any, has_levels: bool, has_budget: bool) -> None:
+    """Check a teacher's config against what was given, and put `score` in it."""
+    buffer = teacher.get("buffer") or {}
+    if buffer.get("use_dataset") and not has_levels:
+        raise DredError(f"{method} needs levels: give them, or choose frontier, dr, sfl or accel")
+    if (
+        has_levels
+        and method in BY_NAME
+        and not buffer.get("use_dataset", BY_NAME[method].uses_data)
+    ):
+        warn(
+            f"{method} makes its own levels: those given are not played, and at most set the bounds"
+        )
+    scored = [p for p in buffer.get("priorities", {}).values() if p and p.get("score")]
+    for priority in scored if score else ():
+        priority["score"] = score
+    if score and not scored:
+        warn(f"{method} has no score to replace")
+    if buffer:
+        buffer.setdefault("unseen_first", True)
+    weights = (value for key, value in flatten(buffer).items() if key.endswith(".weight"))
+    if not has_budget and any(isinstance(weight, list) for weight in weights):
+        raise DredError(f"{method} has a schedule: give the training budget as steps=")

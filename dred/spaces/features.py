@@ -1,0 +1,209 @@
+"""What is known of a level before it is played, as named columns."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.core.protocols import Bounded
+from dred.core.spaces import LevelSpace, space_of
+from dred.spaces.tasks import Tasks
+from dred.spaces.text import text_features
+from dred.support.components import suggestion
+from dred.support.errors import DredError
+from dred.support.types import Array
+
+Chosen = Sequence[str] | Array | Callable[[Any], Any] | None
+MOST_COLUMNS = 4096
+_STUDIED, _MOST_CATEGORIES, _DEEPEST = 1024, 64, 3
+_NAMES_A_ROW = re.compile(r"(.*[._ ])?(id|idx|index|uid|uuid|split)|unnamed: \d+", re.IGNORECASE)
+
+
+class Features:
+    """Called with levels, gives named [n] columns: numbers, switches, or categories as text.
+
+    Args:
+        chosen: names of columns, an array with a row for each task, or a function of an item. By
+            default a table's numbers, switches and categories, and cheap features of any text.
+    """
+
+    def __init__(self, domain: Any, chosen: Chosen = None):
+        self.space = space_of(domain)
+        self._names: list[str] | None = None
+        self._function: Callable[[Any], Any] | None = None
+        self._rows: dict[str, Any] | None = None
+        self._is_prose: dict[str, bool] = {}
+        if callable(chosen):
+            self._function = chosen
+        elif isinstance(chosen, str) or (isinstance(chosen, Sequence) and _all(chosen, str)):
+            self._names = [chosen] if isinstance(chosen, str) else list(chosen)
+        elif chosen is not None:
+            if not isinstance(self.space, Tasks):
+                raise DredError(
+                    "new levels would have no row of features: give names or a function"
+                )
+            self._rows = _table(chosen, len(self.space))
+
+    def extend(self, rows: Any, count: int) -> None:
+        """Take the features of `count` more tasks, if features are an array."""
+        if (rows is None) != (self._rows is None):
+            raise DredError("add takes features= if, and only if, the curriculum's are an array")
+        if self._rows is not None:
+            more = _table(rows, count)
+            if list(more) != list(self._rows):
+                raise DredError(f"features has {len(more)} columns, and had {len(self._rows)}")
+            self._rows = {name: np.append(old, more[name]) for name, old in self._rows.items()}
+
+    def study(self, levels: Levels) -> None:
+        """Decide from some of the data which columns hold categories, and which free text."""
+        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+        self._is_prose = {
+            name: len(set(column)) > min(_MOST_CATEGORIES, len(column) / 2)
+            for name, column in self._columns(sample)
+            if column.dtype == object and (isinstance(self.space, Tasks) or self._function)
+        }
+
+    def __call__(self, levels: Levels) -> dict[str, Array]:
+        found: dict[str, Array] = {}
+        for name, column in self._columns(levels):
+            if column.dtype == object and self._is_prose.get(name):
+                parts = text_features(column.tolist())
+                found |= {_joined(name, key): part for key, part in parts.items()}
+            else:
+                found[name or "value"] = column
+        if len(found) > MOST_COLUMNS:
+            raise DredError(f"the levels have over {MOST_COLUMNS:,} features: choose by features=")
+        return found
+
+    def _columns(self, levels: Levels) -> list[tuple[str, Array]]:
+        if not len(levels):
+            return []
+        if self._rows is not None:
+            return list(_flat("", {k: c[levels.data[:, 0]] for k, c in self._rows.items()}))
+        space = self.space if isinstance(self.space, LevelSpace) else None
+        if self._function is not None:
+            return list(_flat("", {"": list(map(self._function, levels.bound(space).items))}))
+        own = space.features(levels) if space else self._of_world(levels)
+        if self._names is None:
+            return [pair for pair in _flat("", own) if not _NAMES_A_ROW.fullmatch(pair[0])]
+        own = levels.info | own
+        if "" not in own:  # leave the other columns unread
+            own = {k: c for k, c in own.items() if any(_is_within(n, k) for n in self._names)}
+        return [p for p in _flat("", own) if any(_is_within(p[0], n) for n in self._names)]
+
+    def check(self, levels: Levels) -> None:
+        """Refuse names that the data lack."""
+        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+        found = [name for name, _ in self._columns(sample)]
+        for name in self._names or ():
+            if len(levels) and not any(_is_within(other, name) for other in found):
+                names = [*levels.info, *(key for key, _ in Features(self.space)._columns(sample))]
+                hint = suggestion(name, names) if any(names) else ": the items have no columns"
+                raise DredError(f"the levels have no feature {name}{hint}")
+
+    def _of_world(self, levels: Levels) -> dict[str, Array]:
+        vectors = {"data": levels.data} if isinstance(self.space, Bounded) else {}
+        return self.space.metrics(levels) | vectors
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With a lambda too."""
+        import cloudpickle
+
+        return vars(self) | {"_function": cloudpickle.dumps(self._function)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import cloudpickle
+
+        vars(self).update(state, _function=cloudpickle.loads(state["_function"]))
+
+
+def _table(rows: Any, count: int) -> dict[str, Any]:
+    if hasattr(rows, "columns"):
+        columns = {str(name): np.asarray(rows[name]) for name in rows.columns}
+    else:
+        try:
+            array = np.asarray(rows.cpu().detach() if hasattr(rows, "detach") else rows)
+            array = array if array.dtype.kind in "biuf" else array.astype(np.float32)
+        except (TypeError, ValueError):
+            raise DredError("features should be names, an array of numbers or a function") from None
+        array = array.reshape(len(array), -1) if array.ndim and array.size else np.zeros((0, 1))
+        columns = {f"feature {number}": column for number, column in enumerate(array.T)}
+    if (found := len(next(iter(columns.values()), ()))) != count:
+        raise DredError(f"features has {found:,} rows, and there are {count:,} tasks")
+    return columns
+
+
+def _all(values: Any, kind: Any) -> bool:
+    return all(issubclass(found, kind) for found in set(map(type, values)))
+
+
+def _joined(name: str, part: object) -> str:
+    return f"{name}.{part}" if name and part != "" else f"{name}{part}"
+
+
+def _is_within(name: str, column: str) -> bool:
+    return name == column or name.startswith(f"{column}.")
+
+
+def _flat(name: str, columns: Mapping[Any, Any], depth: int = 0) -> Iterator[tuple[str, Array]]:
+    for key, values in columns.items():
+        yield from _read(_joined(name, key), values, depth)
+
+
+def _read(name: str, values: Any, depth: int) -> Iterator[tuple[str, Array]]:
+    """One column of anything, as columns of numbers or of text. What is missing is NaN or empty."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        if values.ndim == 1:
+            yield name, values
+        else:
+            columns = values.reshape(len(values), -1).T
+            yield from ((_joined(name, place), column) for place, column in enumerate(columns))
+        return
+    values = values.tolist() if hasattr(values, "tolist") else list(values)
+    present = [v for v in values if v is not None and (not isinstance(v, float) or v == v)]
+    if not present or depth > _DEEPEST:
+        return
+    if _all(present, Number | np.bool_):
+        numbers = [np.nan if v is None else min(max(v.real, -1e300), 1e300) for v in values]
+        yield name, np.array(numbers, np.float64)
+    elif any(isinstance(value, str) for value in present):
+        yield name, np.array(["" if v is None else str(v) for v in values], object)
+    elif _all(present, Mapping):
+        rows = [value if isinstance(value, Mapping) else {} for value in values]
+        keys = dict.fromkeys(key for row in rows for key in row)
+        yield from _flat(name, {key: [row.get(key) for row in rows] for key in keys}, depth + 1)
+    elif all(isinstance(value, list | tuple) or np.ndim(value) for value in present):
+        rows = [v if isinstance(v, list | tuple) or np.ndim(v) else [] for v in values]
+        yield from _read_lists(name, rows, depth + 1)
+    else:
+        yield from _read(name, [_fields(value) for value in values], depth + 1)
+
+
+def _read_lists(name: str, rows: list[Any], depth: int) -> Iterator[tuple[str, Array]]:
+    if any(len(row) and isinstance(row[0], Mapping) and "content" in row[0] for row in rows):
+        said = [" ".join(str(turn.get("content")) for turn in row) for row in rows]
+        yield name, np.array(said, object)
+        return
+    sizes = np.array(list(map(len, rows)))
+    yield _joined(name, "size"), sizes
+    try:
+        array = np.asarray(rows)
+    except (ValueError, TypeError):  # they are ragged
+        array = np.array([None])
+    if array.dtype.kind in "biuf":
+        yield from _read(name, array, depth) if array[0].size <= MOST_COLUMNS // 2 else ()
+    else:
+        places = range(min(sizes.max(), 32))
+        yield from _flat(
+            name, {i: [r[i] if i < len(r) else None for r in rows] for i in places}, depth
+        )
+
+
+def _fields(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    fields = getattr(value, "__dict__", {})
+    return {key: item for key, item in fields.items() if not key.startswith("_")} or None

@@ -1,0 +1,215 @@
+"""Levels that are a user's own items: a list, a table, or a file of rows."""
+
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.support.errors import DredError
+from dred.support.types import Array, State
+
+_HASHED_AT_ONCE = 4096
+
+
+class _Rows(Protocol):
+    def __len__(self) -> int: ...
+
+    def items(self, rows: list[int]) -> list[Any]: ...
+
+    def columns(self, rows: list[int]) -> Mapping[str, Any]:
+        """By name. The items of a plain sequence are one column with no name."""
+
+    def splits(self) -> Sequence[Any] | None:
+        """A table's column `split`."""
+
+
+class _Sequence:
+    def __init__(self, tasks: Any):
+        self.tasks = tasks
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def items(self, rows: list[int]) -> list[Any]:
+        return [self.tasks[row] for row in rows]
+
+    def columns(self, rows: list[int]) -> Mapping[str, Any]:
+        return {"": self.tasks[rows] if isinstance(self.tasks, np.ndarray) else self.items(rows)}
+
+    def splits(self) -> Sequence[Any] | None:
+        if not (isinstance(self.tasks, list | tuple) and isinstance(self.tasks[0], Mapping)):
+            return None
+        if "split" not in self.tasks[0]:
+            return None
+        return [task.get("split") if isinstance(task, Mapping) else None for task in self.tasks]
+
+
+class _Frame(_Sequence):
+    """A DataFrame. An index that has a name is a column like the others."""
+
+    def __init__(self, frame: Any):
+        named = [name for name in frame.index.names if name is not None and name not in frame]
+        self.tasks = frame.reset_index(named) if named else frame
+        if not self.tasks.columns.is_unique:
+            names = self.tasks.columns
+            raise DredError(f"the table has two columns called {names[names.duplicated()][0]}")
+        self.arrays = {name: column.array for name, column in self.tasks.items()}
+
+    def items(self, rows: list[int]) -> list[Any]:
+        columns = [array.take(rows).tolist() for array in self.arrays.values()]
+        return [dict(zip(self.arrays, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def columns(self, rows: list[int]) -> Mapping[str, Any]:
+        taken = np.array(rows, np.int64)
+        return {str(name): np.asarray(array.take(taken)) for name, array in self.arrays.items()}
+
+    def splits(self) -> Sequence[Any] | None:
+        return self.arrays["split"].tolist() if "split" in self.arrays else None
+
+
+class _Dataset(_Sequence):
+    """A Hugging Face `Dataset`, which reads many rows at once far faster than one by one."""
+
+    def items(self, rows: list[int]) -> list[Any]:
+        return self.tasks.__getitems__(rows)
+
+    def columns(self, rows: list[int]) -> Mapping[str, Any]:
+        return self.tasks[rows]
+
+    def splits(self) -> Sequence[Any] | None:
+        return self.tasks["split"][:] if "split" in self.tasks.column_names else None
+
+
+def _is_a(value: Any, module: str, name: str) -> bool:
+    """Without importing a library that the user has not."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _rows_of(tasks: Any) -> _Rows:
+    if isinstance(tasks, str | PathLike):
+        from dred.data.task_files import read_tasks
+
+        tasks = read_tasks(Path(tasks).expanduser())
+    if _is_a(tasks, "pandas", "DataFrame"):
+        return _Frame(tasks)
+    if _is_a(tasks, "datasets", "Dataset"):
+        return _Dataset(tasks)
+    if _is_a(tasks, "pandas", "Series"):
+        return _Sequence(tasks.array)
+    if isinstance(tasks, Levels):
+        raise DredError(
+            "these Levels need their domain: give it first, as in Curriculum(domain, ...)"
+        )
+    if isinstance(tasks, Mapping):
+        raise DredError(
+            "levels is a mapping: give one of its values, or pandas.DataFrame(levels) for a table"
+        )
+    if not (hasattr(tasks, "__len__") and hasattr(tasks, "__getitem__")):
+        raise DredError(
+            f"levels is a {type(tasks).__name__}, which has no positions: give a list, a table "
+            "or a file"
+        )
+    return _Sequence(tasks)
+
+
+class Tasks:
+    """A level is [1] int64, an item's position. The items stay where they are, uncopied.
+
+    Nothing is known of them but their order, so none can be drawn, edited or generated.
+    """
+
+    name = "a list of tasks"
+
+    def __init__(self) -> None:
+        self._parts: list[_Rows] = []
+        self._starts = np.zeros(1, np.int64)
+        self._fingerprints: dict[int, str] = {}
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def add(self, tasks: Any) -> Levels:
+        """The levels of these further tasks, with the `split` of a table that has that column."""
+        part, start = _rows_of(tasks), len(self)
+        levels = Levels.of(np.arange(start, start + len(part)))
+        if not len(part):
+            return levels
+        self._parts = [*self._parts, part]
+        self._starts = np.append(self._starts, start + len(part))
+        if (splits := part.splits()) is None:
+            return levels
+        held_out = {"test", "validation", "valid", "val", "dev", "eval"}
+        is_held = np.array([str(split).strip().lower() in held_out for split in splits])
+        return levels.with_info(split=np.where(is_held, "test", "train"))
+
+    def _split(self, levels: Levels) -> list[tuple[_Rows, list[int], Array]]:
+        """Each part, with the rows of it that are wanted and their places among `levels`."""
+        positions = levels.data.reshape(len(levels))
+        owners = self._starts.searchsorted(positions, "right") - 1
+        found = []
+        for owner in sorted(set(owners.tolist())):
+            places = np.flatnonzero(owners == owner)
+            rows = positions[places] - self._starts[owner]
+            found.append((self._parts[owner], rows.tolist(), places))
+        return found
+
+    def items(self, levels: Levels) -> list[Any]:
+        if len(self._parts) == 1 and len(levels):
+            return self._parts[0].items(levels.data[:, 0].tolist())
+        found: list[Any] = [None] * len(levels)
+        for part, rows, places in self._split(levels):
+            for place, item in zip(places.tolist(), part.items(rows), strict=True):
+                found[place] = item
+        return found
+
+    def features(self, levels: Levels) -> dict[str, Any]:
+        """A table's columns, or the items themselves under no name. `Features` reads them."""
+        if len(self._parts) == 1 and len(levels):
+            return dict(self._parts[0].columns(levels.data[:, 0].tolist()))
+        return {"": self.items(levels)}
+
+    def metrics(self, levels: Levels) -> dict[str, Array]:
+        return {"solvable": np.ones(len(levels), bool)}
+
+    def identity(self) -> State:
+        return {"space": "tasks"}
+
+    def fingerprint(self, count: int) -> str:
+        """A hash of the first `count` items, the same in every process and for any container."""
+        if count not in self._fingerprints:
+            digest = hashlib.sha256()
+            for start in range(0, count, _HASHED_AT_ONCE):
+                items = self.items(Levels.of(np.arange(start, min(start + _HASHED_AT_ONCE, count))))
+                digest.update(_text_of(items).encode())
+            self._fingerprints[count] = digest.hexdigest()
+        return self._fingerprints[count]
+
+
+def _text_of(items: list[Any]) -> str:
+    try:
+        return json.dumps(items, sort_keys=True, default=_described)
+    except (TypeError, ValueError, RecursionError):  # keys that JSON lacks, or a cycle
+        return ascii([_without_address(item) for item in items])
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(map(_without_address, value))
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "tobytes"):  # a picture
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):  # type: ignore[comparison-overlap]
+        return [type(value).__name__, vars(value)]
+    return _without_address(value)
+
+
+def _without_address(value: Any) -> str:
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
