@@ -6,6 +6,7 @@ A space has the methods of `LevelSpace`, and those of each ability that it reall
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -69,6 +70,9 @@ class Scaled(Protocol):
 
     def from_unit(self, points: Array) -> Levels:
         """The legal level nearest to each of `points` [n, axes]."""
+
+    def usual_level(self, values: Mapping[str, Any]) -> Levels:
+        """One level: the space's usual one, with these `values` by name."""
 
 
 @runtime_checkable

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from dred.core.context import Context
 from dred.core.protocols import LevelGenerator, Teacher
+from dred.core.spaces import Modelled, space_of
 from dred.curriculum.scores import Score
 from dred.support.components import TARGET
 from dred.support.types import Config
@@ -67,6 +68,85 @@ class Method:
         if values.get("generator") is not None:
             values["generator"] = _generator(values["generator"])
         return {TARGET: f"{_TEACHERS}.{self.teacher}", **values}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frontier(Method):
+    """Predicts each level's outcome, and trains where it is uncertain. It needs no critic.
+
+    Args:
+        new_levels: where the space can make levels, choose among those too.
+        generator: makes levels like the data, if the space has a model of them.
+        sharpness: a level's weight is the variance of its success, p(1 - p), to this power.
+        uniform_share: the least share of the draws that is uniform over the data.
+        in_play: that share grows until the draws are spread as if evenly over this many levels, or
+            over half of the data if that is fewer.
+        memory: how many of the latest results the model is fitted to.
+        candidates: how many new levels of each kind are made for each fit.
+        edits: how many an edited level has.
+        pull: how strongly new levels near the data are preferred, as more of the data is solved.
+    """
+
+    name = "frontier"
+    teacher = "frontier.FrontierTeacher"
+    uses_data = True
+
+    new_levels: bool = True
+    generator: Generator | None = "vae"
+    sharpness: float = 2.0
+    uniform_share: float = 0.1
+    in_play: int = 256
+    memory: int = 3000
+    candidates: int = 256
+    edits: int = 2
+    pull: float = 12.0
+
+    def build(self, config: Config, context: Context, dataset: Any) -> Teacher:
+        has_model = isinstance(space_of(context.domain), Modelled) and len(context.train_levels)
+        if self.generator == "vae" and not (has_model and self.new_levels):
+            config = config | {"generator": None}
+        return super().build(config, context, dataset)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ladder(Method):
+    """Uniform over the levels whose column `by` is within a limit, which starts at the `easiest`.
+
+    The data are cut into at most `rungs` equal parts. After each `episodes`, the limit rises by one
+    of those if their solved rate is `promote_at` or more, and falls if it is below `demote_at`.
+    """
+
+    name = "ladder"
+    teacher = "handmade.LadderTeacher"
+    uses_data = True
+
+    by: str = "difficulty"
+    easiest: Literal["lowest", "highest"] = "lowest"
+    rungs: int = 100
+    episodes: int = 128
+    promote_at: float = 0.6
+    demote_at: float = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class ADR(Method):
+    """Automatic domain randomisation (OpenAI, 2019): uniform within a box that grows from `start`.
+
+    A `boundary_share` of the levels lie on one side of the box. After `episodes` there, that side
+    moves out by `step` of the range if their solved rate is `promote_at` or more, and in if it is
+    below `demote_at`. `start` has values by name. The others are the environment's own, or else in
+    the middle of their bounds.
+    """
+
+    name = "adr"
+    teacher = "handmade.ADRTeacher"
+
+    start: dict[str, Any] | None = None
+    step: float = 0.05
+    episodes: int = 16
+    boundary_share: float = 0.5
+    promote_at: float = 0.6
+    demote_at: float = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -226,12 +226,6 @@ class Columns:
             notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
         if renamed := [name for name in others if name in _RESERVED]:
             notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")
-        trained = levels.ids[levels.column("split", "train") == "train"]
-        if repeats := len(trained) - len(np.unique(trained)):
-            notes.append(
-                f"{repeats:,} of {len(trained):,} rows repeat another's {', '.join(names):.60}: "
-                "equal rows are one level, which is replayed no more often for that"
-            )
         return levels, [f"{self.source}: {note}" for note in notes]
 
 

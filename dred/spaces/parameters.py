@@ -226,16 +226,21 @@ class Parameters(RowSpace):
         low, high = self._axes.reach
         return Levels.of(self.legal(self._axes.unwarp(low + np.clip(points, 0, 1) * (high - low))))
 
-    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        """Near the usual values."""
+    def usual_level(self, values: Mapping[str, Any]) -> Levels:
+        if unknown := [name for name in values if name not in self.kinds]:
+            raise DredError(f"{unknown[0]} is none of the parameters {', '.join(self.kinds)}")
         centre = self._axes.unwarp(self._axes.warp(self.bounds).mean(0))
         for i, (name, kind) in enumerate(self._kinds.items()):
-            usual = self.usual.get(name)
+            usual = values.get(name, self.usual.get(name))
             if isinstance(kind, Choice):
                 centre[i] = kind.values.index(usual) if usual in kind.values else 0
             elif usual is not None:
                 centre[i] = usual
-        return self.mutate(Levels.of(np.tile(self.legal(centre), (n, 1))), len(centre), rng)
+        return Levels.of(self.legal(centre)[None])
+
+    def simple_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """Near the usual values."""
+        return self.mutate(self.usual_level({}).repeat(n), len(self.kinds), rng)
 
     def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
         """Each edit nudges a number, by a step at least if it is a `range`, or swaps a category."""

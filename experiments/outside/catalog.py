@@ -1,6 +1,7 @@
 """The tasks and the methods by name. A task's package is imported only when it is played."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,7 @@ TASKS: dict[str, tuple[str, Callable[[Any], Task]]] = {
     "narrow": ("gate", lambda module: module.gate(narrow=True)),
     "mountain_car": ("mountain_car", lambda module: module.mountain_car()),
     "wide": ("gate", lambda module: module.gate(narrow=False)),
+    "wide_rows": ("gate", lambda module: replace(module.gate(narrow=False), bounds=None)),
     "small_puzzle": ("puzzles", lambda module: module.sliding(size=3, rollouts=120)),
     "point_maze": ("point_maze", lambda module: module.point_maze()),
 }
@@ -37,6 +39,8 @@ def applies(method: str, task: Task) -> bool:
 def make_curriculum(method: str, task: Task, seed: int) -> Any:
     teacher: Any = method
     features = task.features
+    if method == "adr":
+        teacher = dred.methods.ADR(start=task.easy)
     if method == "ladder":
         teacher, features = dred.methods.Ladder(by="difficulty"), [*features, "difficulty"]
     return dred.Curriculum(

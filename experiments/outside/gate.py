@@ -62,6 +62,7 @@ def gate(narrow: bool) -> Task:
         test=levels(rng),
         features=list(BOUNDS),
         bounds=BOUNDS,
+        easy={"centre": 0.0, "width": 8.0, "friction": 2.0},
         envs=64,
         rollouts=150 if narrow else 100,
         ppo={"n_steps": 64, "batch_size": 512, "n_epochs": 6, "learning_rate": 1e-3},

@@ -51,6 +51,7 @@ def mountain_car() -> Task:
         test,
         features=list(BOUNDS),
         bounds=BOUNDS,
+        easy={"force": 0.005, "gravity": 0.001},
         envs=64,
         rollouts=50,
         ppo={"n_steps": 64, "batch_size": 512, "n_epochs": 4, "learning_rate": 1e-3},

@@ -47,6 +47,7 @@ class Task:
         features: the columns that define a level.
         rollouts: how many rollouts of `envs` x `ppo["n_steps"]` steps a run has.
         bounds: each feature's range, if levels can be drawn.
+        easy: an easy level, which only ADR is told.
         ppo, policy: arguments of PPO and of its policy.
         episodes: how many are played on each held-out set at a point of the curve.
     """
@@ -61,6 +62,7 @@ class Task:
     ppo: Mapping[str, Any]
     policy: Mapping[str, Any] = field(default_factory=dict)
     bounds: Mapping[str, tuple[float, float]] | None = None
+    easy: dict[str, float] | None = None
     episodes: int = 200
 
     @property

@@ -1,0 +1,93 @@
+"""The success model: from a level's features to how the student of today does there."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.tree import ExtraTreeRegressor
+
+from dred.core.levels import Levels
+from dred.support.types import Array
+
+LevelFeatures = Callable[[Levels], dict[str, Array]]
+_STUDIED, _MOST_CATEGORIES, _MISSING = 1024, 32, -1e9
+_TREES, _LEAF, _MOST_TRIED = 12, 5, 24
+
+
+class Encoder:
+    """Gives [n, width] float32. The `examples` decide the columns: one for each usual category.
+
+    The last column counts the others in which a level lacks the most common value. That shows trees,
+    which are poor at sums, how far a board or a set of switches is from the usual one.
+    """
+
+    def __init__(self, features: LevelFeatures, examples: Levels):
+        self.features = features
+        rows = np.linspace(0, len(examples) - 1, min(len(examples), _STUDIED)).astype(int)
+        columns = features(examples[rows])
+        self.categories = {
+            name: _commonest(column, _MOST_CATEGORIES) if column.dtype == object else None
+            for name, column in columns.items()
+        }
+        plain = self._plain(columns, len(rows))
+        self.usual = np.array([_commonest(column, 1)[0] for column in plain.T], np.float32)
+
+    def _plain(self, columns: dict[str, Array], n: int) -> Array:
+        found = []
+        for name, categories in self.categories.items():
+            column = columns.get(name)
+            if categories is not None:
+                column = np.full(n, "", object) if column is None else column
+                found += [column == category for category in categories]
+            else:
+                found.append(
+                    np.full(n, np.nan) if column is None or column.dtype == object else column
+                )
+        numbers = np.array(found, np.float64).reshape(len(found), n).T.clip(-1e30, 1e30)
+        return np.where(np.isnan(numbers), _MISSING, numbers).astype(np.float32)
+
+    def __call__(self, levels: Levels) -> Array:
+        plain = self._plain(self.features(levels), len(levels))
+        unusual = (plain != self.usual).sum(1, dtype=np.float32)
+        return np.ascontiguousarray(np.column_stack([plain, unusual]))
+
+
+def _commonest(column: Array, count: int) -> Array:
+    values, counts = np.unique(column, return_counts=True)
+    return values[np.argsort(-counts, kind="stable")[:count]]
+
+
+class Prediction(NamedTuple):
+    """`values` is [levels, targets]. With a `trust` of 0 they are all the mean of the results."""
+
+    values: Array
+    trust: float
+
+
+def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generator) -> Prediction:
+    """Fit extremely randomised trees to `known` [n, width] and `targets` [n, k]; apply to `wanted`.
+
+    Each tree sees half of the results, and is checked on the other half. Trust is full where the
+    first target's correlation with those guesses is four standard errors, and none below two.
+    """
+    n, mean = len(known), targets.mean(0)
+    varying = np.flatnonzero(np.ptp(known, 0) > 0)
+    if n < 4 * _LEAF or not len(varying) or not np.ptp(targets[:, 0]):
+        return Prediction(np.tile(mean, (len(wanted), 1)), 0.0)
+    known, wanted = (np.ascontiguousarray(rows[:, varying]) for rows in (known, wanted))
+    seeds = np.random.RandomState(rng.integers(2**32))
+    values, guesses = np.zeros((len(wanted), len(mean))), np.zeros(n)
+    for _ in range(_TREES // 2):
+        halves = np.array_split(rng.permutation(n), 2)
+        for seen, unseen in (halves, halves[::-1]):
+            tree = ExtraTreeRegressor(
+                min_samples_leaf=_LEAF,
+                max_features=min(len(varying), _MOST_TRIED),
+                random_state=seeds,
+            ).fit(known[seen], targets[seen], check_input=False)
+            leaves = tree.tree_.value[:, :, 0]
+            guesses[unseen] += leaves[tree.apply(known[unseen], check_input=False), 0]
+            values += leaves.take(tree.apply(wanted, check_input=False), 0)
+    errors = np.corrcoef(guesses, targets[:, 0])[0, 1] * np.sqrt(n) if np.ptp(guesses) else 0.0
+    trust = float(np.clip(errors / 2 - 1, 0, 1))
+    return Prediction(mean + trust * (values / _TREES - mean), trust)
