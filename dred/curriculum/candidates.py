@@ -53,7 +53,7 @@ class Proposer:
         return made
 
     def distances(self, levels: Levels, features: Array, data: Levels, of_data: Array) -> Array:
-        """[levels], to the nearest of the data: in units of the bounds, or of the features' range."""
+        """[levels], to the nearest data: in units of the bounds or the features' range."""
         if not self.is_scaled:
             both = np.concatenate([features, of_data[:_COMPARED]])
             spans = np.ptp(both, 0)

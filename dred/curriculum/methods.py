@@ -263,7 +263,7 @@ class RobustPLR(PLR):
 
 @dataclass(frozen=True, kw_only=True)
 class ACCEL(RobustPLR):
-    """Robust PLR that starts from the simplest levels and edits them (Parker-Holder et al., 2022)."""
+    """Robust PLR that edits levels, from the simplest on (Parker-Holder et al., 2022)."""
 
     name = "accel"
     own_score = "max_mc"

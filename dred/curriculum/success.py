@@ -17,8 +17,8 @@ _TREES, _LEAF, _MOST_TRIED = 12, 5, 24
 class Encoder:
     """Gives [n, width] float32. The `examples` decide the columns: one for each usual category.
 
-    The last column counts the others in which a level lacks the most common value. That shows trees,
-    which are poor at sums, how far a board or a set of switches is from the usual one.
+    The last column counts the others in which a level lacks the most common value. That shows
+    trees, which are poor at sums, how far a board or a set of switches is from the usual one.
     """
 
     def __init__(self, features: LevelFeatures, examples: Levels):

@@ -244,6 +244,12 @@ class FrontierTeacher(SelfPaced):
         levels = Levels.concatenate([self.data, self.made[-1]], fill=True)
         return levels, np.concatenate([of_data, chances[first:-1]])
 
+    def predictions(self) -> tuple[Levels, Array]:
+        """The levels weighed at the last fit, each with its chance of success, or else NaN."""
+        levels = Levels.concatenate([self.data[self.window], self.made[-1]], fill=True)
+        is_known = "predicted_success" in self.stats
+        return levels, self.predicted if is_known else np.full(len(levels), np.nan)
+
     def state_dict(self) -> State:
         return {name: getattr(self, name) for name in (*_PLAIN, *_WEIGHED, "shuffle_seed")} | {
             "rng": self.rng.bit_generator.state,
