@@ -67,27 +67,28 @@ class Prediction(NamedTuple):
 def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generator) -> Prediction:
     """Fit extremely randomised trees to `known` [n, width] and `targets` [n, k]; apply to `wanted`.
 
-    Each tree sees half of the results, and is checked on the other half. Trust is full where the
-    first target's correlation with those guesses is four standard errors, and none below two.
+    Each tree sees half of the results, and is checked on the other half. Trust is full where some
+    target's correlation with those guesses is four standard errors, and none below two.
     """
     n, mean = len(known), targets.mean(0)
     varying = np.flatnonzero(np.ptp(known, 0) > 0)
-    if n < 4 * _LEAF or not len(varying) or not np.ptp(targets[:, 0]):
+    if n < 4 * _LEAF or not len(varying) or not np.ptp(targets, 0).any():
         return Prediction(np.tile(mean, (len(wanted), 1)), 0.0)
+    # Uncorrelated and of one scale, the targets count alike, though one is a square of the other.
+    targets, scales, axes = np.linalg.svd(targets - mean, full_matrices=False)
+    kept = scales > 1e-12 * scales[0]
+    targets, back = targets[:, kept] * np.sqrt(n), (scales[:, None] * axes)[kept] / np.sqrt(n)
     known, wanted = (np.ascontiguousarray(rows[:, varying]) for rows in (known, wanted))
+    settings = {"min_samples_leaf": _LEAF, "max_features": min(len(varying), _MOST_TRIED)}
     seeds = np.random.RandomState(rng.integers(2**32))
-    values, guesses = np.zeros((len(wanted), len(mean))), np.zeros(n)
+    values, guesses = np.zeros((len(wanted), len(back))), np.zeros(targets.shape)
     for _ in range(_TREES // 2):
         halves = np.array_split(rng.permutation(n), 2)
         for seen, unseen in (halves, halves[::-1]):
-            tree = ExtraTreeRegressor(
-                min_samples_leaf=_LEAF,
-                max_features=min(len(varying), _MOST_TRIED),
-                random_state=seeds,
-            ).fit(known[seen], targets[seen], check_input=False)
-            leaves = tree.tree_.value[:, :, 0]
-            guesses[unseen] += leaves[tree.apply(known[unseen], check_input=False), 0]
-            values += leaves.take(tree.apply(wanted, check_input=False), 0)
-    errors = np.corrcoef(guesses, targets[:, 0])[0, 1] * np.sqrt(n) if np.ptp(guesses) else 0.0
-    trust = float(np.clip(errors / 2 - 1, 0, 1))
-    return Prediction(mean + trust * (values / _TREES - mean), trust)
+            tree = ExtraTreeRegressor(random_state=seeds, **settings)
+            leaves = tree.fit(known[seen], targets[seen], check_input=False).tree_.value[..., 0]
+            guesses[unseen] += leaves[tree.tree_.apply(known[unseen])]
+            values += leaves.take(tree.tree_.apply(wanted), 0)
+    errors = (guesses * targets).sum(0) / (guesses.std(0) * np.sqrt(n) + 1e-12)
+    trust = float(np.clip(errors.max() / 2 - 1, 0, 1))
+    return Prediction(mean + trust * values @ back / _TREES, trust)

@@ -233,8 +233,9 @@ class FrontierTeacher(SelfPaced):
             chances = (1 - share) * weights + share * even
             if 1 / (chances @ chances) >= wanted:
                 break
-        floor = chances[:count].min() * bool(len(self.data))  # goes to levels beyond the window too
-        chances[:count] -= floor
+        # What nearly all of the window gets goes to the levels beyond it too.
+        floor = np.quantile(chances[:count], 0.1 * (count < len(self.data))) * bool(len(self.data))
+        chances[:count] = np.maximum(chances[:count] - floor, 0)
         return np.append(chances, floor * count)
 
     def distribution(self) -> tuple[Levels, Array]:

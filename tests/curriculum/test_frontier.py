@@ -1,0 +1,182 @@
+"""The frontier teacher, against students whose chance of success is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dred as api
+from dred import Curriculum, Episodes
+from dred.curriculum.outcomes import LevelHistory, summarise
+from dred.curriculum.success import predict
+from dred.curriculum.teachers import frontier
+
+LINE = api.Parameters({"height": (0, 1), "noise": (0, 1), "ground": api.Choice("ice", "mud")})
+
+
+def chance(difficulty, skill=0.2):
+    return 1 / (1 + np.exp((np.asarray(difficulty) - skill) / 0.02))
+
+
+def train(curriculum, outcome, episodes, batch=32, **told):
+    for _ in range(episodes // batch):
+        levels = curriculum.sample(batch)
+        curriculum.report(levels.ids, returns=outcome(levels), **told)
+    return curriculum.distribution()
+
+
+def test_groups_by_hand():
+    returns, firsts = np.array([1.0, 0, 1, 5, 0.1, 0.1, 0.1]), np.array([1, 0, 0, 1, 1, 0, 0], bool)
+    played = Episodes(
+        np.array([7, 7, 7, 8, 7, 7, 7]), returns, np.ones(7), returns >= 1, firsts=firsts
+    )
+    ids, outcomes = summarise(played)
+    assert ids.tolist() == [7, 8, 7]
+    expected = [
+        [2 / 3, 1 / 3, 2 / 3, 1 / 3, 2 / 3, 1],
+        [1, 0, 5, 0, 25, 0],
+        [0, 0, 0.1, 0, 0.01, 1],
+    ]
+    assert outcomes == pytest.approx(np.array(expected), abs=1e-12)
+
+
+def test_a_history_fades_with_visits_and_with_time():
+    history, win = LevelHistory(2), np.array([[1.0, 0, 1, 0, 1, 0]])
+    history.record(np.array([0]), win, now=0, half_life=10)
+    history.record(np.array([0]), 0 * win, now=10, half_life=10)
+    kept = history.FADE / 2
+    found = history.blend(np.arange(2), [0], np.full((2, 1), 0.2), 2, now=20, half_life=10)
+    assert found[:, 0] == pytest.approx([(0.4 + kept / 2) / (2 + (kept + 1) / 2), 0.2])
+
+
+def test_the_model_is_trusted_only_if_it_predicts(rng):
+    known, wanted = rng.random((1000, 3), np.float32), rng.random((200, 3), np.float32)
+    real = predict(known, (known[:, :1] < 0.3) * 1.0, wanted, rng)
+    assert real.trust == 1
+    assert np.mean((real.values[:, 0] > 0.5) == (wanted[:, 0] < 0.3)) > 0.95
+    trusts = [
+        predict(known, rng.integers(2, size=(1000, 1)) * 1.0, wanted, rng).trust for _ in range(8)
+    ]
+    assert np.mean(trusts) < 0.1
+
+
+@pytest.mark.parametrize("count", [1000, 1_000_000])
+def test_it_acts_within_a_few_hundred_episodes(count, rng):
+    difficulty = rng.random(count)
+    curriculum = Curriculum(levels=range(count), features=difficulty)
+    train(curriculum, lambda b: rng.random(len(b)) < chance(difficulty[b.index]), 384)
+    drawn = difficulty[curriculum.sample(2000).index]
+    assert np.mean(np.abs(drawn - 0.2) < 0.1) > 0.6  # of which a fifth are
+
+
+def test_it_follows_a_student_that_learns(rng):
+    difficulty = rng.random(5000)
+    curriculum = Curriculum(levels=difficulty)
+    for skill in np.linspace(0.1, 0.7, 13):
+        train(curriculum, lambda b, s=skill: rng.random(len(b)) < chance(b.items, s), 1024, 128)
+    assert np.median(curriculum.sample(1000).items) == pytest.approx(0.65, abs=0.1)
+
+
+def test_groups_of_text_prompts_are_less_often_flat(rng):
+    digits = rng.integers(1, 21, 4000)
+    prompts = [f"Add {rng.integers(1, 10)}{'0' * (d - 1)} to {i % 7}" for i, d in enumerate(digits)]
+    table = pd.DataFrame(
+        {"id": rng.permutation(4000), "prompt": prompts, "answer": rng.random(4000)}
+    )
+    curriculum, p = Curriculum(levels=table), chance(digits / 20)
+    _, chances = train(curriculum, lambda b: rng.random((len(b), 8)) < p[b.index, None], 320, 16)
+    mixed = 1 - p**8 - (1 - p) ** 8
+    assert chances @ mixed > 3 * mixed.mean()
+
+
+@pytest.mark.parametrize("group", [1, 4])
+def test_returns_with_no_threshold_count_by_their_spread(group, rng):
+    place = rng.random(2000)
+    deviation = np.where(np.abs(place - 0.5) < 0.1, 30, 1)
+    curriculum = Curriculum(levels=place)
+    _, chances = train(
+        curriculum, lambda b: rng.normal(-500, deviation[b.index], (group, len(b))).T, 1600
+    )
+    assert chances[deviation > 1].sum() > 0.6
+
+
+def test_without_features_it_goes_by_each_levels_history(rng):
+    p = rng.choice([0, 0.5, 1], 200, p=[0.45, 0.1, 0.45])
+    curriculum = Curriculum(levels=["the same"] * 200, method=api.methods.Frontier(in_play=1))
+    _, chances = train(curriculum, lambda b: rng.random(len(b)) < p[b.index], 3200)
+    assert curriculum.stats["model_trust"] == 0
+    assert chances[p == 0.5].sum() > 3 * np.mean(p == 0.5)
+
+
+@pytest.mark.parametrize("p", [0, 0.5, 1])
+def test_where_all_levels_are_alike_it_is_near_uniform(p, rng):
+    curriculum = Curriculum(levels=rng.random((20_000, 3)))
+    _, chances = train(curriculum, lambda b: rng.random(len(b)) < p, 1600)
+    assert 1 / (chances @ chances) > 0.9 * 20_000
+
+
+def test_enough_levels_stay_in_play(rng):
+    curriculum = Curriculum(levels=np.linspace(0, 1, 100))
+    _, chances = train(curriculum, lambda b: rng.random(len(b)) < chance(b.items, 0.97), 1600)
+    assert 1 / (chances @ chances) >= 50
+    assert chances[-6:].mean() > 2 * chances[:50].mean()
+
+
+def test_it_leaves_data_that_are_too_hard_and_returns_to_them(rng):
+    table = pd.DataFrame(
+        {"height": rng.uniform(0.8, 0.9, 60), "noise": rng.random(60), "ground": "ice"}
+    )
+    curriculum, shares = Curriculum(LINE, levels=table), {}
+    for skill in (0.15, 0.3, 0.45, 0.6, 0.75, 1, 1.0, 1.1):
+        train(curriculum, lambda b, s=skill: rng.random(len(b)) < chance(b.data[:, 0], s), 1536, 64)
+        drawn = curriculum.sample(1000)
+        shares[skill] = pd.Series(drawn.info["origin"]).value_counts(normalize=True)
+        assert (drawn.index >= 0).tolist() == (drawn.info["origin"] == "dataset").tolist()
+        if skill == 0.3:
+            assert np.median(drawn.data[:, 0]) == pytest.approx(skill, abs=0.1)
+    assert {"random", "edit", "bridge"} <= set(shares[0.3].index)
+    assert shares[0.3][["random", "edit", "bridge"]].sum() > 0.7
+    assert set(shares[1.1].index) == {"dataset", "vae"}
+
+
+def test_the_run_ends_on_the_data(rng):
+    table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "mud"})
+    curriculum = Curriculum(LINE, levels=table, steps=1000)
+    train(curriculum, lambda b: b.data[:, 0] < 0.2, 1600, lengths=np.ones(32))
+    assert curriculum.sample(500).data[:, 0].min() > 0.75
+
+
+def test_given_seeds_are_the_only_ones_played():
+    curriculum = Curriculum(api.GymDomain("CartPole-v1"), "frontier", [3, 4, 5])
+    levels, chances = train(curriculum, lambda b: np.zeros(len(b)), 320)
+    assert levels.data[chances > 0, 0].tolist() == [3, 4, 5]
+
+
+def test_the_window_reaches_every_level_and_resumes_exactly(monkeypatch, rng):
+    monkeypatch.setattr(frontier, "WINDOW", 300)
+    difficulty = rng.random(2000)
+    first, second = (Curriculum(levels=difficulty, seed=seed) for seed in (0, 1))
+    seen = set()
+    for _ in range(30):
+        train(first, lambda b: np.array(b.items) < 0.2, 96)
+        seen |= set(first.teacher.predictions()[0].data[:, 0])
+    assert len(seen) == 2000
+    second.load_state_dict(first.state_dict())
+    ends = [train(each, lambda b: np.array(b.items) < 0.3, 960)[1] for each in (first, second)]
+    assert np.array_equal(*ends)
+
+
+def test_a_ladder_climbs_and_falls():
+    table = pd.DataFrame({"moves": np.repeat([4, 3, 2, 1], 5)})
+    curriculum = Curriculum(levels=table, method=api.methods.Ladder(by="moves", episodes=32))
+    limits = []
+    for solved in (1, 1, 0.5, 1, 1, 0, 0):
+        train(curriculum, lambda b, s=solved: np.arange(32) < 32 * s, 32)
+        limits.append(max(item["moves"] for item in curriculum.sample(200).items))
+    assert limits == [2, 3, 3, 4, 4, 3, 2]
+
+
+def test_adr_widens_each_side_as_far_as_the_student_succeeds():
+    curriculum = Curriculum(LINE, api.methods.ADR(start={"height": 0.3}))
+    levels, _ = train(curriculum, lambda b: b.data[:, 0] < 0.62, 6400, 64)
+    assert levels.data.min(0) == pytest.approx([0, 0, 0], abs=0.01)
+    assert levels.data.max(0) == pytest.approx([0.62, 1, 1], abs=0.06)
