@@ -2,7 +2,8 @@
 
 Release 69d5064 made `stored/v1/kinds`, and eed5394 made `stored/v2`. For each line of its
 `commands.txt`, each has a finished run and one that was stopped part way, with their scores. Each
-also lists its release's names and keys.
+also lists its release's names and keys. eed5394 also made `stored/v2_tables`, of runs on tables
+with text, switches and repeated rows, which it read otherwise.
 """
 
 import inspect
@@ -83,6 +84,7 @@ def test_every_target_is_found(release, count):
 def test_exported_classes_keep_their_members():
     made = {
         "dred.Curriculum": Curriculum(GymDomain("CartPole-v1"), "plr", [1, 2]),
+        "dred.GymDomain": GymDomain("CartPole-v1", {"length": (0.2, 1.0)}),
         "dred.Run": Run(STORED["v2"] / "finished/cave"),
     }
     missing = []
@@ -148,7 +150,10 @@ def test_every_method_keeps_its_settings():
         for key, then in flatten(teacher).items():
             now = today.get(key, "missing")
             has_moved = key.endswith("_target_") and key in today and locate(now) is locate(then)
-            if now != then and not has_moved:
+            # "Once solved" was a score above 0, and is a rule of its own.
+            is_a_rule = (key, then, now) == ("buffer.admit_above", 0.0, None)
+            is_a_rule = is_a_rule and today.get("buffer.admit") == "solved"
+            if now != then and not has_moved and not is_a_rule:
                 changed.append(f"{line}: teacher.{key} was {then}, and is {now}")
     assert not changed, "\n".join(changed)
 
@@ -198,6 +203,23 @@ def test_the_same_command_draws_the_same_seeds(dred, release, name):
     unpack(release)
     dred(COMMANDS[release, name], *OWN_FOLDERS)
     assert_as_released("runs", name)
+
+
+def test_runs_on_tables_keep_the_columns_that_they_began_with(dred):
+    shutil.copytree(ROOT / "tests/stored/v2_tables", ".", dirs_exist_ok=True)
+    dred("eval base_path=unfinished trust=[windy]", OWN_FOLDERS[0])
+    now, then = map(pd.read_csv, ("results/model.csv", "unfinished_model.csv"))
+    pd.testing.assert_frame_equal(now[then.columns], then)
+    for name, *rest in map(str.split, Path("commands.txt").read_text().splitlines()):
+        line = " ".join(["train", *rest, f"xpid={name}", *OWN_FOLDERS])
+        assert "finished already" in dred(line, "log_dir=finished")
+        dred(line, "log_dir=unfinished")
+        assert "from update 3" in dred.err
+        assert "Training the VAE" not in dred.err
+        if name != "ones":  # whose switch was given fractions, which all counted as true
+            assert_as_released("unfinished", name)
+    pd.read_csv("repeats.csv").assign(tau=0.03).to_csv("repeats.csv", index=False)
+    assert "differs in domain.parameters.tau" in dred.fails(line, "log_dir=finished")
 
 
 def test_a_run_keeps_its_values_when_keys_and_defaults_change(dred):

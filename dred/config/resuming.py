@@ -29,7 +29,8 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     Only what the user has said, then or now, can contradict. Any other difference comes from a key
     or a default of dred's that has changed since, and there the run keeps what it has.
     """
-    new, stored = job.config, run.config()
+    stored = run.config()
+    new = job.config | {"domain": _as_stored(job.config["domain"], stored["domain"])}
     if stored.get("reward") is None and new.get("reward"):
         run.refuse("its reward")
     stored = new | stored | {key: new[key] for key in OPERATIONAL & new.keys()}
@@ -44,6 +45,7 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
         key
         for key in changed
         if any(f"{key}.".startswith(f"{other}.") for other in said)
+        or (key.startswith("domain.parameters.") and key not in values)
         or not _is_harmless(key, values.get(key), run)
     ]
     if refused == ["updates"]:
@@ -54,6 +56,19 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     if kept := [key for key in changed if key in values and not run.finished]:
         say(f"{run.path} keeps its stored {differences(stored, new, kept)}")
     return stored
+
+
+def _as_stored(domain: Config, stored: Config) -> Config:
+    """Older runs took only numbers from a table, with a switch as a number from 0 to 1."""
+    now, then = domain.get("parameters"), stored.get("parameters")
+    if not (isinstance(now, dict) and isinstance(then, dict) and then):
+        return domain
+    kept = {
+        name: then[name] if (kind, then.get(name)) == ("bool", [0, 1]) else kind
+        for name, kind in now.items()
+        if name in then or not (kind == "bool" or "choice" in (kind or ()))
+    }
+    return domain | {"parameters": kept}
 
 
 def _check_new_budget(run: RunFolder, stored: Config, new: Config) -> None:

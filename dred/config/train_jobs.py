@@ -58,14 +58,14 @@ def _lead(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> bool:
         else:
             config = resumed_config(run, job)
             if run.finished and config["updates"] == run.config()["updates"]:
-                _check_finished(Workspace(config, job.loader), run)
+                _check_finished(Workspace(config, job.loader, is_stored=True), run)
                 return True
             _train(job, config, run, callbacks)
     return False
 
 
 def _train(job: Job, config: Config, run: RunFolder, callbacks: Sequence[Callback]) -> None:
-    workspace = Workspace(config, job.loader)
+    workspace = Workspace(config, job.loader, is_stored=run.started)
     trainer = make_trainer(workspace, resuming=run.checkpoint().exists())
     run.start(config, provenance(workspace) | {"stated": job.stated})
     remember(workspace.catalog.root, workspace.dataset)

@@ -35,16 +35,24 @@ def thread_count(config: Config) -> int:
 
 
 class Workspace:
-    def __init__(self, config: Config, loader: Loader | None = None, domain: Domain | None = None):
-        self.config = config
+    def __init__(
+        self,
+        config: Config,
+        loader: Loader | None = None,
+        domain: Domain | None = None,
+        is_stored: bool = False,
+    ):
+        """A config that `is_stored` with a run has its parameters, and a table adds none."""
+        self.config, self._is_stored = config, is_stored
         self.threads = thread_count(config)
         world = domain or build(config["domain"], "domain")
         table = config.get("dataset", {}).get("path") or config.get("source")
         if isinstance(table, list):
             table = table[0]
         if isinstance(world, Tabular) and table and Path(str(table)).expanduser().exists():
-            world = world.adopt(Path(str(table)).expanduser(), extend=domain is None)
-            if domain is None:  # so that a run stores them
+            is_open = domain is None and not is_stored
+            world = world.adopt(Path(str(table)).expanduser(), extend=is_open)
+            if is_open:  # so that a run stores them
                 config["domain"] |= world.settings()
         self.catalog = Catalog(
             path_of(config, "datasets_root"),
@@ -129,6 +137,8 @@ class Workspace:
         """Named by a hash of recipe and levels, so that a VAE of other ones is never picked up."""
         name = check_name(str(self.vae_config["name"]), "vae.name")
         scale = [self.domain.settings()] if isinstance(self.domain, Tabular) else []
+        if self._is_stored and self.config["dataset"].get("path"):  # as the run spelled them
+            scale = [{k: self.config["domain"].get(k, v) for k, v in s.items()} for s in scale]
         digest = fingerprint([self._vae_recipe, self.dataset.digest, *scale])[:10]
         return (
             path_of(self.config, "pretrained_root")
