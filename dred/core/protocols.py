@@ -12,13 +12,13 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
-from dred.core.spaces import space_of
+from dred.core.spaces import Drawable, LevelSpace, Modelled, Scaled, World, space_of
 from dred.support.errors import DredError
 from dred.support.errors import Paused as Paused
 from dred.support.types import Array, State, Stats
 
 if TYPE_CHECKING:
-    from dred.grids.schema import GridSchema
+    from dred.grids.tiles import TileSet
 
 T = TypeVar("T")
 
@@ -150,10 +150,10 @@ class Tabular(Protocol):
 
 @runtime_checkable
 class Gridded(Protocol):
-    """A domain whose levels are grids of tiles with one start and one goal."""
+    """A domain whose levels are grids of tiles."""
 
     @property
-    def grid(self) -> GridSchema: ...
+    def grid(self) -> TileSet: ...
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -317,11 +317,30 @@ class Teacher(Stateful, Protocol):
         """The levels it now trains on, and their probabilities. Changes no state."""
 
 
+_MAKING = (Editable, Bounded, Scaled, Modelled, Gridded)
+
+
+def is_fixed(space: Any) -> bool:
+    """Whether it is a level space with no way to edit or generate levels, as seeds are."""
+    return isinstance(space, LevelSpace) and not isinstance(space, (World, *_MAKING))
+
+
+def why_fixed(space: LevelSpace) -> str:
+    others = ", robust_plr, sfl, uniform or dr" if isinstance(space, Drawable) else " or uniform"
+    return (
+        f"these levels are {space.name}, which cannot be edited or generated: "
+        f"choose frontier, plr{others}"
+    )
+
+
 def require(domain: Any, ability: Callable[..., T], user: str) -> T:
     """`domain`, or else its level space, checked to have the `ability` of `user`."""
-    for holder in (domain, space_of(domain)):
+    space = space_of(domain)
+    for holder in (domain, space):
         if isinstance(holder, ability):  # type: ignore[arg-type]
             return holder
+    if ability in (*_MAKING, Drawable) and is_fixed(space):
+        raise DredError(f"{user} is not possible: {why_fixed(space)}")
     raise DredError(
         f"{user} needs a domain that is {ability.__name__}, and {domain.name} is not: "
         "choose another method or domain"

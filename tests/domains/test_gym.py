@@ -200,6 +200,18 @@ def test_mistakes(dred, text, settings, message):
     assert message in dred.fails(f"train {POLES} {settings}")
 
 
+@pytest.mark.parametrize("method", ["vae_dred", "el_dred", "accel", "alp_gmm"])
+def test_seeds_are_refused_a_generating_method_at_once(dred, method):
+    refusal = "are seeds, which cannot be edited or generated: choose frontier, plr, robust_plr"
+    line = f"train domain=gym domain.env=CartPole-v1 method={method}"
+    assert refusal in dred.fails(line, "datasets_root=datasets", "pretrained_root=pretrained")
+    assert not [*Path().glob("datasets/*validation"), *Path().glob("pretrained")]
+    with pytest.raises(api.DredError, match=refusal):
+        api.Curriculum(GymDomain("CartPole-v1"), method, [1, 2], steps=100)
+    with pytest.raises(api.DredError, match=r"a list of tasks, .*choose frontier, plr or uniform"):
+        api.Curriculum(levels=["a", "b"], method=method, steps=100)
+
+
 def test_a_stored_run_imports_only_trusted_code(dred, poles):
     Path("mine_apply.py").write_text(
         "def set_up(env, values): env.unwrapped.length = values['length']"

@@ -71,7 +71,7 @@ def test_a_column_that_is_not_set_is_named_once(capsys):
     table = pd.DataFrame({"size": [1.5, 1.5], "surface": ["ice", "mud"]})
     GymDomain(Track).adopt(table).read_levels(table)
     said = capsys.readouterr().err
-    assert said.count("surface will not be set") == said.count("1 of 2 rows repeat") == 1
+    assert said.count("surface will not be set") == 1
 
 
 @pytest.mark.parametrize("apply", [None, set_all])

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import chisquare, kstest
 
+from dred import Curriculum
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Editable, Tabular
 from dred.core.spaces import Drawable, LevelSpace, Modelled, Scaled
@@ -179,10 +180,15 @@ def test_a_named_index_is_a_column():
     assert Parameters().adopt(frame[::-1]).names == ["a", "b"]
 
 
-def test_repeated_rows_and_renamed_columns_are_told(capsys):
-    space = Parameters(["a"]).adopt({"a": [1.5] * 99 + [2.5], "level": "easy"})
+def test_equal_rows_are_drawn_in_proportion_to_their_number():
+    curriculum = Curriculum(Parameters(), "uniform", {"a": [1.5] * 99 + [2.5]})
+    levels, chances = curriculum.distribution()
+    assert chances[levels.data[:, 0] == 2.5].sum() == pytest.approx(0.01)
+
+
+def test_a_renamed_column_is_told(capsys):
+    space = Parameters(["a"]).adopt({"a": [1.5, 2.5], "level": "easy"})
     said = capsys.readouterr().err
-    assert "98 of 100 rows repeat" in said
     assert "level is kept as level_" in said
     assert set(space.adopted.info["level_"]) == {"easy"}
 

@@ -16,7 +16,7 @@ import gymnasium
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.protocols import Spaces
+from dred.core.protocols import Spaces, why_fixed
 from dred.domains.gym.attributes import read
 from dred.domains.gym.drawing import Camera, draw_parameters
 from dred.domains.gym.matching import completed, matched, new_names
@@ -111,10 +111,7 @@ class GymDomain:
         if name not in _OF_PARAMETERS:
             return object.__getattribute__(self, name)
         if isinstance(self.space, Seeds):
-            raise Unavailable(
-                f"the levels of {self._title} are seeds, which cannot be edited or generated: "
-                "choose plr, robust_plr, sfl, uniform or dr, or give it parameters"
-            )
+            raise Unavailable(f"{self._title} has no parameters, so {why_fixed(self.space)}")
         return getattr(self.space, name)
 
     def identity(self) -> State:
@@ -216,13 +213,8 @@ class GymDomain:
         by_return = returns > 0 if self.threshold is None else returns >= self.threshold
         if self.solved_at is not None:
             return by_return
-        return np.array(
-            [
-                own if verdict is None else verdict
-                for own, verdict in zip(by_return, verdicts, strict=True)
-            ],
-            bool,
-        )
+        said = np.asarray(verdicts, np.float64)  # None becomes NaN
+        return np.where(np.isnan(said), by_return, said != 0)
 
     def sized(self, shape: tuple[int, ...]) -> GymDomain:
         if shape != (len(self.names) or 1,):
