@@ -9,7 +9,6 @@ from dred.config.jobs import Job, compose
 from dred.config.overrides import domain_overrides
 from dred.config.train_jobs import carry_out, find_run
 from dred.nn.devices import tuned
-from dred.support.components import own_modules
 from dred.support.types import Stats
 from dred.training.callbacks import Callback, as_callback
 
@@ -34,7 +33,6 @@ def train(
 
 @calling()
 @tuned()
-@own_modules()
 def train_job(job: Job, callbacks: Sequence[Callback] = ()) -> Trained:
     run = find_run(job)
     was_finished = carry_out(job, run, callbacks)

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dred.support.components import own_modules
 from dred.support.errors import DredError
 
 
 @contextmanager
 def calling() -> Iterator[None]:
-    """The system's errors become `DredError`s."""
+    """The user's own modules can be imported, and the system's errors become `DredError`s."""
     try:
-        yield
+        with own_modules():
+            yield
     except BrokenPipeError:
         raise
     except OSError as error:

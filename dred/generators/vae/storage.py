@@ -12,6 +12,7 @@ from torch import Tensor
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset
 from dred.generators.vae.base import LevelVAE
+from dred.nn.devices import seeded
 from dred.support.components import build, check_stored
 from dred.support.errors import DredError, first_line
 from dred.support.files import atomic, check_version, read_text
@@ -96,7 +97,8 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
         if about.get("faults"):
             warn(f"{path} is a poor generator: {'; '.join(about['faults'])}")
         check_stored(about["recipe"], "dred.generators", path)
-        model = make_vae(about["recipe"], domain, backend)
+        with seeded(0):  # its first weights are not to be drawn from the caller's generator
+            model = make_vae(about["recipe"], domain, backend)
         model.load_state_dict(_checked_tensors(path, about))
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise DredError(f"{path} is damaged or is not a dred VAE: {first_line(error)}") from error
