@@ -72,14 +72,17 @@ _RENAMED_NAMES = {
 }
 """A module of `_SPLIT` that has the new name has the old one too."""
 
+_LEFT = {"teachers.random.LearnabilityTeacher": "curriculum.teachers.sfl"}
+"""Names that went to another module than the rest of theirs."""
+
 _EMPTIED = ("nn.language", "rewards", "students.language", "teachers")
 
 
 def current_name(name: str) -> str:
     """Today's name of `dred.module.attribute`."""
     module, _, attribute = name.removeprefix("dred.").rpartition(".")
-    is_renamed = name.startswith("dred.") and module in _RENAMED
-    return f"dred.{_RENAMED[module]}.{attribute}" if is_renamed else name
+    heir = _LEFT.get(f"{module}.{attribute}") or _RENAMED.get(module)
+    return f"dred.{heir}.{attribute}" if heir and name.startswith("dred.") else name
 
 
 class _Finder(MetaPathFinder, Loader):
@@ -93,6 +96,11 @@ class _Finder(MetaPathFinder, Loader):
         old = module.__name__.removeprefix("dred.")
         if old in _RENAMED:
             sys.modules[module.__name__] = import_module(f"dred.{_RENAMED[old]}")
+        for name, heir in _LEFT.items():
+            home, _, attribute = name.rpartition(".")
+            if home == old:
+                found = getattr(import_module(f"dred.{heir}"), attribute)
+                setattr(sys.modules[module.__name__], attribute, found)
         for heir in _SPLIT.get(old, ()):
             names = vars(import_module(f"dred.{heir}"))
             vars(module).update({key: names[key] for key in names if not key.startswith("__")})

@@ -17,12 +17,14 @@ from dred.domains.gridworld.tiles import CLOSED, EMPTY, KEY, LOCKED, OPEN
 from dred.evaluation.agents import Agent, baselines, load_agent
 from dred.evaluation.filming import trace
 from dred.evaluation.scoring import EvalSettings
+from dred.grids.tiles import Role
 from dred.support.components import checked
 from dred.support.errors import DredError
 from dred.support.failures import calling
 from dred.support.files import refuse_existing, refuse_input, write_text
 from dred.support.types import Natural, Seed
 
+_ROLES: tuple[Role, ...] = ("start", "goal", "floor")
 _MOVABLE = {EMPTY: ".", KEY: "K", LOCKED: "D", CLOSED: "d", OPEN: "/"}
 
 
@@ -43,8 +45,10 @@ class Board:
         self.agent = self._agent(job)
         schema = require(self.domain, Gridded, "dred play").grid
         sample = self.text.format(Levels.of(np.array([[schema.codes]], np.uint8))).strip()
-        self.tiles, self.singles = sample, [*sample[-2:], *(_MOVABLE[c] for c in schema.singles)]
-        self.floor = sample[schema.codes.index(schema.floors[0])]
+        start, goal, self.floor = (
+            sample[schema.codes.index(schema.code_of(role, "dred play"))] for role in _ROLES
+        )
+        self.tiles, self.singles = sample, [start, goal, *(_MOVABLE[c] for c in schema.singles)]
         self.edited: dict[int, list[list[str]]] = {}
         self.unsaved = False
         if (first := checked(config["level"], Natural, "level")) >= len(self.levels):

@@ -13,8 +13,6 @@ from dred._moved import current_name
 from dred.support.files import check_version
 from dred.support.types import Config
 
-_CLASSES = {"dred.teachers.random.LearnabilityTeacher": "dred.teachers.sfl.LearnabilityTeacher"}
-
 
 def retargeted(config: Any) -> Any:
     """`config` with today's name for each class that has moved."""
@@ -22,7 +20,7 @@ def retargeted(config: Any) -> Any:
         return config
     found = {key: retargeted(value) for key, value in config.items()}
     if isinstance(name := found.get("_target_"), str):
-        found["_target_"] = current_name(_CLASSES.get(name, name))
+        found["_target_"] = current_name(name)
     return found
 
 

@@ -30,6 +30,7 @@ Tell = Callable[[str, Sequence[int], Sequence[Any]], None]
 """`tell(name, slots, values)` sets that attribute of some environments, each to its value."""
 
 _MAKE = "make each with `curriculum.domain.make` or `dred.integrations.make_env(curriculum.domain)`"
+NOT_READY = f"these environments cannot be given levels: {_MAKE}"
 
 
 def make_env(domain: Domain, **options: Any) -> Env:
@@ -55,7 +56,7 @@ def connect(
     if local is not None:
         local[:] = [ready(env, domain) for env in local]
     if not all(each := call("has_wrapper_attr", "next_level")):
-        raise DredError(f"these environments cannot be given levels: {_MAKE}")
+        raise DredError(NOT_READY)
     if isinstance(domain, GymWorld) and _any_has(call, "prepare"):
         if local is not None:
             _compare(local, domain)

@@ -113,7 +113,7 @@ def _graphs(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -
             tuple(map(torch.from_numpy, edges(schema, interior))), num_nodes=interior.size
         )
         classes = torch.from_numpy(node_classes(schema, interior)[0])
-        for index, name in enumerate((*schema.tiles, "start", "goal")):
+        for index, name in enumerate(schema.names):
             graph.ndata[name] = (classes == index).float()
         graphs.append(graph)
     dgl.save_graphs(str(path), graphs, {"level_id": torch.from_numpy(levels.ids)})
