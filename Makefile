@@ -13,7 +13,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
 .PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions montezuma
+	generators key-door flocks language instructions montezuma outside
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -48,6 +48,7 @@ bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.curriculum
+	$(BIN)/python -m benchmarks.batched
 	$(BIN)/python -m benchmarks.shaping
 
 reproduce: .venv/.sweep
@@ -96,7 +97,7 @@ key-door: .venv/.sweep
 	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred
 	$(call labelled,key_door,no_priorities) $(KEYS) $(BUFFER).staleness=0 \
 		$(BUFFER).priorities.primary.transform=uniform $(BUFFER).priorities.secondary.transform=uniform
-	$(call labelled,key_door,unsolved_too) $(KEYS) $(BUFFER).admit_above=null \
+	$(call labelled,key_door,unsolved_too) $(KEYS) $(BUFFER).admit=all \
 		$(BUFFER).priorities.secondary.score=value_l1
 	$(call labelled,key_door,fixed_eta) $(KEYS) \
 		$(BUFFER).priorities.primary.weight=0.5 $(BUFFER).priorities.secondary.weight=0.5
@@ -135,6 +136,12 @@ montezuma: .venv/.dev
 	$(GAME) xpid=instructions-0 reward=instructions reward.model=relatedness reward.coefficient=0.1
 	$(call scores,montezuma) train --episodes 50
 
+OUTSIDE := $(BIN)/python -m experiments.outside docs/results/outside.csv
+outside: .venv/.outside
+	$(OUTSIDE) all uniform,frontier 0,1,2,3,4
+	$(OUTSIDE) all all 0,1,2
+	$(BIN)/python -m experiments.outside.tables docs/results/outside.csv docs/images/outside.png
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -151,7 +158,12 @@ $(BIN)/python:
 	touch $@ .venv/.core .venv/.sweep
 
 .venv/.slow: .venv/.dev
-	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]'
+	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]' \
+		jumanji dm-tree gymnasium-robotics
+	touch $@
+
+.venv/.outside: .venv/.dev
+	$(PIP) --editable '.[$(EXTRAS),outside]'
 	touch $@
 
 .venv-lowest/.done: setup.cfg
