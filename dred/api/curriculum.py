@@ -1,6 +1,7 @@
 """`dred.Curriculum`: the curriculum, with configs and files."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from dred.support.components import flatten
 from dred.support.errors import DredError
 from dred.support.failures import calling
 
+_POSITIONAL = ("domain", "method", "levels", "steps", "score", "seed", "overrides")
 _OWN = ("features", "solved_at", "round_size", "gamma", "gae_lambda")
 
 
@@ -35,6 +37,11 @@ class Curriculum(curriculum.Curriculum):
         **settings: Any,
     ):
         own = {key: settings.pop(key) for key in _OWN if key in settings}
+        for key in settings:
+            if meant := get_close_matches(key, (*_OWN, *_POSITIONAL), 1, cutoff=0.8):
+                raise DredError(f"unknown argument {key}: did you mean {meant[0]}?")
+        if isinstance(domain, str) and Path(domain).suffix and Path(domain).is_file():
+            raise DredError(f"{domain} is a file, not a domain: give it as levels=")
         method = curriculum.default_method(domain) if method is None else method
         is_named = isinstance(levels, str) and not Path(levels).expanduser().exists()
         is_named = is_named and isinstance(domain, World | str)

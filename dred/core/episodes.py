@@ -59,6 +59,7 @@ class Episodes:
     def __getitem__(self, chosen: Array) -> Episodes:
         """Those where the mask `chosen` [n] is true."""
         steps = np.repeat(chosen, self.lengths) if self.signals else None
+        groups = None if self.firsts is None else np.cumsum(self.firsts)[chosen]
         return Episodes(
             self.level_ids[chosen],
             self.returns[chosen],
@@ -68,7 +69,7 @@ class Episodes:
             int(self.lengths[chosen].sum()),
             None if self.scores is None else self.scores[chosen],
             self.judged,
-            None if self.firsts is None else self.firsts[chosen],
+            None if groups is None else np.diff(groups, prepend=0) > 0,
         )
 
     def mean_over_steps(self, values: Array) -> Array:

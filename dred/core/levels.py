@@ -202,12 +202,17 @@ class IdIndex:
     """Finds ids among `ids` [n]. Of equal ones it gives the first."""
 
     def __init__(self, ids: Array):
-        self._order = np.argsort(ids, kind="stable")
-        self._sorted = ids[self._order]
+        self._order = np.argsort(ids, kind="stable").astype(np.min_scalar_type(len(ids)))
+        self.sorted = ids[self._order]
 
     def find(self, ids: Array) -> Array:
         """The row of each, or -1."""
-        if not len(self._sorted):
+        if not len(self.sorted):
             return np.full(len(ids), -1)
-        places = self._sorted[:-1].searchsorted(ids)
-        return np.where(self._sorted[places] == ids, self._order[places], -1)
+        places = self.sorted[:-1].searchsorted(ids)
+        return np.where(self.sorted[places] == ids, self._order[places], np.int64(-1))
+
+    def has_all(self, ids: Array) -> bool:
+        if not len(self.sorted):
+            return not len(ids)
+        return bool(self.sorted[self.sorted[:-1].searchsorted(ids)].tolist() == ids.tolist())

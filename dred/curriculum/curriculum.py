@@ -1,37 +1,36 @@
 """A curriculum for anyone's trainer."""
 
 import dataclasses
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from typing import Annotated, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from annotated_types import Ge, Gt, Lt
 
 from dred.core.context import Context
-from dred.core.levels import Levels
+from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Teacher
 from dred.core.spaces import Identified, LevelSpace, World, space_of
 from dred.curriculum.data import Data
 from dred.curriculum.lessons import BaseCurriculum
 from dred.curriculum.methods import BY_NAME, Method
 from dred.curriculum.scores import Score
-from dred.curriculum.teachers.cycles import SelfPaced
+from dred.curriculum.teachers.cycles import Growing, SelfPaced, is_teacher, restore, state_of
 from dred.curriculum.teachers.replay import ReplayTeacher
 from dred.spaces.features import Chosen, Features
+from dred.spaces.tasks import Tasks
 from dred.support.components import checked, differences, flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.files import check_version
 from dred.support.messages import say, warn
-from dred.support.types import Array, Config, Count, Fraction, Seed, State
+from dred.support.types import Config, Count, Fraction, Seed, State
 
 FORMAT_VERSION = 2
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, zlib.error)
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
-
-
-@runtime_checkable
-class Growing(Protocol):
-    """A teacher whose data can grow."""
-
-    def add(self, levels: Levels) -> None: ...
 
 
 @runtime_checkable
@@ -95,11 +94,16 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
         if domain is None and levels is None:
             raise DredError("a curriculum needs levels=, a level space or a domain")
-        steps = checked(_plain(steps), Annotated[int, Ge(1)] | None, "steps")
-        solved_at = checked(_plain(solved_at), _Finite | None, "solved_at")
-        seed = checked(_plain(seed), Seed, "seed")
+        if not (score is None or isinstance(score, str | Score)):
+            raise DredError("score should be a name, or a function decorated with @dred.score()")
+        steps = _checked(steps, Annotated[int, Ge(1)] | None, "steps")
+        solved_at = _checked(solved_at, _Finite | None, "solved_at")
+        seed = _checked(seed, Seed, "seed")
+        gamma = _checked(gamma, Fraction, "gamma")
+        gae_lambda = _checked(gae_lambda, Fraction, "gae_lambda")
+        self._chosen_round_size = _checked(round_size, Count | None, "round_size")
         if solved_at is not None and isinstance(domain, _Judging):
-            domain = dataclasses.replace(domain, solved_at=solved_at)  # type: ignore[type-var]
+            domain = dataclasses.replace(domain, solved_at=solved_at)
         has_world = self.positive_solves = isinstance(domain, World)
         method = as_method(default_method(domain) if method is None else method)
 
@@ -108,39 +112,55 @@ class Curriculum(BaseCurriculum):
         self.space = space_of(data.domain)
         self._items = self.space if isinstance(self.space, LevelSpace) else None
         self.features = Features(data.domain, features)
-        if features is not None:
-            self.features.check(data.levels)
-        self.features.study(data.levels)
+        self._features_chosen = features is not None
+        self._study(data.levels)
         parts = _Parts(data.domain, data.levels, self.features)
         context = Context(parts, np.random.default_rng([seed, *b"teacher"]))
         self._score_chosen, self._has_critic = score is not None, True
         teacher = self._teacher(method, score, context, has_budget=steps is not None)
-        # Ranking all levels takes time, which a longer round spreads over more episodes.
-        usual = max(16, len(data.levels) // 32 * (not isinstance(teacher, SelfPaced)))
-        super().__init__(
-            teacher,
-            steps,
-            checked(_plain(round_size), Count | None, "round_size") or usual,
-            self.domain.threshold if isinstance(self.domain, _Judging) else solved_at,
-            checked(gamma, Fraction, "gamma"),
-            checked(gae_lambda, Fraction, "gae_lambda"),
-        )
+        solved_at = self.domain.threshold if isinstance(self.domain, _Judging) else solved_at
+        super().__init__(teacher, steps, solved_at=solved_at, gamma=gamma, gae_lambda=gae_lambda)
+        self._size_rounds()
         if not (has_world or self._score_chosen) and isinstance(method, Method):
             self._lose_critic()
 
+    def _study(self, added: Levels) -> None:
+        if self._features_chosen:
+            self.features.check(added)
+        self.features.study(self._data.levels)
+
+    def _size_rounds(self) -> None:
+        """Ranking all levels takes time, which a longer round spreads over more episodes."""
+        ranked = 0 if isinstance(self.teacher, SelfPaced) else len(self._data.levels)
+        self.round_size = self._chosen_round_size or max(16, ranked // 32)
+
     def _teacher(self, method: Any, score: Any, context: Context, has_budget: bool) -> Teacher:
-        if isinstance(method, Method):
-            self.method, config = method.name, method.config()
-            self._score_chosen |= method.has_chosen_score
-            _adapt(config, self.method, score, len(self._data.levels) > 0, has_budget)
-            teacher = method.build(config, context, self._data.dataset)
-        else:
-            teacher = method if _is_teacher(method) else method(context)
-            self.method = type(teacher).__name__
-            if not _is_teacher(teacher):
-                raise DredError(f"the method made a {self.method}, which is no teacher")
+        if not isinstance(method, Method):
             if score is not None:
                 raise DredError("score= is for a method's name: a teacher comes with its own")
+            teacher: Teacher = method if is_teacher(method) else method(context)
+            self.method = type(teacher).__name__
+            if not is_teacher(teacher):
+                raise DredError(f"the method made a {self.method}, which is no teacher")
+            return teacher
+        self.method, config, has_levels = method.name, method.config(), len(self._data.levels) > 0
+        self._score_chosen |= method.has_chosen_score
+        buffer = config.get("buffer") or {}
+        _check_buffer(buffer, self.method, has_levels, has_budget)
+        scored = [p for p in buffer.get("priorities", {}).values() if p and p.get("score")]
+        for priority in scored if score else ():
+            priority["score"] = score
+        if scored or (buffer and self.domain is not None):  # a domain's random stream is released
+            buffer.setdefault("unseen_first", True)
+        teacher = method.build(config, context, self._data.dataset)
+        if score and not scored:
+            warn(f"{self.method} has no score to replace")
+        plays_data = self.method not in BY_NAME or BY_NAME[self.method].uses_data
+        if has_levels and not buffer.get("use_dataset", plays_data):
+            warn(
+                f"{self.method} makes its own levels: those given are not played, and at most set "
+                "the bounds"
+            )
         return teacher
 
     def do_without_critic(self) -> None:
@@ -160,19 +180,11 @@ class Curriculum(BaseCurriculum):
             self.teacher.do_without_critic()
             self._has_critic = False
 
-    def sample(self, n: int = 1, distinct: bool = False) -> Levels:
-        """Levels for the next `n` episodes. If `distinct`, none comes twice.
-
-        Their `items` are in the user's own terms, and `index` has their positions in `levels`.
-        """
-        return self._bound(super().sample(n, distinct))
-
-    def distribution(self) -> tuple[Levels, Array]:
-        levels, chances = super().distribution()
-        return self._bound(levels), chances
-
     def _bound(self, levels: Levels) -> Levels:
         return levels.bound(self._items, self._data.find(levels))
+
+    def _data_ids(self) -> IdIndex:
+        return self._data.index
 
     def add(self, levels: Any, features: Any = None) -> None:
         """More levels, after the others. What was learned stays.
@@ -183,12 +195,30 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"{self.method} was not given levels to train on, so none can be added")
         if isinstance(self.teacher, ReplayTeacher) and not self.teacher.buffer.use_dataset:
             raise DredError(f"{self.method} makes its own levels, so none can be added")
-        with self._data.undone_on_error():
+        with self._undone_on_error():
             before, added = self._data.count, self._data.add(levels)
-            self.features.extend(features, self._data.count - before)
-        self.features.study(self._data.levels)
-        if len(added):
-            self.teacher.add(added)
+            if self._data.count > before or features is not None:
+                self.features.extend(features, self._data.count - before)
+            if len(added):
+                self._study(added)
+                self.teacher.add(added)
+                self._size_rounds()
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        """The block may change the teacher, but must replace, not alter, what the others hold."""
+        holders = [self, self._data, self.features, self.teacher]
+        holders += [self.space] if isinstance(self.space, Tasks) else []
+        attributes = [dict(vars(holder)) for holder in holders]
+        learned = deepcopy(state_of(self.teacher))
+        try:
+            yield
+        except BaseException:
+            for holder, kept in zip(holders, attributes, strict=True):
+                vars(holder).clear()
+                vars(holder).update(kept)
+            restore(self.teacher, learned)
+            raise
 
     def _identity(self) -> State:
         domain = self._data.domain
@@ -202,27 +232,24 @@ class Curriculum(BaseCurriculum):
             "identity": self._identity(),
             "levels": [self._data.count, self._data.fingerprint(self._data.count)],
             "has_critic": self._has_critic,
-            "round_size": self.round_size,
         }
 
     def load_state_dict(self, state: State) -> None:
-        """Go on from a state of the same method, space and levels, or of the first of the levels."""
+        """Go on from a state of the same method, space and levels, or of the first of the levels.
+
+        A state that is refused changes nothing.
+        """
         if not isinstance(state, dict) or "identity" not in state:
             raise DredError("that is not the state of a curriculum")
         check_version("that state", state.get("curriculum_format", 1), FORMAT_VERSION)  # type: ignore[arg-type]
-        data, before = self._data, None
         try:
-            count = self._levels_of(state)
-            before = super().state_dict() if self.turn else None
-            super().load_state_dict(state)
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            if before is not None:
-                super().load_state_dict(before)
+            added = self._data.levels[self._data.positions >= self._levels_of(state)]
+            with self._undone_on_error():
+                super().load_state_dict(state)
+                if len(added) and isinstance(self.teacher, Growing):
+                    self.teacher.add(added)
+        except _DAMAGE as error:
             raise DredError(f"that state is damaged: {first_line(error)}") from error
-        if len(added := data.levels[data.positions >= count]):
-            assert isinstance(self.teacher, Growing)
-            self.teacher.add(added)
-        self.round_size = state.get("round_size", self.round_size)
         if not state.get("has_critic", True):
             self._lose_critic()
 
@@ -243,7 +270,8 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
         if data.fingerprint(count) != fingerprint:
             raise DredError(
-                "that is the state of a curriculum with other levels, or with these in another order"
+                "that is the state of a curriculum with other levels: they have changed, or are "
+                "in another order"
             )
         return count
 
@@ -265,40 +293,18 @@ def as_method(method: Any) -> Any:
         method = BY_NAME[method]
     if isinstance(method, type) and issubclass(method, Method):
         return method()
-    if not (isinstance(method, Method) or _is_teacher(method) or callable(method)):
+    if not (isinstance(method, Method) or is_teacher(method) or callable(method)):
         raise DredError(f"a {type(method).__name__} is no method or teacher: give tasks as levels=")
     return method
 
 
-def _is_teacher(teacher: Any) -> bool:
-    """One that asks and is told, or one that drives itself."""
-    return not isinstance(teacher, type) and (hasattr(teacher, "draw") or hasattr(teacher, "step"))
+def _checked(value: Any, kind: Any, name: str) -> Any:
+    return checked(value.item() if isinstance(value, np.generic) else value, kind, name)
 
 
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _adapt(teacher: Config, method: str, score: Any, has_levels: bool, has_budget: bool) -> None:
-    """Check a teacher's config against what was given, and put `score` in it."""
-    buffer = teacher.get("buffer") or {}
+def _check_buffer(buffer: Config, method: str, has_levels: bool, has_budget: bool) -> None:
     if buffer.get("use_dataset") and not has_levels:
         raise DredError(f"{method} needs levels: give them, or choose frontier, dr, sfl or accel")
-    if (
-        has_levels
-        and method in BY_NAME
-        and not buffer.get("use_dataset", BY_NAME[method].uses_data)
-    ):
-        warn(
-            f"{method} makes its own levels: those given are not played, and at most set the bounds"
-        )
-    scored = [p for p in buffer.get("priorities", {}).values() if p and p.get("score")]
-    for priority in scored if score else ():
-        priority["score"] = score
-    if score and not scored:
-        warn(f"{method} has no score to replace")
-    if buffer:
-        buffer.setdefault("unseen_first", True)
     weights = (value for key, value in flatten(buffer).items() if key.endswith(".weight"))
     if not has_budget and any(isinstance(weight, list) for weight in weights):
         raise DredError(f"{method} has a schedule: give the training budget as steps=")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -35,7 +34,7 @@ class Data:
     """
 
     def __init__(self, domain: Any, given: Any):
-        self.domain = Tasks() if domain is None else domain
+        self.domain: Any = Tasks() if domain is None else domain
         self.dataset: Dataset | None = None
         self.positions, self.count = np.zeros(0, np.int64), 0
         if given is None:
@@ -64,20 +63,8 @@ class Data:
             Levels.concatenate([self.levels, found], fill=True) if len(self.levels) else found
         )
         self.positions = np.concatenate([self.positions, positions])
-        vars(self).pop("_index", None)
+        vars(self).pop("index", None)
         return found
-
-    @contextmanager
-    def undone_on_error(self) -> Iterator[None]:
-        holders = [self, self.domain] if isinstance(self.domain, Tasks) else [self]
-        before = [dict(vars(holder)) for holder in holders]
-        try:
-            yield
-        except DredError:
-            for holder, kept in zip(holders, before, strict=True):
-                vars(holder).clear()
-                vars(holder).update(kept)
-            raise
 
     def _read(self, given: Any) -> Levels:
         from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset
@@ -90,7 +77,8 @@ class Data:
             if not isinstance(self.domain, Tabular):
                 given = open_dataset(given, self.domain)
         elif isinstance(given, list | tuple) and given and isinstance(given[0], Mapping):
-            given = {key: [row.get(key) for row in given] for key in given[0]}
+            keys = dict.fromkeys(key for row in given for key in row)
+            given = {key: [row.get(key) for row in given] for key in keys}
         if isinstance(given, Dataset):
             levels = given.read("train")
             levels = Levels(pad(levels.data, given.shape), levels.ids, levels.info)
@@ -117,14 +105,14 @@ class Data:
         return levels.with_info(**{key: levels.column(key, own) for key, own in labels.items()})
 
     @cached_property
-    def _index(self) -> IdIndex:
+    def index(self) -> IdIndex:
         return IdIndex(self.levels.ids)
 
     def find(self, levels: Levels) -> Array:
         """Each level's position, or -1. Of equal rows, it is the first's."""
         if isinstance(self.domain, Tasks):
-            return levels.data.reshape(len(levels))
-        rows = self._index.find(levels.ids)
+            return levels.data.ravel()
+        rows = self.index.find(levels.ids)
         return np.where(rows < 0, -1, self.positions[rows]) if len(self.positions) else rows
 
     def fingerprint(self, count: int) -> str:

@@ -1,28 +1,25 @@
 """A teacher, as any training loop sees it."""
 
 from collections import Counter
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.levels import Levels
+from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Lesson
 from dred.curriculum.reporting import read_ids, read_report
+from dred.curriculum.sampled import SampledIds
 from dred.curriculum.states import packed, unpacked
-from dred.curriculum.teachers.cycles import Cycling, as_teacher
+from dred.curriculum.teachers.cycles import Cycling, Queuing, as_teacher
 from dred.support.errors import DredError
 from dred.support.messages import warn
-from dred.support.recent import Recent
 from dred.support.types import Array, State, Stats
 
-REMEMBERED = 2**17
-"""A level can be reported until at least this many others have been sampled."""
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain.
 _PATIENCE = 8
-_REDRAWS = 3
+_REDRAWS = 16  # before distinct levels are sought in a pass over them all
 _COUNTS = ("steps", "handed", "waited", "since", "largest", "turn", "stats")
 
 
@@ -60,7 +57,7 @@ class BaseCurriculum:
         self.largest = 0  # batch sampled
         self.turn = 0  # levels sampled
         self._owed: Counter[int] = Counter()
-        self._known: Recent[bool] = Recent(REMEMBERED)
+        self._sampled = SampledIds()
         self._learned: list[Episodes] = []
         self._tried: list[Episodes] = []
         self._warned: set[str] = set()
@@ -97,6 +94,7 @@ class BaseCurriculum:
     def sample(self, n: int = 1, distinct: bool = False) -> Levels:
         """Levels for the next `n` episodes. If `distinct`, none comes twice.
 
+        Their `items` are in the user's own terms, and `index` has their positions in `levels`.
         Those whose `learn` column is false are only to be scored. At most every second level is
         one of those, so that a trainer always has some to learn on.
         """
@@ -107,9 +105,18 @@ class BaseCurriculum:
             levels = _marked(self._distinct(n, Levels.none()) if distinct else self.draw(n), True)
         else:
             levels = self._with_trial(trial, n, distinct)
-        self._known.update(zip(levels.ids.tolist(), repeat(True)))
+        levels = self._bound(levels)
         self.turn, self.largest = self.turn + n, max(self.largest, n)
+        pairs = zip(levels.ids.tolist(), levels.index.tolist(), strict=True)
+        self._sampled.add([level for level, position in pairs if position < 0], self.largest)
         return levels
+
+    def _bound(self, levels: Levels) -> Levels:
+        """`levels`, with their items and their positions in the data."""
+        return levels.bound(None)
+
+    def _data_ids(self) -> IdIndex:
+        return IdIndex(np.zeros(0, np.int64))
 
     def _with_trial(self, trial: Levels, n: int, distinct: bool) -> Levels:
         places = np.arange(self.turn % 2, n, 2)
@@ -142,7 +149,7 @@ class BaseCurriculum:
         for attempt in range(_REDRAWS + 1):
             missing = n + len(taken) - len(seen)
             drawn = self.draw(missing) if attempt < _REDRAWS else self._shuffled()
-            new = {}
+            new: dict[int, int] = {}
             for row, level in enumerate(drawn.ids.tolist()):
                 if level not in seen and len(new) < missing:
                     new.setdefault(level, row)
@@ -156,8 +163,10 @@ class BaseCurriculum:
 
     def _shuffled(self) -> Levels:
         """All its levels in the order of draws without replacement, however sharp the chances."""
-        levels, chances = self.teacher.distribution()
         rng = np.random.default_rng([self.turn, *self.draw(1).ids.view(np.uint64)])
+        if isinstance(self.teacher, Queuing):
+            return self.teacher.queue(rng)
+        levels, chances = self.teacher.distribution()
         return levels[np.argsort(rng.standard_exponential(len(levels)) / (chances + 1e-200))]
 
     def report(
@@ -192,7 +201,7 @@ class BaseCurriculum:
         episodes = read_report(read_ids(ids), given, self.needs, *rules)
         if not len(episodes):
             return
-        self._check_known(episodes.level_ids)
+        self._sampled.check(episodes.level_ids, self._data_ids())
         if (
             scores is not None
             and isinstance(self.teacher, Cycling)
@@ -209,17 +218,6 @@ class BaseCurriculum:
         if message not in self._warned:
             self._warned.add(message)
             warn(message)
-
-    def _check_known(self, ids: Array) -> None:
-        for level in ids.tolist():
-            if not self._known.get(level):
-                known = (*self._known.newer, *self._known.older)
-                if any((other - level) % 2**32 == 0 for other in known):
-                    raise DredError(
-                        f"level id {level} was cut to 32 bits, as JAX does: keep the ids in NumPy "
-                        "on the host, and index them there"
-                    )
-                raise DredError(f"unknown level id {level}: `sample` has not given it lately")
 
     def _take(self, episodes: Episodes) -> None:
         trial = self._open().trial
@@ -245,16 +243,17 @@ class BaseCurriculum:
 
     def distribution(self) -> tuple[Levels, Array]:
         """The levels that it now trains on, and their probabilities."""
-        return self.teacher.distribution()
+        levels, chances = self.teacher.distribution()
+        return self._bound(levels), chances
 
     def state_dict(self) -> State:
         """A copy of all its state, as nested dicts and lists of numbers and text."""
-        lesson, known = self.lesson, self._known
+        lesson = self.lesson
         state = {name: getattr(self, name) for name in _COUNTS} | {
             "teacher": self.teacher.state_dict(),
             "lesson": lesson and [lesson.trial and lesson.trial.state_dict(), lesson.last],
             "owed": np.array(list(self._owed.elements()), np.int64),
-            "known": [list(known.older), list(known.newer)],
+            "known": self._sampled.blocks(),
             "learned": [vars(Episodes.concatenate(self._learned))] if self._learned else [],
             "tried": [vars(Episodes.concatenate(self._tried))] if self._tried else [],
         }
@@ -270,9 +269,7 @@ class BaseCurriculum:
             trial, last = state["lesson"]
             self.lesson = Lesson(trial and Levels(**trial), last)
         self._owed = Counter(state["owed"].tolist())
-        self._known.older, self._known.newer = (
-            dict.fromkeys(map(int, ids), True) for ids in state["known"]
-        )
+        self._sampled = SampledIds(state["known"])
         self._learned = [Episodes(**episodes) for episodes in state["learned"]]
         self._tried = [Episodes(**episodes) for episodes in state["tried"]]
 

@@ -1,5 +1,6 @@
 """Scores: how much a level has left to teach. Each maps episodes to one number an episode."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -37,8 +38,11 @@ class Score:
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The decorator took the function's name, under which pickle would look for it."""
-        return locate, (f"{self.function.__module__}.{self.function.__qualname__}",)
+        """The decorator may have taken the name under which pickle looks for the function."""
+        module, name = self.function.__module__, getattr(self.function, "__qualname__", "")
+        if vars(sys.modules.get(module, sys)).get(name) is self:
+            return locate, (f"{module}.{name}",)
+        return Score, (self.function, self.needs)
 
 
 def score(*needs: str) -> Callable[[Callable[[Episodes, History], Array]], Score]:

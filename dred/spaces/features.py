@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -35,7 +36,7 @@ class Features:
         self._names: list[str] | None = None
         self._function: Callable[[Any], Any] | None = None
         self._rows: dict[str, Any] | None = None
-        self._is_prose: dict[str, bool] = {}
+        self._examples = Levels.none()
         if callable(chosen):
             self._function = chosen
         elif isinstance(chosen, str) or (isinstance(chosen, Sequence) and _all(chosen, str)):
@@ -58,12 +59,18 @@ class Features:
             self._rows = {name: np.append(old, more[name]) for name, old in self._rows.items()}
 
     def study(self, levels: Levels) -> None:
-        """Decide from some of the data which columns hold categories, and which free text."""
-        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
-        self._is_prose = {
+        """Some of these will decide which columns hold categories, and which free text."""
+        self._examples = _some(levels)
+        vars(self).pop("_is_prose", None)
+
+    @cached_property
+    def _is_prose(self) -> dict[str, bool]:
+        if not (isinstance(self.space, Tasks) or self._function):
+            return {}
+        return {
             name: len(set(column)) > min(_MOST_CATEGORIES, len(column) / 2)
-            for name, column in self._columns(sample)
-            if column.dtype == object and (isinstance(self.space, Tasks) or self._function)
+            for name, column in self._columns(self._examples)
+            if column.dtype == object
         }
 
     def __call__(self, levels: Levels) -> dict[str, Array]:
@@ -96,7 +103,7 @@ class Features:
 
     def check(self, levels: Levels) -> None:
         """Refuse names that the data lack."""
-        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+        sample = _some(levels)
         found = [name for name, _ in self._columns(sample)]
         for name in self._names or ():
             if len(levels) and not any(_is_within(other, name) for other in found):
@@ -118,6 +125,10 @@ class Features:
         import cloudpickle
 
         vars(self).update(state, _function=cloudpickle.loads(state["_function"]))
+
+
+def _some(levels: Levels) -> Levels:
+    return levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
 
 
 def _table(rows: Any, count: int) -> dict[str, Any]:
@@ -176,8 +187,8 @@ def _read(name: str, values: Any, depth: int) -> Iterator[tuple[str, Array]]:
         keys = dict.fromkeys(key for row in rows for key in row)
         yield from _flat(name, {key: [row.get(key) for row in rows] for key in keys}, depth + 1)
     elif all(isinstance(value, list | tuple) or np.ndim(value) for value in present):
-        rows = [v if isinstance(v, list | tuple) or np.ndim(v) else [] for v in values]
-        yield from _read_lists(name, rows, depth + 1)
+        lists = [v if isinstance(v, list | tuple) or np.ndim(v) else [] for v in values]
+        yield from _read_lists(name, lists, depth + 1)
     else:
         yield from _read(name, [_fields(value) for value in values], depth + 1)
 

@@ -7,7 +7,7 @@ from helpers import same
 
 import dred as api
 from dred import Curriculum, DredError, GymDomain
-from dred.curriculum import lessons as base
+from dred.curriculum import sampled
 from dred.curriculum.teachers.alp_gmm import absolute_progress
 
 POLES = GymDomain("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, solved_at=0.5)
@@ -140,10 +140,11 @@ def test_schedules_follow_the_reported_lengths():
 
 
 def test_levels_that_are_never_reported_take_bounded_memory(monkeypatch):
-    monkeypatch.setattr(base, "REMEMBERED", 100)
+    monkeypatch.setattr(sampled, "REMEMBERED", 100)
+    monkeypatch.setattr(sampled, "BATCHES_REMEMBERED", 2)
     curriculum = make("dr", None)
     given = [curriculum.sample(50) for _ in range(20)]
-    assert sum(map(len, curriculum.state_dict()["known"])) == 200
+    assert sum(block["shape"][0] for block in curriculum.state_dict()["known"]) == 200
     curriculum.report(given[-2].ids, returns=np.zeros(50), lengths=np.ones(50))
     with pytest.raises(DredError, match="unknown level id"):
         curriculum.report(given[0].ids, returns=np.zeros(50))

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from dred.core.episodes import Episodes
+from dred.core.hooks import Constrained
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Domain, Lesson, require
 from dred.curriculum.teachers.cycles import Cycling
@@ -53,8 +54,9 @@ class ALPGMMTeacher(Cycling):
         random_share: Fraction = 0.2,
         returns: tuple[float, float] | None = None,
     ):
-        self.domain, self.rng = domain, rng
-        self.low, self.high = require(domain, Bounded, "alp_gmm").bounds
+        space, self.rng = require(domain, Bounded, "alp_gmm"), rng
+        self.low, self.high = space.bounds
+        self.rules = space if isinstance(space, Constrained) else None
         self.span = np.where(self.high > self.low, self.high - self.low, 1)
         self.fit_every, self.most_gaussians = fit_every, most_gaussians
         self.random_share, self.returns = random_share, returns
@@ -83,8 +85,8 @@ class ALPGMMTeacher(Cycling):
             aimed = (self.means[chosen] + (self.roots[chosen] @ noise)[..., 0])[:, :-1]
             points = np.where(rng.random((n, 1)) < self.random_share, points, aimed)
         data = np.clip((self.low + points * self.span).astype(self.low.dtype), self.low, self.high)
-        legal = getattr(self.domain, "legal", lambda vectors: vectors)
-        return Levels.of(legal(data), origin="alp_gmm", depth=0)
+        data = data if self.rules is None else self.rules.legal(data)
+        return Levels.of(data, origin="alp_gmm", depth=0)
 
     def tell(self, episodes: Episodes) -> Stats:
         rows = [

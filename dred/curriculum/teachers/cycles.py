@@ -2,7 +2,9 @@
 
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, cast
+from typing import Any, Protocol, cast, runtime_checkable
+
+import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
@@ -41,6 +43,38 @@ class SelfPaced(Cycling):
     """A teacher that decides for itself when to think again, and so is best told often."""
 
     needs: frozenset[str] = frozenset()
+
+
+@runtime_checkable
+class Growing(Protocol):
+    """A teacher whose data can grow."""
+
+    def add(self, levels: Levels) -> None: ...
+
+
+@runtime_checkable
+class Queuing(Protocol):
+    """A teacher that says which levels fill a distinct batch, once its chances have run out."""
+
+    def queue(self, rng: np.random.Generator) -> Levels:
+        """All its levels, in the order in which they are to be taken."""
+
+
+@runtime_checkable
+class _Asking(Protocol):
+    def ask(self, progress: float) -> Lesson: ...
+    def draw(self, n: int) -> Levels: ...
+    def tell(self, episodes: Episodes) -> Stats: ...
+
+
+@runtime_checkable
+class _Stepping(Protocol):
+    def step(self, play: Play, progress: float) -> Stats: ...
+
+
+def is_teacher(teacher: Any) -> bool:
+    """One that asks and is told, or one that drives itself."""
+    return not isinstance(teacher, type) and isinstance(teacher, _Asking | _Stepping)
 
 
 def as_teacher(teacher: Any) -> Teacher:

@@ -190,12 +190,7 @@ class FrontierTeacher(SelfPaced):
         ages = (1 + trust, self.results, half_life)
         rows = self._index.find(data.ids[:first])  # equal rows share the first's history
         values[:first] = self.history.blend(rows, reading.columns, values[:first], *ages)
-        variance = reading.variance(values)
-        power = self.sharpness if reading.by_flags else self.sharpness / 2
-        weights = np.ones(len(values))
-        if variance.max() > 1e-12 * np.abs(values).max():
-            weights = np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
-
+        weights = self._weights(reading, values, len(data))
         success = values[: len(data), 0].mean()
         leave = self._leave(reading, success) if away else 0.0
         weights[:first] *= (1 - leave) / (first * (1 + len(near)) or 1)
@@ -213,6 +208,21 @@ class FrontierTeacher(SelfPaced):
             "predicted_success" if reading.by_flags else "predicted_return": float(success),
             "dataset_share": float(self.chances[:first].sum() + self.chances[-1]),
         }
+
+    def _weights(self, reading: Reading, values: Array, count: int) -> Array:
+        """From 0 to 1, by predicted `values` [levels, columns], of which `count` are the data's."""
+        variance = reading.variance(values)
+        if variance.max() <= 1e-12 * np.abs(values).max():
+            return np.ones(len(values))
+        power = self.sharpness if reading.by_flags else self.sharpness / 2
+        weights = np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
+        if reading.grouped or not reading.by_flags:
+            return weights
+        # A flat group teaches nothing, but a single episode may. So levels that are too hard, or
+        # too easy, are passed over only as far as they would crowd out the rest.
+        is_hard, lost = values[:, 0] < 0.5, 1 - weights
+        hard, easy = (np.mean((lost * side)[:count]) for side in (is_hard, ~is_hard))
+        return weights + lost * np.where(is_hard, (1 - hard) ** 2, 1 - easy)
 
     def _leave(self, reading: Reading, success: float) -> float:
         """The share of the draws that may go to levels unlike the data."""

@@ -10,18 +10,33 @@ from dred.core.protocols import Domain, Lesson, require
 from dred.core.spaces import Scaled
 from dred.curriculum.teachers.cycles import SelfPaced
 from dred.spaces.features import Features
+from dred.support.components import suggestion
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.recent import Recent
 from dred.support.types import Array, Count, Fraction, State, Stats
 
 _SAMPLE = 512
 
 
-def _verdict(solved: float, promote_at: float, demote_at: float) -> int:
-    return int(solved >= promote_at) - int(solved < demote_at)
+class _Graded(SelfPaced):
+    """A teacher that moves on by the share of episodes that are solved."""
+
+    promote_at: float
+    demote_at: float
+    _has_warned = False
+
+    def _verdict(self, solved: float) -> int:
+        return int(solved >= self.promote_at) - int(solved < self.demote_at)
+
+    def _solved(self, episodes: Episodes) -> Array:
+        if not (episodes.judged or self._has_warned or np.isin(episodes.returns, (0, 1)).all()):
+            self._has_warned = True
+            warn("any return above 0 counts as solved: give solved_at=, or report solved=")
+        return episodes.solved
 
 
-class LadderTeacher(SelfPaced):
+class LadderTeacher(_Graded):
     """Draws uniformly from the levels up to a limit of difficulty. See `methods.Ladder`."""
 
     def __init__(
@@ -41,17 +56,22 @@ class LadderTeacher(SelfPaced):
         self.sign, self.rungs, self.episodes = 1 if easiest == "lowest" else -1, rungs, episodes
         self.promote_at, self.demote_at = promote_at, demote_at
         self.played = self.solved = 0
+        if not len(train_levels):
+            raise DredError("a ladder needs levels: give them, or choose adr")
         self.levels = train_levels[:0]
         self.add(train_levels)
         self.limit = float(self._limits[0])
 
     def _difficulty(self, levels: Levels) -> Array:
-        if self.by not in self.features(self.levels[:1]):
-            own = Features(self.domain, [self.by])
-            own.check(levels)
-            column = own(levels).get(self.by)
-        else:
-            column = self.features(levels)[self.by]
+        """From the feature `by`, or else from the column of that name."""
+        known = self.features(levels[:1])
+        columns = (self.features if self.by in known else Features(self.domain, [self.by]))(levels)
+        if (column := columns.get(self.by)) is None:
+            names = [name for name in known if "#" not in name]
+            raise DredError(
+                f"the levels have no {self.by} for dred.methods.Ladder(by=...) to go by"
+                + (suggestion(self.by, names) if names else "")
+            )
         try:
             difficulty = self.sign * np.asarray(column, float)
         except (TypeError, ValueError):
@@ -81,13 +101,18 @@ class LadderTeacher(SelfPaced):
     def draw(self, n: int) -> Levels:
         return self.levels[self._order[self.rng.integers(self._open, size=n)]]
 
+    def queue(self, rng: np.random.Generator) -> Levels:
+        """Those within the limit in any order, and then the next easiest."""
+        within, beyond = np.split(self._order, [self._open])
+        return self.levels[np.concatenate([rng.permutation(within), beyond])]
+
     def tell(self, episodes: Episodes) -> Stats:
         counted = self._index.find(episodes.level_ids) < self._open
         self.played += int(counted.sum())
-        self.solved += int(episodes.solved[counted].sum())
+        self.solved += int(self._solved(episodes)[counted].sum())
         if self.played >= self.episodes:
             rung = self._limits.searchsorted(self.limit)
-            rung += _verdict(self.solved / self.played, self.promote_at, self.demote_at)
+            rung += self._verdict(self.solved / self.played)
             self.limit = float(self._limits[np.clip(rung, 0, len(self._limits) - 1)])
             self.played = self.solved = 0
         return {"ladder_limit": self.sign * self.limit}
@@ -108,7 +133,7 @@ class LadderTeacher(SelfPaced):
         self.add(levels)
 
 
-class ADRTeacher(SelfPaced):
+class ADRTeacher(_Graded):
     """Draws uniformly from a box, each side of which moves by itself. See `methods.ADR`."""
 
     def __init__(
@@ -136,7 +161,8 @@ class ADRTeacher(SelfPaced):
         return Lesson()
 
     def _sample(self, n: int, rng: np.random.Generator) -> tuple[Levels, Array]:
-        points, axes = rng.uniform(*self.box, (n, self.box.shape[1])), self.box.shape[1]
+        (low, high), axes = self.box, self.box.shape[1]
+        points = rng.uniform(low, high, (n, axes))
         sides = rng.integers(self.box.size, size=n)
         on_side = (rng.random(n) < self.boundary_share) & self.space.ordered[sides % axes]
         points[on_side, sides[on_side] % axes] = self.box.flat[sides[on_side]]
@@ -150,14 +176,14 @@ class ADRTeacher(SelfPaced):
         return levels
 
     def tell(self, episodes: Episodes) -> Stats:
-        for level, solved in zip(episodes.level_ids.tolist(), episodes.solved, strict=True):
+        for level, solved in zip(episodes.level_ids.tolist(), self._solved(episodes), strict=True):
             if (side := self.sides.get(level)) is not None:
                 self.played[side] += 1
                 self.solved[side] += solved
-        for side in np.flatnonzero(self.played >= self.episodes):
-            move = _verdict(self.solved[side] / self.played[side], self.promote_at, self.demote_at)
-            self.box.flat[side] += self.step_size * move * (1 if side >= len(self.start) else -1)
-            self.played[side] = self.solved[side] = 0
+        for due in np.flatnonzero(self.played >= self.episodes).tolist():
+            outwards = self._verdict(self.solved[due] / self.played[due])
+            self.box.flat[due] += self.step_size * outwards * (1 if due >= len(self.start) else -1)
+            self.played[due] = self.solved[due] = 0
         self.box = np.stack([self.box[0].clip(0, self.start), self.box[1].clip(self.start, 1)])
         return {"adr_width": float(np.ptp(self.box, 0).mean())}
 

@@ -63,8 +63,7 @@ class ReplayTeacher(Cycling):
         )
         self.explorer, self.generator, self.parents = explorer, generator, parents
         self.replay_chance, self.schedule, self.min_fill = replay_chance, schedule, min_fill
-        scored = any(priority.scorer for priority in buffer.priorities) and not buffer.unseen_first
-        self.unscored = buffer.permanent if scored else 0
+        self.unscored = buffer.permanent * self._tries_data
         """How many of the dataset's levels, the last ones, still need a first score."""
         self.replays, self.progress, self.barren = 0, 0.0, 0
         self.phase: Literal["between", "dataset", "replay", "offer"] = "between"
@@ -80,6 +79,10 @@ class ReplayTeacher(Cycling):
     def reads_scores(self) -> bool:
         return any(priority.scorer for priority in self.buffer.priorities)
 
+    @property
+    def _tries_data(self) -> bool:
+        return self.reads_scores and not self.buffer.unseen_first
+
     def do_without_critic(self) -> None:
         """Put `learnability` in place of each score that needs a critic's values."""
         self.buffer.priorities = [
@@ -89,7 +92,9 @@ class ReplayTeacher(Cycling):
         self.parents = "batch" if isinstance(self.parents, int) else self.parents
 
     def add(self, levels: Levels) -> None:
+        held = self.buffer.permanent
         self.buffer.add(levels)
+        self.unscored += (self.buffer.permanent - held) * self._tries_data
         self.draws = None
 
     def ask(self, progress: float) -> Lesson:
