@@ -31,8 +31,7 @@ test: .venv/.dev
 
 # These start servers, on the loopback interface only, and none of them may report home.
 test-slow: .venv/.slow
-	RAY_USAGE_STATS_ENABLED=0 HF_HUB_DISABLE_TELEMETRY=1 HF_HUB_OFFLINE=1 WANDB_MODE=offline \
-		$(BIN)/pytest -n 2 --dist worksteal -q -m slow
+	RAY_USAGE_STATS_ENABLED=0 $(BIN)/pytest -n 2 --dist worksteal -q -m slow
 
 test-gpu: .venv/.dev
 	DRED_TEST_GPU=1 $(BIN)/pytest -q -k cuda
@@ -157,9 +156,10 @@ $(BIN)/python:
 	$(PIP) --editable '.[$(EXTRAS)]'
 	touch $@ .venv/.core .venv/.sweep
 
+# RLlib pins Gymnasium, so this may lower its version.
 .venv/.slow: .venv/.dev
-	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]' \
-		jumanji dm-tree gymnasium-robotics
+	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]' 'ray[rllib]' \
+		jumanji dm-tree gymnasium-robotics reasoning-gym playwright
 	touch $@
 
 .venv/.outside: .venv/.dev

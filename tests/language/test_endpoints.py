@@ -156,6 +156,8 @@ def test_a_real_server(tiny_model, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+    monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")  # or the server's command asks PyPI
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # its model is a folder
     command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1"]
     with subprocess.Popen([*command, "--port", str(port)]) as serving:
         try:
