@@ -13,7 +13,7 @@ from benchmarks.common import race, seconds, show, workspace
 from dred import Levels
 from dred.core.recipes import Quota
 from dred.domains.gridworld.structures import TEMPLATES, built_in_structures, read_template
-from dred.domains.minigrid.gym import CaveEscapeEnv
+from dred.integrations.cave_escape import CaveEscapeEnv
 
 LAYOUTS = 1000
 THEIR_LAYOUTS = 3

@@ -7,7 +7,7 @@ from helpers import ROOM
 import dred.gym  # noqa: F401
 from dred import CaveEscape, Levels
 from dred.domains.gridworld import tiles
-from dred.domains.minigrid.gym import CaveEscapeEnv, CaveEscapeVectorEnv
+from dred.integrations.cave_escape import CaveEscapeEnv, CaveEscapeVectorEnv
 
 
 @pytest.mark.parametrize(
