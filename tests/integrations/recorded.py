@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from stable_baselines3.common.vec_env import VecEnv
 
 from dred import GymDomain
 
@@ -91,34 +90,6 @@ class Timers(VectorEnv):
         else:
             seen = self.start(~live & (self.mode == AutoresetMode.NEXT_STEP))
         return seen, reward, ended, np.zeros(self.num_envs, bool), info
-
-
-class VecTimers(VecEnv):
-    """And as Stable-Baselines3 has it."""
-
-    def __init__(self, count):
-        self.batch = Timers(count, "SameStep")
-        super().__init__(count, SEEN, Timers.single_action_space)
-
-    def reset(self):
-        return self.batch.reset()[0]
-
-    def step_wait(self):
-        seen, reward, ended, _, info = self.batch.step(None)
-        verdicts = zip(*info["final_info"].values(), strict=True)
-        infos = [{"is_success": success} if says else {} for success, says in verdicts]
-        return seen, np.float32(reward), ended, infos
-
-    def get_attr(self, attr_name, indices=None):
-        return [None] * self.num_envs
-
-    def step_async(self, actions):
-        pass
-
-    def env_is_wrapped(self, wrapper_class, indices=None):
-        return [False] * self.num_envs
-
-    close = set_attr = env_method = None
 
 
 class Reports:

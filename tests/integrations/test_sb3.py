@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT
-from recorded import EVERY, TIMERS, Reports, Timer, VecTimers, timers
+from recorded import EVERY, SEEN, TIMERS, Reports, Timer, Timers, timers
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3 import A2C, DQN, PPO, SAC
@@ -13,7 +13,13 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnv,
+    VecMonitor,
+    VecNormalize,
+)
 
 from dred import Curriculum, DredError
 from dred.integrations.sb3 import CurriculumVecEnv
@@ -22,6 +28,34 @@ pytestmark = pytest.mark.filterwarnings("ignore:Training and eval env are not of
 
 ON = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
 OFF = {"learning_starts": 48, "train_freq": 8, "batch_size": 4, "buffer_size": 99}
+
+
+class VecTimers(VecEnv):
+    """`Timers`, as Stable-Baselines3 has it."""
+
+    def __init__(self, count):
+        self.batch = Timers(count, "SameStep")
+        super().__init__(count, SEEN, Timers.single_action_space)
+
+    def reset(self):
+        return self.batch.reset()[0]
+
+    def step_wait(self):
+        seen, reward, ended, _, info = self.batch.step(None)
+        verdicts = zip(*info["final_info"].values(), strict=True)
+        infos = [{"is_success": success} if says else {} for success, says in verdicts]
+        return seen, np.float32(reward), ended, infos
+
+    def get_attr(self, attr_name, indices=None):
+        return [None] * self.num_envs
+
+    def step_async(self, actions):
+        pass
+
+    def env_is_wrapped(self, wrapper_class, indices=None):
+        return [False] * self.num_envs
+
+    close = set_attr = env_method = None
 
 
 def small(algorithm, env, policy="MlpPolicy", **settings):
