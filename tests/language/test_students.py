@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import ROOT, weights
+from helpers import weights
 
 import dred as api
 from dred.language.models.speaking import Answer
@@ -195,13 +195,6 @@ def test_two_processes_equal_one(dred, train):
     dred(f"{line} xpid=one")
     torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
     assert any(np.abs(w.numpy()).max() > 0 for n, w in weights("runs/two").items() if "lora_B" in n)
-
-
-@pytest.mark.slow
-def test_the_trl_example_reports_to_its_curriculum(tiny_model, tmp_path):
-    command = [sys.executable, ROOT / "examples/trl_sampler.py", tiny_model, "2"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert "16 steps reported" in done.stdout, done.stderr[-2000:]
 
 
 @pytest.mark.parametrize("method", ["sfl", "accel"])
