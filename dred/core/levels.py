@@ -203,7 +203,10 @@ class IdIndex:
 
     def __init__(self, ids: Array):
         self._order = np.argsort(ids, kind="stable").astype(np.min_scalar_type(len(ids)))
-        self.sorted = ids[self._order]
+        self.ids, self.sorted = ids, ids[self._order]
+
+    def __len__(self) -> int:
+        return len(self.ids)
 
     def find(self, ids: Array) -> Array:
         """The row of each, or -1."""

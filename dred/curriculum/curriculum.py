@@ -1,23 +1,28 @@
 """A curriculum for anyone's trainer."""
 
 import dataclasses
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Annotated, Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from annotated_types import Ge, Gt, Lt
 
 from dred.core.context import Context
+from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Teacher
 from dred.core.spaces import Identified, LevelSpace, World, space_of
 from dred.curriculum.data import Data
+from dred.curriculum.diagnosis import EVERY, diagnosis
+from dred.curriculum.history import History
 from dred.curriculum.lessons import BaseCurriculum
 from dred.curriculum.methods import BY_NAME, Method
 from dred.curriculum.scores import Score
+from dred.curriculum.states import packed, unpacked
 from dred.curriculum.teachers.cycles import Growing, SelfPaced, is_teacher, restore, state_of
 from dred.curriculum.teachers.replay import ReplayTeacher
 from dred.spaces.features import Chosen, Features
@@ -28,7 +33,11 @@ from dred.support.files import check_version
 from dred.support.messages import say, warn
 from dred.support.types import Config, Count, Fraction, Seed, State
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 2
+_ROUND = 16
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, zlib.error)
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
 
@@ -121,8 +130,16 @@ class Curriculum(BaseCurriculum):
         solved_at = self.domain.threshold if isinstance(self.domain, _Judging) else solved_at
         super().__init__(teacher, steps, solved_at=solved_at, gamma=gamma, gae_lambda=gae_lambda)
         self._size_rounds()
+        self.record = self._new_record()
+        """What `history`, `table` and `figures` are made from."""
+        self._diagnosed = False
+        if isinstance(teacher, ReplayTeacher):
+            teacher.warns = False
         if not (has_world or self._score_chosen) and isinstance(method, Method):
             self._lose_critic()
+
+    def _new_record(self) -> History:
+        return History(self._data, self.features, self._chosen_round_size or _ROUND, self.steps)
 
     def _study(self, added: Levels) -> None:
         if self._features_chosen:
@@ -132,7 +149,7 @@ class Curriculum(BaseCurriculum):
     def _size_rounds(self) -> None:
         """Ranking all levels takes time, which a longer round spreads over more episodes."""
         ranked = 0 if isinstance(self.teacher, SelfPaced) else len(self._data.levels)
-        self.round_size = self._chosen_round_size or max(16, ranked // 32)
+        self.round_size = self._chosen_round_size or max(_ROUND, ranked // 32)
 
     def _teacher(self, method: Any, score: Any, context: Context, has_budget: bool) -> Teacher:
         if not isinstance(method, Method):
@@ -186,6 +203,50 @@ class Curriculum(BaseCurriculum):
     def _data_ids(self) -> IdIndex:
         return self._data.index
 
+    def _note(self, levels: Levels) -> None:
+        self.record.sampled(levels)
+
+    def _take(self, episodes: Episodes) -> None:
+        looks = self.record.episodes // EVERY
+        self.record.reported(episodes)
+        super()._take(episodes)
+        if self.record.episodes // EVERY > looks and not self._diagnosed:
+            message = diagnosis(self.record, self.solved_at)
+            if not message and isinstance(self.teacher, ReplayTeacher):
+                message = self.teacher.diagnosis()
+            if message:
+                self._diagnosed = True
+                warn(message)
+
+    @property
+    def history(self) -> "pd.DataFrame":
+        """A row for each round. Beyond 256 rounds, neighbours merge in pairs.
+
+        `steps`, `episodes` and `sampled` are totals so far. `solved_rate`, `mean_return` and
+        `wasted_share` are of the round's episodes. `generated_share`, and the mean of each feature
+        under its own name, are of the levels sampled in it to learn on. `levels_in_play` counts
+        the distinct ones among the last 1,000 of those.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self.record.columns())
+
+    def figures(self) -> dict[str, float]:
+        """For a logger: what is known in the last row of `history`, and the teacher's `stats`."""
+        latest = {name: rows[-1] for name, rows in self.record.columns().items() if len(rows)}
+        figures = {name: float(value) for name, value in (latest | self.stats).items()}
+        return {name: value for name, value in figures.items() if math.isfinite(value)}
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each level: its own columns, `visits`, predicted and observed success, and
+        the `probability` that it is drawn next.
+
+        The index is the position in `levels`, or -1 for a generated level that may be drawn now.
+        """
+        from dred.curriculum.table import level_table
+
+        return level_table(self._data, self.teacher, self.record)
+
     def add(self, levels: Any, features: Any = None) -> None:
         """More levels, after the others. What was learned stays.
 
@@ -195,6 +256,7 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"{self.method} was not given levels to train on, so none can be added")
         if isinstance(self.teacher, ReplayTeacher) and not self.teacher.buffer.use_dataset:
             raise DredError(f"{self.method} makes its own levels, so none can be added")
+        self.record.settle()
         with self._undone_on_error():
             before, added = self._data.count, self._data.add(levels)
             if self._data.count > before or features is not None:
@@ -232,6 +294,8 @@ class Curriculum(BaseCurriculum):
             "identity": self._identity(),
             "levels": [self._data.count, self._data.fingerprint(self._data.count)],
             "has_critic": self._has_critic,
+            "history": packed(self.record.state_dict()),
+            "diagnosed": self._diagnosed,
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -245,7 +309,10 @@ class Curriculum(BaseCurriculum):
         try:
             added = self._data.levels[self._data.positions >= self._levels_of(state)]
             with self._undone_on_error():
-                super().load_state_dict(state)
+                super().load_state_dict({k: v for k, v in state.items() if k != "history"})
+                self.record, self._diagnosed = self._new_record(), state.get("diagnosed", False)
+                if "history" in state:
+                    self.record.load_state_dict(unpacked(state["history"]))
                 if len(added) and isinstance(self.teacher, Growing):
                     self.teacher.add(added)
         except _DAMAGE as error:

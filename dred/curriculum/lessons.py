@@ -109,7 +109,11 @@ class BaseCurriculum:
         self.turn, self.largest = self.turn + n, max(self.largest, n)
         pairs = zip(levels.ids.tolist(), levels.index.tolist(), strict=True)
         self._sampled.add([level for level, position in pairs if position < 0], self.largest)
+        self._note(levels)
         return levels
+
+    def _note(self, levels: Levels) -> None:
+        """These have been sampled."""
 
     def _bound(self, levels: Levels) -> Levels:
         """`levels`, with their items and their positions in the data."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from dred.curriculum.history import OWN
 from dred.domains.gym.solved import verdict
 from dred.integrations.separate import changes_rewards, connect
 from dred.integrations.slots import SetLevels, Slots, on_host
@@ -216,7 +218,10 @@ class _Callback(BaseCallback):
             return float(policy.predict_values(*given))  # type: ignore[operator]
 
     def _on_rollout_end(self) -> None:
-        for name, value in self.env.curriculum.stats.items():
-            self.logger.record(f"curriculum/{name}", value)
+        curriculum = self.env.curriculum
+        for name, value in curriculum.figures().items():
+            # Its printed table refuses long names that begin alike, and its CSV quotes no heading.
+            hidden = None if name in OWN or name in curriculum.stats else ("stdout", "log")
+            self.logger.record("curriculum/" + re.sub(r'[,"\r\n]', "_", name), value, hidden)
         if self.buffer is not None and not (learn := np.array(self.learn)).all():
             (mask if "lstm_states" in self.locals else exchange)(self.buffer, learn)

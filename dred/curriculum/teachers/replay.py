@@ -70,6 +70,8 @@ class ReplayTeacher(Cycling):
         self.offered = Levels.none()
         self.draws: Draws | None = None
         self.stats: Stats = {}
+        self.warns = True
+        """Whether it is yet to give its `diagnosis` as a warning. A curriculum does that for it."""
 
     @property
     def needs(self) -> frozenset[str]:
@@ -183,12 +185,23 @@ class ReplayTeacher(Cycling):
             raise DredError(
                 "no new level enters the buffer: see teacher.buffer.admit and admit_above"
             )
-        if not buffer.fill and self.replays == _FRUITLESS * self.propose_every:
-            warn(
-                "no generated level has entered the buffer yet: this method may admit only those "
-                "that the student solves (see solved_at)"
-            )
+        if self.warns and (message := self.diagnosis()):
+            self.warns = False
+            warn(message)
         return {"admission_rate": share, "solvable_share": float(metrics["solvable"].mean())}
+
+    def diagnosis(self) -> str | None:
+        """Why none of its many offers has entered the buffer, if that is so."""
+        buffer, makes_levels = self.buffer, (self.generator, self.explorer) != (None, None)
+        if buffer.fill or not makes_levels or self.replays < _FRUITLESS * self.propose_every:
+            return None
+        if buffer.solved_only:
+            cause = "this method admits only those that the student solves (see solved_at)"
+        elif buffer.admit_above is not None:
+            cause = f"this method admits only those that score above {buffer.admit_above:g}"
+        else:
+            cause = "they repeat the data, or their episodes are not reported"
+        return f"no generated level has entered the buffer yet: {cause}"
 
     def distribution(self) -> tuple[Levels, Array]:
         buffer = self.buffer

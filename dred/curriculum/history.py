@@ -1,0 +1,286 @@
+"""What a curriculum sampled and was told, in a bounded number of rounds."""
+
+from collections.abc import Container
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from dred.core.episodes import Episodes
+from dred.core.levels import Levels, pad
+from dred.curriculum.data import Data
+from dred.curriculum.tally import Tally
+from dred.spaces.features import Features
+from dred.support.errors import DredError
+from dred.support.types import Array, State
+
+ROUNDS = 256
+"""Beyond so many, neighbours merge in pairs."""
+MOST_FEATURES = 256
+IN_PLAY = 1000
+"""The levels in play are the distinct ones among so many of the latest."""
+TELLING = 4
+"""The visits after which a level counts as always or never solved."""
+_EXAMPLES = 1024
+_AT_ONCE = 2048  # counting has a fixed cost, which this spreads over many episodes
+_TOTALS = ("steps", "episodes", "sampled")
+_MEANS = {
+    "solved_rate": ("solved", "episodes"),
+    "mean_return": ("returns", "episodes"),
+    "wasted_share": ("wasted", "telling"),
+    "generated_share": ("generated", "learned"),
+}
+OWN = (*_TOTALS, *_MEANS, "levels_in_play")
+"""The columns that are not features."""
+_SUMS = (*_TOTALS, "solved", "returns", "wasted", "telling", "generated", "learned")
+_PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes", "graded", "scores_only")
+_ARRAYS = ("sums", "features", "categories", "in_play", "latest", "examples")
+
+
+class _Sample(NamedTuple):
+    ids: Array
+    data: Array
+    learn: Array
+    steps: int
+    episodes: int
+
+
+class History:
+    """A sample or a report belongs to round `episodes reported before it // size`.
+
+    Both wait in lists to be counted. Each sum is added to in the order of events, so reading the
+    history, which counts them early, changes no result.
+
+    Attributes:
+        features: by name, [2, ROUNDS]: the sum of its values, and their number.
+        categories: for a feature of text, the name in `features` of each category's share.
+        examples: every `stride`th level sampled to learn on, with the steps and episodes until it.
+        extremes: the least and the greatest return.
+        graded: nothing says what solves a level, and some returns are neither 0 nor 1.
+        scores_only: every report had scores, and none had a return.
+    """
+
+    def __init__(self, data: Data, features: Features, size: int, steps: int = 0):
+        self._data, self._features_of, self._tally = data, features, Tally(data.index)
+        self.size, self.steps, self.first_step, self.episodes = size, steps, steps, 0
+        self.sums = {name: np.zeros(ROUNDS) for name in _SUMS}
+        self.features: dict[str, Array] = {}
+        self.categories: dict[str, dict[str, str]] = {}
+        self.in_play, self.latest = np.zeros(ROUNDS, np.int64), np.zeros(0, np.int64)
+        self.examples: dict[str, Array] = {}
+        self.stride, self.extremes, self.graded, self.scores_only = 1, list[float](), False, True
+        self._samples: list[_Sample] = []
+        self._reports: list[Episodes] = []
+        self._waiting = 0
+
+    def sampled(self, levels: Levels) -> None:
+        ids, data = levels.ids.copy(), levels.data.copy()  # trainers write into their batches
+        self._samples.append(_Sample(ids, data, levels.info["learn"], self.steps, self.episodes))
+        self._waiting += len(ids)
+        if self._waiting >= _AT_ONCE:
+            self.settle()
+
+    def reported(self, episodes: Episodes) -> None:
+        count = len(episodes.level_ids)
+        self._reports.append(episodes)
+        self.steps += episodes.steps
+        self.episodes += count
+        self._waiting += count
+        if self._waiting >= _AT_ONCE or self.episodes >= self.size * ROUNDS:
+            self.settle()
+
+    @property
+    def tally(self) -> Tally:
+        self.settle()
+        return self._tally
+
+    def settle(self) -> None:
+        """Count what waits. This must come before the data grow."""
+        if self._tally.index is not self._data.index:
+            self._tally = Tally(self._data.index, self._tally.state_dict())
+        samples, reports = self._samples, self._reports
+        self._samples, self._reports, self._waiting = [], [], 0
+        if reports:
+            self._count_reports(reports)
+        if samples:
+            self._count_samples(samples)
+        self._tally = self._tally.pruned()
+        while self.episodes >= self.size * ROUNDS:
+            self._merge()
+
+    def _merge(self) -> None:
+        half, self.size = ROUNDS // 2, self.size * 2
+        for sums in (*self.sums.values(), *self.features.values()):
+            sums[..., :half], sums[..., half:] = sums[..., ::2] + sums[..., 1::2], 0
+        earlier, later = self.in_play[::2], self.in_play[1::2]
+        self.in_play = np.pad(np.where(later > 0, later, earlier), (0, half))
+
+    def _add(self, rounds: Array, **values: Array | float) -> None:
+        for name, value in values.items():
+            np.add.at(self.sums[name], rounds, np.asarray(value, np.float64))
+
+    def _count_samples(self, samples: list[_Sample]) -> None:
+        ids, data, learn, steps, episodes = zip(*samples, strict=True)
+        sizes, learned = list(map(len, ids)), np.concatenate(learn)
+        times = {"steps": np.repeat(steps, sizes), "episodes": np.repeat(episodes, sizes)}
+        levels = Levels(_joined(data), np.concatenate(ids), times)
+        rows = self._tally.count_samples(levels.ids, times["episodes"])[learned]
+        self._add(times["episodes"] // self.size, sampled=1)
+        if not len(levels := levels[learned]):
+            return
+        rounds = levels.info["episodes"] // self.size
+        self._keep_examples(levels)
+        self._count_in_play(levels.ids, rounds)
+        self._add(rounds, learned=1, generated=rows >= len(self._data.levels))
+        for name, column in self.features_of(levels).items():
+            self._count_feature(name, column, rounds)
+
+    def _keep_examples(self, levels: Levels) -> None:
+        numbers = int(self.sums["learned"].sum()) + np.arange(len(levels))
+        new = {"data": levels.data, "ids": levels.ids, "number": numbers, **levels.info}
+        kept = {name: column[numbers % self.stride == 0] for name, column in new.items()}
+        kept |= {name: _joined((old, kept[name])) for name, old in self.examples.items()}
+        while numbers[-1] >= self.stride * _EXAMPLES:
+            self.stride *= 2
+        self.examples = {name: c[kept["number"] % self.stride == 0] for name, c in kept.items()}
+
+    def _count_in_play(self, ids: Array, rounds: Array) -> None:
+        recent = np.concatenate([self.latest, ids])
+        order, previous = np.argsort(recent, kind="stable"), np.full(len(recent), -1)
+        repeats = np.flatnonzero(np.diff(recent[order]) == 0)
+        previous[order[repeats + 1]] = order[repeats]
+        for last in np.flatnonzero(np.diff(rounds, append=-1)).tolist():
+            end = len(self.latest) + last + 1
+            start = max(0, end - IN_PLAY)
+            self.in_play[rounds[last]] = np.count_nonzero(previous[start:end] < start)
+        self.latest = recent[-IN_PLAY:]
+
+    def features_of(self, levels: Levels) -> dict[str, Array]:
+        """The [levels] columns that mean something to a reader: floats, or categories as text."""
+        _, firsts, places = np.unique(levels.ids, return_index=True, return_inverse=True)
+        rows, found = self._data.index.find(levels.ids[firsts]), dict[str, Array]()
+        is_data = rows >= 0
+        generated = Levels(levels.data, levels.ids)[firsts[~is_data]]
+        for chosen, part in ((is_data, self._data.levels[rows[is_data]]), (~is_data, generated)):
+            with suppress(DredError):  # too many to read, under a method that needs none
+                named = [pair for pair in self._features_of(part).items() if not _is_hash(pair[0])]
+                for name, column in named[:MOST_FEATURES]:
+                    blank = "" if column.dtype == object else np.nan
+                    kind = object if column.dtype == object else np.float64
+                    whole = found.setdefault(name, np.full(len(firsts), blank, kind))
+                    if whole.dtype == kind:
+                        whole[chosen] = column
+        return {name: column[places] for name, column in found.items()}
+
+    def _count_feature(self, name: str, column: Array, rounds: Array) -> None:
+        if column.dtype != object:
+            known = np.isfinite(column)
+            if (sums := self._sums_of(name)) is not None:
+                np.add.at(sums[0], rounds[known], column[known])
+                np.add.at(sums[1], rounds[known], 1.0)
+            return
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(column.tolist()))}
+        codes = np.fromiter(map(numbers.get, column.tolist()), np.int64, len(column))
+        for text, number in numbers.items():
+            if text and (sums := self._sums_of(f"{name}={text}")) is not None:
+                self.categories.setdefault(name, {})[text] = f"{name}={text}"
+                sums[0] += np.bincount(rounds[codes == number], minlength=ROUNDS)
+
+    def _sums_of(self, name: str) -> Array | None:
+        if name not in self.features and len(self.features) < MOST_FEATURES:
+            self.features[name] = np.zeros((2, ROUNDS))
+        return self.features.get(name)
+
+    def _count_reports(self, reports: list[Episodes]) -> None:
+        ids, returns, solved = (
+            np.concatenate([getattr(report, name) for report in reports])
+            for name in ("level_ids", "returns", "solved")
+        )
+        sizes = np.array([len(report.returns) for report in reports])
+        ends = np.cumsum(sizes)
+        before = self.episodes - ends[-1] + ends - sizes
+        judged = np.repeat([report.judged for report in reports], sizes)
+        firsts = np.ones(len(ids), bool)
+        for place, report in enumerate(reports):
+            if report.firsts is not None:
+                firsts[ends[place] - sizes[place] : ends[place]] = report.firsts
+        times, outcomes = np.repeat(before, sizes), np.where(judged, solved, returns)
+        visits, varied = self._tally.count_episodes(ids, solved, returns, outcomes, times)
+
+        starts, group = np.flatnonzero(firsts), np.cumsum(firsts) - 1
+        is_grouped = (np.diff(starts, append=len(ids)) > 1)[group]
+        is_flat = np.minimum.reduceat(returns, starts) == np.maximum.reduceat(returns, starts)
+        telling = is_grouped | (visits >= TELLING)
+        wasted = telling & np.where(is_grouped, is_flat[group], ~varied)
+        counts = {"solved": solved, "returns": returns, "wasted": wasted, "telling": telling}
+        self._add(times // self.size, episodes=1, **counts)
+        self._add(before // self.size, steps=np.array([report.steps for report in reports]))
+
+        known = [*self.extremes, float(returns.min()), float(returns.max())]
+        self.extremes = [min(known), max(known)]
+        self.graded |= bool((~judged & (returns != 0) & (returns != 1)).any())
+        self.scores_only &= not returns.any() and all(r.scores is not None for r in reports)
+
+    @property
+    def knows_solved(self) -> bool:
+        self.settle()
+        return not (self.graded or self.scores_only)
+
+    def heading(self, feature: str) -> str:
+        """Its column. A name that is taken gains `level_`."""
+        return heading(feature, OWN, self.features)
+
+    def columns(self, most: int = ROUNDS) -> dict[str, Array]:
+        """[rows], at `most` so many. The last row includes the round under way."""
+        self.settle()
+        used = np.flatnonzero(self.sums["episodes"] + self.sums["sampled"])
+        starts = used[:-1] if len(used) > 1 and used[-1] == self.episodes // self.size else used
+        starts = starts[:: max(1, -(-len(starts) // most))]
+        sums = {name: np.add.reduceat(column, starts) for name, column in self.sums.items()}
+        found = {name: np.cumsum(sums[name]).astype(np.int64) for name in _TOTALS}
+        found["steps"] += self.first_step
+        found |= {name: _ratio(sums[a], sums[b]) for name, (a, b) in _MEANS.items()}
+        if not self.knows_solved:
+            found["solved_rate"][:] = np.nan
+        if self.scores_only:
+            found["mean_return"][:] = found["wasted_share"][:] = np.nan
+        counted = np.maximum.accumulate(np.where(self.in_play > 0, np.arange(ROUNDS), 0))
+        found["levels_in_play"] = self.in_play[counted[np.append(starts, ROUNDS)[1:] - 1]]
+        shares = {name for names in self.categories.values() for name in names.values()}
+        for name, both in self.features.items():
+            total, count = np.add.reduceat(both, starts, 1)
+            found[self.heading(name)] = _ratio(total, sums["learned"] if name in shares else count)
+        return found
+
+    def state_dict(self) -> State:
+        tally = self.tally.state_dict()
+        return {name: getattr(self, name) for name in (*_PLAIN, *_ARRAYS)} | {"tally": tally}
+
+    def load_state_dict(self, state: State) -> None:
+        for name in (*_PLAIN, *_ARRAYS):
+            setattr(self, name, state[name])
+        self._tally = Tally(self._data.index, state["tally"])
+
+
+def heading(name: str, reserved: Container[str], others: Container[str]) -> str:
+    """`name`, after `level_` if it is reserved, and as often again as `others` have taken that."""
+    found = name
+    while found in reserved or (found != name and found in others):
+        found = f"level_{found}"
+    return found
+
+
+def _is_hash(feature: str) -> bool:
+    return feature.rpartition(".")[2].startswith("words#")
+
+
+def _joined(parts: tuple[Array, ...]) -> Array:
+    """Grids of different sizes are padded."""
+    if len(shapes := {part.shape[1:] for part in parts}) > 1:
+        largest = np.max(list(shapes), axis=0)
+        return np.concatenate([pad(part, largest) for part in parts])
+    return np.concatenate(parts)
+
+
+def _ratio(totals: Array, counts: Array) -> Array:
+    return totals / np.where(counts > 0, counts, np.nan)

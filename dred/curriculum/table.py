@@ -1,0 +1,71 @@
+"""A row for each level of a curriculum, with what is known of it."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from dred.core.levels import IdIndex, Levels
+from dred.core.protocols import Teacher
+from dred.core.spaces import LevelSpace, space_of
+from dred.curriculum.data import Data
+from dred.curriculum.history import History, heading
+from dred.spaces.tasks import Tasks
+from dred.support.types import Array
+
+
+@runtime_checkable
+class _Predicting(Protocol):
+    def predictions(self) -> tuple[Levels, Array]: ...
+
+
+def level_table(data: Data, teacher: Teacher, history: History) -> pd.DataFrame:
+    """The data's levels, then those that the teacher has made and may draw now."""
+    offered, chances = teacher.distribution()
+    levels = data.levels.with_info(origin="dataset")
+    if len(made := offered[data.index.find(offered.ids) < 0]):
+        made = made.with_info(origin=made.column("origin", "generated"))
+        levels = Levels.concatenate([levels, made], fill=True) if len(levels) else made
+    levels = levels.distinct()
+    index, tally = IdIndex(levels.ids), history.tally
+    rows = tally.find(levels.ids)
+    visits, solved, returns = (
+        np.append(tally[name], 0)[rows] for name in ("visits", "solved", "returns")
+    )
+    played, predicted = np.where(visits > 0, visits, np.nan), np.full(len(levels), np.nan)
+    if isinstance(teacher, _Predicting):
+        weighed, values = teacher.predictions()
+        places = index.find(weighed.ids)
+        predicted[places[places >= 0]] = values[places >= 0].clip(0, 1)
+    own = {
+        "visits": visits.astype(np.int64),
+        "predicted_success": predicted,
+        "observed_success": solved / played if history.knows_solved else np.nan,
+        "mean_return": np.nan if history.scores_only else returns / played,
+        "probability": np.bincount(index.find(offered.ids), chances, len(levels)),
+        "origin": levels.info["origin"],
+        "level_id": levels.ids,
+    }
+    columns = _columns(space_of(data.domain), levels)
+    named = {heading(name, own, columns): column for name, column in columns.items()}
+    return pd.DataFrame(named | own).set_axis(data.find(levels))
+
+
+def _columns(space: Any, levels: Levels) -> dict[Any, Any]:
+    """The items' own columns, or the items as one; and those that travel with the levels."""
+    columns: dict[Any, Any] = {}
+    if isinstance(space, LevelSpace):
+        items = space.items(levels)
+        if all(isinstance(item, Mapping) for item in items):
+            names = dict.fromkeys(name for item in items for name in item)
+            columns = {name: [item.get(name) for item in items] for name in names}
+        else:
+            columns = {"item": items}
+    if isinstance(space, Tasks):
+        return columns
+    for name, column in levels.info.items():
+        is_default = name == "structure" and set(column) <= {"custom", ""}
+        if not (name in ("origin", "depth", "split") or is_default):
+            columns.setdefault(name, column if column.ndim == 1 else list(column))
+    return columns
