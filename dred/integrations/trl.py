@@ -18,9 +18,9 @@ from dred.support.messages import warn
 
 need("trl", "CurriculumGRPOTrainer", "trl", "datasets")
 
-import datasets
-import trl
-from accelerate.utils import broadcast_object_list
+import datasets  # noqa: E402
+import trl  # noqa: E402
+from accelerate.utils import broadcast_object_list  # noqa: E402
 
 STATE_FILE = "curriculum.json"
 TESTED = "0.25 to 1.20"
