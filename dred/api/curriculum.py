@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dred.core.spaces import Modelled, World, space_of
 from dred.curriculum import curriculum
@@ -13,6 +13,9 @@ from dred.curriculum.scores import Score
 from dred.support.components import flatten
 from dred.support.errors import DredError
 from dred.support.failures import calling
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _POSITIONAL = ("domain", "method", "levels", "steps", "score", "seed", "overrides")
 _OWN = ("features", "solved_at", "round_size", "gamma", "gae_lambda")
@@ -63,6 +66,33 @@ class Curriculum(curriculum.Curriculum):
                 ).catalog
                 domain, levels = catalog.domain, catalog.find(levels) if is_named else levels
         super().__init__(domain, method, levels, steps, score, seed, **own)
+        self._seed = int(seed)
+
+    def plot(self) -> "Figure":
+        """What it trains on, over time and beside the data. Pyplot does not hold the figure."""
+        from dred.reports.overview import overview
+        from dred.reports.watching import Watched
+
+        return overview(Watched(self._data, self.record), self.method)
+
+    @calling()
+    def save_run(
+        self, folder: str | PathLike[str], scores: Any = None, label: str | None = None
+    ) -> None:
+        """Write the history and `scores` to a folder of this run's own, for `dred.report`.
+
+        Args:
+            scores: what `dred.evaluate` returns, or any table with a column `solved` or `return`.
+                A column `dataset` parts its rows, and `steps` of training make learning curves.
+            label: in place of the method's name. Runs with one label are seeds of one experiment.
+        """
+        from dred.reports.saved import save_run
+        from dred.reports.watching import Watched
+
+        known, watched = self._identity(), Watched(self._data, self.record)
+        space = str(known.get("env") or known.get("space") or known.get("domain"))
+        method = self.method if label is None else label
+        save_run(Path(folder).expanduser(), watched, scores, method, self._seed, space)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write `state_dict()` to a file that loads without running code."""

@@ -1,24 +1,19 @@
 """Evaluating a folder of runs, and writing their report."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
-
-from annotated_types import Ge, Le
 
 from dred.data.runs import RunFolder
 from dred.evaluation.evaluator import Evaluator
 from dred.nn.devices import tuned
 from dred.reports.collecting import Collector
 from dred.reports.galleries import add_taught, add_worst
-from dred.reports.page import SIGNATURE, write_report
+from dred.reports.page import ReportOptions, publish, refuse_foreign_page
 from dred.reports.results import experiment_labels
 from dred.support.errors import DredError
 from dred.support.failures import Failures
-from dred.support.files import read_text, refuse_foreign
-from dred.support.folders import publishing
 from dred.support.messages import progress_bar, warn
 from dred.support.processes import helping
 from dred.support.types import Config
@@ -27,26 +22,13 @@ OpenRun = Callable[[RunFolder], Evaluator]
 """It must pickle, since other processes evaluate some of the runs."""
 
 
-@dataclass(frozen=True)
-class ReportOptions:
-    """`conf/report.yaml` explains each."""
-
-    out: Path
-    figure_width: Annotated[float, Ge(2), Le(20)]
-    datasets: list[str] | None
-
-
-def _is_report(folder: Path) -> bool:
-    return (folder / "index.html").is_file() and SIGNATURE in read_text(folder / "index.html")
-
-
 @tuned()
 def make_report(
     runs: list[RunFolder], open_run: OpenRun, options: ReportOptions, failures: Failures
 ) -> list[Path] | None:
     """Gives the datasets that it read, or None if it has notes that a repeat should give again."""
     out, notes = options.out, list[str]()
-    refuse_foreign(out, ["index.html"], ["index.html"] * _is_report(out))
+    refuse_foreign_page(out)
     evaluators = _finished(runs, open_run, notes, failures)
     if not evaluators:
         failures.conclude()
@@ -62,12 +44,10 @@ def make_report(
     if not collector.scores:
         failures.conclude()
     results = collector.results(notes + failures.messages)
-    results.figure_width = options.figure_width
     for label, (evaluator, tested) in collector.firsts.items():
         add_worst(results, label, evaluator, tested.episodes)
         add_taught(results, label, evaluator)
-    with publishing(out, _is_report) as new:
-        write_report(new, results)
+    publish(options, results)
     return None if results.notes else read
 
 

@@ -1,22 +1,46 @@
 """Writing a report: one self-contained page, and its tables and figures as files."""
 
-import base64
-import io
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import jinja2
+from annotated_types import Ge, Le
 from matplotlib import rc_context
-from PIL import Image
 
 from dred.reports import tables
 from dred.reports.figures import all_figures
-from dred.reports.plotting import to_image
+from dred.reports.plotting import png_text, to_image
 from dred.reports.results import Results
-from dred.support.files import atomic, write_text
+from dred.support.files import atomic, read_text, refuse_foreign, write_text
+from dred.support.folders import publishing
 from dred.support.tables import csv_text
 from dred.support.types import Array
 
 SIGNATURE = '<meta name="generator" content="dred report">'
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """`conf/report.yaml` explains each."""
+
+    out: Path
+    figure_width: Annotated[float, Ge(2), Le(20)]
+    datasets: list[str] | None
+
+
+def _is_report(folder: Path) -> bool:
+    return (folder / "index.html").is_file() and SIGNATURE in read_text(folder / "index.html")
+
+
+def refuse_foreign_page(out: Path) -> None:
+    refuse_foreign(out, ["index.html"], ["index.html"] * _is_report(out))
+
+
+def publish(options: ReportOptions, results: Results) -> None:
+    results.figure_width = options.figure_width
+    with publishing(options.out, _is_report) as new:
+        write_report(new, results)
 
 
 def write_report(out: Path, results: Results) -> None:
@@ -32,6 +56,9 @@ def write_report(out: Path, results: Results) -> None:
         "scores_by_run": results.scores,
         "measures_by_run": results.measures,
     }
+    if results.saved:
+        numbers |= {"history_by_run": results.logs, "learning_by_run": results.learning}
+        numbers = {name: table for name, table in numbers.items() if len(table)}
     if len(regrets):
         numbers["regret"] = regrets
     for name, table in numbers.items():
@@ -45,8 +72,9 @@ def write_report(out: Path, results: Results) -> None:
     texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", "solved")
     texts["regret"] = tables.spread(regrets, ["method"], "dataset")
     texts["outcomes"] = tables.spread(outcomes, ["dataset", "method"], "outcome", "share")
+    compared = "return" if results.scores["return"].notna().all() else "solved"
     improvements = comparisons[
-        (comparisons["statistic"] == "improvement") & (comparisons["outcome"] == "return")
+        (comparisons["statistic"] == "improvement") & (comparisons["outcome"] == compared)
     ]
     texts["improvement"] = tables.spread(improvements, ["method", "other"], "dataset")
     texts = {name: table for name, table in texts.items() if len(table)}
@@ -60,16 +88,18 @@ def write_report(out: Path, results: Results) -> None:
         with atomic(out / "figures" / f"{name}.pdf") as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
         figure.set_layout_engine("none")  # laying it out is most of the cost
-        pictures[name] = _embedded(to_image(figure, dpi=220))
+        pictures[name] = png_text(to_image(figure, dpi=220))
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
+    ran = results.logs if results.saved else results.scores
     page = templates.get_template("report.html").render(
         results=results,
-        runs=results.scores.groupby("method", sort=False)["xpid"].unique().to_dict(),
+        runs=ran.groupby("method", sort=False)["xpid"].unique().to_dict(),
+        compared=compared,
         tables=texts,
         figures=pictures,
         drawn={name.partition("-")[0] for name in pictures},
@@ -95,12 +125,5 @@ def write_report(out: Path, results: Results) -> None:
 
 def _galleries(rows: dict[str, list[tuple[Array, str]]]) -> dict[str, list[tuple[str, str]]]:
     return {
-        name: [(_embedded(Image.fromarray(pixels)), text) for pixels, text in cells]
-        for name, cells in rows.items()
+        name: [(png_text(pixels), text) for pixels, text in cells] for name, cells in rows.items()
     }
-
-
-def _embedded(picture: Image.Image) -> str:
-    buffer = io.BytesIO()
-    picture.save(buffer, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

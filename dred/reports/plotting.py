@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import base64
 import io
 from collections import Counter
 from textwrap import fill
@@ -7,13 +8,18 @@ from typing import Any
 from zlib import crc32
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
+
+from dred.support.types import Array
 
 # Okabe and Ito's palette without its yellow, then three of Paul Tol's.
 _PALETTE = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #000000 #332288 #882255 #999933"
 _METHODS = "vae_dred accel plr sfl uniform el_dred dr robust_plr mna accel_d paired minimax"
+_COLOURS = {name: index for index, name in enumerate(_METHODS.split())}
+_COLOURS |= {"frontier": 7, "ladder": 3, "adr": 9}
 _DASHES = ("-", "--", ":", "-.")
 COLUMN = 3.25
 """The width of a paper's column, in inches."""
@@ -25,10 +31,10 @@ def colour(index: int) -> Any:
 
 def styles(labels: list[str]) -> dict[str, dict[str, Any]]:
     """A method has the same colour in every report. Labels that share one get other dashes."""
-    found, used, known = {}, Counter[str](), _METHODS.split()
+    found, used = {}, Counter[str]()
     for label in labels:
         method = label.partition(" (")[0].rpartition(": ")[2]
-        own = colour(known.index(method) if method in known else crc32(method.encode()))
+        own = colour(_COLOURS.get(method, crc32(method.encode())))
         found[label] = {"color": own, "linestyle": _DASHES[used[own] % len(_DASHES)]}
         used[own] += 1
     return found
@@ -37,6 +43,13 @@ def styles(labels: list[str]) -> dict[str, dict[str, Any]]:
 def plain(text: str) -> str:
     """`text` as Matplotlib must be given it to draw it literally."""
     return text.replace("$", r"\$")
+
+
+def count_axis(axis: Axis, largest: float) -> None:
+    """Few ticks, with 20k for 20,000."""
+    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=largest >= 4))
+    if largest >= 10_000:
+        axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def panels(titles: list[str], across: int = 3, height: float = 2.8) -> tuple[Figure, list[Axes]]:
@@ -99,7 +112,14 @@ def to_image(figure: Figure, dpi: int = 100) -> Image.Image:
     return Image.open(buffer).convert("RGB")
 
 
-class _Picture(Figure):
+def png_text(picture: Image.Image | Array) -> str:
+    """A PNG file in base 64."""
+    buffer = io.BytesIO()
+    (picture if isinstance(picture, Image.Image) else Image.fromarray(picture)).save(buffer, "PNG")
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+class Picture(Figure):
     """A figure that a notebook shows even where pyplot has not been imported."""
 
     def _repr_png_(self) -> bytes:
@@ -109,7 +129,7 @@ class _Picture(Figure):
 
 
 def as_figure(picture: Image.Image) -> Figure:
-    figure = _Picture((picture.width / 100, picture.height / 100), dpi=100)
+    figure = Picture((picture.width / 100, picture.height / 100), dpi=100)
     ax = figure.add_axes((0, 0, 1, 1))
     ax.imshow(picture)
     ax.set_axis_off()

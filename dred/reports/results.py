@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from dred.data.runs import essential
+from dred.reports.saved import About
 from dred.support.components import flatten
 from dred.support.files import fingerprint
 from dred.support.types import Array, Config
@@ -47,6 +48,9 @@ class Results:
         levels: a row for each run and held-out level, with `solved` and the level's metrics.
         outcomes: the `share` of each run's episodes on a `dataset` that had each `outcome`.
         domains: each method's.
+        saved: for runs under other trainers, what each method's first one says of itself. Their
+            `logs` are histories along the column `clock`, with `level_` before each feature.
+        learning: their mean `return` and `solved` on each `dataset` at each number of `steps`.
     """
 
     scores: pd.DataFrame
@@ -61,10 +65,13 @@ class Results:
     outcomes: pd.DataFrame = field(default_factory=lambda: _empty("dataset", "outcome", "share"))
     domains: dict[str, str] = field(default_factory=dict)
     figure_width: float = 3.25
+    saved: dict[str, About] = field(default_factory=dict)
+    clock: str = "steps"
+    learning: pd.DataFrame = field(default_factory=lambda: _empty("dataset", "steps"))
 
     @property
     def methods(self) -> list[str]:
-        return list(self.scores["method"].unique())
+        return list(self.saved or self.scores["method"].unique())
 
     @property
     def suites(self) -> list[str]:

@@ -41,14 +41,16 @@ def aggregates(results: Results) -> pd.DataFrame:
     for (method, suite), rows in pd.concat([results.scores, results.bounds]).groupby(
         ["method", "dataset"], sort=False
     ):
-        for outcome in OUTCOMES:
-            scores, weights, _ = _matrix(rows, outcome)
+        for outcome in (outcome for outcome in OUTCOMES if rows[outcome].notna().any()):
+            scores, weights, _ = _matrix(rows.dropna(subset=outcome), outcome)
             place = {"method": method, "seeds": len(scores), "dataset": suite, "outcome": outcome}
             for name, statistic in (("mean", partial(mean, weights=weights)), ("iqm", iqm)):
                 value = estimate(statistic, scores)
                 value = value.within(0, 1) if outcome == "solved" else value
                 found.append(place | {"statistic": name} | value._asdict())
-    return pd.DataFrame(found)
+    return pd.DataFrame(
+        found, columns=["method", "seeds", "dataset", "outcome", "statistic", *Estimate._fields]
+    )
 
 
 def comparisons(results: Results) -> pd.DataFrame:
@@ -58,7 +60,7 @@ def comparisons(results: Results) -> pd.DataFrame:
         for outcome in OUTCOMES:
             matrices = {
                 method: _matrix(part, outcome)
-                for method, part in rows.groupby("method", sort=False)
+                for method, part in rows.dropna(subset=outcome).groupby("method", sort=False)
             }
             for (method, (x, weights, names)), (other, (y, _, theirs)) in permutations(
                 matrices.items(), 2
@@ -123,6 +125,7 @@ def spread(
 ) -> pd.DataFrame:
     """A long table as text for reading: a value, and its interval if it has one, in each cell."""
     cells: dict[tuple[str, ...], dict[str, str]] = {}
+    table = table.dropna(subset=value)
     for record in table.to_dict("records"):
         text = f"{record[value]:.3f}"
         if not math.isnan(record.get("low", math.nan)):

@@ -11,11 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import t
 
-from dred.reports.plotting import add_legend, colour, panels
+from dred.reports.figures import curves
 from experiments.rows import table
 
-# The order of rows, and so each method's colour.
 ORDER = ["frontier", "uniform", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]
+_WIDTH = 6.75  # inches, across both columns of a paper
 
 
 def _curves(rows: pd.DataFrame, levels: str) -> dict[str, pd.DataFrame]:
@@ -61,9 +61,9 @@ def summary(results: pd.DataFrame, levels: str = "test") -> pd.DataFrame:
     """
     found = []
     for task, rows in results.groupby("task", sort=False):
-        curves = _curves(rows, levels)
-        uniform = curves["uniform"].iloc[-1] if "uniform" in curves else pd.Series(dtype=float)
-        for method, curve in curves.items():
+        rates = _curves(rows, levels)
+        uniform = rates["uniform"].iloc[-1] if "uniform" in rates else pd.Series(dtype=float)
+        for method, curve in rates.items():
             final = curve.iloc[-1]
             ends = rows[(rows["method"] == method) & (rows["steps"] == curve.index[-1])]
             training = (ends["seconds"] - ends["evaluation_seconds"]).sum()
@@ -104,18 +104,18 @@ def comparison(results: pd.DataFrame, levels: str = "test") -> str:
 
 
 def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
-    """The mean over seeds, in a band of one standard error."""
-    tasks, methods = list(results["task"].unique()), [*ORDER, *results["method"].unique()]
-    figure, axes = panels(tasks)
-    for ax, task in zip(axes, tasks, strict=True):
-        for method, curve in _curves(results[results["task"] == task], levels).items():
-            steps, mean, error = curve.index / 1000, curve.mean(axis=1), curve.sem(axis=1)
-            shade, width = colour(methods.index(method)), 2 if method in ORDER[:2] else 1
-            ax.plot(steps, mean, color=shade, linewidth=width, label=method)
-            ax.fill_between(steps, mean - error, mean + error, color=shade, alpha=0.15, linewidth=0)
-        ax.set(xlabel="thousands of steps", ylabel=f"{levels} levels solved")
+    """As `dred report` draws learning: the mean over seeds, in a band of their range."""
+    tasks, present = list(results["task"].unique()), list(results["method"].unique())
+    methods = [method for method in dict.fromkeys([*ORDER, *present]) if method in present]
+    rates = results.pivot(index=["method", "seed", "steps"], columns="task", values=levels)
+    rows = rates.loc[methods].reset_index().rename(columns={"seed": "xpid"})
+    figure = curves(rows, methods, "steps", tasks, "training steps", _WIDTH, str)
+    if figure is None:
+        raise SystemExit("a curve needs scores at two numbers of steps")
+    for ax in figure.axes:
         ax.set(xlim=(0, None), ylim=(-0.02, 1.02))
-    return add_legend(figure)
+    figure.supylabel(f"{levels} levels solved", fontsize=8)
+    return figure
 
 
 def main() -> None:
@@ -127,7 +127,7 @@ def main() -> None:
     results = pd.read_csv(arguments.csv)
     print(comparison(results, arguments.levels))
     if arguments.figure:
-        curves_plot(results, arguments.levels).savefig(arguments.figure, dpi=110)
+        curves_plot(results, arguments.levels).savefig(arguments.figure, dpi=180)
 
 
 if __name__ == "__main__":

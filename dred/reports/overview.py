@@ -1,0 +1,167 @@
+"""One figure of what a curriculum trains on, and of whether that is moving."""
+
+from collections.abc import Callable
+from functools import partial
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import MaxNLocator
+
+from dred.reports.plotting import Picture, colour, count_axis, plain
+from dred.reports.watching import Moment, Watched, shortened
+from dred.spaces.kinds import Log
+from dred.spaces.parameters import Parameters
+from dred.support.errors import DredError
+from dred.support.types import Array
+
+_WIDTH, _ACROSS, _ROW, _POINTS = 10.0, 3, 2.2, 32
+_GREY, _RANGE = "#57606a", "#e6e8eb"
+# Paul Tol's light colours, on which black text can be read.
+_FILLS = ("#77AADD", "#EE8866", "#EEDD88", "#44BB99", "#FFAABB", "#99DDFF", "#BBCC33", "#DDDDDD")
+_SHARES = {"solved_rate": "solved", "wasted_share": "wasted", "generated_share": "generated"}
+
+Panel = tuple[str, Callable[[Axes], None]]
+
+
+@rc_context({"text.usetex": False, "text.parse_math": True})  # as `plain` takes them to be
+def overview(watched: Watched, method: str) -> Figure:
+    if not (watched.record.episodes and len(watched.drawn)):
+        raise DredError("there is nothing to plot yet: sample some levels, and report on them")
+    history, moments = pd.DataFrame(watched.record.columns(_POINTS)), watched.moments()
+    ends = history[watched.clock].to_numpy()
+    starts = np.append(watched.record.first_step if watched.clock == "steps" else 0, ends[:-1])
+    history = history.set_axis((starts + ends) / 2)  # a row is a mean over its stretch
+    parts = {
+        _heading(watched): _feature_panels(watched, history),
+        "How it is going": _progress_panels(history),
+    }
+    parts = {heading: panels for heading, panels in parts.items() if panels}
+    heights = [0.3 + _ROW * -(-len(panels) // _ACROSS) for panels in parts.values()]
+    heights = [1.5 if moments[0].pictures else 2.2, *heights] if moments else heights
+    figure = Picture((_WIDTH, 0.3 + sum(heights)), layout="constrained")
+    figure.suptitle(plain(f"What {method} trains on"), x=0.005, ha="left", weight="bold")
+    blocks = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel())
+    if moments:
+        _draw_moments(blocks.pop(0), moments)
+    for block, (heading, panels) in zip(blocks, parts.items(), strict=True):
+        block.suptitle(heading, x=0.005, ha="left", fontsize=9, color=_GREY)
+        across = 2 if len(panels) == 4 else min(_ACROSS, len(panels))
+        for place, (title, draw) in enumerate(panels, 1):
+            ax = block.add_subplot(-(-len(panels) // across), across, place)
+            ax.set_title(_label(title, 36), fontsize=10, loc="left")
+            ax.spines[["top", "right"]].set_visible(False)
+            ax.tick_params(which="both", labelsize=8)
+            ax.set_xlabel(watched.clock, fontsize=8)
+            ax.set_xlim(starts[0], ends[-1])
+            count_axis(ax.xaxis, ends[-1])
+            draw(ax)
+    return figure
+
+
+def _label(text: str, most: int) -> str:
+    return plain(shortened(text, most).replace("\n", " "))
+
+
+def _heading(watched: Watched) -> str:
+    shown, count = watched.shown, len(watched.features)
+    words = [f"{len(shown)} of {count} features, by how far they moved."] * (len(shown) < count)
+    if any(watched.features[name].dtype != object for name in shown):
+        words.append("Dots: levels drawn. Line: their mean.")
+        words.append(f"Grey and dashed: the range and mean of {watched.reference_name}.")
+    return " ".join(words) or "The levels drawn"
+
+
+def _feature_panels(watched: Watched, history: pd.DataFrame) -> list[Panel]:
+    if (positions := watched.positions) is not None:
+        return [("position in the list", partial(_dots, watched, positions))]
+    ways = {n: _shares if watched.features[n].dtype == object else _values for n in watched.shown}
+    return [(name, partial(draw, watched, history, name)) for name, draw in ways.items()]
+
+
+def _dots(watched: Watched, values: Array, ax: Axes) -> None:
+    if not (values[np.isfinite(values)] % 1).any():
+        ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    times = watched.drawn.info[watched.clock]
+    ax.scatter(times, values, 6, colour(0), alpha=0.25, linewidths=0, zorder=2)
+
+
+def _values(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> None:
+    usual = watched.reference.get(name, np.zeros(0))
+    if len(usual := usual[np.isfinite(usual)]):
+        ax.axhspan(usual.min(), usual.max(), color=_RANGE, linewidth=0)
+        ax.axhline(usual.mean(), color=_GREY, linestyle="--", linewidth=1)
+    ax.use_sticky_edges = False
+    _dots(watched, watched.features[name], ax)
+    ax.plot(history[watched.record.heading(name)].dropna(), color=colour(7), linewidth=1.8)
+    if isinstance(watched.space, Parameters) and isinstance(watched.space.kinds.get(name), Log):
+        ax.set_yscale("log")
+
+
+def _shares(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> None:
+    """Stacked, beside a bar of the reference's. Each is named where it is widest."""
+    names, record = watched.categories(name), watched.record
+    columns = [record.heading(record.categories[name].get(text, "")) for text in names]
+    table = history.reindex(columns=columns).dropna(how="all").fillna(0)
+    shares = np.vstack([table.T, (1 - table.sum(axis=1)).clip(0)])
+    (left, right), times = ax.get_xlim(), table.index.to_numpy()
+    fills = [*_FILLS[: len(names)], _FILLS[-1]]
+    ax.stackplot([left, *times, right], np.pad(shares, ((0, 0), (1, 1)), "edge"), colors=fills)
+    places = np.linspace(left, right, 11)[2:-2]
+    widths = np.array([np.interp(places, times, row) for row in shares])
+    for text, row, top in zip([*names, "others"], widths, widths.cumsum(0), strict=True):
+        if row[best := row.argmax()] >= 0.06:
+            middle = places[best], top[best] - row[best] / 2
+            ax.text(*middle, _label(text, 18), ha="center", va="center", fontsize=8)
+    ax.set_ylim(0, 1)
+    if (usual := watched.reference.get(name)) is not None:
+        sizes = np.array([np.mean(usual == text) for text in names])
+        sizes = np.append(sizes, 1 - sizes.sum())
+        bar = ax.inset_axes((1.03, 0, 0.06, 1), xticks=[], yticks=[], ylim=(0, 1), frame_on=False)
+        bar.bar(0, sizes, bottom=sizes.cumsum() - sizes, color=fills)
+        bar.set_ylabel(watched.reference_name, fontsize=8, color=_GREY, labelpad=1)
+        bar.yaxis.set_label_position("right")
+
+
+def _progress_panels(history: pd.DataFrame) -> list[Panel]:
+    def line(name: str, ax: Axes) -> None:
+        ax.plot(history[name].dropna(), color=colour(7), marker="." if len(history) < 8 else None)
+        if name == "levels_in_play":
+            ax.set_ylim(0, 1.05 * history[name].max())
+            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+    def shares(ax: Axes) -> None:
+        for name in known:
+            style = {"color": colour([2, 1, 3][list(_SHARES).index(name)]), "label": _SHARES[name]}
+            ax.plot(history[name].dropna(), marker="." if len(history) < 8 else None, **style)
+        ax.set_ylim(-0.03, 1.03)
+        ax.legend(fontsize=8, framealpha=0.7, edgecolor="none")
+
+    known = [name for name in _SHARES if history[name].notna().any()]
+    known = [name for name in known if name != "generated_share" or history[name].any()]
+    panels: list[Panel] = [("share of episodes", shares)] if known else []
+    returns = history["mean_return"]
+    if returns.notna().any() and not returns.equals(history["solved_rate"]):
+        panels.append(("mean return", partial(line, "mean_return")))
+    return [*panels, ("distinct levels in the last 1,000", partial(line, "levels_in_play"))]
+
+
+def _draw_moments(block: SubFigure, moments: list[Moment]) -> None:
+    for place, moment in enumerate(moments, 1):
+        ax = block.add_subplot(1, len(moments), place)
+        ax.set_title(moment.title, fontsize=10, loc="left")
+        ax.set_axis_off()
+        for number, picture in enumerate(moment.pictures):
+            width = 1 / len(moment.pictures)
+            cell = ax.inset_axes((number * width, 0, 0.94 * width, 1), anchor="NW")
+            cell.imshow(picture)
+            cell.set_axis_off()
+        for number, text in enumerate(moment.texts):
+            lines = fill(shortened(" ".join(text.split()), 150), 48, max_lines=4, placeholder="…")
+            top = 0.98 - number / len(moment.texts)
+            ax.text(
+                0, top, plain(lines), va="top", fontsize=7.5, family="monospace", in_layout=False
+            )

@@ -1,0 +1,190 @@
+"""The folder of a run under someone else's trainer: its history, its scores and some levels."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from dred.curriculum.history import OWN
+from dred.reports.plotting import png_text
+from dred.reports.watching import Watched
+from dred.support.errors import DredError, first_line
+from dred.support.files import check_version, read_json, read_text, write_json, write_text
+from dred.support.folders import RECORD, is_intact, publishing
+from dred.support.tables import csv_text
+
+FORMAT_VERSION = 1
+ABOUT = "dred_run.json"
+_GUARD = re.compile(r"^'(?=[-=+@\t\r])")  # what `csv_text` puts before a formula
+
+
+class SavedMoment(BaseModel):
+    title: str
+    pictures: list[str]
+    """PNG files, in base 64."""
+    texts: list[str]
+
+
+class About(BaseModel):
+    """What `dred_run.json` holds.
+
+    Attributes:
+        space: the environment's name, or else the level space's.
+        shown: the history's columns of the features that moved most, each with its mean in the
+            `reference`, which names the data or random levels.
+    """
+
+    format_version: int = FORMAT_VERSION
+    method: str
+    seed: int
+    space: str
+    has_scores: bool
+    reference: str
+    shown: dict[str, float | None]
+    moments: list[SavedMoment]
+
+
+class Saved(NamedTuple):
+    name: str
+    about: About
+    history: pd.DataFrame
+    scores: pd.DataFrame | None
+
+
+def save_run(
+    folder: Path, watched: Watched, scores: Any, method: str, seed: int, space: str
+) -> None:
+    if not (isinstance(method, str) and method.strip() and method.isprintable()):
+        raise DredError(f"bad value label={method!r:.40}: give the method a name on one line")
+    if not (watched.record.episodes and len(watched.drawn)):
+        raise DredError("there is nothing to save yet: sample some levels, and report on them")
+    tables = {"history": pd.DataFrame(watched.record.columns())}
+    if scores is not None:
+        tables["scores"] = rows = checked_scores(_frame(scores), "scores")
+        if "steps" in watched.reference and "steps" in rows and "level_steps" not in rows:
+            raise DredError(
+                "the levels have a column steps, which in scores is the time of training: give "
+                "theirs as level_steps"
+            )
+    if folder.exists() and not folder.is_dir():
+        raise DredError(f"{folder} is a file: give a folder for this run")
+    if (folder / ABOUT).exists() and ((old := _about(folder)).method, old.seed) != (method, seed):
+        raise DredError(f"{folder} holds {old.method} with seed {old.seed}: choose another folder")
+    moments = [
+        SavedMoment(title=title, pictures=list(map(png_text, pictures)), texts=texts)
+        for title, pictures, texts in watched.moments()
+    ]
+    about = About(
+        method=method,
+        seed=seed,
+        space=space,
+        has_scores=scores is not None,
+        reference=watched.reference_name,
+        shown=_shown(watched),
+        moments=moments,
+    )
+    with publishing(folder, lambda _: False) as new:
+        write_json(new / ABOUT, about.model_dump())
+        for name, table in tables.items():
+            write_text(new / f"{name}.csv", csv_text(table))
+
+
+def _shown(watched: Watched) -> dict[str, float | None]:
+    record, means = watched.record, {}
+    for name in watched.shown:
+        usual = pd.Series(watched.reference.get(name, np.nan))
+        if name in record.categories:
+            known = record.categories[name]
+            texts = (text for text in watched.categories(name) if text in known)
+            means |= {known[text]: (usual == text).mean() for text in texts}
+        else:
+            means[name] = usual.mean()
+    return {record.heading(k): float(v) if np.isfinite(v) else None for k, v in means.items()}
+
+
+def _frame(scores: Any) -> pd.DataFrame:
+    try:
+        is_one_row = isinstance(scores, dict) and not any(map(np.ndim, scores.values()))
+        return pd.DataFrame([scores] if is_one_row else scores)
+    except (TypeError, ValueError) as error:
+        raise DredError(f"scores should be a table: {first_line(error)}") from error
+
+
+def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:
+    """With `solved`, `return` and `steps` as numbers, as far as it has them."""
+    if not scores.columns.is_unique:
+        raise DredError(f"{source} has two columns of one name")
+    named = [name for name in scores.index.names if name is not None and name not in scores]
+    scores = (scores.reset_index(named) if named else scores).reset_index(drop=True)
+    if not len(scores) or not {"solved", "return"} & set(scores):
+        raise DredError(f"{source} needs rows with a column solved or return, or both")
+    wanted = {
+        "solved": (0, 1, "a number from 0 to 1"),
+        "return": (-np.inf, np.inf, "a finite number"),
+        "steps": (0, np.inf, "a number from 0"),
+    }
+    for name, (least, most, words) in wanted.items():
+        if name in scores:
+            numbers = pd.to_numeric(scores[name], errors="coerce").astype(float)
+            if not (fits := numbers.between(least, most) & np.isfinite(numbers)).all():
+                value = scores[name][~fits].tolist()[0]
+                raise DredError(f"{source} has {name}={value!r:.40}, which should be {words}")
+            scores[name] = numbers
+    agents = scores[~is_baseline(scores)].filter(["xpid", "checkpoint"])
+    if not len(agents.index):
+        raise DredError(f"{source} has only the baselines' rows")
+    if "steps" not in scores and (agents.nunique() > 1).any():
+        raise DredError(f"{source} has several agents' rows: save each apart, or add their steps")
+    return scores
+
+
+def is_baseline(scores: pd.DataFrame) -> pd.Series:
+    """The rows that `dred.evaluate` adds with `baselines=True`."""
+    marks = scores.reindex(columns=["xpid", "checkpoint"]).astype(object)
+    return marks["xpid"].notna() & marks["checkpoint"].isin(["baseline"])
+
+
+def find_saved(base: Path, name: str | None, prefix: str | None) -> list[Path]:
+    """Chosen as dred's own runs are. One run's folder stands for itself."""
+    folders = [file.parent for file in sorted(base.glob(f"*/{ABOUT}")) or base.glob(ABOUT)]
+    return [f for f in folders if name in (None, f.name) and f.name.startswith(prefix or "")]
+
+
+def _about(folder: Path) -> About:
+    content = read_json(folder / ABOUT)
+    check_version(folder / ABOUT, content.get("format_version"), FORMAT_VERSION)
+    try:
+        return About.model_validate(content)
+    except ValidationError as error:
+        key = error.errors()[0]["loc"][0]
+        raise DredError(f"{folder / ABOUT} is damaged: {key} is missing or bad") from None
+
+
+def read_saved(folder: Path) -> Saved:
+    for name in (ABOUT, "history.csv", "scores.csv"):
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise DredError(f"{folder / name} is a link out of its run: put the file in its place")
+    about = _about(folder)
+    if (folder / RECORD).exists() and not is_intact(folder):
+        raise DredError(f"{folder} is not as it was saved: save the run again, in a new folder")
+    history = _table(folder / "history.csv", float)
+    if missing := [name for name in OWN if name not in history]:
+        raise DredError(f"{folder / 'history.csv'} is damaged: it has no column {missing[0]}")
+    path, texts = folder / "scores.csv", dict.fromkeys(["dataset", "split", "structure"], str)
+    scores = checked_scores(_table(path, texts), path) if about.has_scores else None
+    return Saved(folder.resolve().name, about, history, scores)
+
+
+def _table(path: Path, kinds: Any) -> pd.DataFrame:
+    text = io.StringIO(read_text(path))
+    try:
+        table = pd.read_csv(
+            text, dtype=kinds, keep_default_na=False, na_values="", low_memory=False
+        )
+    except ValueError as error:
+        raise DredError(f"{path} is damaged: {first_line(error)}") from error
+    return table.rename(columns=lambda name: _GUARD.sub("", name)).replace(_GUARD, "", regex=True)

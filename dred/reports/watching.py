@@ -1,0 +1,157 @@
+"""What is worth showing of a curriculum's history: the features that moved, and some levels."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+
+from dred.core.levels import Levels
+from dred.core.spaces import LevelSpace, space_of
+from dred.curriculum.data import Data
+from dred.curriculum.history import History
+from dred.support.types import Array
+
+MOST_SHOWN = 6
+"""Features, of which a category's shares count as one."""
+MOST_CATEGORIES = 7
+_REFERENCE, _RANDOM_REFERENCE = 4096, 512
+_PICTURES, _TEXTS, _LONGEST_TEXT = 4, 3, 400
+
+
+@runtime_checkable
+class _Rendering(Protocol):
+    def render(self, level: Array) -> Array: ...
+
+
+class Moment(NamedTuple):
+    """A few levels that were drawn at about one time, as RGB pictures or as text."""
+
+    title: str
+    pictures: list[Array]
+    texts: list[str]
+
+
+class Watched:
+    """A curriculum's history beside its data.
+
+    Attributes:
+        clock: `steps`, or `episodes` where no lengths were reported.
+        drawn: evenly spaced among the levels sampled to learn on, with their `clock` in `info`.
+    """
+
+    def __init__(self, data: Data, record: History):
+        record.settle()
+        self.data, self.record, self.space = data, record, space_of(data.domain)
+        self.clock = "steps" if record.steps > record.first_step else "episodes"
+        kept = dict(record.examples)
+        self.drawn = Levels(kept.pop("data"), kept.pop("ids"), kept) if kept else Levels.none()
+        self.reference_name = "the data" if len(data.levels) else "random levels"
+
+    @cached_property
+    def reference(self) -> dict[str, Array]:
+        """The features of the data, or of random levels if there are none."""
+        levels, rng = self.data.levels, np.random.default_rng(0)
+        if not len(levels):
+            levels = self.data.domain.random_levels(_RANDOM_REFERENCE, rng)
+        return self.record.features_of(levels[rng.permutation(len(levels))[:_REFERENCE]])
+
+    @cached_property
+    def features(self) -> dict[str, Array]:
+        """Those of `drawn`, where they or the reference's vary."""
+        return {
+            name: column
+            for name, column in self.record.features_of(self.drawn).items()
+            if (name in self.record.features or name in self.record.categories)
+            and _known(np.append(column, self.reference.get(name, column))).nunique() > 1
+        }
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The features that strayed furthest from the reference, in their own order.
+
+        Those of the user's making come before those counted in text, of which two are enough.
+        """
+        ranked = sorted(self.features, key=lambda name: -self._shift(name))
+        counted = [name for name in ranked if name.rpartition(".")[0] in self._prose]
+        chosen = [*(name for name in ranked if name not in counted), *counted[:2]][:MOST_SHOWN]
+        return [name for name in self.features if name in chosen]
+
+    @cached_property
+    def _prose(self) -> set[str]:
+        """The columns of free text. A list of strings is one, with no name."""
+        parts = (name.rpartition(".") for name in self.record.features)
+        return {column for column, _, count in parts if count == "longest_word"}
+
+    def _shift(self, name: str) -> float:
+        """The furthest that a quarter of the run's mean lay from the reference's, in deviations."""
+        drawn = self.features[name]
+        both = pd.Series(np.append(drawn, self.reference.get(name, drawn)))
+        values = pd.get_dummies(both, dtype=float) if drawn.dtype == object else both.to_frame()
+        quarters = values[: len(drawn)].groupby(np.arange(len(drawn)) * 4 // len(drawn)).mean()
+        shifts = (quarters - values[len(drawn) :].mean()).abs() / values.std()
+        return float(shifts.fillna(0).to_numpy().max())
+
+    def categories(self, name: str) -> list[str]:
+        """The commonest among the drawn and the reference's levels, in alphabetical order."""
+        columns = (self.features[name], self.reference.get(name, self.features[name]))
+        shares = pd.concat([_known(column).value_counts(normalize=True) for column in columns])
+        ranked = shares.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
+        return sorted(ranked.index[:MOST_CATEGORIES])
+
+    def moments(self) -> list[Moment]:
+        """The first, the middle and the last levels, if their features do not say it all."""
+        is_grid = self.drawn.data.ndim == 3
+        if not len(self.drawn) or not (is_grid or self._prose):
+            return []
+        count, found = _PICTURES if is_grid else _TEXTS, []
+        for place, part in enumerate(np.array_split(np.arange(len(self.drawn)), 3)):
+            start = max(0, len(part) - count) * place // 2
+            if len(levels := self.drawn[part[start : start + count]]):
+                title = f"after {levels.info[self.clock][0]:,} {self.clock}"
+                pictures = list(map(self._picture, levels.data)) if is_grid else []
+                found.append(Moment(title, pictures, [] if is_grid else self._texts(levels)))
+        return found
+
+    def _picture(self, grid: Array) -> Array:
+        for painter in (self.space, self.data.domain):
+            if isinstance(painter, _Rendering):
+                return painter.render(grid)
+        colours = colormaps["tab20"](grid.astype(int) % 20, bytes=True)[..., :3]
+        return np.where(grid[..., None] == 0, np.uint8(255), colours).repeat(8, 0).repeat(8, 1)
+
+    def _texts(self, levels: Levels) -> list[str]:
+        items = self.space.items(levels) if isinstance(self.space, LevelSpace) else levels.data
+        return [shortened(_text_of(item), _LONGEST_TEXT) for item in items]
+
+    @property
+    def positions(self) -> Array | None:
+        """Of `drawn` among the user's levels, if that is all that is known of them."""
+        return self.data.find(self.drawn) if len(self.data.levels) and not self.features else None
+
+
+def _known(column: Array) -> pd.Series:
+    return pd.Series(column[column != "" if column.dtype == object else np.isfinite(column)])
+
+
+def _text_of(item: Any) -> str:
+    """A row's prompt or else its longest text, and a conversation's last turn."""
+    item = item.tolist() if isinstance(item, np.ndarray) else item
+    if isinstance(item, Mapping) and item:
+        named = [item[key] for key in ("prompt", "content") if key in item]
+        return max(map(_text_of, named or item.values()), key=len)
+    if isinstance(item, list | tuple) and item:
+        if isinstance(item[-1], Mapping):
+            return _text_of(item[-1])
+        if all(isinstance(row, str) for row in item):
+            return "\n".join(item)
+    return str(item)
+
+
+def shortened(text: str, most: int) -> str:
+    """Without its middle if it is long, and with a space for what cannot be printed."""
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
