@@ -1,42 +1,94 @@
-"""What a curriculum costs another trainer."""
+"""What a curriculum costs another trainer, in CPU time and in memory as Linux counts it.
 
-import resource
+Each figure comes from a fresh process, which imports this file, so heavy imports stay inside the
+functions. Arguments choose the figures whose names contain one of them.
+"""
+
+import multiprocessing
+import re
+import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
 
 import dred
-from benchmarks.common import show
-from dred.integrations.sb3 import CurriculumVecEnv
-from dred.nn.devices import tune_process
 
-POLES = dred.GymDomain("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, 0.5)
+METHODS = ("uniform", "plr", "frontier")
+MILLION = 10**6
 
 
-def throughput(method: str) -> None:
-    """A million episodes on 100,000 levels, in batches of 64."""
-    rng = np.random.default_rng(0)
-    levels = POLES.random_levels(100_000, rng)
-    curriculum = dred.Curriculum(POLES, method, levels, 10**8, "learnability")
-    lengths, marks = np.full(64, 100), []
-    for batch in range(1_000_000 // 64 + 1):
-        if batch % (100_000 // 64) == 100:
-            marks.append((batch, time.perf_counter(), resource.getrusage(0).ru_maxrss / 1024))
-        curriculum.report(curriculum.sample(64).ids, returns=rng.random(64), lengths=lengths)
-    (first, began, _), (_, _, early), (last, ended, late) = marks[0], marks[2], marks[-1]
-    rate = 64 * (last - first) / (ended - began)
-    show(
-        f"sample and report, {method}",
-        f"{rate:,.0f} episodes/s; {early:.0f} MB, then {late:.0f} MB",
-        "50,000",
-    )
+def megabytes(kind: str = "VmHWM") -> float:
+    """By default the peak. `getrusage` would give that of the parent process, if it is higher."""
+    return int(re.findall(rf"{kind}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def under_sb3(steps: int = 100_000) -> None:
+def prompts(count: int) -> list[str]:
+    return [f"What is {i} times {i * 7919 % 1000}? Give only the number." for i in range(count)]
+
+
+def play(curriculum: dred.Curriculum, episodes: int, batch: int) -> tuple[float, float]:
+    """The seconds for each episode, and for the longest `sample` or `report`.
+
+    Success falls along the levels. Only batches have their calls timed, as the clock is slow.
+    """
+    count, longest = len(curriculum.distribution()[0]), 0.0
+    limits = np.random.default_rng(0).random((episodes // batch, batch)) * count
+    lengths, clock = np.full(batch, 100), time.process_time if batch > 1 else float
+    began = time.process_time()
+    for limit in limits:
+        start = clock()
+        levels = curriculum.sample(batch)
+        middle = clock()
+        curriculum.report(levels.ids, returns=levels.index < limit, lengths=lengths)
+        longest = max(longest, middle - start, clock() - middle)
+    return (time.process_time() - began) / limits.size, longest
+
+
+def first_sample(method: str) -> str:
+    dred.Curriculum(levels=prompts(2000), method=method).sample(32)
+    heavy = " and ".join(name for name in ("torch", "hydra") if name in sys.modules)
+    return f"{time.process_time():.2f} s, {megabytes():.0f} MB, {heavy or 'no torch or Hydra'}"
+
+
+def building(method: str) -> str:
+    """Up to the first sample. The method's imports count in `first_sample`."""
+    first_sample(method)
+    tasks = prompts(MILLION)
+    before, began = megabytes("VmRSS"), time.process_time()
+    dred.Curriculum(levels=tasks, method=method).sample(32)
+    return f"{time.process_time() - began:.2f} s, {megabytes() - before:.0f} MB more at the peak"
+
+
+def in_batches(method: str) -> str:
+    """Of 64, on 100,000 levels: prompts, or rows of parameters for a method that makes more."""
+    space = None if method in METHODS else dred.Parameters({"length": (0.1, 2), "force": (2, 20)})
+    levels = space.random_levels(100_000, np.random.default_rng(0)) if space else prompts(100_000)
+    curriculum = dred.Curriculum(space, method, levels, steps=10**8)
+    first, early = play(curriculum, 200_000, 64)[0], megabytes()
+    rate = 2 / (first + play(curriculum, 200_000, 64)[0])
+    return f"{rate:,.0f} episodes/s; {early:.0f} MB, then {megabytes():.0f} MB"
+
+
+def one_by_one(method: str) -> str:
+    curriculum = dred.Curriculum(levels=prompts(2000), method=method)
+    return f"{play(curriculum, 50_000, 1)[0] * 1e6:.0f} µs an episode"
+
+
+def on_a_million(method: str) -> str:
+    mean, longest = play(dred.Curriculum(levels=prompts(MILLION), method=method), 100_000, 64)
+    return f"{mean * 1e6:.0f} µs an episode; longest call {longest:.2f} s"
+
+
+def under_sb3(steps: int = 100_000) -> str:
     """The example's time in the wrapper and its callback, less that in the environments' steps."""
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+
+    from dred.integrations.sb3 import CurriculumVecEnv
+
     table = Path(__file__).parents[1] / "examples/data/poles.csv"
     curriculum = dred.Curriculum(dred.GymDomain("CartPole-v1"), "vae_dred", table, steps)
     env = CurriculumVecEnv(make_vec_env("CartPole-v1", n_envs=8), curriculum)
@@ -48,9 +100,9 @@ def under_sb3(steps: int = 100_000) -> None:
         original = getattr(owner, name)
 
         def wrapper() -> object:
-            began = time.perf_counter()
+            began = time.process_time()
             result = original()
-            spent[0] += sign * (time.perf_counter() - began)
+            spent[0] += sign * (time.process_time() - began)
             return result
 
         setattr(owner, name, wrapper)
@@ -59,18 +111,29 @@ def under_sb3(steps: int = 100_000) -> None:
     timed(env.venv, "step_wait", -1)
     timed(env.callback, "on_step", 1)
     timed(env.callback, "on_rollout_end", 1)
-    began = time.perf_counter()
+    began = time.process_time()
     model.learn(steps, callback=env.callback)
-    total = time.perf_counter() - began
-    show(
-        "curriculum under Stable-Baselines3",
-        f"{spent[0] / total:.1%} of {total:.0f} s",
-        "at most 5%",
-    )
+    total = time.process_time() - began
+    return f"{spent[0] / total:.1%} of {total:.0f} s"
+
+
+def figures() -> Iterator[tuple[str, Callable[[], str], str]]:
+    yield "import, build and sample, plr", partial(first_sample, "plr"), "1 s, 120 MB"
+    yield "import, build and sample, frontier", partial(first_sample, "frontier"), ""
+    for name, work, methods, target in (
+        ("build on a million", building, METHODS, "2 s, 200 MB"),
+        ("batches of 64", in_batches, (*METHODS, "el_dred"), "50,000"),
+        ("batches of one", one_by_one, METHODS, "50 µs"),
+        ("play on a million", on_a_million, METHODS, "50 µs, 0.5 s"),
+    ):
+        yield from ((f"{name}, {method}", partial(work, method), target) for method in methods)
+    yield "under Stable-Baselines3", under_sb3, "at most 5%"
 
 
 if __name__ == "__main__":
-    tune_process()
-    throughput("plr")
-    throughput("el_dred")
-    under_sb3()
+    from benchmarks.common import show
+
+    for name, work, target in figures():
+        if any(word in name for word in sys.argv[1:] or [""]):
+            with multiprocessing.get_context("spawn").Pool(1) as process:
+                show(name, process.apply(work), target)

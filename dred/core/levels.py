@@ -202,8 +202,11 @@ class IdIndex:
     """Finds ids among `ids` [n]. Of equal ones it gives the first."""
 
     def __init__(self, ids: Array):
-        self._order = np.argsort(ids, kind="stable").astype(np.min_scalar_type(len(ids)))
-        self.ids, self.sorted = ids, ids[self._order]
+        order = np.argsort(ids)
+        self.ids, self.sorted = ids, ids[order]
+        if (self.sorted[1:] == self.sorted[:-1]).any():
+            order = np.argsort(ids, kind="stable")  # which takes four times as long
+        self._order = order.astype(np.min_scalar_type(len(ids)))
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,6 +1,8 @@
 """The replay buffer: which levels are kept, and how they are drawn."""
 
 from bisect import bisect_left
+from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -87,9 +89,17 @@ class ReplayBuffer:
             copies[:held] += 1 if self.copies is None else self.copies
             self.copies = copies
 
-    @property
+    @cached_property
     def needs(self) -> frozenset[str]:
         return frozenset().union(*(p.scorer.needs for p in self.priorities if p.scorer))
+
+    def do_without_critic(self) -> None:
+        """Put `learnability` in place of each score that needs a critic's values."""
+        self.priorities = [
+            replace(old, score="learnability") if old.scorer and old.scorer.needs else old
+            for old in self.priorities
+        ]
+        self.needs = frozenset()
 
     @property
     def fill(self) -> float:

@@ -31,7 +31,7 @@ from dred.support.components import checked, differences, flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.files import check_version
 from dred.support.messages import say, warn
-from dred.support.types import Config, Count, Fraction, Seed, State
+from dred.support.types import Array, Config, Count, Fraction, Seed, State
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -197,8 +197,9 @@ class Curriculum(BaseCurriculum):
             self.teacher.do_without_critic()
             self._has_critic = False
 
-    def _bound(self, levels: Levels) -> Levels:
-        return levels.bound(self._items, self._data.find(levels))
+    def _bound(self, levels: Levels, **columns: Array) -> Levels:
+        positions = self._data.find(levels)
+        return Levels(levels.data, levels.ids, levels.info | columns, self._items, positions)
 
     def _data_ids(self) -> IdIndex:
         return self._data.index

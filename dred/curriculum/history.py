@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -37,12 +36,8 @@ _PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes", "grad
 _ARRAYS = ("sums", "features", "categories", "in_play", "latest", "examples")
 
 
-class _Sample(NamedTuple):
-    ids: Array
-    data: Array
-    learn: Array
-    steps: int
-    episodes: int
+_Sample = tuple[Array, Array, Array, int, int]
+"""Ids, data and `learn`, and the steps and episodes until then."""
 
 
 class History:
@@ -75,7 +70,7 @@ class History:
 
     def sampled(self, levels: Levels) -> None:
         ids, data = levels.ids.copy(), levels.data.copy()  # trainers write into their batches
-        self._samples.append(_Sample(ids, data, levels.info["learn"], self.steps, self.episodes))
+        self._samples.append((ids, data, levels.info["learn"], self.steps, self.episodes))
         self._waiting += len(ids)
         if self._waiting >= _AT_ONCE:
             self.settle()

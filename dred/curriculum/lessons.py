@@ -20,6 +20,7 @@ from dred.support.types import Array, State, Stats
 # largest batch sampled could explain.
 _PATIENCE = 8
 _REDRAWS = 16  # before distinct levels are sought in a pass over them all
+_REPORTED = ("returns", "solved", "lengths", "rewards", "values", "last_values", "scores", "where")
 _COUNTS = ("steps", "handed", "waited", "since", "largest", "turn", "stats")
 
 
@@ -102,22 +103,22 @@ class BaseCurriculum:
             raise DredError(f"bad value n={n!r}: it should be a whole number from 1")
         n, trial = int(n), self._open().trial
         if trial is None or self.handed == len(trial) or n <= self.turn % 2:
-            levels = _marked(self._distinct(n, Levels.none()) if distinct else self.draw(n), True)
+            levels = self._distinct(n, Levels.none()) if distinct else self.draw(n)
+            levels = self._bound(levels, learn=np.array([True] * len(levels.ids)))
         else:
-            levels = self._with_trial(trial, n, distinct)
-        levels = self._bound(levels)
+            levels = self._bound(self._with_trial(trial, n, distinct))
         self.turn, self.largest = self.turn + n, max(self.largest, n)
-        pairs = zip(levels.ids.tolist(), levels.index.tolist(), strict=True)
-        self._sampled.add([level for level, position in pairs if position < 0], self.largest)
+        if -1 in levels.index.tolist():
+            self._sampled.add(levels.ids[levels.index < 0].tolist(), self.largest)
         self._note(levels)
         return levels
 
     def _note(self, levels: Levels) -> None:
         """These have been sampled."""
 
-    def _bound(self, levels: Levels) -> Levels:
-        """`levels`, with their items and their positions in the data."""
-        return levels.bound(None)
+    def _bound(self, levels: Levels, **columns: Array) -> Levels:
+        """`levels`, with their items, their positions in the data, and more `columns`."""
+        return Levels(levels.data, levels.ids, levels.info | columns)
 
     def _data_ids(self) -> IdIndex:
         return IdIndex(np.zeros(0, np.int64))
@@ -132,11 +133,10 @@ class BaseCurriculum:
         )
         rows = rows[: len(places)]
         tried, places = trial[waiting[rows]], places[: len(rows)]
-        parts = [_marked(tried, False)]
+        parts = [tried.with_info(learn=False)]
         if rest := n - len(tried):
-            parts.append(
-                _marked(self._distinct(rest, tried) if distinct else self.draw(rest), True)
-            )
+            drawn = self._distinct(rest, tried) if distinct else self.draw(rest)
+            parts.append(drawn.with_info(learn=True))
         if distinct:  # so that those handed out still come first
             order = np.concatenate(
                 [np.arange(self.handed), waiting[rows], np.delete(waiting, rows)]
@@ -145,7 +145,7 @@ class BaseCurriculum:
         self.handed, self.waited = self.handed + len(tried), 0
         self._owed.update(tried.ids.tolist())
         order = np.argsort(np.concatenate([places, np.delete(np.arange(n), places)]))
-        return Levels.concatenate(parts, fill=True)[order]
+        return Levels.concatenate([part.bound(None) for part in parts], fill=True)[order]
 
     def _distinct(self, n: int, taken: Levels) -> Levels:
         """`n` draws without replacement, and without the `taken`."""
@@ -198,9 +198,8 @@ class BaseCurriculum:
             where: which entries count. With it, the arrays may have any one shape, and may be
                 NumPy's, torch's or JAX's.
         """
-        named = {"returns": returns, "solved": solved, "lengths": lengths, "rewards": rewards}
-        named |= {"values": values, "last_values": last_values, "scores": scores, "where": where}
-        given = {name: value for name, value in named.items() if value is not None}
+        arrays = (returns, solved, lengths, rewards, values, last_values, scores, where)
+        given = {name: arrays[i] for i, name in enumerate(_REPORTED) if arrays[i] is not None}
         rules = (self.solved_at, self.gamma, self.gae_lambda, self.positive_solves)
         episodes = read_report(read_ids(ids), given, self.needs, *rules)
         if not len(episodes):
@@ -226,14 +225,15 @@ class BaseCurriculum:
     def _take(self, episodes: Episodes) -> None:
         trial = self._open().trial
         self.steps += episodes.steps
-        self.since, self.waited = self.since + len(episodes), self.waited + len(episodes)
+        count = len(episodes.level_ids)
+        self.since, self.waited = self.since + count, self.waited + count
         if trial is None:
             self._learned.append(episodes)
             if self.since >= self.round_size:
                 learned, self._learned = self._learned, []
                 self.tell(Episodes.concatenate(learned))
             return
-        owed = np.zeros(len(episodes), bool)
+        owed = np.zeros(count, bool)
         for row, level in enumerate(episodes.level_ids.tolist()):
             if self._owed.get(level):
                 owed[row] = True
@@ -276,7 +276,3 @@ class BaseCurriculum:
         self._sampled = SampledIds(state["known"])
         self._learned = [Episodes(**episodes) for episodes in state["learned"]]
         self._tried = [Episodes(**episodes) for episodes in state["tried"]]
-
-
-def _marked(levels: Levels, learn: bool) -> Levels:
-    return Levels(levels.data, levels.ids, levels.info | {"learn": np.array([learn] * len(levels))})

@@ -39,8 +39,9 @@ class Priority:
         return None if self.score is None else find_score(self.score)
 
     def weight_at(self, progress: float) -> float:
-        points = np.atleast_1d(self.weight)
-        return float(np.interp(progress, np.linspace(0, 1, len(points)), points))
+        if not isinstance(self.weight, list):
+            return self.weight
+        return float(np.interp(progress, np.linspace(0, 1, len(self.weight)), self.weight))
 
     def probabilities(self, scores: Array) -> Array:
         match self.transform:
@@ -61,8 +62,10 @@ class Priority:
 def _rank(scores: Array, temperature: float) -> Array:
     """1 / rank^(1 / temperature). Equal scores share the weight of the ranks that they span."""
     order = np.argsort(-scores)
-    firsts = np.flatnonzero(np.diff(scores[order], prepend=np.inf))
-    sizes = np.diff(firsts, append=len(scores))
+    ranked, is_edge = scores[order], np.ones(len(scores) + 1, bool)
+    is_edge[1:-1] = ranked[1:] != ranked[:-1]
+    edges = np.flatnonzero(is_edge)
+    firsts, sizes = edges[:-1], edges[1:] - edges[:-1]
     weights = np.empty(len(scores))
     by_rank = np.arange(1.0, len(scores) + 1) ** (-1 / temperature)
     weights[order] = np.repeat(np.add.reduceat(by_rank, firsts) / sizes, sizes)

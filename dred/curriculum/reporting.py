@@ -15,10 +15,11 @@ _PER_STEP = ("rewards", "values")
 
 def _plain(given: Any) -> Any:
     """Tensors as lists, wherever they are and whether or not they need gradients."""
+    if isinstance(given, np.ndarray):
+        return given
     if isinstance(given, list | tuple):
         return given if not given or isinstance(given[0], float) else list(map(_plain, given))
-    is_foreign = not isinstance(given, np.ndarray) and hasattr(given, "tolist")
-    return given.tolist() if is_foreign else given
+    return given.tolist() if hasattr(given, "tolist") else given
 
 
 def _array(name: str, given: Any) -> Array:
@@ -119,9 +120,10 @@ def read_report(
     for name, array in each.items():
         _finite(name, array)
     if (lengths := each.get("lengths")) is not None:
-        lengths = lengths.astype(np.int64)
-        if min(lengths.tolist()) < 1 or lengths.tolist() != each["lengths"].tolist():
+        numbers = lengths.tolist()
+        if min(numbers) < 1 or max(numbers) > 2**53 or not all(map(float.is_integer, numbers)):
             raise DredError("lengths should be whole numbers from 1")
+        lengths = lengths.astype(np.int64)
     steps = {}
     for name in _PER_STEP:
         if name in given:

@@ -1,6 +1,5 @@
 """The level-replay teacher behind PLR, ACCEL and DRED."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -75,7 +74,8 @@ class ReplayTeacher(Cycling):
 
     @property
     def needs(self) -> frozenset[str]:
-        return self.buffer.needs | ({"advantage"} if isinstance(self.parents, int) else set())
+        needs = self.buffer.needs
+        return needs | {"advantage"} if isinstance(self.parents, int) else needs
 
     @property
     def reads_scores(self) -> bool:
@@ -86,11 +86,7 @@ class ReplayTeacher(Cycling):
         return self.reads_scores and not self.buffer.unseen_first
 
     def do_without_critic(self) -> None:
-        """Put `learnability` in place of each score that needs a critic's values."""
-        self.buffer.priorities = [
-            replace(old, score="learnability") if old.scorer and old.scorer.needs else old
-            for old in self.buffer.priorities
-        ]
+        self.buffer.do_without_critic()
         self.parents = "batch" if isinstance(self.parents, int) else self.parents
 
     def add(self, levels: Levels) -> None:
