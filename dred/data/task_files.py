@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from dred.support.messages import warn
 
 _WHOLE = re.compile(r"0|-?[1-9]\d*")
 _REAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SWITCHES = {"true": True, "false": False}
 _MOST_TITLE_LINES, _LONGEST_NAME, _LOOKED_AT = 5, 64, 100
 
@@ -59,7 +60,11 @@ def _parquet(path: Path) -> list[Any]:
 
 def _records(text: str, separator: str, most: int | None = None) -> list[tuple[int, list[str]]]:
     """The rows that are not blank, each with the line where it begins."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=most is None)
+    first = text[: text.find("\n")]
+    spaced = 0 < first.count(separator) == first.count(f"{separator} ")
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=spaced, strict=most is None
+    )
     found, line = [], 1
     try:
         for cells in reader:
@@ -110,28 +115,48 @@ def _csv(path: Path) -> list[Any]:
                 "with a separator in it needs quotes"
             )
     columns = {}
+    commas = separator != "," and any(_has_decimal_comma(cell) for _, row in rows for cell in row)
     for place, name in enumerate(names):
         cells = [row[place] for _, row in rows]
         if name:
-            columns[name] = _typed(cells, decimal_commas=separator != ",")
+            columns[name], odd = _typed(cells, commas)
+            if odd is not None:
+                warn(
+                    f"{path}, line {rows[odd][0]}: {name} is {cells[odd]!r:.40}, which is not "
+                    "plainly a number, so the whole column stays text"
+                )
         elif place and any(cells):  # pandas writes its row numbers first, with no name
             raise DredError(f"{path}: column {place + 1} has values and no name")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _typed(cells: list[str], decimal_commas: bool) -> list[Any]:
-    """Numbers or switches, if all that are not empty are plainly so. `007` stays text."""
-    filled = [cell.strip() for cell in cells if cell.strip()]
-    if decimal_commas and not all(_THOUSANDS.fullmatch(cell) for cell in filled if "," in cell):
-        filled = [cell.replace(",", ".") for cell in filled]
-    values: list[Any]
-    if all(len(cell) < 100 and _WHOLE.fullmatch(cell) for cell in filled):
-        values = list(map(int, filled))
-    elif all(len(cell) < 32 and _REAL.fullmatch(cell) for cell in filled):
-        values = list(map(float, filled))
-    elif all(cell.lower() in _SWITCHES for cell in filled):
-        values = [_SWITCHES[cell.lower()] for cell in filled]
-    else:
-        return cells
-    each = iter(values)
-    return [next(each) if cell.strip() else None for cell in cells]
+def _has_decimal_comma(cell: str) -> bool:
+    """One that cannot mark thousands."""
+    is_short = "," in cell and len(cell) < 32 and not _THOUSANDS.fullmatch(cell.strip())
+    return is_short and bool(_REAL.fullmatch(cell.strip().replace(",", ".")))
+
+
+def _number(cell: str, decimal_commas: bool) -> int | float | None:
+    if len(cell) < 100 and _WHOLE.fullmatch(cell):
+        return int(cell)
+    if decimal_commas and "." in cell and _THOUSANDS.fullmatch(cell):
+        return None
+    cell = cell.replace(",", ".") if decimal_commas else cell
+    is_real = len(cell) < 32 and _REAL.fullmatch(cell) and math.isfinite(float(cell))
+    return float(cell) if is_real else None
+
+
+def _typed(cells: list[str], decimal_commas: bool) -> tuple[list[Any], int | None]:
+    """Numbers or switches, if all that are not empty are plainly so. `007` stays text.
+
+    Also the first row that keeps a column of mostly numbers from being one.
+    """
+    filled = {row: cell.strip() for row, cell in enumerate(cells) if cell.strip()}
+    values: dict[int, Any] = {row: _SWITCHES.get(cell.lower()) for row, cell in filled.items()}
+    if None in values.values():
+        values = {row: _number(cell, decimal_commas) for row, cell in filled.items()}
+        if odd := [row for row, value in values.items() if value is None]:
+            return cells, odd[0] if 2 * len(odd) <= len(values) else None
+        if float in map(type, values.values()):  # a float could not hold the longer ones exactly
+            values = {row: float(v) if abs(v) <= 2**53 else v for row, v in values.items()}
+    return [values.get(row) for row in range(len(cells))], None

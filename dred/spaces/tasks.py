@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,9 +14,13 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.types import Array, State
 
 _HASHED_AT_ONCE = 4096
+_HELD_OUT = re.compile(
+    r"^\s*(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[oe]ld[ _-]?out)(?![a-z])", re.IGNORECASE
+)
 
 
 class _Rows(Protocol):
@@ -46,9 +51,9 @@ class _Sequence:
     def splits(self) -> Sequence[Any] | None:
         if not (isinstance(self.tasks, list | tuple) and isinstance(self.tasks[0], Mapping)):
             return None
-        if "split" not in self.tasks[0]:
-            return None
-        return [task.get("split") if isinstance(task, Mapping) else None for task in self.tasks]
+        rows = [task if isinstance(task, dict | Mapping) else {} for task in self.tasks]
+        name = _split_among(set(chain.from_iterable(rows)))
+        return None if name is None else [row.get(name) for row in rows]
 
 
 class _Frame(_Sequence):
@@ -71,7 +76,8 @@ class _Frame(_Sequence):
         return {str(name): np.asarray(array.take(taken)) for name, array in self.arrays.items()}
 
     def splits(self) -> Sequence[Any] | None:
-        return self.arrays["split"].tolist() if "split" in self.arrays else None
+        name = _split_among(self.arrays)
+        return None if name is None else self.arrays[name].tolist()
 
 
 class _Dataset(_Sequence):
@@ -84,7 +90,25 @@ class _Dataset(_Sequence):
         return self.tasks[rows]
 
     def splits(self) -> Sequence[Any] | None:
-        return self.tasks["split"][:] if "split" in self.tasks.column_names else None
+        name = _split_among(self.tasks.column_names)
+        return None if name is None else self.tasks[name][:]
+
+
+def _split_among(names: Iterable[Any]) -> str | None:
+    """In lower case, if that is there, or in any other."""
+    alike = [name for name in names if isinstance(name, str) and name.strip().lower() == "split"]
+    return max(alike, default=None)
+
+
+def _held_out(splits: Sequence[Any]) -> Array:
+    """[rows]. A column that never says `train` or `test` may be about something else."""
+    texts = [split if isinstance(split, str) else "" for split in splits]
+    held = {text for text in set(texts) if _HELD_OUT.search(text)}
+    others = sorted(text for text in set(texts) - held if text.strip())
+    unclear = [text for text in others if "train" not in text.lower()]
+    if unclear and (held or unclear != others):
+        warn(f"the tasks whose split is {unclear[0]!r:.40} are trained on: `test` leaves them out")
+    return np.array([text in held for text in texts])
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:
@@ -145,9 +169,8 @@ class Tasks:
         self._starts = np.append(self._starts, start + len(part))
         if (splits := part.splits()) is None:
             return levels
-        held_out = {"test", "validation", "valid", "val", "dev", "eval"}
-        is_held = np.array([str(split).strip().lower() in held_out for split in splits])
-        return levels.with_info(split=np.where(is_held, "test", "train"))
+        names = np.array(["train", "test"], object)
+        return levels.with_info(split=names[_held_out(splits).astype(np.uint8)])
 
     def _split(self, levels: Levels) -> list[tuple[_Rows, list[int], Array]]:
         """Each part, with the rows of it that are wanted and their places among `levels`."""

@@ -1,0 +1,92 @@
+"""Lists, tables and files of tasks."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from dred import Curriculum, DredError
+
+
+def items_of(levels):
+    return Curriculum(levels=levels, method="uniform").distribution()[0].items
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="tasks.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ('q,n\r\n"a, ""b""\nc ",1\r\n', [{"q": 'a, "b"\nc ', "n": 1}]),
+        ("\ufeffq;w\nCafé;0,5\n\n;\nb;1,250\n", [{"q": "Café", "w": 0.5}, {"q": "b", "w": 1.25}]),
+        ("q\tw\na\t1.250\n", [{"q": "a", "w": 1.25}]),
+        ('n, q\n1, "a, b"\n', [{"n": 1, "q": "a, b"}]),
+        ("n,q\n1, indented\n", [{"n": 1, "q": " indented"}]),
+        ("code,ok\n007,TRUE\n008,\n", [{"code": "007", "ok": True}, {"code": "008", "ok": None}]),
+        ("q\nNA\nnull\n", [{"q": "NA"}, {"q": "null"}]),
+        ("n\n9007199254740993\n0.5\n2\n", [{"n": 2**53 + 1}, {"n": 0.5}, {"n": 2.0}]),
+        (",level,self\n0,easy,1\n", [{"level": "easy", "self": 1}]),
+        ("q,SPLIT\na,train\nb, Test.\nc,test_hard\nd,held-out\n", [{"q": "a", "SPLIT": "train"}]),
+    ],
+)
+def test_a_csv_file_is_read_as_meant(text, items, file, capsys):
+    assert repr(items_of(file(text))) == repr(items)
+    assert "warning" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "cells", "message"),
+    [
+        ("n;w\n5;0,5\n1.200;2\n", ["5", "1.200"], "line 3: n is '1.200'"),
+        ("n;w\n5;1\n1,200;2\n", ["5", "1,200"], "line 3: n is '1,200'"),
+        ("n\n1\nn/a\n2\n", ["1", "n/a", "2"], "line 3: n is 'n/a'"),
+        ("n\n1\n1e999\n", ["1", "1e999"], "line 3: n is '1e999'"),
+        ("n,split\n1,train\n2,unseen\n", [1, 2], "split is 'unseen' are trained on"),
+    ],
+)
+def test_what_is_in_doubt_is_kept_and_told(text, cells, message, file, capsys):
+    assert [item["n"] for item in items_of(file(text))] == cells
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "encoding", "message"),
+    [
+        ("q,n\nCafé,1\n", "t.csv", "cp1252", "line 2: not valid UTF-8"),
+        ("q,n\na,1\nb,2\nc, d,3\n", "t.csv", "utf-8", "line 4 has 3 cells"),
+        ("q,q\na,b\n", "t.csv", "utf-8", "two columns called q"),
+        ("q,n\n", "t.csv", "utf-8", "levels is empty"),
+        ('{"q": 1}\n{"q":\n', "t.jsonl", "utf-8", "line 2 is not JSON"),
+        ("q\n", "t.xlsx", "utf-8", "not a CSV, JSONL or Parquet file"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused(text, name, encoding, message, file):
+    with pytest.raises(DredError, match=message):
+        items_of(file(text, name, encoding))
+
+
+def test_a_split_that_only_some_rows_have_counts(file):
+    rows = [{"q": "a\u2028b", "n": 2**64}, {"q": "c", "split": "test"}, {"q": None}]
+    path = file("\n".join(json.dumps(row, ensure_ascii=False) for row in rows), "t.jsonl")
+    assert items_of(path) == items_of(rows) == rows[::2]
+
+
+def test_a_frame_keeps_its_named_index_and_its_whole_numbers(tmp_path):
+    rows = [{"name": "b", "n": 2**53 + 1, "w": 0.5}, {"name": "a", "n": 2**53, "w": 1.5}]
+    frame = pd.DataFrame(rows).set_index("name")
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert items_of(frame) == items_of(tmp_path / "t.parquet") == rows
+
+
+def test_equal_items_stay_separate_and_uncopied():
+    tasks = [same := ["a"], same, ["b"]]
+    batch = Curriculum(levels=tasks, method="plr").sample(3, distinct=True)
+    assert sorted(batch.index) == [0, 1, 2]
+    assert all(item is tasks[place] for item, place in zip(batch.items, batch.index, strict=True))
