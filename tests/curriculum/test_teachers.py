@@ -217,7 +217,8 @@ def test_designer_rewards_by_hand():
 @pytest.mark.parametrize("apart", [False, True])
 def test_the_designer_learns_where_the_ends_go_and_keeps_it(domain, rng, apart):
     small = domain.sized((7, 7))
-    settings = config("method/paired")["designer"] | {"objects": 0, "ends_apart": apart}
+    settings = config("method/minimax")["designer"] | {"objects": 0, "ends_apart": apart}
+    settings["ppo"] |= config("method/paired")["designer"]["ppo"]
     trained, restored = (
         build(settings, "designer", {"domain": lambda: small, "rng": lambda: rng}) for _ in "ab"
     )

@@ -1,0 +1,145 @@
+"""Any order of calls on any kind of space, against a list of what was given and reported."""
+
+import json
+import pickle
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+import dred
+from dred import Curriculum, DredError, methods
+from dred.spaces.seeds import Seeds
+
+COUNT, FIRST = 40, 12
+KINDS = {"w": dred.Log(0.1, 10), "n": range(5), "terrain": dred.Choice("ice", "mud"), "wind": bool}
+ROWS = [
+    {"w": (i + 1) / 4, "n": i % 5, "terrain": ["ice", "mud"][i % 3 > 0], "wind": i % 2 > 0}
+    for i in range(COUNT)
+]
+FRONTIER = methods.Frontier(candidates=8, memory=100)
+
+
+@cache
+def kind(name):
+    """The space, all items, and what turns some of those into `levels`."""
+    if name == "tiles":
+        maze = dred.Maze().sized((7, 7))
+        grids = maze.random_levels(COUNT, np.random.default_rng(0)).data.tolist()
+        return maze, grids, lambda some: dred.Levels.of(np.array(some, np.uint8))
+    return {
+        "list": (None, [f"task {i % 9}" if i % 4 else (i, None) for i in range(COUNT)], list),
+        "table": (None, ROWS, pd.DataFrame),
+        "seeds": (Seeds(), [2**62 + 7 * i for i in range(COUNT)], list),
+        "parameters": (dred.Parameters(KINDS), ROWS, pd.DataFrame),
+    }[name]
+
+
+def plain(items):
+    return [item.tolist() if isinstance(item, np.ndarray) else item for item in items]
+
+
+class Calls(RuleBasedStateMachine):
+    """`kept` is never saved. `resumed` is replaced by copies of itself, and must not differ."""
+
+    def __init__(self, name, method):
+        super().__init__()
+        (self.space, self.items, self.given), self.method = kind(name), method
+        self.edges, self.sampled, self.reported = [0, FIRST], [], []
+
+    def build(self, seed):
+        first, *later = (
+            self.given(self.items[start:stop])
+            for start, stop in zip(self.edges, self.edges[1:], strict=False)
+        )
+        curriculum = Curriculum(self.space, self.method, first, 5000, seed=seed)
+        for levels in later:
+            curriculum.add(levels)
+        return curriculum
+
+    @initialize(seed=st.integers(0, 9))
+    def begin(self, seed):
+        self.kept, self.resumed, self.rng = *map(self.build, [seed] * 2), np.random.default_rng(0)
+        self.sample(FIRST, distinct=False)
+
+    @rule(n=st.integers(1, FIRST), distinct=st.booleans())
+    def sample(self, n, distinct):
+        batch, other = (each.sample(n, distinct) for each in (self.kept, self.resumed))
+        assert batch.ids.tolist() == other.ids.tolist()
+        assert len(set(batch.ids) if distinct else batch.ids) == n
+        known = self.items[: self.edges[-1]]
+        for place, item in zip(other.index, plain(other.items), strict=True):
+            assert item == known[place] if place >= 0 else self.space and item not in known
+        self.sampled += batch.ids.tolist()
+
+    @rule(n=st.integers(1, 70), group=st.sampled_from([1, 1, 4]))
+    def report(self, n, group):
+        ids, solved = self.rng.choice(self.sampled, n), self.rng.random((n, group)) < 0.5
+        for each in (self.kept, self.resumed):
+            each.report(ids, solved=solved, lengths=np.full(n, 2))
+        self.reported += zip(ids.repeat(group).tolist(), solved.ravel().tolist(), strict=True)
+
+    @rule()
+    def report_badly(self):
+        with pytest.raises(DredError, match="unknown level id"):
+            self.resumed.report([self.sampled[-1], 2**40], returns=[1, 0])
+
+    @precondition(lambda self: self.edges[-1] < COUNT)
+    @rule(n=st.integers(1, 9))
+    def add(self, n):
+        self.edges.append(min(self.edges[-1] + n, COUNT))
+        for each in (self.kept, self.resumed):
+            each.add(self.given(self.items[slice(*self.edges[-2:])]))
+
+    @rule()
+    def save_and_load(self):
+        state = json.dumps(self.resumed.state_dict())
+        self.resumed = self.build(seed=99)
+        self.resumed.load_state_dict(json.loads(state))
+
+    @rule()
+    def pickle(self):
+        self.resumed = pickle.loads(pickle.dumps(self.resumed))
+
+    def teardown(self):
+        """What was reported is also known to a curriculum of all the levels, given at once."""
+        if not self.sampled:
+            return
+        assert self.kept.state_dict() == self.resumed.state_dict()
+        self.edges = [0, COUNT]
+        grown = self.build(seed=0)
+        grown.load_state_dict(self.resumed.state_dict())
+        visits = Counter(level for level, _ in self.reported)
+        wins = Counter(level for level, won in self.reported if won)
+        table = grown.table()
+        assert table.index[:COUNT].tolist() == list(range(COUNT))
+        assert table["visits"].tolist() == [visits[level] for level in table["level_id"]]
+        solved = (table["observed_success"] * table["visits"]).fillna(0).round()
+        assert solved.tolist() == [wins[level] for level in table["level_id"]]
+        assert table["probability"].sum() == pytest.approx(1)
+        assert grown.steps == 2 * len(self.reported)
+
+
+METHODS = {"uniform": "uniform", "plr": methods.PLR(score="learnability"), "frontier": FRONTIER}
+METHODS["edits"] = methods.AccelD(score="learnability", capacity=8, propose_every=1)
+CASES = [(name, method) for name in ("list", "table", "seeds") for method in list(METHODS)[:3]]
+CASES += [(name, method) for name in ("parameters", "tiles") for method in METHODS]
+
+
+@pytest.mark.parametrize(("name", "method"), CASES)
+def test_sample_report_add_save_and_load_in_any_order(name, method):
+    quick = settings(
+        max_examples=6, stateful_step_count=20, derandomize=True, deadline=None, phases=["generate"]
+    )
+    run_state_machine_as_test(lambda: Calls(name, METHODS[method]), settings=quick)
