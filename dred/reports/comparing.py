@@ -13,7 +13,7 @@ from dred.support.errors import DredError
 from dred.support.failures import Failures
 from dred.support.messages import warn
 
-_MOST_FEATURES, _MOST_METRICS = 12, 6
+_MOST_FEATURES = 8
 _UNEQUAL = 1.1  # trainers overshoot a budget by part of a rollout
 _NAMES = ["method", "xpid"]
 
@@ -37,16 +37,10 @@ def saved_results(runs: list[Saved], datasets: list[str] | None = None) -> Resul
     mixed, notes = len({run.about.space for run in runs}) > 1, list[str]()
     labels = {run.name: f"{run.about.space}: " * mixed + run.about.method for run in runs}
     runs = _distinct(runs, labels, notes)
-    shown = {name: mean for run in runs for name, mean in run.about.shown.items()}
-    shown = dict(list(shown.items())[:_MOST_FEATURES])
     clock = "steps" if all(run.history["steps"].any() for run in runs) else "episodes"
-    logs = pd.concat(
-        run.history[list(OWN)]
-        .join(run.history.filter(list(shown)).add_prefix("level_"))
-        .assign(method=labels[run.name], xpid=run.name)
-        for run in runs
-    )
-    parts = [_rows(run, labels[run.name], list(shown), mixed) for run in runs]
+    shown = {run.about.space: _moved_most(runs, run.about.space) for run in runs}
+    logs = pd.concat(_log(run, labels[run.name], shown[run.about.space]) for run in runs)
+    parts = [_rows(run, labels[run.name], shown[run.about.space], mixed) for run in runs]
     rows = pd.concat(parts, ignore_index=True)
     if datasets is not None:
         if unknown := [name for name in datasets if name not in set(rows["suite"])]:
@@ -58,7 +52,7 @@ def saved_results(runs: list[Saved], datasets: list[str] | None = None) -> Resul
     final = _with_shared_structures(rows[(rows["steps"] == last) | rows["steps"].isna()])
     baselines = baselines.assign(structure="custom", xpid=baselines["baseline"])
     stages = rows.groupby([*_NAMES, "dataset", "steps"], sort=False)[list(OUTCOMES)]
-    metrics = [name for name in final if name.startswith("level_")][:_MOST_METRICS]
+    metrics = [name for name in final if name.startswith("level_")]
     endings = final.groupby([*_NAMES, "dataset"], sort=False)["outcome"]
     firsts = {labels[run.name]: run.about for run in reversed(runs)}
     firsts = {label: firsts[label] for label in logs["method"].unique()}
@@ -88,6 +82,17 @@ def _distinct(runs: list[Saved], labels: dict[str, str], notes: list[str]) -> li
     return list(firsts.values())
 
 
+def _moved_most(runs: list[Saved], space: str) -> list[str]:
+    pairs = [pair for run in runs if run.about.space == space for pair in run.about.shown.items()]
+    return list(dict(sorted(pairs, key=lambda pair: -pair[1].shift)))[:_MOST_FEATURES]
+
+
+def _log(run: Saved, label: str, features: list[str]) -> pd.DataFrame:
+    log = run.history[list(OWN)].join(run.history.filter(features).add_prefix("level_"))
+    unknown = {} if run.about.knows_waste else {"wasted_share": float("nan")}
+    return log.assign(method=label, xpid=run.name, **unknown)
+
+
 def _rows(run: Saved, label: str, features: list[str], mixed: bool) -> pd.DataFrame:
     """Its scores with the same columns as any other run's, and its levels' after `level_`."""
     given = pd.DataFrame() if run.scores is None else run.scores
@@ -96,7 +101,10 @@ def _rows(run: Saved, label: str, features: list[str], mixed: bool) -> pd.DataFr
     texts = texts.astype(object)
     suite = texts["dataset" if "dataset" in given else "split"].fillna("evaluation")
     numbers = given.select_dtypes(["number", "bool"]).drop(columns=list(rows), errors="ignore")
-    return rows.join(numbers.filter(features).astype(float).add_prefix("level_")).assign(
+    # `evaluate` gives an episode's `length`, and a pole's as `level_length`.
+    sources = {name: f"level_{name}" if f"level_{name}" in given else name for name in features}
+    own = {f"level_{name}": numbers[key] for name, key in sources.items() if key in numbers}
+    return rows.join(pd.DataFrame(own, rows.index, dtype=float)).assign(
         method=label,
         xpid=run.name,
         suite=suite,

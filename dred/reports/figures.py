@@ -15,7 +15,7 @@ from dred.reports.results import Results
 from dred.reports.tables import OUTCOMES
 from dred.reports.watching import shortened
 
-_POINTS, _BINS = 60, 6
+_POINTS, _HISTORY_POINTS, _BINS, _PANELS = 60, 20, 6, 4
 _CURRICULUM = ("dataset_share", "admission_rate", "solvable_share")
 _TITLES = {
     "mean_return": "training return",
@@ -50,6 +50,7 @@ def curves(
     width: float = COLUMN,
     title: Callable[[str], str] = _title,
     marks: Mapping[str, float | None] | None = None,
+    points: int = _POINTS,
 ) -> Figure | None:
     """For each column of `ys` that has values: the mean over seeds, and a band over their range.
 
@@ -65,15 +66,15 @@ def curves(
         if marks and (mark := marks.get(y)) is not None:
             ax.axhline(mark, color="grey", linestyle=":", linewidth=1)
         for method, rows in table.dropna(subset=y).groupby("method", sort=False):
-            runs = [_thinned(run[x], run[y]) for _, run in rows.groupby("xpid")]
+            runs = [_thinned(run[x], run[y], points) for _, run in rows.groupby("xpid")]
             _band(ax, runs, method, look[method])
     return add_legend(figure)
 
 
-def _thinned(x: pd.Series, y: pd.Series) -> np.ndarray:
+def _thinned(x: pd.Series, y: pd.Series, most: int) -> np.ndarray:
     """[2, points]: means over equal stretches of one run."""
     points = np.stack([x, y]).astype(float)[:, np.argsort(x.to_numpy(), kind="stable")]
-    return np.stack([part.mean(1) for part in np.array_split(points, min(_POINTS, len(x)), 1)], 1)
+    return np.stack([part.mean(1) for part in np.array_split(points, min(most, len(x)), 1)], 1)
 
 
 def _band(ax: Axes, runs: list[np.ndarray], label: str, style: dict[str, Any]) -> None:
@@ -187,10 +188,16 @@ def _saved_figures(
 
     logs, clock, width = _of(results.logs, methods), results.clock, results.figure_width
     training = [name for name in _OF_TRAINING if name != "generated_share" or logs[name].any()]
-    if logs["mean_return"].equals(logs["solved_rate"]):
-        training.remove("mean_return")
-    features = [name for name in logs if name.startswith("level_")]
-    means = {f"level_{k}": v for method in methods for k, v in results.saved[method].shown.items()}
+    training = [name for name in training if logs[name].notna().any()]
+    if len(training) > _PANELS or logs["mean_return"].equals(logs["solved_rate"]):
+        training = [name for name in training if name != "mean_return"]
+    features = [name for name in logs if name.startswith("level_") and logs[name].notna().any()]
+    shown = (pair for method in methods for pair in results.saved[method].shown.items())
+    means = {f"level_{name}": feature.mean for name, feature in shown}
+
+    def history(columns: list[str]) -> Figure | None:
+        return curves(logs, methods, clock, columns, clock, width, title, means, _HISTORY_POINTS)
+
     stages = _of(results.learning, methods).melt(["method", "xpid", "steps", "dataset"], OUTCOMES)
     stages["panel"] = [f"{row.variable} on {row.dataset}" for row in stages.itertuples()]
     tested = stages.pivot(index=["method", "xpid", "steps"], columns="panel", values="value")
@@ -201,7 +208,8 @@ def _saved_figures(
         "learning_by_steps": curves(
             tested.reset_index(), methods, "steps", panels, "training steps", width, str
         ),
-        "training": curves(logs, methods, clock, training, clock, width, title),
-        "curriculum": curves(logs, methods, clock, features, clock, width, title, means),
+        "training": history(training),
+        "curriculum": history(features[:_PANELS]),
+        "curriculum-more": history(features[_PANELS:]),
         "solved_by_metric": by_metric(_of(results.levels, methods), methods, width, title),
     }

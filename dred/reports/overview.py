@@ -35,13 +35,15 @@ def overview(watched: Watched, method: str) -> Figure:
     ends = history[watched.clock].to_numpy()
     starts = np.append(watched.record.first_step if watched.clock == "steps" else 0, ends[:-1])
     history = history.set_axis((starts + ends) / 2)  # a row is a mean over its stretch
+    if not watched.knows_waste:
+        history["wasted_share"] = np.nan
     parts = {
         _heading(watched): _feature_panels(watched, history),
         "How it is going": _progress_panels(history),
     }
     parts = {heading: panels for heading, panels in parts.items() if panels}
     heights = [0.3 + _ROW * -(-len(panels) // _ACROSS) for panels in parts.values()]
-    heights = [1.5 if moments[0].pictures else 2.2, *heights] if moments else heights
+    heights = [1.2 if moments[0].pictures else 2.2, *heights] if moments else heights
     figure = Picture((_WIDTH, 0.3 + sum(heights)), layout="constrained")
     figure.suptitle(plain(f"What {method} trains on"), x=0.005, ha="left", weight="bold")
     blocks = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel())
@@ -57,7 +59,7 @@ def overview(watched: Watched, method: str) -> Figure:
             ax.tick_params(which="both", labelsize=8)
             ax.set_xlabel(watched.clock, fontsize=8)
             ax.set_xlim(starts[0], ends[-1])
-            count_axis(ax.xaxis, ends[-1])
+            count_axis(ax.xaxis, ends[-1], 6)
             draw(ax)
     return figure
 
@@ -137,8 +139,9 @@ def _progress_panels(history: pd.DataFrame) -> list[Panel]:
         for name in known:
             style = {"color": colour([2, 1, 3][list(_SHARES).index(name)]), "label": _SHARES[name]}
             ax.plot(history[name].dropna(), marker="." if len(history) < 8 else None, **style)
-        ax.set_ylim(-0.03, 1.03)
-        ax.legend(fontsize=8, framealpha=0.7, edgecolor="none")
+        ax.set(ylim=(-0.03, 1.2), yticks=[0, 0.5, 1])
+        spacing = {"handlelength": 1, "columnspacing": 1, "borderpad": 0, "borderaxespad": 0.2}
+        ax.legend(loc="upper center", ncols=3, fontsize=8, frameon=False, **spacing)
 
     known = [name for name in _SHARES if history[name].notna().any()]
     known = [name for name in known if name != "generated_share" or history[name].any()]

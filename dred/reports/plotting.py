@@ -45,9 +45,9 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def count_axis(axis: Axis, largest: float) -> None:
+def count_axis(axis: Axis, largest: float, ticks: int = 4) -> None:
     """Few ticks, with 20k for 20,000."""
-    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=largest >= 4))
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=largest >= 4))
     if largest >= 10_000:
         axis.set_major_formatter(EngFormatter(sep=""))
 

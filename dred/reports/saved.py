@@ -29,13 +29,20 @@ class SavedMoment(BaseModel):
     texts: list[str]
 
 
+class Feature(BaseModel):
+    """Its `mean` in the reference, and how far it moved from that, in standard deviations."""
+
+    mean: float | None
+    shift: float
+
+
 class About(BaseModel):
     """What `dred_run.json` holds.
 
     Attributes:
         space: the environment's name, or else the level space's.
-        shown: the history's columns of the features that moved most, each with its mean in the
-            `reference`, which names the data or random levels.
+        reference: a name for the data, or for the random levels that stand in for them.
+        shown: by their columns in the history, the features that moved most.
     """
 
     format_version: int = FORMAT_VERSION
@@ -44,7 +51,8 @@ class About(BaseModel):
     space: str
     has_scores: bool
     reference: str
-    shown: dict[str, float | None]
+    knows_waste: bool
+    shown: dict[str, Feature]
     moments: list[SavedMoment]
 
 
@@ -84,6 +92,7 @@ def save_run(
         space=space,
         has_scores=scores is not None,
         reference=watched.reference_name,
+        knows_waste=watched.knows_waste,
         shown=_shown(watched),
         moments=moments,
     )
@@ -93,17 +102,19 @@ def save_run(
             write_text(new / f"{name}.csv", csv_text(table))
 
 
-def _shown(watched: Watched) -> dict[str, float | None]:
-    record, means = watched.record, {}
+def _shown(watched: Watched) -> dict[str, Feature]:
+    record, found = watched.record, {}
     for name in watched.shown:
-        usual = pd.Series(watched.reference.get(name, np.nan))
-        if name in record.categories:
-            known = record.categories[name]
+        usual, shift = pd.Series(watched.reference.get(name, np.nan)), watched.shift(name)
+        if known := record.categories.get(name):
             texts = (text for text in watched.categories(name) if text in known)
-            means |= {known[text]: (usual == text).mean() for text in texts}
+            means = {known[text]: (usual == text).mean() for text in texts}
         else:
-            means[name] = usual.mean()
-    return {record.heading(k): float(v) if np.isfinite(v) else None for k, v in means.items()}
+            means = {name: usual.mean()}
+        for key, mean in means.items():
+            mean = float(mean) if np.isfinite(mean) else None
+            found[record.heading(key)] = Feature(mean=mean, shift=shift)
+    return found
 
 
 def _frame(scores: Any) -> pd.DataFrame:

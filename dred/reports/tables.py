@@ -100,6 +100,7 @@ def regrets(results: Results) -> pd.DataFrame:
     oracle = results.bounds[results.bounds["xpid"] == "oracle"]
     best = oracle.set_index(["dataset", "structure"])["return"].rename("best")
     joined = results.scores.join(best, ["dataset", "structure"], how="inner")
+    joined = joined.reset_index(drop=True)  # an empty join is indexed by its keys
     joined["regret"], found = joined["best"] - joined["return"], []
     for (method, suite), rows in joined.groupby(["method", "dataset"], sort=False):
         scores, weights, _ = _matrix(rows, "regret")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -18,7 +19,8 @@ MOST_SHOWN = 6
 """Features, of which a category's shares count as one."""
 MOST_CATEGORIES = 7
 _REFERENCE, _RANDOM_REFERENCE = 4096, 512
-_PICTURES, _TEXTS, _LONGEST_TEXT = 4, 3, 400
+_PICTURES, _TEXTS, _LONGEST_TEXT, _SHARED_TEXT = 4, 3, 400, 24
+_JUDGED = 0.2
 
 
 @runtime_checkable
@@ -74,7 +76,7 @@ class Watched:
 
         Those of the user's making come before those counted in text, of which two are enough.
         """
-        ranked = sorted(self.features, key=lambda name: -self._shift(name))
+        ranked = sorted(self.features, key=lambda name: -self.shift(name))
         counted = [name for name in ranked if name.rpartition(".")[0] in self._prose]
         chosen = [*(name for name in ranked if name not in counted), *counted[:2]][:MOST_SHOWN]
         return [name for name in self.features if name in chosen]
@@ -85,7 +87,7 @@ class Watched:
         parts = (name.rpartition(".") for name in self.record.features)
         return {column for column, _, count in parts if count == "longest_word"}
 
-    def _shift(self, name: str) -> float:
+    def shift(self, name: str) -> float:
         """The furthest that a quarter of the run's mean lay from the reference's, in deviations."""
         drawn = self.features[name]
         both = pd.Series(np.append(drawn, self.reference.get(name, drawn)))
@@ -123,8 +125,20 @@ class Watched:
         return np.where(grid[..., None] == 0, np.uint8(255), colours).repeat(8, 0).repeat(8, 1)
 
     def _texts(self, levels: Levels) -> list[str]:
+        """Without most of a template that they share, so that what differs can be seen."""
+        count = len(levels)
+        levels = Levels.concatenate([levels, self.drawn[:: -(-len(self.drawn) // 32)]])
         items = self.space.items(levels) if isinstance(self.space, LevelSpace) else levels.data
-        return [shortened(_text_of(item), _LONGEST_TEXT) for item in items]
+        texts = list(map(_text_of, items))
+        for _ in range(2 * (len(set(texts)) > 1)):  # from each end
+            cut = len(commonprefix(texts)) - _SHARED_TEXT  # noqa: RUF071
+            texts = [(f"…{text[cut:]}" if cut > _SHARED_TEXT else text)[::-1] for text in texts]
+        return [shortened(text, _LONGEST_TEXT) for text in texts[:count]]
+
+    @property
+    def knows_waste(self) -> bool:
+        """Where few levels come again, the wasted share is of too few episodes to draw."""
+        return bool(self.record.sums["telling"].sum() >= _JUDGED * self.record.episodes)
 
     @property
     def positions(self) -> Array | None:

@@ -1,0 +1,113 @@
+import io
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from simulated import COLUMN, train
+
+import dred
+
+
+def panels(figure):
+    return {ax.get_title("left").replace(r"\$", "$"): ax for ax in figure.axes}
+
+
+def play(curriculum, rounds=8):
+    """The items drawn, a list for each round."""
+    drawn = []
+    for _ in range(rounds):
+        batch = curriculum.sample(16)
+        curriculum.report(batch.ids, returns=np.arange(16) % 2)
+        drawn.append(batch.items)
+    return drawn
+
+
+def test_numbers_and_categories_are_those_that_were_drawn():
+    space = dred.Parameters({"gap": dred.Log(0.5, 8), "terrain": dred.Choice("ice", "mud")})
+    data = pd.DataFrame({"gap": [2, 3, 4, 7], "terrain": ["ice", "mud", "mud", "mud"]})
+    curriculum = dred.Curriculum(space, "dr", data)
+    rounds = list(map(pd.DataFrame, play(curriculum)))
+    drawn = panels(curriculum.plot())
+
+    gap = drawn["gap"]
+    usual, means = gap.lines
+    assert gap.collections[0].get_offsets().tolist() == [
+        [16 * number, value] for number, rows in enumerate(rounds) for value in rows["gap"]
+    ]
+    assert means.get_ydata() == pytest.approx([rows["gap"].mean() for rows in rounds])
+    band = gap.patches[0].get_patch_transform().transform(gap.patches[0].get_path().vertices)
+    assert (band[:, 1].min(), usual.get_ydata()[0], band[:, 1].max()) == pytest.approx((2, 4, 7))
+    assert gap.get_yscale() == "log"
+
+    outline = drawn["terrain"].collections[0].get_paths()[0].vertices
+    for number, rows in enumerate(rounds):
+        top = outline[outline[:, 0] == 16 * number + 8, 1].max()
+        assert top == pytest.approx((rows["terrain"] == "ice").mean())
+    assert [bar.get_height() for bar in drawn["terrain"].child_axes[0].patches] == [0.25, 0.75, 0]
+
+
+def test_of_many_features_it_shows_the_one_that_moved(rng):
+    tasks = pd.DataFrame(rng.random((300, 12)), columns=list("abcdefghijkl"))
+    curriculum = dred.Curriculum(levels=tasks)
+    for _ in range(30):
+        batch = curriculum.sample(16)
+        chances = np.where(tasks["l"].to_numpy()[batch.index] > 0.8, 0.5, 0)
+        curriculum.report(batch.ids, returns=1.0 * (rng.random((16, 4)) < chances[:, None]))
+    shown = set(panels(curriculum.plot())) & set(tasks)
+    assert "l" in shown
+    assert len(shown) == 6
+
+
+def test_prompts_stay_text_and_show_what_differs():
+    curriculum, _ = train("prompts", "uniform")
+    with matplotlib.rc_context({"text.usetex": True}):
+        figure = curriculum.plot()
+        assert matplotlib.rcParams["text.usetex"]
+    assert figure._repr_png_().startswith(b"\x89PNG")  # bad mathtext would raise
+    drawn = panels(figure)
+    assert {COLUMN, "terms"} <= set(drawn)
+    assert ["What is" in text.get_text() for text in drawn["after 0 episodes"].texts] == [True] * 3
+
+
+def test_tiles_are_pictures_of_the_first_levels(domain, caves):
+    curriculum = dred.Curriculum(domain, "uniform", caves)
+    first = play(curriculum)[0][0]
+    cell = panels(curriculum.plot())["after 0 episodes"].child_axes[0]
+    assert np.array_equal(cell.images[0].get_array(), domain.render(first))
+
+
+@pytest.mark.parametrize(
+    ("space", "levels", "title"),
+    [
+        (None, [object()] * 5, "position in the list"),
+        (None, [{"x": 1.0, "y": None}, {"x": np.nan, "y": "a"}, {"x": 2.0, "y": "b"}] * 4, "y"),
+        (None, [[{"role": "user", "content": f"{n} + 1"}] for n in range(99)], "after 0 episodes"),
+        (dred.Parameters({"size": range(3)}), None, "size"),
+    ],
+)
+def test_any_space_is_drawn_after_one_round(space, levels, title):
+    curriculum = dred.Curriculum(space, levels=levels)
+    with pytest.raises(dred.DredError, match="nothing to plot yet"):
+        curriculum.plot()
+    play(curriculum, 1)
+    figure = curriculum.plot()
+    figure.savefig(io.BytesIO(), format="png", dpi=30)
+    assert title in panels(figure)
+
+
+@pytest.mark.slow
+def test_watching_needs_neither_pyplot_nor_torch(tmp_path):
+    script = """
+import sys, dred
+curriculum = dred.Curriculum(levels=range(9), method="uniform")
+curriculum.report(curriculum.sample(4).ids, returns=[0, 1, 0, 1])
+assert "matplotlib" not in sys.modules
+curriculum.plot().savefig("plot.png")
+curriculum.save_run("runs/one", {"solved": 0.5})
+assert dred.report().is_file()
+assert not {"matplotlib.pyplot", "torch"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -1,0 +1,162 @@
+"""Reports on runs under other trainers."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from simulated import train
+
+from dred import Curriculum, DredError, GymDomain, evaluate, report
+from dred.reports.comparing import saved_results
+from dred.reports.figures import all_figures
+from dred.reports.saved import read_saved
+from dred.reports.tables import aggregates
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _quick(monkeypatch):
+    monkeypatch.setattr("dred.reports.page.all_figures", lambda *_: {})
+
+
+def played(seed=0, rounds=2, space=None, levels=None):
+    levels = pd.DataFrame({"=size": range(20)}) if levels is None else levels
+    curriculum = Curriculum(space, "uniform", levels, seed=seed)
+    for _ in range(rounds):
+        curriculum.report(curriculum.sample(16).ids, returns=np.arange(16) % 2)
+    return curriculum
+
+
+def results():
+    return saved_results([read_saved(folder) for folder in sorted(Path("runs").iterdir())])
+
+
+def sections():
+    page = Path("report/index.html").read_text()
+    found = re.findall(r'<h2 id="(\w+)"', page)
+    assert re.findall(r'href="#(\w+)"', page) == found
+    return found
+
+
+def test_methods_are_compared_over_seeds(dred):
+    curves = {"uniform": [], "frontier": []}
+    for method, seeds in curves.items():
+        for seed in range(3):
+            curriculum, scores = train("prompts", method, seed, rounds=4)
+            curriculum.save_run(f"runs/{method}-{seed}", scores)
+            seeds.append(scores.groupby("steps")["solved"].mean().to_numpy())
+    dred("report")
+    finals = np.array(curves["frontier"])[:, -1]
+    interval = np.clip(stats.ttest_1samp(finals, 0).confidence_interval(), 0, 1)
+    found = pd.read_csv("report/tables/aggregates.csv").query("statistic == 'mean'")
+    assert found["outcome"].tolist() == ["solved", "solved"]
+    row = found.set_index("method").loc["frontier", ["seeds", "value", "low", "high"]]
+    assert row.tolist() == pytest.approx([3, finals.mean(), *interval])
+    assert sections() == ["scores", "learning", "improvement", "curriculum", "runs"]
+
+    read = results()
+    lines = all_figures(read, aggregates(read))["learning_by_steps"].axes[0].lines
+    for line in lines:
+        assert line.get_ydata() == pytest.approx(np.mean(curves[line.get_label()], 0))
+    assert len(lines) == 2
+
+
+def test_evaluation_rows_keep_baselines_and_episode_lengths_apart():
+    poles, domain = pd.DataFrame({"length": [0.4, 0.5, 0.6]}), GymDomain("CartPole-v1")
+    scores = evaluate(lambda seen: seen[:, 2] > 0, domain=domain, datasets=poles, baselines=True)
+    played(space=domain, levels=poles).save_run("runs/a", scores)
+    read, means = results(), scores.groupby("xpid")["return"].mean()
+    assert read.scores["return"].tolist() == pytest.approx([means["lambda"]])
+    assert read.bounds["return"].tolist() == pytest.approx([means["random"]])
+    assert read.levels["level_length"].tolist() == [0.4, 0.5, 0.6]
+    assert "Dotted lines mark the baselines" in report().read_text()
+    assert sections() == ["scores", "learning", "failures", "runs"]
+
+
+def test_a_history_alone_is_reported_and_names_come_back():
+    curriculum = played()
+    curriculum.save_run("runs/a")
+    assert "'=size" in Path("runs/a/history.csv").read_text()
+    pd.testing.assert_frame_equal(read_saved(Path("runs/a")).history, curriculum.history * 1.0)
+    report("runs/a")
+    assert sections() == ["learning", "runs"]
+    read = results()
+    assert set(all_figures(read, aggregates(read))) == {"training", "curriculum"}
+
+    curriculum.save_run("runs/a", {"dataset": ["NA", "-1", "=a"], "return": [1, 2, 3]})
+    assert results().suites == ["NA", "-1", "=a"]
+    with pytest.raises(DredError, match="no run has scores on test: they have NA, -1, =a"):
+        report(datasets=["test"])
+
+
+def test_what_makes_a_comparison_unfair_is_noted():
+    played().save_run("runs/a", {"solved": 1, "level_id": 1})
+    played().save_run("runs/again", {"solved": 0})
+    played(rounds=4).save_run("runs/b", {"solved": 0, "level_id": 2}, label="longer")
+    played(seed=1).save_run("runs/c")
+    read = results()
+    assert read.scores[["method", "solved"]].to_numpy().tolist() == [["uniform", 1], ["longer", 0]]
+    assert read.notes[0].startswith("again is left out: it has the method and seed of a.")
+    assert read.notes[1:] == [
+        "Saved without scores: c.",
+        "On evaluation, b was scored after 64 episodes and a after 32.",
+        "On evaluation, the methods were not scored on the same levels.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scores", "message"),
+    [
+        (0.5, "scores should be a table"),
+        ({"reward": [1]}, "needs rows with a column solved or return"),
+        ({"solved": 85}, "solved=85, which should be a number from 0 to 1"),
+        ({"return": [1, None]}, "return=nan, which should be a finite number"),
+        ({"solved": [1, 0], "xpid": ["a", "b"]}, "several agents' rows"),
+        ({"solved": [1, 0], "steps": [3, 4]}, "give theirs as level_steps"),
+    ],
+)
+def test_bad_scores_are_refused(scores, message):
+    with pytest.raises(DredError, match=message):
+        played(levels=pd.DataFrame({"steps": range(9)})).save_run("run", scores)
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "history.csv", "dred_run.json"])
+def test_a_users_file_is_never_replaced(name):
+    Path(name).write_text("mine")
+    with pytest.raises(DredError, match=name):
+        played().save_run(".", {"solved": 1})
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {name: "mine"}
+
+
+def test_saving_again_replaces_only_the_same_run(monkeypatch):
+    played().save_run("runs/a", {"solved": 1})
+    Path("runs/a/config.yaml").write_text("mine")
+    with pytest.raises(DredError, match="holds uniform with seed 0"):
+        played(seed=1).save_run("runs/a", {"solved": 0})
+    with monkeypatch.context() as patch:
+        patch.setattr("dred.reports.saved.csv_text", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            played().save_run("runs/a")
+    assert results().scores["solved"].tolist() == [1]
+    played().save_run("runs/a", {"solved": 0.5})
+    assert "0.500" in report().read_text()
+    assert Path("runs/a/config.yaml").read_text() == "mine"
+
+
+def test_a_damaged_run_is_named_and_the_others_are_reported(dred):
+    for seed in range(2):
+        played(seed).save_run(f"runs/{seed}", {"solved": 1})
+    Path("runs/0/scores.csv").write_text("solved\n")
+    assert "runs/0 is not as it was saved" in dred.fails("report")
+    assert pd.read_csv("report/tables/scores_by_run.csv")["xpid"].tolist() == [1]
+    Path("runs/0/dred_run.json").write_text(json.dumps({"format_version": 2}))
+    assert "upgrade dred" in dred.fails("report")
