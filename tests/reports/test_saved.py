@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 from scipy import stats
 from simulated import train
 
@@ -160,3 +161,17 @@ def test_a_damaged_run_is_named_and_the_others_are_reported(dred):
     assert pd.read_csv("report/tables/scores_by_run.csv")["xpid"].tolist() == [1]
     Path("runs/0/dred_run.json").write_text(json.dumps({"format_version": 2}))
     assert "upgrade dred" in dred.fails("report")
+
+
+@pytest.mark.slow
+def test_the_manuals_example_compares_two_methods_under_sb3():
+    pytest.importorskip("stable_baselines3")
+    Path("examples").symlink_to(ROOT / "examples")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/watching.md").read_text(), re.DOTALL)
+    exec("".join(blocks).replace("100_000", "10_000"), {})
+    assert Path("frontier.png").read_bytes().startswith(b"\x89PNG")
+    found = pd.read_csv("report/tables/scores_by_run.csv").set_index("method")["return"]
+    for method in ("uniform", "frontier"):
+        rows = pd.read_csv(f"runs/{method}-0/scores.csv")
+        assert set(rows["split"]) == {"test"}
+        assert found[method] == pytest.approx(rows["return"].mean())
