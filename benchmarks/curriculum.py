@@ -77,6 +77,16 @@ def one_by_one(method: str) -> str:
     return f"{play(curriculum, 50_000, 1)[0] * 1e6:.0f} µs an episode"
 
 
+def never_reported(method: str) -> str:
+    curriculum, marks = dred.Curriculum(levels=prompts(20), method=method), []
+    for _ in range(5):
+        marks.append(time.process_time())
+        for _ in range(100):
+            curriculum.sample(1000)
+    first, *_, last = np.diff(marks) * 10
+    return f"{first:.1f} µs a draw, and {last:.1f} µs after 300,000"
+
+
 def on_a_million(method: str) -> str:
     mean, longest = play(dred.Curriculum(levels=prompts(MILLION), method=method), 100_000, 64)
     return f"{mean * 1e6:.0f} µs an episode; longest call {longest:.2f} s"
@@ -124,6 +134,7 @@ def figures() -> Iterator[tuple[str, Callable[[], str], str]]:
         ("build on a million", building, METHODS, "2 s, 200 MB"),
         ("batches of 64", in_batches, (*METHODS, "el_dred"), "50,000"),
         ("batches of one", one_by_one, METHODS, "50 µs"),
+        ("with no reports", never_reported, ["plr"], "flat"),
         ("play on a million", on_a_million, METHODS, "50 µs, 0.5 s"),
     ):
         yield from ((f"{name}, {method}", partial(work, method), target) for method in methods)

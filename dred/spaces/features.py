@@ -1,9 +1,13 @@
 """What is known of a level before it is played, as named columns."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from enum import Enum
 from functools import cached_property
 from numbers import Number
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -174,7 +178,9 @@ def _read(name: str, values: Any, depth: int) -> Iterator[tuple[str, Array]]:
             yield from ((_joined(name, place), column) for place, column in enumerate(columns))
         return
     values = values.tolist() if hasattr(values, "tolist") else list(values)
-    present = [v for v in values if v is not None and (not isinstance(v, float) or v == v)]
+    if not _all(values, str):
+        values = [None if _is_missing(value) else value for value in values]
+    present = [value for value in values if value is not None]
     if not present or depth > _DEEPEST:
         return
     if _all(present, Number | np.bool_):
@@ -186,23 +192,34 @@ def _read(name: str, values: Any, depth: int) -> Iterator[tuple[str, Array]]:
         rows = [value if isinstance(value, Mapping) else {} for value in values]
         keys = dict.fromkeys(key for row in rows for key in row)
         yield from _flat(name, {key: [row.get(key) for row in rows] for key in keys}, depth + 1)
-    elif all(isinstance(value, list | tuple) or np.ndim(value) for value in present):
-        lists = [v if isinstance(v, list | tuple) or np.ndim(v) else [] for v in values]
-        yield from _read_lists(name, lists, depth + 1)
+    elif all(map(_is_list, present)):
+        yield from _read_lists(name, [[] if v is None else v for v in values], depth + 1)
     else:
         yield from _read(name, [_fields(value) for value in values], depth + 1)
 
 
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | Decimal):
+        return math.isnan(value)
+    return type(value).__name__ in ("NAType", "NaTType")  # pandas's, which may not be loaded
+
+
+def _is_list(value: Any) -> bool:
+    axes = getattr(value, "ndim", None)
+    return isinstance(value, list | tuple) or (isinstance(axes, int) and axes > 0)
+
+
 def _read_lists(name: str, rows: list[Any], depth: int) -> Iterator[tuple[str, Array]]:
     if any(len(row) and isinstance(row[0], Mapping) and "content" in row[0] for row in rows):
-        said = [" ".join(str(turn.get("content")) for turn in row) for row in rows]
+        turns = ([t.get("content") if isinstance(t, Mapping) else t for t in row] for row in rows)
+        said = [" ".join(map(str, contents)) for contents in turns]
         yield name, np.array(said, object)
         return
     sizes = np.array(list(map(len, rows)))
     yield _joined(name, "size"), sizes
     try:
         array = np.asarray(rows)
-    except (ValueError, TypeError):  # they are ragged
+    except (ValueError, TypeError, RuntimeError):  # they are ragged, or tensors out of reach
         array = np.array([None])
     if array.dtype.kind in "biuf":
         yield from _read(name, array, depth) if array[0].size <= MOST_COLUMNS // 2 else ()
@@ -214,6 +231,10 @@ def _read_lists(name: str, rows: list[Any], depth: int) -> Iterator[tuple[str, A
 
 
 def _fields(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, type | FunctionType | ModuleType):
+        return value.__name__
     if hasattr(value, "tolist"):
         return value.tolist()
     fields = getattr(value, "__dict__", {})

@@ -62,6 +62,8 @@ class _Frame(_Sequence):
     def __init__(self, frame: Any):
         named = [name for name in frame.index.names if name is not None and name not in frame]
         self.tasks = frame.reset_index(named) if named else frame
+        if len(frame) and not len(self.tasks.columns):
+            raise DredError("the table has no columns")
         if not self.tasks.columns.is_unique:
             names = self.tasks.columns
             raise DredError(f"the table has two columns called {names[names.duplicated()][0]}")

@@ -2,6 +2,7 @@ import runpy
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from helpers import ROOT
@@ -13,6 +14,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import (
     DummyVecEnv,
     SubprocVecEnv,
@@ -98,6 +100,20 @@ def test_episodes_are_reported_as_the_environments_record_them(name, scaled, kin
     assert len(reports.values) == (0 if name in ("SAC", "DQN") else curriculum.steps)
     if scaled and evaluated:
         assert test.obs_rms.mean == env.obs_rms.mean
+
+
+def test_the_logger_gets_the_last_row_of_the_history(tmp_path):
+    names = [f"a long name, which begins like another: {i}" for i in range(2)]
+    curriculum = Curriculum(
+        TIMERS, "plr", EVERY, features=lambda item: dict.fromkeys(names, item["duration"])
+    )
+    model = ALGORITHMS["PPO"](env := wrapped(curriculum))
+    model.set_logger(configure(str(tmp_path), ["stdout", "csv"]))
+    model.learn(192, callback=env.callback)
+    logged, last = pd.read_csv(tmp_path / "progress.csv").iloc[-1], curriculum.history.iloc[-1]
+    assert {"solved_rate", "levels_in_play", *names} < set(last.dropna().index)
+    for name, value in last.dropna().items():
+        assert logged["curriculum/" + name.replace(",", "_")] == pytest.approx(value)
 
 
 def test_given_vec_normalize_it_goes_inside():

@@ -1,11 +1,16 @@
 """Lists, tables and files of tasks."""
 
 import json
+from decimal import Decimal
+from uuid import SafeUUID
 
 import pandas as pd
 import pytest
+import torch
+from PIL import Image
 
 from dred import Curriculum, DredError
+from dred.curriculum.history import OWN
 
 
 def items_of(levels):
@@ -90,3 +95,24 @@ def test_equal_items_stay_separate_and_uncopied():
     batch = Curriculum(levels=tasks, method="plr").sample(3, distinct=True)
     assert sorted(batch.index) == [0, 1, 2]
     assert all(item is tasks[place] for item, place in zip(batch.items, batch.index, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("tasks", "means"),
+    [
+        (pd.DataFrame({"c": pd.array(["a", None] * 2, "string")}), {"c=a": 0.5}),
+        (pd.DataFrame({"c": pd.Categorical(["a", None] * 2)}), {"c=a": 0.5}),
+        (pd.DataFrame({"on": pd.array([True, None, False, True], "boolean")}), {"on": 2 / 3}),
+        ([Decimal(1), Decimal(2), Decimal(6), Decimal("NaN")], {"value": 3}),
+        ([SafeUUID.safe] * 3 + [SafeUUID.unsafe], {"value=safe": 0.75, "value=unsafe": 0.25}),
+        ([pd.Series, pd.Index] * 2, {"value=Series": 0.5, "value=Index": 0.5}),
+        ([{"picture": Image.new("RGB", (2, 2)), "n": n} for n in range(4)], {"n": 1.5}),
+        ([torch.ones(1, requires_grad=True) * n for n in range(4)], {"size": 1, "0": 1.5}),
+        ([[{"content": "a"}, "b"]] * 4, {"value=a b": 1}),
+    ],
+)
+def test_tasks_of_any_kind_have_features(tasks, means):
+    curriculum = Curriculum(levels=tasks, method="uniform")
+    curriculum.sample(4, distinct=True)
+    features = curriculum.history.iloc[0].drop(list(OWN))
+    assert features.to_dict() == pytest.approx(means)

@@ -1,0 +1,188 @@
+"""A curriculum is an ordinary Python object, and says so when something given to it cannot count."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import same
+
+from dred import Curriculum, DredError, GymDomain, Levels, Parameters, methods
+from dred.curriculum.scores import score
+
+BOUNDS = {"length": (0.2, 1.0), "force_mag": (5.0, 15.0)}
+ROWS = np.array([[0.3, 6], [0.5, 9], [0.9, 14]])
+TASKS = [f"task {i}" for i in range(20)]
+
+
+def played(curriculum, rounds=12):
+    for _ in range(rounds):
+        ids = curriculum.sample(8).ids
+        curriculum.report(ids, returns=ids % 2, lengths=np.ones(8))
+    return curriculum
+
+
+def test_a_fresh_process_loads_nothing_heavy_and_is_left_as_it_was():
+    code = """
+import ctypes, logging, os, random, sys, threading, warnings, numpy as np, dred
+def host():
+    streams = random.getstate(), np.random.get_state()[1].tolist()
+    return streams, sys.path[:], dict(os.environ), logging.root.handlers[:], np.geterr()
+before, ctypes.CDLL = host(), None  # which mallopt would need
+for method in ("uniform", "plr"):
+    curriculum = dred.Curriculum(levels=["a", "b", "c"], method=method)
+    for _ in range(20):
+        curriculum.report(curriculum.sample(2).ids, returns=[0, 1])
+    curriculum.load_state_dict(curriculum.state_dict())
+assert host() == before and threading.active_count() == 1
+assert not {"torch", "hydra", "numba", "pandas", "sklearn"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("method", ["uniform", "frontier"])
+def test_levels_with_test_rows_or_out_of_bounds_count_as_a_table(method):
+    levels = Levels.of(ROWS, split=["train", "test", "train"])
+    batch = Curriculum(Parameters(BOUNDS), method, levels).sample(200)
+    assert set(batch.index) == {0, 2}
+    with pytest.raises(DredError, match="level 3: length is 1.8, outside"):
+        Curriculum(Parameters(BOUNDS), method, Levels.of(ROWS * [2, 1]))
+
+
+@pytest.mark.parametrize("method", ["sfl", "dr", "robust_plr"])
+def test_seeds_that_will_not_be_played_are_told_of(method, capsys):
+    Curriculum(GymDomain("CartPole-v1"), method, range(5))
+    assert "those given are not played" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "bounds", "told"),
+    [
+        ("CartPole-v1", dict(reversed(BOUNDS.items())), "names"),
+        ("CartPole-v1", {"length": (0.2, 1.0), "gravity": (5.0, 15.0)}, "names"),
+        ("CartPole-v1", BOUNDS | {"length": (0.2, 2.0)}, "length"),
+        ("CartPole-v0", BOUNDS, "CartPole-v"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_a_state_of_another_space_is_refused(name, bounds, told):
+    old, new = (
+        Curriculum(domain, "robust_plr", score="learnability")
+        for domain in (GymDomain("CartPole-v1", BOUNDS), GymDomain(name, bounds))
+    )
+    with pytest.raises(DredError, match=f"differs in .*{told}"):
+        new.load_state_dict(played(old).state_dict())
+
+
+@pytest.mark.parametrize(
+    ("tasks", "method", "message"),
+    [
+        (TASKS[::-1], "plr", "in another order"),
+        (["other", *TASKS[1:]], "plr", "they have changed"),
+        (TASKS[:-1], "plr", "is of 20 levels"),
+        (TASKS, "uniform", "differs in method"),
+    ],
+)
+def test_a_state_of_other_tasks_is_refused_and_changes_nothing(tasks, method, message):
+    state, other = (
+        played(Curriculum(None, "plr", TASKS)).state_dict(),
+        Curriculum(None, method, tasks),
+    )
+    before = played(other).state_dict()
+    with pytest.raises(DredError, match=message):
+        other.load_state_dict(state)
+    assert other.state_dict() == before
+
+
+@pytest.mark.parametrize("method", ["plr", "accel_d", "frontier"])
+@pytest.mark.parametrize("way", ["file", "torch", "pickle"])
+def test_columns_of_any_kind_come_back_exactly(way, method, tmp_path):
+    notes = [{"a": [1, None]}, None, (2.5, "2.5")]
+    levels = Levels.of(
+        ROWS, notes=np.fromiter(notes, object), self=np.array([1, "1", True], object)
+    )
+    first, second = (Curriculum(Parameters(BOUNDS), method, levels, seed=s) for s in (0, 1))
+    played(first)
+    if way == "file":
+        first.save(tmp_path / "state.tar")
+        second.load(tmp_path / "state.tar")
+    elif way == "torch":
+        torch.save(first.state_dict(), tmp_path / "state.pt")
+        second.load_state_dict(torch.load(tmp_path / "state.pt"))
+    else:
+        second = pickle.loads(pickle.dumps(first))
+    columns = second.distribution()[0][:3].info
+    assert repr([columns[name].tolist() for name in ("notes", "self")]) == repr(
+        [notes, [1, "1", True]]
+    )
+    assert played(first).sample(50).ids.tolist() == played(second).sample(50).ids.tolist()
+
+
+def test_a_lambda_for_features_is_pickled():
+    first = played(Curriculum(levels=TASKS, features=lambda task: {"size": len(task)}))
+    second = pickle.loads(pickle.dumps(first))
+    assert played(first).history["size"].equals(played(second).history["size"])
+
+
+@pytest.mark.parametrize("method", ["dr", "frontier", "uniform"])
+def test_scores_that_a_method_ignores_are_told_of(method, capsys):
+    curriculum = Curriculum(Parameters(BOUNDS), method, ROWS if method == "uniform" else None)
+    ids = curriculum.sample(2).ids
+    with pytest.raises(DredError, match="no use for scores"):
+        curriculum.report(ids, scores=[1, 2])
+    for _ in range(2):
+        curriculum.report(ids, returns=[0, 1], scores=[1, 2])
+    assert capsys.readouterr().err.count("no use for scores") == 1
+
+
+def test_sfl_keeps_the_levels_with_the_highest_reported_scores():
+    curriculum = Curriculum(Parameters(BOUNDS), methods.SFL(candidates=8, episodes=1, keep=2))
+    batch = curriculum.sample(16)
+    tried = batch[~batch.info["learn"]]
+    curriculum.report(tried.ids, scores=tried.data[:, 0])
+    assert sorted(curriculum.teacher.kept.data[:, 0]) == sorted(tried.data[:, 0])[-2:]
+
+
+@pytest.mark.parametrize("method", ["robust_plr", "accel_d"])
+def test_a_score_that_is_always_zero_does_not_shut_the_buffer(method):
+    zero = score()(lambda episodes, history: np.zeros(len(episodes)))
+    curriculum = played(Curriculum(Parameters(BOUNDS), method, ROWS, score=zero), 40)
+    assert (curriculum.distribution()[0].index < 0).sum() >= 8
+
+
+def test_usual_forms_of_bounds_and_levels():
+    space = Parameters({"pole length": np.array([0.2, 1.0]), "self": [5, 15]})
+    table = pd.DataFrame(ROWS, columns=["pole length", "self"])
+    assert Curriculum(space, "plr", table).distribution()[0].items == table.to_dict("records")
+    for seeds in ([2**63 - 1, 2**63 - 2], Levels.of(np.array([2**63 - 1, 2**63 - 2]))):
+        levels = Curriculum(GymDomain("CartPole-v1"), "uniform", seeds).distribution()[0]
+        assert levels.items == [2**63 - 1, 2**63 - 2]
+
+
+def test_values_count_alike_as_arrays_lists_and_tensors_and_too_large_ones_not_at_all():
+    rewards, values, states = np.array([[0, 1.0], [1, 0]]), np.array([[0.5, 2], [0, 0.25]]), []
+    tensor = torch.tensor(values, requires_grad=True)
+    for given in (values, values.tolist(), tensor, list(tensor), [list(row) for row in tensor]):
+        curriculum = Curriculum(None, methods.PLR(score="value_l1"), TASKS, round_size=2)
+        ids = curriculum.sample(2, distinct=True).ids
+        if given is not values:
+            with pytest.raises(DredError, match="values holds a number beyond"):
+                curriculum.report(ids, rewards=rewards, values=np.full((2, 2), 1e39))
+        curriculum.report(ids, rewards=rewards, values=given)
+        states.append(curriculum.state_dict())
+    assert np.count_nonzero(curriculum.teacher.buffer.store["scores"]) == 2
+    assert all(same(states[0], state) for state in states)
+
+
+def test_staleness_takes_no_more_tries_after_many_draws_with_no_report():
+    curriculum, counts = Curriculum(None, "plr", TASKS), []
+    curriculum.sample()
+    draws = curriculum.teacher.draws
+    draws.stream = (counts.append(1) or number for number in draws.stream)
+    curriculum.sample(2000)
+    early = len(counts)
+    curriculum.sample(20_000)
+    assert len(counts) - early < 1.2 * 10 * early
