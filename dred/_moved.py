@@ -72,7 +72,10 @@ _RENAMED_NAMES = {
 }
 """A module of `_SPLIT` that has the new name has the old one too."""
 
-_LEFT = {"teachers.random.LearnabilityTeacher": "curriculum.teachers.sfl"}
+_LEFT = {
+    "teachers.random.LearnabilityTeacher": "curriculum.teachers.sfl",
+    "training.curriculum.REMEMBERED": "curriculum.sampled",
+}
 """Names that went to another module than the rest of theirs."""
 
 _EMPTIED = ("nn.language", "rewards", "students.language", "teachers")

@@ -23,10 +23,11 @@ import yaml
 from helpers import CONF, ROOT, weights
 from omegaconf import OmegaConf
 
-from dred import Curriculum, GymDomain, Run
+from dred import Curriculum, GymDomain, Levels, Run
 from dred.config.jobs import compose
 from dred.config.loader import Loader
 from dred.config.naming import job_name
+from dred.curriculum.buffer import ReplayBuffer
 from dred.support.components import flatten, locate
 from dred.support.files import fingerprint
 
@@ -121,12 +122,26 @@ def broken_calls(function, released):
 
 
 def test_exported_functions_take_the_released_arguments():
-    broken = {
-        f"{name}: {reason}"
-        for name, *released in lines("v2", "parameters.txt")
-        for reason in broken_calls(find(name), released)
-    }
+    domain, broken = GymDomain("CartPole-v1", {"length": (0.2, 1.0)}), set()
+    for name, *released in lines("v2", "parameters.txt"):
+        function, (owner, _, member) = find(name), name.rpartition(".")
+        if owner == "dred.GymDomain" and not callable(function):  # its space decides what it has
+            function, released = getattr(domain, member, None), released[1:]
+        broken |= {f"{name}: {reason}" for reason in broken_calls(function, released)}
     assert not broken, "\n".join(sorted(broken))
+
+
+def test_a_subclass_prepares_every_level():
+    class Heavy(GymDomain):
+        def prepare(self, env, level):
+            super().prepare(env, level)
+            env.unwrapped.gravity = 20 * level[0]
+
+    domain = Heavy("CartPole-v1", {"length": (0.2, 1.0)})
+    for length in (0.25, 0.75):
+        env = domain.make()
+        env.reset(options={"level": Levels.of([[length]])})
+        assert (env.unwrapped.length, env.unwrapped.gravity) == (length, 20 * length)
 
 
 def test_every_config_key_exists():
@@ -199,7 +214,10 @@ def test_a_run_resumes_to_the_released_weights(dred, release, name):
     [("v1", name) for name in ("uniform", "el_dred", "dr", "sfl", "detours", "easiest", "boids")]
     + [("v2", name) for name in ("table", "evolution")],
 )
-def test_the_same_command_draws_the_same_seeds(dred, release, name):
+def test_the_same_command_draws_the_same_seeds(dred, monkeypatch, release, name):
+    if name == "table":  # whose repeated row the release counted once
+        never = property(lambda _: None, lambda *_: None)
+        monkeypatch.setattr(ReplayBuffer, "copies", never, raising=False)
     unpack(release)
     dred(COMMANDS[release, name], *OWN_FOLDERS)
     assert_as_released("runs", name)

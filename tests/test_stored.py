@@ -28,7 +28,10 @@ def test_stored_files_open_and_the_run_resumes(dred, domain):
     pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
     dred("train method=vae_dred xpid=unfinished pretrained_root=pretrained", OWN_FOLDERS)
-    assert dred.err.startswith("Resuming runs/unfinished from update 4")
+    assert dred.err.splitlines() == [
+        "runs/unfinished keeps its stored teacher.buffer.admit_above (0.0 there, None here)",
+        "Resuming runs/unfinished from update 4",
+    ]
     assert pd.read_csv("runs/unfinished/logs.csv")["update"].tolist() == [1, 2, 3, 4, 5, 6]
 
 

@@ -180,9 +180,13 @@ class GymDomain:
     def _sample(self) -> Env:
         return self._bare()
 
-    @cached_property
+    @property
     def prepare(self) -> Preparation:
         """`prepare(env, level)` sets a level up, and gives the seed to reset with if it is one."""
+        return self._preparation  # cached under this name, it would hide a subclass's `prepare`
+
+    @cached_property
+    def _preparation(self) -> Preparation:
         self._parameters.check_integers()
         return Preparation(self._parameters, self.apply)
 
