@@ -24,7 +24,6 @@ needs_reference = pytest.mark.skipif(
 )
 TRAINING_STRUCTURES = ["maze_paths", "maze_wall", "obstacles_hogs3", "rooms_office"]
 METHODS = sorted(path.stem for path in (CONF / "method").glob("*.yaml"))
-GRID_METHODS = [name for name in METHODS if name != "alp_gmm"]
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 ROOM = "#####\n#S.m#\n#.L.#\n#..G#\n#####\n"
 

@@ -6,17 +6,21 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import GRID_METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
+from helpers import METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
 
 from dred.nn import ppo
 from dred.nn.checkpoints import load_state
 from dred.support.files import locked
 
+POLES = "domain=gym domain.env=CartPole-v1 +domain.parameters.length=[0.2,1.0]"
+NEEDS = {"adr": POLES, "alp_gmm": POLES, "ladder": "teacher.by=shortest_path"}
 
-@pytest.mark.parametrize("method", GRID_METHODS)
+
+@pytest.mark.parametrize("method", METHODS)
 def test_every_method_trains_and_resumes_exactly_after_sigkill(dred, method):
-    core = "gru" if GRID_METHODS.index(method) % 2 else "lstm"
+    core = "gru" if METHODS.index(method) % 2 else "lstm"
     line = f"train method={method} student.network.core={core} domain.max_steps=60"
+    line += " " + NEEDS.get(method, "")
     dred(line, "xpid=whole")
     assert pd.read_csv("runs/whole/logs.csv")["update"].tolist() == [1, 2, 3, 4, 5, 6]
     assert (
