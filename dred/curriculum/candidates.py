@@ -53,20 +53,18 @@ class Proposer:
         return made
 
     def distances(self, levels: Levels, features: Array, data: Levels, of_data: Array) -> Array:
-        """[levels], to the nearest data: in units of the bounds or the features' range."""
+        """[levels, the first data], in units of the bounds or the features' range."""
         if not self.is_scaled:
             both = np.concatenate([features, of_data[:_COMPARED]])
             spans = np.ptp(both, 0)
             both = both[:, spans > 0] / spans[spans > 0]
-            return cdist(both[: len(levels)], both[len(levels) :]).min(1) / np.sqrt(
-                both.shape[1] or 1
-            )
+            return cdist(both[: len(levels)], both[len(levels) :]) / np.sqrt(both.shape[1] or 1)
         points, rows = self.space.to_unit(levels), self.space.to_unit(data[:_COMPARED])
         ordered = self.space.ordered
         squares = cdist(points[:, ordered], rows[:, ordered], "sqeuclidean")
         for axis in np.flatnonzero(~ordered):
             squares += (points[:, axis, None] != rows[:, axis]) / 4
-        return np.sqrt(squares.min(1))
+        return np.sqrt(squares)
 
 
 def _bare(levels: Levels, origin: Any) -> Levels:

@@ -93,8 +93,8 @@ class Frontier(Method):
 
     new_levels: bool = True
     generator: Generator | None = "vae"
-    sharpness: float = 2.0
-    uniform_share: float = 0.1
+    sharpness: float = 4.0
+    uniform_share: float = 0.02
     in_play: int = 256
     memory: int = 3000
     candidates: int = 256

@@ -16,6 +16,7 @@ WINDOW = 8192
 _SOONEST, _LATEST = 64, 1024  # episodes between two fits
 _LATE_FITS = 8  # a generated level's result still counts after so many
 _PLATEAU = 0.8  # levels with this share of the greatest variance are all as good
+_CROWD = 0.3, 0.7  # between these shares of the data, too hard levels go from all to no weight
 _MASTERED = 0.8  # the solved rate on the data at which no other levels are needed
 _HOMECOMING = 0.2  # the share of the budget over which training returns to the data
 _PLAIN = ("progress", "results", "due", "cursor", "judged", "outcomes", "places", "window")
@@ -36,8 +37,8 @@ class FrontierTeacher(SelfPaced):
         rng: np.random.Generator,
         generator: LevelGenerator | None = None,
         new_levels: bool = True,
-        sharpness: NonNegative = 2.0,
-        uniform_share: Fraction = 0.1,
+        sharpness: NonNegative = 4.0,
+        uniform_share: Fraction = 0.02,
         in_play: Count = 256,
         memory: Count = 3000,
         candidates: Count = 256,
@@ -190,15 +191,19 @@ class FrontierTeacher(SelfPaced):
         ages = (1 + trust, self.results, half_life)
         rows = self._index.find(data.ids[:first])  # equal rows share the first's history
         values[:first] = self.history.blend(rows, reading.columns, values[:first], *ages)
-        weights = self._weights(reading, values, len(data))
+        weights = self._weights(reading, values, home)
         success = values[: len(data), 0].mean()
         leave = self._leave(reading, success) if away else 0.0
         weights[:first] *= (1 - leave) / (first * (1 + len(near)) or 1)
         weights[first:home] *= (1 - leave) / ((home - first) * (1 + bool(first)) or 1)
         if away:
             others = (made[home - first :], features[home:], data, features[: len(data)])
-            far = self.proposer.distances(*others) * (success if reading.by_flags else 0)
-            weights[home:] *= leave * np.exp(-self.pull * far) / len(far)
+            far = self.proposer.distances(*others)
+            solved = values[: far.shape[1], 0] if reading.by_flags else np.zeros(far.shape[1])
+            # A level is wanted for being near data that are still unsolved.
+            wanted = np.max((1 + 1e-6 - solved) * np.exp(-self.pull * solved.mean() * far), 1)
+            wanted *= weights[home:]
+            weights[home:] = leave * weights[home:].max() * wanted / wanted.sum()
         self.made = [*self.made[-_LATE_FITS:], made]
         self.predicted = values[:, 0]
         self.chances = self._spread(weights / weights.sum(), len(data))
@@ -209,20 +214,20 @@ class FrontierTeacher(SelfPaced):
             "dataset_share": float(self.chances[:first].sum() + self.chances[-1]),
         }
 
-    def _weights(self, reading: Reading, values: Array, count: int) -> Array:
-        """From 0 to 1, by predicted `values` [levels, columns], of which `count` are the data's."""
+    def _weights(self, reading: Reading, values: Array, home: int) -> Array:
+        """From 0 to 1, by predicted `values` [levels, columns]. The first `home` are like data."""
         variance = reading.variance(values)
         if variance.max() <= 1e-12 * np.abs(values).max():
             return np.ones(len(values))
         power = self.sharpness if reading.by_flags else self.sharpness / 2
         weights = np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
-        if reading.grouped or not reading.by_flags:
-            return weights
-        # A flat group teaches nothing, but a single episode may. So levels that are too hard, or
-        # too easy, are passed over only as far as they would crowd out the rest.
-        is_hard, lost = values[:, 0] < 0.5, 1 - weights
-        hard, easy = (np.mean((lost * side)[:count]) for side in (is_hard, ~is_hard))
-        return weights + lost * np.where(is_hard, (1 - hard) ** 2, 1 - easy)
+        if reading.by_flags and not reading.grouped:
+            # A flat group teaches nothing, but a single episode may. So data that are too hard, or
+            # too easy, are passed over only as far as they would crowd out the rest.
+            is_hard, lost = values[:home, 0] < 0.5, 1 - weights[:home]
+            hard, easy = np.mean(lost * is_hard), np.mean(lost * ~is_hard)
+            weights[:home] += lost * np.where(is_hard, np.interp(hard, _CROWD, (1, 0)), 1 - easy)
+        return weights
 
     def _leave(self, reading: Reading, success: float) -> float:
         """The share of the draws that may go to levels unlike the data."""
