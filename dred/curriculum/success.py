@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from dred.core.levels import Levels
@@ -86,7 +87,8 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
         halves = np.array_split(rng.permutation(n), 2)
         for seen, unseen in (halves, halves[::-1]):
             tree = ExtraTreeRegressor(random_state=seeds, **settings)
-            leaves = tree.fit(known[seen], targets[seen], check_input=False).tree_.value[..., 0]
+            with config_context(skip_parameter_validation=True):  # a tenth of a fit's time
+                leaves = tree.fit(known[seen], targets[seen], check_input=False).tree_.value[..., 0]
             guesses[unseen] += leaves[tree.tree_.apply(known[unseen])]
             values += leaves.take(tree.tree_.apply(wanted), 0)
     errors = (guesses * targets).sum(0) / (guesses.std(0) * np.sqrt(n) + 1e-12)
