@@ -1,5 +1,6 @@
 """What `CurriculumVectorEnv` and its curriculum cost a batched simulator."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 import dred
-from benchmarks.common import race, show
+from benchmarks.common import show
 from dred.integrations import CurriculumVectorEnv
 from dred.support.types import Array
 
 SLOTS, LENGTH, STEPS = 4096, 100, 1000
+TASKS = np.random.default_rng(0).random((10_000, 2))
 
 
 class Clocks(VectorEnv[Any, Any, Any]):
@@ -27,7 +29,7 @@ class Clocks(VectorEnv[Any, Any, Any]):
         self.hardness, self.upcoming = np.zeros((2, SLOTS), np.float32)
 
     def give(self, slots: Array, levels: dred.Levels) -> None:
-        self.upcoming[slots] = levels.data[:, 0]
+        self.upcoming[slots] = levels.data[:, 0] if levels.index[0] < 0 else TASKS[levels.index, 0]
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         self.hardness = self.upcoming.copy()
@@ -41,25 +43,30 @@ class Clocks(VectorEnv[Any, Any, Any]):
         return self.hardness, rewards, ended, np.zeros(SLOTS, bool), {}
 
 
-def cost(method: str) -> None:
+def seconds(env: VectorEnv[Any, Any, Any]) -> float:
+    """The CPU time of `STEPS` steps, after a warm-up."""
+    env.reset()
+    for _ in range(STEPS // 4):
+        env.step(None)
+    began = time.process_time()
+    for _ in range(STEPS):
+        env.step(None)
+    return time.process_time() - began
+
+
+def cost(name: str, curriculum: dred.Curriculum) -> None:
     """The time of wrapped steps, less that of bare ones."""
-    space = dred.Parameters({"hardness": (0.0, 1.0), "other": (0.0, 1.0)})
-    bare, inner = Clocks(), Clocks()
-    wrapped = CurriculumVectorEnv(inner, dred.Curriculum(space, method, steps=10**9), inner.give)
-    wrapped.reset()
-
-    def play(env: VectorEnv[Any, Any, Any]) -> None:
-        for _ in range(STEPS):
-            env.step(None)
-
-    without, within = race(lambda: play(bare), lambda: play(wrapped))
-    each = (within - without) / (STEPS * SLOTS)
-    show(f"{SLOTS:,} slots, {method}", f"{each * 1e6:.2f} µs an environment step", "at most 1 µs")
+    inner = Clocks()
+    extra = seconds(CurriculumVectorEnv(inner, curriculum, inner.give)) - seconds(Clocks())
+    each = extra / (STEPS * SLOTS)
+    show(f"{SLOTS:,} slots, {name}", f"{each * 1e6:.2f} µs an environment step", "at most 1 µs")
 
 
 def main() -> None:
-    for method in ("dr", "frontier"):
-        cost(method)
+    space = dred.Parameters({"hardness": (0.0, 1.0), "other": (0.0, 1.0)})
+    for method in ("uniform", "frontier"):
+        cost(f"{method} on {len(TASKS):,} tasks", dred.Curriculum(levels=TASKS, method=method))
+    cost("frontier on two parameters", dred.Curriculum(space, "frontier"))
 
 
 if __name__ == "__main__":
