@@ -8,6 +8,8 @@ EVERY = 1000
 
 def diagnosis(history: History, solved_at: float | None) -> str | None:
     """Why the episodes so far give a curriculum nothing to choose by, if that is so."""
+    if not history.graded and 0 < history.sums["solved"].sum() < history.sums["episodes"].sum():
+        return None  # whatever is yet to be counted
     history.settle()
     if history.scores_only:
         return None

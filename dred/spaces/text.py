@@ -37,20 +37,25 @@ def text_features(texts: Sequence[str]) -> dict[str, Array]:
 
 
 def _of_chunk(texts: Sequence[str]) -> dict[str, Array]:
-    n, tails = len(texts), [text[-_READ:].encode(errors="replace") + b"\0" for text in texts]
-    codes = np.frombuffer(b"".join(tails), np.uint8)
-    owners = np.repeat(np.arange(n), list(map(len, tails)))
+    n, sizes = len(texts), np.fromiter(map(len, texts), np.int64, len(texts))
+    found, tails = {"characters": sizes}, [text[-_READ:] for text in texts]
+    raw, sizes = "\0".join([*tails, ""]).encode(errors="replace"), np.minimum(sizes, _READ)
+    if not raw.isascii():
+        sizes = np.array([len(tail.encode(errors="replace")) for tail in tails])
+    owners = np.repeat(np.arange(n), sizes + 1)
+
+    def looked_up(table: Array) -> Array:
+        return np.frombuffer(raw.translate(table.tobytes()), table.dtype)  # quicker than indexing
 
     def counts(rows: Array, kinds: Array, width: int) -> Array:
         return np.bincount(rows * width + kinds, minlength=n * width).reshape(n, width).T
 
-    found = {"characters": np.array(list(map(len, texts)), np.int64)}
-    found |= zip(_COUNTED, counts(owners, _KINDS[codes], len(_COUNTED) + 1)[1:], strict=True)
+    found |= zip(_COUNTED, counts(owners, looked_up(_KINDS), len(_COUNTED) + 1)[1:], strict=True)
     for name, marks in (("number", _DIGIT), ("word", _LETTER)):
-        starts, stops = np.flatnonzero(np.diff(marks[codes], prepend=False)).reshape(-1, 2).T
-        longest = np.zeros(n, np.int64)
-        np.maximum.at(longest, owners[starts], stops - starts)
-        found |= {f"{name}s": np.bincount(owners[starts], minlength=n), f"longest_{name}": longest}
-    hashes = np.add.reduceat(_CODES[codes], starts) % _BUCKETS if len(starts) else starts
-    words = counts(owners[starts], hashes.astype(np.int64), _BUCKETS)
+        starts, stops = np.flatnonzero(np.diff(looked_up(marks), prepend=False)).reshape(-1, 2).T
+        longest, rows = np.zeros(n, np.int64), owners[starts]
+        np.maximum.at(longest, rows, stops - starts)
+        found |= {f"{name}s": np.bincount(rows, minlength=n), f"longest_{name}": longest}
+    hashes = np.add.reduceat(looked_up(_CODES), starts, dtype=np.uint8) % _BUCKETS
+    words = counts(rows, hashes, _BUCKETS)
     return found | {f"words#{number}": column for number, column in enumerate(words)}

@@ -1,4 +1,4 @@
-"""A curriculum is an ordinary Python object, and says so when something given to it cannot count."""
+"""A curriculum is an ordinary Python object, and says so when what it is given cannot count."""
 
 import pickle
 import subprocess
@@ -48,7 +48,7 @@ def test_levels_with_test_rows_or_out_of_bounds_count_as_a_table(method):
     levels = Levels.of(ROWS, split=["train", "test", "train"])
     batch = Curriculum(Parameters(BOUNDS), method, levels).sample(200)
     assert set(batch.index) == {0, 2}
-    with pytest.raises(DredError, match="level 3: length is 1.8, outside"):
+    with pytest.raises(DredError, match=r"level 3: length is 1\.8, outside"):
         Curriculum(Parameters(BOUNDS), method, Levels.of(ROWS * [2, 1]))
 
 

@@ -1,6 +1,7 @@
 """Lists, tables and files of tasks."""
 
 import json
+import re
 from decimal import Decimal
 from uuid import SafeUUID
 
@@ -11,6 +12,7 @@ from PIL import Image
 
 from dred import Curriculum, DredError
 from dred.curriculum.history import OWN
+from dred.spaces.text import text_features
 
 
 def items_of(levels):
@@ -116,3 +118,16 @@ def test_tasks_of_any_kind_have_features(tasks, means):
     curriculum.sample(4, distinct=True)
     features = curriculum.history.iloc[0].drop(list(OWN))
     assert features.to_dict() == pytest.approx(means)
+
+
+@pytest.mark.parametrize("letters", ["ab", "é\ud800😀"])
+def test_text_features_equal_a_plain_count(letters, rng):
+    signs = [*letters, *"07 \n+(,\0"]
+    texts = ["".join(signs[i] for i in rng.integers(len(signs), size=n)) for n in (0, 9, 2000, 70)]
+    found = pd.DataFrame(text_features(texts))
+    for text, (_, row) in zip(texts, found.iterrows(), strict=True):
+        tail = text[-1024:].encode(errors="replace")
+        words, numbers = re.findall(rb"[a-z\x80-\xff]+", tail), re.findall(rb"\d+", tail)
+        assert (row["characters"], row["operators"]) == (len(text), tail.count(b"+"))
+        assert row["words"] == row.filter(like="#").sum() == len(words)
+        assert row["longest_number"] == max(map(len, numbers), default=0)
