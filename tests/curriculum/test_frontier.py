@@ -65,7 +65,7 @@ def test_it_acts_within_a_few_hundred_episodes(count, rng):
     curriculum = Curriculum(levels=range(count), features=difficulty)
     train(curriculum, lambda b: rng.random(len(b)) < chance(difficulty[b.index]), 384)
     drawn = difficulty[curriculum.sample(2000).index]
-    assert np.mean(np.abs(drawn - 0.2) < 0.1) > 0.5  # of which a fifth are
+    assert np.mean(np.abs(drawn - 0.2) < 0.1) > 0.6  # of which a fifth are
 
 
 def test_it_follows_a_student_that_learns(rng):
@@ -100,7 +100,7 @@ def test_returns_with_no_threshold_count_by_their_spread(group, rng):
 
 
 def test_without_features_it_goes_by_each_levels_history(rng):
-    p = rng.choice([0, 0.5, 1], 200, p=[0.8, 0.1, 0.1])
+    p = rng.choice([0, 0.5, 1], 200, p=[0.45, 0.1, 0.45])
     curriculum = Curriculum(levels=["the same"] * 200, method=api.methods.Frontier(in_play=1))
     _, chances = train(curriculum, lambda b: rng.random(len(b)) < p[b.index], 3200)
     assert curriculum.stats["model_trust"] == 0
@@ -121,10 +121,10 @@ def test_enough_levels_stay_in_play(rng):
     assert chances[-6:].mean() > 2 * chances[:50].mean()
 
 
-def test_hard_levels_are_kept_while_they_are_few():
-    curriculum = Curriculum(levels=np.linspace(0, 1, 2000))
+def test_a_small_table_keeps_its_unsolved_levels_in_play():
+    curriculum = Curriculum(levels=np.linspace(0, 1, 100))
     _, chances = train(curriculum, lambda b: np.array(b.items) < 0.8, 1600)
-    assert chances[-200:].sum() > 0.1
+    assert chances[-10:].sum() > 0.1 > chances[:10].sum()
 
 
 def test_it_leaves_data_that_are_too_hard_and_returns_to_them(rng):

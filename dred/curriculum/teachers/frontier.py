@@ -16,7 +16,7 @@ WINDOW = 8192
 _SOONEST, _LATEST = 64, 1024  # episodes between two fits
 _LATE_FITS = 8  # a generated level's result still counts after so many
 _PLATEAU = 0.8  # levels with this share of the greatest variance are all as good
-_CROWD = 0.3, 0.7  # between these shares of the data, too hard levels go from all to no weight
+_SOLVED_RESERVE = 0.2  # what a solved level weighs in the reserve; an unsolved one weighs 1 more
 _MASTERED = 0.8  # the solved rate on the data at which no other levels are needed
 _HOMECOMING = 0.2  # the share of the budget over which training returns to the data
 _PLAIN = ("progress", "results", "due", "cursor", "judged", "outcomes", "places", "window")
@@ -191,22 +191,25 @@ class FrontierTeacher(SelfPaced):
         ages = (1 + trust, self.results, half_life)
         rows = self._index.find(data.ids[:first])  # equal rows share the first's history
         values[:first] = self.history.blend(rows, reading.columns, values[:first], *ages)
-        weights = self._weights(reading, values, home)
+        merits = self._merits(reading, values)
         success = values[: len(data), 0].mean()
+        unsolved = 1 - values[: len(data), 0] if reading.by_flags else np.ones(len(data))
         leave = self._leave(reading, success) if away else 0.0
-        weights[:first] *= (1 - leave) / (first * (1 + len(near)) or 1)
-        weights[first:home] *= (1 - leave) / ((home - first) * (1 + bool(first)) or 1)
+        weights = merits[:home].copy()
+        weights[:first] *= (home - first) / (first or 1) or 1  # the generator counts as the data do
+        weights *= (1 - leave) * merits[:home].max() / weights.sum()
         if away:
             others = (made[home - first :], features[home:], data, features[: len(data)])
-            far = self.proposer.distances(*others)
-            solved = values[: far.shape[1], 0] if reading.by_flags else np.zeros(far.shape[1])
+            far = self.proposer.distances(*others) * (success if reading.by_flags else 0)
             # A level is wanted for being near data that are still unsolved.
-            wanted = np.max((1 + 1e-6 - solved) * np.exp(-self.pull * solved.mean() * far), 1)
-            wanted *= weights[home:]
-            weights[home:] = leave * weights[home:].max() * wanted / wanted.sum()
+            nearness = (unsolved[: far.shape[1]] + 1e-6) * np.exp(-self.pull * far)
+            wanted = merits[home:] * nearness.max(1)
+            weights = np.append(weights, leave * merits[home:].max() * wanted / wanted.sum())
         self.made = [*self.made[-_LATE_FITS:], made]
         self.predicted = values[:, 0]
-        self.chances = self._spread(weights / weights.sum(), len(data))
+        # A flat group teaches nothing, but a single episode on a hard level may.
+        reserve = np.ones(len(data)) if reading.grouped else unsolved + _SOLVED_RESERVE
+        self.chances = self._spread(weights / weights.sum(), reserve / reserve.sum())
         self._cumulative = np.cumsum(self.chances)
         self.stats = {
             "model_trust": trust,
@@ -214,20 +217,13 @@ class FrontierTeacher(SelfPaced):
             "dataset_share": float(self.chances[:first].sum() + self.chances[-1]),
         }
 
-    def _weights(self, reading: Reading, values: Array, home: int) -> Array:
-        """From 0 to 1, by predicted `values` [levels, columns]. The first `home` are like data."""
+    def _merits(self, reading: Reading, values: Array) -> Array:
+        """From 0 to 1, by predicted `values` [levels, columns]."""
         variance = reading.variance(values)
         if variance.max() <= 1e-12 * np.abs(values).max():
             return np.ones(len(values))
         power = self.sharpness if reading.by_flags else self.sharpness / 2
-        weights = np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
-        if reading.by_flags and not reading.grouped:
-            # A flat group teaches nothing, but a single episode may. So data that are too hard, or
-            # too easy, are passed over only as far as they would crowd out the rest.
-            is_hard, lost = values[:home, 0] < 0.5, 1 - weights[:home]
-            hard, easy = np.mean(lost * is_hard), np.mean(lost * ~is_hard)
-            weights[:home] += lost * np.where(is_hard, np.interp(hard, _CROWD, (1, 0)), 1 - easy)
-        return weights
+        return np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
 
     def _leave(self, reading: Reading, success: float) -> float:
         """The share of the draws that may go to levels unlike the data."""
@@ -237,16 +233,17 @@ class FrontierTeacher(SelfPaced):
             need = 0.25 * (self.judged and not self.outcomes[:, SOLVED].any())
         return need * min(1.0, (1 - self.progress) / _HOMECOMING)
 
-    def _spread(self, weights: Array, count: int) -> Array:
-        """The `chances`: with as many uniform draws as keep enough levels in play.
+    def _spread(self, weights: Array, reserve: Array) -> Array:
+        """The `chances`: with as many draws from the `reserve` as keep enough levels in play.
 
-        The first `count` weights are of the data, or of what stands in for them.
+        That is over the first weights, which are of the data, or of what stands in for them.
         """
-        even = np.where(np.arange(len(weights)) < count, 1 / count, 0)
-        wanted = min(self.in_play, count / 2)
-        for share in np.linspace(self.uniform_share, 1, 19):
-            chances = (1 - share) * weights + share * even
-            if 1 / (chances @ chances) >= wanted:
+        count = len(reserve)
+        for share in np.linspace(0, 1, 21):
+            chances = (1 - self.uniform_share) * (1 - share) * weights
+            chances[:count] += (1 - self.uniform_share) * share * reserve
+            chances[:count] += self.uniform_share / count
+            if 1 / (chances @ chances) >= min(self.in_play, count / 2):
                 break
         # What nearly all of the window gets goes to the levels beyond it too.
         floor = np.quantile(chances[:count], 0.1 * (count < len(self.data))) * bool(len(self.data))
