@@ -43,6 +43,7 @@ def run(example: Any, cubes: Any, held_out: Any, method: str, seed: int) -> dict
     seconds = time.process_time() - began
     untrained = example.initialise(jax.random.key(seed), (6 * 24,))[1]
     return {
+        "envs": example.ENVS,
         "steps": example.ROLLOUTS * example.STEPS * example.ENVS,
         "untrained": float(example.solved_share(untrained, held_out)),
         "solved": float(example.solved_share(weights, held_out)),

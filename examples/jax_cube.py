@@ -18,9 +18,9 @@ from jumanji.environments.logic.rubiks_cube.generator import ScramblingGenerator
 
 import dred
 
-ENVS, STEPS, POOL, ROLLOUTS = 512, 32, 2048, 60
+ENVS, STEPS, POOL, ROLLOUTS = 1024, 32, 4096, 30
 ACTIONS, LIMIT, WIDTH = 18, 10, 256
-EPOCHS, MINIBATCHES, RATE, GAMMA, LAMBDA, CLIP, ENTROPY = 3, 16, 2e-3, 0.8, 0.95, 0.2, 0.01
+EPOCHS, MINIBATCHES, RATE, GAMMA, LAMBDA, CLIP, ENTROPY = 3, 32, 2e-3, 0.8, 0.95, 0.2, 0.01
 
 env = RubiksCube(ScramblingGenerator(2, 0), time_limit=LIMIT)
 hidden = [stax.Dense(WIDTH), stax.Relu] * 2
