@@ -121,9 +121,9 @@ def test_enough_levels_stay_in_play(rng):
     assert chances[-6:].mean() > 2 * chances[:50].mean()
 
 
-def test_a_small_table_keeps_its_unsolved_levels_in_play():
+def test_a_small_table_keeps_its_unsolved_levels_in_play(rng):
     curriculum = Curriculum(levels=np.linspace(0, 1, 100))
-    _, chances = train(curriculum, lambda b: np.array(b.items) < 0.8, 1600)
+    _, chances = train(curriculum, lambda b: rng.random(len(b)) < chance(b.items, 0.8), 1600)
     assert chances[-10:].sum() > 0.1 > chances[:10].sum()
 
 
