@@ -98,7 +98,9 @@ def under_sb3(steps: int = 100_000) -> str:
     from stable_baselines3.common.env_util import make_vec_env
 
     from dred.integrations.sb3 import CurriculumVecEnv
+    from dred.nn.devices import tune_process
 
+    tune_process()
     table = Path(__file__).parents[1] / "examples/data/poles.csv"
     curriculum = dred.Curriculum(dred.GymDomain("CartPole-v1"), "vae_dred", table, steps)
     env = CurriculumVecEnv(make_vec_env("CartPole-v1", n_envs=8), curriculum)
