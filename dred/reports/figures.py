@@ -16,6 +16,7 @@ from dred.reports.tables import OUTCOMES
 from dred.reports.watching import shortened
 
 _POINTS, _HISTORY_POINTS, _BINS, _PANELS = 60, 20, 6, 4
+_RATES = (-0.03, 1.03)
 _CURRICULUM = ("dataset_share", "admission_rate", "solvable_share")
 _TITLES = {
     "mean_return": "training return",
@@ -65,9 +66,12 @@ def curves(
         count_axis(ax.xaxis, table[x].max())
         if marks and (mark := marks.get(y)) is not None:
             ax.axhline(mark, color="grey", linestyle=":", linewidth=1)
-        for method, rows in table.dropna(subset=y).groupby("method", sort=False):
-            runs = [_thinned(run[x], run[y], points) for _, run in rows.groupby("xpid")]
-            _band(ax, runs, method, look[method])
+        for method in methods:
+            rows = table[table["method"] == method].dropna(subset=y)
+            if runs := [_thinned(run[x], run[y], points) for _, run in rows.groupby("xpid")]:
+                _band(ax, runs, method, look[method])
+        if table[y].nunique() == 1 and table[y].max() in (0, 1):
+            ax.set_ylim(_RATES)
     return add_legend(figure)
 
 
@@ -91,7 +95,7 @@ def by_metric(
     """The solved rate in up to six equal shares of the held-out levels, by each metric."""
     metrics = levels.drop(columns=["method", "xpid", "solved"]).dropna(axis=1, how="all")
     names = [name for name in metrics if metrics[name].nunique() > 1]
-    if not names:
+    if not names or levels["solved"].nunique() < 2:
         return None
     (figure, axes), look = print_panels(["solved"] * len(names), width), styles(methods)
     for ax, name in zip(axes, names, strict=True):
@@ -133,6 +137,8 @@ def intervals(
         at_left = ax.get_subplotspec().is_first_col()  # type: ignore[union-attr]
         ax.set_yticks(range(len(methods)), names if at_left else [""] * len(names))
         ax.set_ylim(len(methods) - 0.5, -0.5)
+        if outcome == "solved":
+            ax.set_xlim(_RATES)
         ax.set_xlabel(f"{statistic.replace('iqm', 'IQM')} {outcome}")
     return figure
 
@@ -188,9 +194,8 @@ def _saved_figures(
 
     logs, clock, width = _of(results.logs, methods), results.clock, results.figure_width
     training = [name for name in _OF_TRAINING if name != "generated_share" or logs[name].any()]
-    training = [name for name in training if logs[name].notna().any()]
-    if len(training) > _PANELS or logs["mean_return"].equals(logs["solved_rate"]):
-        training = [name for name in training if name != "mean_return"]
+    if logs["mean_return"].equals(logs["solved_rate"]):
+        training.remove("mean_return")
     features = [name for name in logs if name.startswith("level_") and logs[name].notna().any()]
     shown = (pair for method in methods for pair in results.saved[method].shown.items())
     means = {f"level_{name}": feature.mean for name, feature in shown}

@@ -107,6 +107,7 @@ def write_report(out: Path, results: Results) -> None:
         pairs={
             suite: tables.spread(rows, ["method"], "other")
             for suite, rows in improvements.groupby("dataset", sort=False)
+            if rows["low"].notna().any() or not results.saved  # or it is a bare 0 or 1
         },
         structures={
             suite: tables.spread(rows, ["structure"], "method", "solved")
@@ -118,6 +119,7 @@ def write_report(out: Path, results: Results) -> None:
         outcomes={
             suite: tables.spread(rows, ["method"], "outcome", "share")
             for suite, rows in outcomes.groupby("dataset", sort=False)
+            if outcomes["outcome"].nunique() > 1
         },
     )
     write_text(out / "index.html", page)

@@ -108,12 +108,13 @@ def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
     tasks, present = list(results["task"].unique()), list(results["method"].unique())
     methods = [method for method in dict.fromkeys([*ORDER, *present]) if method in present]
     rates = results.pivot(index=["method", "seed", "steps"], columns="task", values=levels)
-    rows = rates.loc[methods].reset_index().rename(columns={"seed": "xpid"})
+    rows = rates.reset_index().rename(columns={"seed": "xpid"})
     figure = curves(rows, methods, "steps", tasks, "training steps", _WIDTH, str)
     if figure is None:
         raise SystemExit("a curve needs scores at two numbers of steps")
     for ax in figure.axes:
         ax.set(xlim=(0, None), ylim=(-0.02, 1.02))
+    figure.set_figheight(1.4 * figure.get_figheight())  # room for eight methods' lines
     figure.supylabel(f"{levels} levels solved", fontsize=8)
     return figure
 

@@ -11,7 +11,7 @@ from helpers import ROOT
 from scipy import stats
 from simulated import train
 
-from dred import Curriculum, DredError, GymDomain, evaluate, report
+from dred import Curriculum, DredError, GymDomain, Parameters, evaluate, report
 from dred.reports.comparing import saved_results
 from dred.reports.figures import all_figures
 from dred.reports.saved import read_saved
@@ -79,7 +79,7 @@ def test_evaluation_rows_keep_baselines_and_episode_lengths_apart():
     assert read.bounds["return"].tolist() == pytest.approx([means["random"]])
     assert read.levels["level_length"].tolist() == [0.4, 0.5, 0.6]
     assert "Dotted lines mark the baselines" in report().read_text()
-    assert sections() == ["scores", "learning", "failures", "runs"]
+    assert sections() == ["scores", "learning", "runs"]
 
 
 def test_a_history_alone_is_reported_and_names_come_back():
@@ -111,6 +111,21 @@ def test_what_makes_a_comparison_unfair_is_noted():
         "On evaluation, b was scored after 64 episodes and a after 32.",
         "On evaluation, the methods were not scored on the same levels.",
     ]
+
+
+def test_other_spaces_and_missing_columns_are_kept_apart():
+    played().save_run("runs/a", {"solved": [1, 0], "structure": ["x", "y"]})
+    played(1).save_run("runs/b", {"solved": 1, "return": 3, "structure": "x"})
+    played(space=Parameters()).save_run("runs/c", {"return": 7})
+    read = results()
+    means = aggregates(read).query("statistic == 'mean'")
+    assert means[["method", "outcome", "seeds", "value"]].to_numpy().tolist() == [
+        ["tasks: uniform", "return", 1, 3],
+        ["tasks: uniform", "solved", 2, 0.75],
+        ["parameters: uniform", "return", 1, 7],
+    ]
+    assert {"mean_solved-tasks", "training-parameters"} <= set(all_figures(read, aggregates(read)))
+    assert "tasks: evaluation" in report().read_text()
 
 
 @pytest.mark.parametrize(
