@@ -18,7 +18,7 @@ class SampledIds:
     """The newest are a set. Older ones are sorted arrays, which take a tenth of the memory."""
 
     def __init__(self, blocks: list[Array] | None = None):
-        *older, newer = [np.array(block, np.int64) for block in blocks or [[]]]
+        *older, newer = [np.array(block, np.int64) for block in blocks or [np.zeros(0)]]
         self._older, self._newer = list(map(np.sort, older)), set(newer.tolist())
 
     def blocks(self) -> list[Array]:

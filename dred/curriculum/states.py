@@ -1,6 +1,7 @@
 """States as plain JSON values, which any checkpoint can hold and `torch.load` accepts."""
 
 import base64
+import sys
 import zlib
 from typing import Any
 
@@ -82,9 +83,7 @@ def unpacked(value: Any) -> Any:
             return dict(parts["items"])
         case "bytes":
             return raw
-        case "tensor":
-            import torch
-
-            return torch.from_numpy(parts["array"])
+        case "tensor":  # the generator that held it has loaded torch
+            return sys.modules["torch"].from_numpy(parts["array"])
         case kind:
             return _COLLECTIONS[kind](parts["items"])

@@ -23,7 +23,7 @@ class Tally:
 
     def __init__(self, index: IdIndex, state: State | None = None):
         self.index, self._generated = index, dict[int, int]()
-        self.columns = {name: np.zeros(len(index), kind) for name, kind in _COLUMNS.items()}
+        self.columns: dict[str, Array] = {k: np.zeros(len(index), t) for k, t in _COLUMNS.items()}
         if state is not None:
             rows = self.admit(state["ids"])
             for name, column in self.columns.items():

@@ -8,8 +8,8 @@ from dred.curriculum.buffer import ReplayBuffer
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import find_score
 from dred.curriculum.teachers.adversarial import designer_rewards
-from dred.curriculum.teachers.random import LearnabilityTeacher
 from dred.curriculum.teachers.replay import ReplayTeacher
+from dred.curriculum.teachers.sfl import LearnabilityTeacher
 from dred.domains.gridworld.tiles import fault
 from dred.generators.basic import Editor, RandomLevels
 from dred.generators.designer import GridDesigner

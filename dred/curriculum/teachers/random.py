@@ -43,11 +43,3 @@ class RandomTeacher(Cycling):
     def load_state_dict(self, state: State) -> None:
         self.rng.bit_generator.state = state["rng"]
         restore(self.generator, state.get("generator"))
-
-
-def __getattr__(name: str) -> type:
-    if name != "LearnabilityTeacher":  # released here, and users' configs name it
-        raise AttributeError(name)
-    from dred.curriculum.teachers.sfl import LearnabilityTeacher
-
-    return LearnabilityTeacher
