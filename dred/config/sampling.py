@@ -14,6 +14,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import LevelGenerator, Tabular, require
 from dred.core.spaces import Modelled
 from dred.data.dataset import Dataset, LooseLevels, check_levels, table_dataset
+from dred.spaces.features import Features
 from dred.support.errors import DredError
 
 _VAE = "dred.generators.interpolation.Interpolator"
@@ -51,6 +52,10 @@ class SpaceParts:
     threads: int = 1
     device: str = "cpu"
     vae: None = None
+
+    @property
+    def level_features(self) -> Features:
+        return Features(self.domain)
 
     @classmethod
     def of(cls, space: Any, levels: Any) -> "SpaceParts":

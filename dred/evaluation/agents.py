@@ -14,6 +14,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
+from dred.spaces.features import Features
 from dred.support.components import build, check_stored, locate, plugin_packages
 from dred.support.errors import DredError
 from dred.support.random import uniforms
@@ -49,6 +50,10 @@ class _Testing:
     @property
     def train_levels(self) -> Levels:
         return self.domain.random_levels(1, np.random.default_rng(0))[:0]
+
+    @property
+    def level_features(self) -> Features:
+        return Features(self.domain)
 
 
 def stored_domain(

@@ -35,11 +35,11 @@ class InstructionReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         if not isinstance(space, gymnasium.spaces.Discrete):
             raise DredError(f"instructions need Discrete actions, and these are {space}")
         judge = load_judge(Path(model).expanduser())
-        if space.n > judge.about.actions:
+        if int(space.n) > judge.about.actions:
             raise DredError(
                 f"{model} knows {judge.about.actions} actions: fit it with actions={space.n}"
             )
-        self.first, self.instruction = space.start, instruction
+        self.first, self.instruction = int(space.start), instruction
         self.shaper = Shaper(judge, settings, 1, judge.about.no_op)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from gymnasium.envs.classic_control import MountainCarEnv
+from gymnasium.envs.classic_control.mountain_car import MountainCarEnv
 from gymnasium.spaces import Box, Space
 from numpy.random import Generator
 

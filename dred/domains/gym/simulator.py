@@ -149,6 +149,7 @@ class GymSimulator:
             state["actions"] = pad(state["actions"], state["actions"].shape[1:] * np.array([2, 1]))
         actions = actions.astype(np.float32)  # as they are stored
         state["actions"][running, state["times"][running]] = actions.reshape(n, -1)[running]
+        seen: Any
         seen, rewards, *_ = self.envs.step(self.translation.to_gym(actions))
         state["seen"][running] = self.translation.to_rows(seen, n)[running]
         if not (np.isfinite(rewards).all() and np.isfinite(state["seen"]).all()):

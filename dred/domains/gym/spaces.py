@@ -56,7 +56,7 @@ class Translation:
             self.spaces = Spaces(features, len(bounded), continuous=True, image=image)
             return
         if isinstance(actions, spaces.Discrete):
-            self.choices, self.first = np.array([actions.n]), actions.start
+            self.choices, self.first = np.array([actions.n]), np.array([actions.start])
         elif isinstance(actions, spaces.MultiDiscrete):
             self.choices, self.first = actions.nvec.ravel(), actions.start.ravel()
         if self.choices is None or (count := math.prod(self.choices.tolist())) > _MOST_ACTIONS:
