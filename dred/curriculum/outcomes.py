@@ -13,9 +13,12 @@ SOLVED, SOLVED_SPREAD, RETURN, RETURN_SPREAD, SQUARE, GROUPED = range(COLUMNS :=
 
 def summarise(episodes: Episodes) -> tuple[Array, Array]:
     """The level ids [groups] and their outcomes [groups, COLUMNS]."""
-    starts = (
-        np.arange(len(episodes)) if episodes.firsts is None else np.flatnonzero(episodes.firsts)
-    )
+    if episodes.firsts is None:
+        outcomes = np.zeros((len(episodes), COLUMNS))
+        outcomes[:, SOLVED], outcomes[:, RETURN] = episodes.solved, episodes.returns
+        outcomes[:, SQUARE] = episodes.returns**2
+        return episodes.level_ids, outcomes
+    starts = np.flatnonzero(episodes.firsts)
     sizes = np.diff(starts, append=len(episodes))
     outcomes = np.zeros((len(starts), COLUMNS))
     for column, values in ((SOLVED, episodes.solved.astype(float)), (RETURN, episodes.returns)):

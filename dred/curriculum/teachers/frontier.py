@@ -108,6 +108,9 @@ class FrontierTeacher(SelfPaced):
             self.rng.random(n) * self._cumulative[-1], "right"
         )
         first, made = len(self.window), self.made[-1]
+        if n == 1 and picks[0] < first:  # as below, at half the cost for a wrapper's single draws
+            self.rng.random()
+            return self.data[self.window[picks]]
         is_made = (picks >= first) & (picks < first + len(made))
         if is_made.all():
             return made[picks - first]
