@@ -112,7 +112,10 @@ def tiny_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     pairs.save(str(folder / "tokenizer.json"))
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>", pad_token="<end>"
+        tokenizer_file=str(folder / "tokenizer.json"),
+        eos_token="<end>",
+        pad_token="<end>",
+        model_input_names=["input_ids", "attention_mask"],  # Transformers 4 would add token types
     )
     tokenizer.chat_template = "{% for m in messages %}{{ m.content }}\n{% endfor %}"
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
