@@ -13,7 +13,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
 .PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions montezuma outside
+	generators key-door flocks language instructions montezuma outside prompts
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -49,6 +49,7 @@ bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.curriculum
 	$(BIN)/python -m benchmarks.batched
 	$(BIN)/python -m benchmarks.shaping
+	$(BIN)/python -m benchmarks.prompts
 
 reproduce: .venv/.sweep
 	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2,3,4 \
@@ -72,7 +73,7 @@ paper: .venv/.sweep
 mazes: .venv/.sweep
 	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=best method=accel_sfl
 	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=long \
-		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred
+		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred,frontier
 	$(BIN)/python -m experiments.mazes runs/maze docs/results
 
 domains: .venv/.sweep
@@ -93,7 +94,7 @@ generators: .venv/.sweep
 KEYS := domain=key_door curriculum.sfl_candidates=1000
 BUFFER := teacher.buffer
 key-door: .venv/.sweep
-	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred
+	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred,frontier
 	$(call labelled,key_door,no_priorities) $(KEYS) $(BUFFER).staleness=0 \
 		$(BUFFER).priorities.primary.transform=uniform $(BUFFER).priorities.secondary.transform=uniform
 	$(call labelled,key_door,unsolved_too) $(KEYS) $(BUFFER).admit=all \
@@ -140,6 +141,11 @@ outside: .venv/.outside
 	$(OUTSIDE) all uniform,frontier 0,1,2,3,4
 	$(OUTSIDE) all all 0,1,2
 	$(BIN)/python -m experiments.outside.tables docs/results/outside.csv docs/images/outside.png
+
+PROMPTS := $(BIN)/python -m experiments.prompts runs/prompts docs/results/prompts.csv
+prompts: .venv/.slow
+	$(PROMPTS) many,fraction all 0,1,2,3,4
+	$(PROMPTS) smollm2 uniform,frontier 0
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
