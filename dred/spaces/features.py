@@ -237,5 +237,7 @@ def _fields(value: Any) -> Any:
         return value.__name__
     if hasattr(value, "tolist"):
         return value.tolist()
+    if hasattr(value, "tobytes"):  # a picture, whose attributes vary with Pillow's version
+        return None
     fields = getattr(value, "__dict__", {})
     return {key: item for key, item in fields.items() if not key.startswith("_")} or None
