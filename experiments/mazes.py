@@ -57,7 +57,14 @@ def main() -> None:
             add_row(table, run_row(run), KEYS)
         for row in designer_rows(run) if "designer" in run.config["teacher"] else []:
             add_row(given.results / "designers.csv", row, ["method", "designer", "seed"])
-    curves(runs).round(2).to_csv(given.results / "maze_levels.csv")
+    levels, path = curves(runs).round(2), given.results / "maze_levels.csv"
+    if path.exists():  # methods that were not run again keep their rows
+        earlier = pd.read_csv(path, index_col=levels.index.names)
+        is_kept = ~earlier.index.droplevel("train_steps").isin(
+            levels.index.droplevel("train_steps")
+        )
+        levels = pd.concat([earlier[is_kept], levels]).sort_index()
+    levels.to_csv(path)
     update_pages()
 
 

@@ -9,6 +9,7 @@ from scipy.stats import ttest_ind
 
 from dred.reports.plotting import add_legend, colour, panels
 from experiments.maze_tables import designers, maze_tasks, mazes
+from experiments.outside.tables import comparison
 from experiments.rows import RESULTS, table
 
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
@@ -124,31 +125,6 @@ def headline_plot() -> Figure:
     return add_legend(figure)
 
 
-def under_sb3() -> str:
-    """Each method's test scores, and its lead over uniform sampling with Welch's 95% interval."""
-    lines: list[dict[str, object]] = []
-    for task, rows in pd.read_csv(RESULTS / "sb3.csv").groupby("task", sort=False):
-        uniform = rows[rows["method"] == "uniform"]["test_return"]
-        for method, own in rows.groupby("method", sort=False):
-            lead = (
-                "" if method == "uniform" else f"{own['test_return'].mean() - uniform.mean():+.1f}"
-            )
-            if lead and min(len(own), len(uniform)) > 2:
-                found = ttest_ind(own["test_return"], uniform, equal_var=False)
-                lead += " [{:+.1f}, {:+.1f}]".format(*found.confidence_interval())
-            scores = f"{own['test_return'].mean():.1f} / {own['test_solved'].mean():.2f}"
-            lines.append(
-                {
-                    "task": task,
-                    "method": method,
-                    "seeds": len(own),
-                    "test": scores,
-                    "lead in return": lead,
-                }
-            )
-    return table(lines)
-
-
 def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -> str:
     """The first column as its mean and every seed's value, and the others as means."""
 
@@ -187,7 +163,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "judges": partial(
         by_seed, "judges", ["mean_auc", "deviation", "printed_auc"], ("model", "members")
     ),
-    "sb3": under_sb3,
+    "outside": lambda: comparison(pd.read_csv(RESULTS / "outside.csv")),
     "grids": partial(
         by_seed,
         "grids",

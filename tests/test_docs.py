@@ -50,3 +50,17 @@ def test_the_tutorial_runs_as_written(tmp_path):
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
     assert (tmp_path / "paper/figures/learning_by_steps.pdf").read_bytes().startswith(b"%PDF")
     assert list(tmp_path.glob("results/*.gif"))
+
+
+@pytest.mark.slow
+def test_the_readmes_first_example_runs(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    code = re.search(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
+    assert "500_000" in code
+    command = [sys.executable, "-c", code.replace("500_000", "41_000")]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert (tmp_path / "frontier.png").read_bytes().startswith(b"\x89PNG")
+    assert all(
+        name in (tmp_path / "report/index.html").read_text("utf-8")
+        for name in ("uniform", "frontier")
+    )

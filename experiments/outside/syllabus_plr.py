@@ -21,7 +21,9 @@ class SyllabusPLR(BaseCallback):
 
     def __init__(self, env: TaskEnv, timed: Callable[[Any], Any]):
         super().__init__()
-        sampler = TaskSampler(list(range(len(env.table))), num_steps=1, replay_schedule="fixed")
+        # Its default temperature of 0.1 would give nine slots in ten the same level for a rollout.
+        levels = list(range(len(env.table)))
+        sampler = TaskSampler(levels, num_steps=1, replay_schedule="fixed", temperature=1.0)
         self.sample, self.score = timed(sampler.sample), timed(sampler.update_task_score)
         self.env = env
         self.playing, self.upcoming = np.zeros((2, env.num_envs), int)
