@@ -1,5 +1,7 @@
 """The frontier teacher: train where the student's success is uncertain."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dred.core.episodes import Episodes
@@ -7,7 +9,7 @@ from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Domain, Lesson, LevelGenerator
 from dred.curriculum.candidates import Proposer
 from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, LevelHistory, Reading, summarise
-from dred.curriculum.success import Encoder, LevelFeatures, predict
+from dred.curriculum.success import Encoder, LevelFeatures, Prediction, predict
 from dred.curriculum.teachers.cycles import SelfPaced, restore, state_of
 from dred.support.types import Array, Count, Fraction, NonNegative, State, Stats
 
@@ -15,12 +17,30 @@ WINDOW = 8192
 """The most levels of the data that are weighed at a time. It slides over a shuffle of them all."""
 _SOONEST, _LATEST = 64, 1024  # episodes between two fits
 _LATE_FITS = 8  # a generated level's result still counts after so many
+_PARENTS = 256  # edits and bridges start from so many of the latest solved levels
+_TINY = 1e-300  # what is left of a weight under the strongest pull
 _PLATEAU = 0.8  # levels with this share of the greatest variance are all as good
 _SOLVED_RESERVE = 0.2  # what a solved level weighs in the reserve; an unsolved one weighs 1 more
 _MASTERED = 0.8  # the solved rate on the data at which no other levels are needed
 _HOMECOMING = 0.2  # the share of the budget over which training returns to the data
 _PLAIN = ("progress", "results", "due", "cursor", "judged", "outcomes", "places", "window")
 _WEIGHED = ("chances", "predicted", "stats", "waiting_ids", "waiting")
+
+
+class _Candidates(NamedTuple):
+    """The levels that one fit weighs: the window's, then those like the data, then those unlike.
+
+    Attributes:
+        data: the first of them, which are the window's, or with no data what stands in for those.
+        made: all but the window's.
+        features: [all of them, width].
+        home: how many are of the data or like them.
+    """
+
+    data: Levels
+    made: Levels
+    features: Array
+    home: int
 
 
 class FrontierTeacher(SelfPaced):
@@ -147,9 +167,8 @@ class FrontierTeacher(SelfPaced):
         entering = self._order.take(self.cursor + np.arange(steps), mode="wrap")
         self.cursor, size = (self.cursor + steps) % count, min(count, WINDOW)
         self.window = np.concatenate([self.window, entering])[-size:]
-        self._of_window = np.concatenate([self._of_window, self._encode(self.data[entering])])[
-            -size:
-        ]
+        features = self._encode(self.data[entering])
+        self._of_window = np.concatenate([self._of_window, features])[-size:]
 
     def _remember(self) -> None:
         """Move the waiting results into the history of their levels, and among the latest."""
@@ -176,49 +195,69 @@ class FrontierTeacher(SelfPaced):
         return max(self.memory, 4 * len(self.data))
 
     def _weigh(self) -> None:
-        reading, first = Reading.of(self.outcomes, self.judged), len(self.window)
-        near = self.proposer.like_data(self.rng) if first else [self._stand_ins()]
-        data = self.data[self.window] if first else near[0]
-        away = []
+        """Work out the `chances` anew."""
+        reading, candidates = Reading.of(self.outcomes, self.judged), self._candidates()
+        values, trust = self._predict(reading, candidates.features)
+        merits, means = self._merits(reading, values), values[: len(candidates.data), 0]
+        leave = self._leave(reading, means.mean()) if self.can_leave else 0.0
+        weights = self._at_home(merits[: candidates.home], 1 - leave)
         if self.can_leave:
-            is_solved = self.outcomes[:, SOLVED] > 0
-            away = self.proposer.away(data, self.played[np.flatnonzero(is_solved)[-256:]], self.rng)
-        made = Levels.concatenate([self.made[-1][:0], *near, *away])
-        features = np.concatenate([self._of_window, self._encode(made)])
-        home = first + sum(map(len, near))
-
-        targets = self.outcomes[:, reading.columns]
-        values, trust = predict(self._of_played, targets, features, self.rng)
-        # Old visits tell less than a model that works, which follows the student more quickly.
-        half_life = self.memory**trust * self._long_ago ** (1 - trust)
-        ages = (1 + trust, self.results, half_life)
-        rows = self._index.find(data.ids[:first])  # equal rows share the first's history
-        values[:first] = self.history.blend(rows, reading.columns, values[:first], *ages)
-        merits = self._merits(reading, values)
-        success = values[: len(data), 0].mean()
-        unsolved = 1 - values[: len(data), 0] if reading.by_flags else np.ones(len(data))
-        leave = self._leave(reading, success) if away else 0.0
-        weights = merits[:home].copy()
-        weights[:first] *= (home - first) / (first or 1) or 1  # the generator counts as the data do
-        weights *= (1 - leave) * merits[:home].max() / weights.sum()
-        if away:
-            others = (made[home - first :], features[home:], data, features[: len(data)])
-            far = self.proposer.distances(*others) * (success if reading.by_flags else 0)
-            # A level is wanted for being near data that are still unsolved.
-            nearness = (unsolved[: far.shape[1]] + 1e-6) * np.exp(-self.pull * far)
-            wanted = merits[home:] * nearness.max(1)
-            weights = np.append(weights, leave * merits[home:].max() * wanted / wanted.sum())
-        self.made = [*self.made[-_LATE_FITS:], made]
-        self.predicted = values[:, 0]
-        # A flat group teaches nothing, but a single episode on a hard level may.
-        reserve = np.ones(len(data)) if reading.grouped else unsolved + _SOLVED_RESERVE
-        self.chances = self._spread(weights / weights.sum(), reserve / reserve.sum())
+            away = merits[candidates.home :]
+            wanted = away * self._nearness(reading, candidates, means) + _TINY
+            weights = np.append(weights, leave * away.max() * wanted / wanted.sum())
+        self.made, self.predicted = [*self.made[-_LATE_FITS:], candidates.made], values[:, 0]
+        self.chances = self._spread(weights / weights.sum(), _reserve(reading, means))
         self._cumulative = np.cumsum(self.chances)
         self.stats = {
             "model_trust": trust,
-            "predicted_success" if reading.by_flags else "predicted_return": float(success),
-            "dataset_share": float(self.chances[:first].sum() + self.chances[-1]),
+            "predicted_success" if reading.by_flags else "predicted_return": float(means.mean()),
+            "dataset_share": float(self.chances[: len(self.window)].sum() + self.chances[-1]),
         }
+
+    def _candidates(self) -> _Candidates:
+        if len(self.window):
+            data, near = self.data[self.window], self.proposer.like_data(self.rng)
+        else:
+            data = self._stand_ins()
+            near = [data]
+        away = []
+        if self.can_leave:
+            solved = np.flatnonzero(self.outcomes[:, SOLVED] > 0)[-_PARENTS:]
+            away = self.proposer.away(data, self.played[solved], self.rng)
+        made = Levels.concatenate([self.made[-1][:0], *near, *away])
+        features = np.concatenate([self._of_window, self._encode(made)])
+        return _Candidates(data, made, features, len(self.window) + sum(map(len, near)))
+
+    def _predict(self, reading: Reading, features: Array) -> Prediction:
+        """The model's guesses. Those for the window's levels are blended with their own results."""
+        targets, count = self.outcomes[:, reading.columns], len(self.window)
+        values, trust = predict(self._of_played, targets, features, self.rng)
+        # Old visits tell less than a model that works, which follows the student more quickly.
+        half_life = self.memory**trust * self._long_ago ** (1 - trust)
+        rows = self._index.find(self.data.ids[self.window])  # equal rows share the first's history
+        values[:count] = self.history.blend(
+            rows, reading.columns, values[:count], 1 + trust, self.results, half_life
+        )
+        return Prediction(values, trust)
+
+    def _at_home(self, merits: Array, share: float) -> Array:
+        """The weights of the levels of or like the data. They sum to `share` of the best merit."""
+        weights, count = merits.copy(), len(self.window)
+        if 0 < count < len(merits):  # the generator's samples count as much as all the data
+            weights[:count] *= (len(merits) - count) / count
+        return weights * (share * merits.max() / weights.sum())
+
+    def _nearness(self, reading: Reading, candidates: _Candidates, means: Array) -> Array:
+        """For each level unlike the data, how near it is to one of them that is still unsolved.
+
+        Distance counts for more as more of the data is solved.
+        """
+        data, made, features, home = candidates
+        away = made[home - len(self.window) :]
+        far = self.proposer.distances(away, features[home:], data, features[: len(data)])
+        far = far * (means.mean() if reading.by_flags else 0)
+        unsolved = _unsolved(reading, means)[: far.shape[1]]
+        return ((unsolved + 1e-6) * np.exp(-self.pull * far)).max(1)
 
     def _merits(self, reading: Reading, values: Array) -> Array:
         """From 0 to 1, by predicted `values` [levels, columns]."""
@@ -249,7 +288,8 @@ class FrontierTeacher(SelfPaced):
             if 1 / (chances @ chances) >= min(self.in_play, count / 2):
                 break
         # What nearly all of the window gets goes to the levels beyond it too.
-        floor = np.quantile(chances[:count], 0.1 * (count < len(self.data))) * bool(len(self.data))
+        lowest = 0.1 if count < len(self.data) else 0.0
+        floor = np.quantile(chances[:count], lowest) if len(self.data) else 0.0
         chances[:count] = np.maximum(chances[:count] - floor, 0)
         return np.append(chances, floor * count)
 
@@ -284,3 +324,16 @@ class FrontierTeacher(SelfPaced):
         self.played, self.made = Levels(**state["played"]), [Levels(**s) for s in state["made"]]
         restore(self.proposer.generator, state["generator"])
         self._prepare()
+
+
+def _unsolved(reading: Reading, means: Array) -> Array:
+    return 1 - means if reading.by_flags else np.ones(len(means))
+
+
+def _reserve(reading: Reading, means: Array) -> Array:
+    """The chances with which more of the data are mixed in.
+
+    A flat group teaches nothing, but a single episode on a hard level may.
+    """
+    shares = np.ones(len(means)) if reading.grouped else _unsolved(reading, means) + _SOLVED_RESERVE
+    return shares / shares.sum()
