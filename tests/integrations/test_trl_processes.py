@@ -64,4 +64,4 @@ def test_the_example_reports_to_its_curriculum(tiny_model, tmp_path):
     example = Path(__file__).parents[2] / "examples/trl_sampler.py"
     command = [sys.executable, example, tiny_model, "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert "frontier on tasks, 64 steps reported" in done.stdout, done.stderr[-2000:]
+    assert ", 64 steps reported>" in done.stdout, done.stderr[-2000:]

@@ -1,0 +1,67 @@
+"""Train under each sampler, and add a row for each run to a CSV file. Finished runs are skipped.
+
+python -m experiments.prompts runs/prompts docs/results/prompts.csv many,fraction all 0,1,2,3,4
+"""
+
+import argparse
+import gc
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from dred.nn.devices import tune_process
+from experiments.prompts import tiny
+from experiments.prompts.runs import SAMPLERS, Setup, run
+from experiments.rows import add_row, table
+
+SETUPS = {
+    "many": Setup(prompts=480),
+    "fraction": Setup(prompts=24_000),
+    "smollm2": Setup(
+        prompts=2000,
+        steps=30,
+        groups=8,
+        group_size=4,
+        learning_rate=2e-3,
+        completion_tokens=7,
+        held_out=100,
+        scorings=1,
+        pretrained="HuggingFaceTB/SmolLM2-135M-Instruct",
+    ),
+}
+KEYS = ["setup", "sampler", "seed"]
+
+
+def summary(rows: pd.DataFrame) -> str:
+    """Means over the seeds, with the last accuracy's standard error."""
+    groups = rows.groupby(KEYS[:2])
+    means = groups.mean().filter(regex="not_flat|accuracy")
+    means = means.assign(error=groups["accuracy_100"].sem(), seeds=groups.size())
+    return table(means.round(3).reset_index().to_dict("records"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="the small model's folder; it is taught if absent")
+    parser.add_argument("csv", type=Path)
+    for name in ("setups", "samplers", "seeds"):
+        parser.add_argument(name, type=lambda text: text.split(","), help="with commas")
+    given = parser.parse_args()
+    tune_process()
+    gc.freeze()
+    samplers = list(SAMPLERS) if given.samplers == ["all"] else given.samplers
+    done = pd.read_csv(given.csv)[KEYS].to_numpy().tolist() if given.csv.exists() else []
+    for seed, name, sampler in product(map(int, given.seeds), given.setups, samplers):
+        if (key := [name, sampler, seed]) in done:
+            continue
+        setup = SETUPS[name]
+        if not (setup.pretrained or (given.model / "model.safetensors").exists()):
+            tiny.teach(given.model)
+        row = run(setup.pretrained or str(given.model), setup, sampler, seed, "test")
+        add_row(given.csv, dict(zip(KEYS, key, strict=True)) | row, KEYS)
+    print(summary(pd.read_csv(given.csv)))
+
+
+if __name__ == "__main__":
+    main()

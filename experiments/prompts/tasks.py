@@ -1,0 +1,44 @@
+"""Sums, products and words to spell backward, as `reasoning-gym` writes and judges them."""
+
+import re
+import zlib
+from functools import cache
+from typing import Any
+
+import reasoning_gym
+
+Row = dict[str, Any]
+Kinds = dict[str, dict[str, int]]
+MIXED: Kinds = {
+    "chain_sum": {"min_terms": 2, "max_terms": 2, "min_digits": 2, "max_digits": 4},
+    "products": {"min_digits": 2, "max_digits": 3},
+    "spell_backward": {"min_word_len": 3, "max_word_len": 8},
+}
+SUMS = {"chain_sum": {"min_terms": 2, "max_terms": 2, "min_digits": 1, "max_digits": 4}}
+_PARTS = ("test", "validation", *["train"] * 4)
+
+
+@cache
+def _task(kind: str, seed: int = 0, **settings: int) -> Any:
+    return reasoning_gym.create_dataset(kind, seed=seed, size=10**7, **settings)
+
+
+def rows(part: str, count: int, seed: int = 0, kinds: Kinds = MIXED) -> list[Row]:
+    """As many of each kind. A question's hash decides its part, so no two parts share one."""
+    found: list[Row] = []
+    for number, kind in enumerate(kinds, 1):
+        for entry in _task(kind, seed * 10**7, **kinds[kind]):
+            if len(found) >= count * number // len(kinds):
+                break
+            if _PARTS[zlib.crc32(entry["question"].encode()) % len(_PARTS)] == part:
+                found.append({"prompt": entry["question"], "answer": entry["answer"], "task": kind})
+    return found
+
+
+def correct(completions: list[str], answer: list[str], task: list[str], **_: Any) -> list[float]:
+    """1 where the task's verifier gives full marks to the first word or number, and else 0."""
+    said = [re.split(r"[\s.,]", text.strip())[0] for text in completions]
+    return [
+        float(_task(kind).score_answer(text, {"answer": right}) == 1)
+        for text, right, kind in zip(said, answer, task, strict=True)
+    ]
