@@ -100,6 +100,24 @@ def test_grpo_learns(dred, train, tiny_model):
     assert ">>> left" in Path("results/r_model_train_0.txt").read_text()
 
 
+@pytest.mark.slow
+def test_under_frontier_grpo_turns_to_groups_that_vary_and_scores_nothing(dred, tiny_model):
+    """Of 24 lakes, only the first 6 have their goal within the one step allowed."""
+    ends = [f"{a}{b}{c}" for a in "FH" for b in "FH" for c in "FH"][:6]
+    near = [f"FGF\nFSF\n{end}" for end in ends]
+    far = [f"{top}\nFSF\n{end}" for top in ("GFF", "FFG", "GFH") for end in ends]
+    Path("lakes.txt").write_text("\n\n".join(near + far))
+    line = "train domain=frozen_lake domain.max_steps=1 dataset.path=lakes.txt held_out=train"
+    line += f" student=grpo student.model={tiny_model} student.groups=16 student.group_size=6"
+    dred(
+        f"{line} student.tuning.lr=1e-9 method=frontier teacher.new_levels=false updates=12 xpid=r"
+    )
+    logs = api.Run("runs/r").logs
+    assert logs["scoring_steps"].max() == 0
+    assert logs["train_steps"].iloc[-1] == 12 * 16 * 6
+    assert logs["flat_groups"][-6:].mean() < 0.7 < logs["flat_groups"][:2].mean()
+
+
 def test_the_actor_critic_learns_and_goes_stage_by_stage(dred, train, tiny_model):
     line = f"{train} student=language_actor_critic student.num_rollouts=48 student.epochs=25"
     line += " student.tuning.lr=0.02 student.num_policy_sample=30 updates=2"

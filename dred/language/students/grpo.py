@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -71,7 +71,8 @@ class GRPOStudent(LanguageStudent):
         self.queue: list[Queued] = []
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
-        return self.play(source(self.groups).repeat(self.group_size))
+        episodes = self.play(source(self.groups).repeat(self.group_size))
+        return replace(episodes, firsts=np.arange(len(episodes)) % self.group_size == 0)
 
     def samples(self) -> tuple[list[Sample], float]:
         """Those of the last games, and the share of groups whose returns did not vary.
