@@ -82,8 +82,22 @@ def _merged(place: str, kind: Any, options: dict[str, Any]) -> tuple[Any, str]:
         raise DredError(f"its adapter needs the base model {base}: {first_line(error)}") from error
     with warnings.catch_warnings():  # peft only warns, and leaves those layers as they were
         warnings.filterwarnings("error", ".*(missing|unexpected) adapter keys")
-        model = peft.PeftModel.from_pretrained(model, place).merge_and_unload(safe_merge=True)
+        adapted = peft.PeftModel.from_pretrained(model, place)
+        _untie(model)
+        model = adapted.merge_and_unload(safe_merge=True)
     return model.requires_grad_(), place if _has(place, "tokenizer_config.json") else home
+
+
+def _untie(model: Any) -> None:
+    """Merged into a matrix that input and output share, an adapter of one would change both."""
+    import torch
+    from peft.tuners.tuners_utils import BaseTunerLayer
+
+    for end in (model.get_input_embeddings(), model.get_output_embeddings()):
+        if isinstance(end, BaseTunerLayer):
+            layer = end.get_base_layer()
+            layer.weight = torch.nn.Parameter(layer.weight.detach().clone())
+            model.config.tie_word_embeddings = False
 
 
 def _has(place: str, file: str) -> bool:

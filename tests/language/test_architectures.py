@@ -155,6 +155,20 @@ def test_an_adapter_is_the_policy_that_tuning_starts_from(tmp_path, adapted, kin
         assert_chooses_as(model, adapted)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:peft")
+@pytest.mark.parametrize("end", ["lm_head", "embed_tokens"])
+def test_an_adapter_of_one_end_of_a_tied_model_leaves_the_other(tmp_path, end):
+    saved(tmp_path / "base", "gemma2")
+    base = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "base")
+    assert base.lm_head.weight is base.model.embed_tokens.weight
+    net = peft.get_peft_model(base, peft.LoraConfig(target_modules=[end])).eval()
+    for name, parameter in net.named_parameters():
+        if "lora_" in name:
+            torch.nn.init.normal_(parameter, std=0.1)
+    net.save_pretrained(tmp_path / "sft")
+    assert_chooses_as(loaded(tmp_path / "sft"), net)
+
+
 @pytest.mark.parametrize(
     ("file", "change", "cause"),
     [
