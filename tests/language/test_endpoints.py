@@ -120,13 +120,16 @@ def test_requests_adapt_to_what_a_server_refuses(server, capsys):
             return refusal(400, "max_tokens is not supported: use max_completion_tokens")
         if "top_k" in request:
             return refusal(400, "Unknown argument: top_k")
+        if "seed" in request:
+            return refusal(422, "Extra inputs are not permitted: body.seed")
         if request["messages"][0]["role"] == "system":
             return refusal(400, "System role not supported")
         return completion(f"{request['max_completion_tokens']} {request['messages'][0]['content']}")
 
     server.reply = reply
     assert [a.text for a in ask(12, top_k=7)] == [f"9 Rules.\n\n{n}" for n in range(12)]
-    assert capsys.readouterr().err.count("refuses top_k") == 1
+    said = capsys.readouterr().err
+    assert said.count("refuses top_k") == said.count("refuses a seed") == 1
 
 
 def test_a_rate_limit_during_evaluation_is_never_scored(dred, server):

@@ -19,6 +19,7 @@ PREFIX = "endpoint:"
 _QUIRKS = {
     "max_completion_tokens": ("max_completion_tokens",),
     "top_k": ("top_k",),
+    "seed": ("seed",),
     "system": ("system role", "'system'", "roles must alternate", "developer instruction"),
 }
 """Parts of a request that servers differ on, and the words by which a refusal points to each."""
@@ -103,12 +104,13 @@ class Endpoint:
         extra = {limit: sampling.answer_tokens}
         if sampling.top_k and "top_k" not in quirks:
             extra["top_k"] = sampling.top_k
+        if "seed" not in quirks:
+            extra["seed"] = int(seed) % 2**31
         return {
             "model": self.name.removeprefix(PREFIX),
             "messages": without_system_role(conversation) if "system" in quirks else conversation,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
-            "seed": int(seed) % 2**31,
             "extra_body": extra,
         }
 
@@ -118,6 +120,8 @@ class Endpoint:
         with self._lock:
             if "top_k" in named - self._quirks:
                 warn(f"{self.name} refuses top_k, so it samples without: set top_k=0")
+            if "seed" in named - self._quirks:
+                warn(f"{self.name} refuses a seed, so its answers cannot be repeated")
             self._quirks |= named
         return bool(named - known)
 
