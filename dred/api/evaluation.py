@@ -43,7 +43,7 @@ def evaluate(
     With `measures=True`, those are in the result's `attrs["measures"]`, a dict for each agent.
     """
     job = compose("eval", overrides, **settings)
-    suites = named_suites(job.config["datasets"] if datasets is None else datasets)
+    suites = named_suites(pick(Request, job.config).datasets if datasets is None else datasets)
     if agent is None or isinstance(agent, str | PathLike | list | tuple):
         if domain is not None:
             raise DredError("a run is tested in its own domain: for another, pass `run.agent()`")

@@ -61,6 +61,14 @@ class Costly(Protocol):
 
 
 @runtime_checkable
+class Looking(Protocol):
+    """A policy that needs more of its simulator than observations, such as action masks."""
+
+    def look_at(self, simulator: Simulator) -> None:
+        """Called before the first step of each batch."""
+
+
+@runtime_checkable
 class Transcribing(Protocol):
     """A policy that acts by answering questions."""
 

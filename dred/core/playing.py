@@ -8,7 +8,7 @@ import numpy as np
 from typing_extensions import TypeIs
 
 from dred.core.episodes import Episodes
-from dred.core.hooks import Costly, Limited, Shrinkable, state_reader
+from dred.core.hooks import Costly, Limited, Looking, Shrinkable, state_reader
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Located, Policy, Simulator, Step
 from dred.support.random import children
@@ -103,6 +103,8 @@ def _play_batch(
     episodes, live = np.arange(n), np.ones(n, bool)
     simulator = domain.simulator(n)
     simulator.reset(episodes, levels, seeds)
+    if isinstance(policy, Looking):
+        policy.look_at(simulator)
     memory = policy.initial_memory(n * agents) if is_policy(policy) else np.zeros((n * agents, 0))
     row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
     drop_at = 0 if isinstance(policy, Costly) and policy.costly else _DROP_AT

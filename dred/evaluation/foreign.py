@@ -7,11 +7,14 @@ from inspect import signature
 from itertools import chain
 from typing import Any, Protocol, runtime_checkable
 
+import gymnasium
 import numpy as np
 import torch
 
 from dred.core.playing import is_policy
-from dred.core.protocols import Domain, Policy, Spaces
+from dred.core.protocols import Domain, Policy, Simulator
+from dred.domains.gym.simulator import GymSimulator
+from dred.domains.gym.view import GymObservations
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array
@@ -34,12 +37,12 @@ def as_policy(
     agent: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
 ) -> Policy:
     """`observe` and `act` translate to and from the domain's Gymnasium environment."""
-    if is_policy(agent):
+    if is_policy(agent) and hasattr(agent, "initial_memory"):  # a model may have an `act` too
         return agent
     if isinstance(agent, Predictor):
         return _Predicting(agent, domain, greedy, observe, act)
     if callable(agent):
-        return _Reacting(agent, domain.spaces)
+        return _Reacting(agent, domain)
     raise DredError(
         f"cannot evaluate a {type(agent).__name__}: give a run, a Policy, a function of "
         "observations, or an object with `predict`"
@@ -49,22 +52,34 @@ def as_policy(
 class _Reacting:
     """A function of observations. A torch module gets them as a tensor on its own device."""
 
-    def __init__(self, function: Any, spaces: Spaces):
-        self.function, self.spaces = function, spaces
+    def __init__(self, function: Any, domain: Domain):
+        self.function, self.spaces = function, domain.spaces
+        own = domain.gym_spaces()[1] if isinstance(domain, GymObservations) else None
+        self.is_wider = isinstance(own, gymnasium.spaces.Box) and bool(
+            own.is_bounded() and np.abs([own.low, own.high]).max() > 1
+        )
+        """Whether the environment's own actions reach beyond -1 to 1."""
 
     def initial_memory(self, rows: int) -> Array:
         return np.zeros((rows, 0))
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
         given: Any = observations
+        device = torch.device("cpu")
         if isinstance(module := self.function, torch.nn.Module):
             given = torch.as_tensor(observations)
             if (held := next(chain(module.parameters(), module.buffers()), None)) is not None:
                 is_real = given.is_floating_point() and held.is_floating_point()
-                given = given.to(held.device, held.dtype if is_real else None)
-        with torch.no_grad():
-            actions = self.function(given)
-        return self._checked(actions, len(observations)), memory
+                given = given.to(device := held.device, held.dtype if is_real else None)
+        with torch.no_grad(), _seeded(int(seeds[0]), device), _evaluating(self.function):
+            actions = self._checked(self.function(given), len(observations))
+        if self.is_wider and np.abs(actions).max() > 1:
+            self.is_wider = False  # once
+            warn(
+                "a function's actions from -1 to 1 span the environment's range, and these go "
+                "beyond: if they are in its own units, rescale them"
+            )
+        return actions, memory
 
     def _checked(self, actions: Any, rows: int) -> Array:
         actions = np.asarray(
@@ -91,7 +106,7 @@ class _Predicting(_Reacting):
     def __init__(
         self, model: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
     ):
-        super().__init__(model, domain.spaces)
+        super().__init__(model, domain)
         self.greedy, self.observe, self.translate = greedy, observe, act
         self.device, self.expected, self.stages = torch.device("cpu"), None, []
         sb3 = sys.modules.get("stable_baselines3.common.base_class")  # an extra, so never imported
@@ -100,8 +115,19 @@ class _Predicting(_Reacting):
 
             self.device, self.expected = model.device, model.observation_space.shape
             self.stages = stages(model, domain)
-        if "action_masks" in signature(model.predict).parameters:
-            warn("the model is evaluated without action masks, which dred cannot see")
+        self.wants_masks = "action_masks" in signature(model.predict).parameters
+        self.masks: Callable[[], Array] | None = None
+
+    def look_at(self, simulator: Simulator) -> None:
+        if not self.wants_masks:
+            return
+        if isinstance(simulator, GymSimulator) and simulator.slots[0].has_wrapper_attr(
+            "action_masks"
+        ):
+            self.masks = simulator.action_masks
+        else:
+            self.wants_masks = False
+            warn("the model is evaluated without action masks: the domain's env has no such method")
 
     def initial_memory(self, rows: int) -> Array:
         return np.full(rows, {})
@@ -112,11 +138,11 @@ class _Predicting(_Reacting):
         for stage in self.stages:
             seen = stage(seen, kept)
         self._check_shape(seen)
-        recurrent = {}
+        more: dict[str, Any] = {"action_masks": self.masks()} if self.masks else {}
         if state := [part.swapaxes(0, 1) for name, part in kept.items() if name[:5] == "state"]:
-            recurrent = {"state": tuple(state), "episode_start": np.zeros(rows, bool)}
+            more |= {"state": tuple(state), "episode_start": np.zeros(rows, bool)}
         with _seeded(int(seeds[0]), self.device):
-            actions, after = self.function.predict(seen, deterministic=self.greedy, **recurrent)
+            actions, after = self.function.predict(seen, deterministic=self.greedy, **more)
         for number, part in enumerate(() if after is None else after):
             kept[f"state {number}"] = part.swapaxes(0, 1)
         if kept:
@@ -134,6 +160,20 @@ class _Predicting(_Reacting):
 
 
 @contextmanager
+def _evaluating(function: Any) -> Iterator[None]:
+    """A module neither drops units out nor updates its statistics, and then has its modes back."""
+    parts = function.modules() if isinstance(function, torch.nn.Module) else ()
+    training = [part for part in parts if part.training]
+    for part in training:
+        part.training = False
+    try:
+        yield
+    finally:
+        for part in training:
+            part.training = True
+
+
+@contextmanager
 def _seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seeds the generators that a model on `device` draws from, and then puts them back."""
     gpus = [device] if device.type == "cuda" else []
@@ -142,4 +182,9 @@ def _seeded(seed: int, device: torch.device) -> Iterator[None]:
         for gpu in gpus:
             with torch.cuda.device(gpu):
                 torch.cuda.manual_seed(seed)
-        yield
+        numpys = np.random.get_state()  # noqa: NPY002, as DQN explores with it
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(numpys)  # noqa: NPY002

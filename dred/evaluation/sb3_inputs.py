@@ -11,7 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from dred.core.protocols import Domain
-from dred.domains.gym.view import GymWorld, wrappers
+from dred.domains.gym.view import Env, GymView, GymWorld, wrappers
 from dred.support.messages import warn
 from dred.support.types import Array
 
@@ -19,11 +19,16 @@ Stage = Callable[[Any, dict[str, Array]], Any]
 """`stage(observations, memory)` changes a batch. It may keep arrays [rows, ...] in `memory`."""
 
 _UNCHANGING = (vec_env.VecCheckNan, vec_env.VecMonitor, vec_env.VecVideoRecorder)
-_CHANGING = (
+_CHANGING: tuple[Any, ...] = (
     gymnasium.ObservationWrapper,
     gymnasium.ActionWrapper,
     gymnasium.wrappers.FrameStackObservation,
 )
+_HARMLESS = {
+    *("LevelEnv", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "ActionMasker", "ClipAction"),
+    *("Monitor", "RecordEpisodeStatistics", "RecordVideo", "NormalizeReward", "InstructionReward"),
+    "ImgObsWrapper",  # a model that expects an array is given the image
+}
 _LOAD = "load it with env=VecNormalize.load(path, venv)"
 
 
@@ -43,6 +48,8 @@ def stages(model: BaseAlgorithm, domain: Domain) -> list[Stage]:
             found.append(partial(_stacked, env.stacked_obs, f"frames {len(found)}"))
         elif isinstance(env, vec_env.DummyVecEnv):
             missed += _other_wrappers(env.envs[0], domain)
+        elif isinstance(env, vec_env.SubprocVecEnv) and not env.closed:
+            missed += _wrappers_in_worker(env, domain)
         elif isinstance(env, vec_env.VecEnvWrapper) and not isinstance(env, _UNCHANGING):
             missed.append(type(env).__name__)
     if missed:
@@ -71,13 +78,30 @@ def _check_statistics(model: BaseAlgorithm) -> None:
         warn(f"the model was trained under VecNormalize, and is evaluated without: {_LOAD}")
 
 
-def _other_wrappers(env: gymnasium.Env[Any, Any], domain: Domain) -> list[str]:
-    names = [type(one).__name__ for one in wrappers(env) if isinstance(one, _CHANGING)]
-    known = {"ImgObsWrapper"}  # a model that expects an array is given the image
-    if names and isinstance(domain, GymWorld):
-        with domain.make() as own:
-            known |= {type(one).__name__ for one in wrappers(own)}
+def _own_wrappers(domain: Domain) -> list[Env]:
+    if not isinstance(domain, GymWorld):
+        return []
+    with domain.make() as own:
+        return list(wrappers(own))
+
+
+def _other_wrappers(env: Env, domain: Domain) -> list[str]:
+    known = _HARMLESS | {type(one).__name__ for one in _own_wrappers(domain)}
+    names = [type(w).__name__ for w in wrappers(env) if not isinstance(w, gymnasium.RewardWrapper)]
     return [name for name in names if name not in known]
+
+
+def _wrappers_in_worker(env: vec_env.SubprocVecEnv, domain: Domain) -> list[str]:
+    """A worker says only whether it has a wrapper of some class."""
+    own, seen = _own_wrappers(domain), GymView(domain).observation_space
+    may_be_image = isinstance(seen, gymnasium.spaces.Dict) and "image" in seen.spaces
+    return [
+        f"some {kind.__name__}"
+        for kind in _CHANGING
+        if not (kind is gymnasium.ObservationWrapper and may_be_image)
+        and not any(isinstance(one, kind) for one in own)
+        and env.env_is_wrapped(kind, 0)[0]
+    ]
 
 
 def _plain(change: Callable[[Any], Any], observations: Any, memory: dict[str, Array]) -> Any:

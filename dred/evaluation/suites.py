@@ -1,10 +1,12 @@
 """The sets of levels that a user asks to be tested on."""
 
 from collections.abc import Mapping
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from dred.core.levels import Levels
@@ -13,7 +15,8 @@ from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
 from dred.support.errors import DredError
 
-Suite: TypeAlias = str | Levels | pd.DataFrame | Dataset
+Rows: TypeAlias = pd.DataFrame | np.ndarray  # type: ignore[type-arg]
+Suite: TypeAlias = str | Levels | Rows | Dataset
 """Text is a suite's name, `name[:split]` or a path."""
 
 
@@ -25,25 +28,36 @@ class _Adopting(Protocol):
 
 def named_suites(datasets: Any) -> dict[str, Suite]:
     """From one suite, a list of them or a dict by name."""
-    if not isinstance(datasets, Mapping):
-        listed = [datasets] if isinstance(datasets, Suite | PathLike) else datasets
+    if not isinstance(datasets := _as_rows(datasets), Mapping):
+        listed = [datasets] if isinstance(datasets, Suite | PathLike) else map(_as_rows, datasets)
         datasets = {_name(suite, number): suite for number, suite in enumerate(listed)}
     if not datasets:
         raise DredError("datasets is empty: name a suite, such as test")
-    return {
-        name: suite if isinstance(suite, Suite) else str(suite) for name, suite in datasets.items()
-    }
+    suites = {name: _as_rows(suite) for name, suite in datasets.items()}
+    return {name: one if isinstance(one, Suite) else str(one) for name, one in suites.items()}
+
+
+def _as_rows(given: Any) -> Any:
+    """Seeds, rows of numbers, records or a Series as `Rows`, and anything else as it is."""
+    if isinstance(given, pd.Series):
+        return given.to_numpy() if given.name is None else given.to_frame()
+    if isinstance(given, list | tuple | range) and given:
+        if isinstance(given[0], Mapping):
+            return pd.DataFrame(given)
+        if isinstance(given[0], Real | list | tuple):
+            return np.array(given, object)  # or one float would round large whole numbers
+    return given
 
 
 def _name(suite: Any, number: int) -> str:
     if isinstance(suite, Dataset):
         return suite.name
-    return f"levels {number}" if isinstance(suite, Levels | pd.DataFrame) else str(suite)
+    return f"levels {number}" if isinstance(suite, Levels | Rows) else str(suite)
 
 
-def given_levels(name: str, suite: Levels | pd.DataFrame | Dataset, domain: Domain) -> Levels:
+def given_levels(name: str, suite: Levels | Rows | Dataset, domain: Domain) -> Levels:
     """A table counts as its file would: its test rows, or all if it has none."""
-    if isinstance(suite, pd.DataFrame):
+    if isinstance(suite, Rows):
         suite = table_dataset(suite, domain, name)
     if not len(levels := suite if isinstance(suite, Levels) else suite.held_out()):
         raise DredError(f"{name} is empty: there is nothing to test on")

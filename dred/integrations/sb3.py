@@ -176,6 +176,11 @@ class _Callback(BaseCallback):
 
     def _on_training_start(self) -> None:
         """Off-policy algorithms have no rollout buffer, and no critic of states."""
+        if not hasattr(self.model, _TRAINING):
+            raise DredError(
+                f"{type(self.model).__name__} has no {_TRAINING}, so its training cannot be told "
+                "from evaluation: use the curriculum's `sample` and `report`"
+            )
         buffer = getattr(self.model, "rollout_buffer", None)
         self.buffer = buffer if isinstance(buffer, RolloutBuffer) else None
         self.env.settle()

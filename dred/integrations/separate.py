@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.wrappers import TimeLimit
 
 from dred.core.levels import Levels
+from dred.domains.gym.attributes import is_plain
 from dred.domains.gym.preparation import Preparation
 from dred.domains.gym.simulator import LevelEnv
 from dred.domains.gym.view import Env, GymWorld, wrappers
@@ -88,14 +89,15 @@ def check_world(played: Domain, domain: Domain) -> None:
 
 
 def changes_rewards(call: Call, domain: Domain | None) -> bool:
-    """Whether the environments have a wrapper of rewards that the domain's own has not."""
-    # NormalizeReward has the first, and a RewardWrapper the second, as an unknown task may too.
-    names = ["return_rms"] if domain is None else ["return_rms", "reward"]
-    found = [name for name in names if _any_has(call, name)]
-    if not found or not isinstance(domain, GymWorld):
-        return bool(found)
+    """Whether the environments normalise rewards, or change them as the domain's own does not."""
+    if _any_has(call, "return_rms"):  # as NormalizeReward has
+        return True
+    if domain is None or not _any_has(call, "reward"):  # a RewardWrapper's, or an unknown task's
+        return False
+    if not isinstance(domain, GymWorld):
+        return True
     with domain.make() as own:
-        return not all(map(own.has_wrapper_attr, found))
+        return not own.has_wrapper_attr("reward")
 
 
 def _any_has(call: Call, name: str) -> bool:
@@ -165,9 +167,15 @@ def _warn_of_differences(envs: Sequence[Env], own: Env, domain: GymWorld) -> Non
 def _settings(env: Env, domain: GymWorld) -> dict[str, str]:
     """What `env` was made with, as far as can be told, as text."""
     bare = env.unwrapped
-    settings = {name: vars(bare)[name] for name in domain.env_kwargs if name in vars(bare)}
+    parameters = signature(type(bare).__init__).parameters.values()
+    varying = {
+        "seed",
+        *(domain.prepare.space.kinds if isinstance(domain.prepare, Preparation) else ()),
+    }
+    stored = [one.name for one in parameters if is_plain(vars(bare).get(one.name))]
+    names = [*domain.env_kwargs, *(name for name in stored if name not in varying)]
+    settings = {name: vars(bare)[name] for name in names if name in vars(bare)}
     if bare.spec:
-        parameters = signature(type(bare).__init__).parameters.values()
         settings |= {one.name: one.default for one in parameters if one.default is not one.empty}
         settings |= dict.fromkeys(domain.env_kwargs.keys() - settings.keys())
         settings |= bare.spec.kwargs | {"id": bare.spec.id}

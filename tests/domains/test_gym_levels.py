@@ -98,7 +98,7 @@ def test_a_value_that_the_reset_draws_anew_holds_and_is_named(apply, capsys):
     ],
 )
 def test_a_value_with_no_effect_is_named(env, name, value, message, capsys):
-    started(GymDomain(env, {name: (0, 9)}), value)
+    started(GymDomain(env, {name: (0, 9.5)}), value)
     said = capsys.readouterr().err
     assert said.count("\n") == bool(message)
     assert message in said
@@ -136,6 +136,54 @@ def test_cartpole_obeys_the_equations_of_its_level(apply):
     # Newton's laws for a cart and an upright rod at rest, pushed with 10 N.
     inertia = [[cart + pole, pole * length], [pole * length, 4 / 3 * pole * length**2]]
     assert env.unwrapped.state[[1, 3]] / 0.02 == pytest.approx(np.linalg.solve(inertia, [10, 0]))
+
+
+def test_derived_values_follow_in_an_environment_that_was_changed_when_made():
+    def heavy():
+        env = gymnasium.make("CartPole-v1")
+        env.unwrapped.masspole = 0.5
+        return env
+
+    env = started(GymDomain(heavy, ["length"]), 0.8).unwrapped
+    assert (env.total_mass, env.polemass_length) == (1.5, 0.4)
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_an_apply_that_sets_only_the_wrapper_is_named(inside, capsys):
+    def apply(env, values):
+        env.length = env.note = values["length"]
+        if inside:
+            env.unwrapped.length = values["length"]
+
+    started(GymDomain("CartPole-v1", ["length"], apply=apply), 0.8)
+    said = capsys.readouterr().err
+    assert said.count("\n") == said.count("set env.unwrapped.length") == 1 - inside
+
+
+@pytest.mark.parametrize(("kind", "told"), [((1, 4), 1), ((0.5, 4), 0), (range(1, 5), 0)])
+def test_fractions_for_a_count_are_named(kind, told, capsys):
+    started(GymDomain(Track, {"laps": kind}), 2)
+    assert capsys.readouterr().err.count("laps was a whole number") == told
+
+
+class Shaped(gymnasium.Wrapper):
+    def step(self, action):
+        seen, reward, *ends, info = self.env.step(action)
+        return seen, reward + 1, *ends, info | {"task_reward": reward}
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "message"),
+    [
+        (gymnasium.wrappers.NormalizeObservation, "NormalizeObservation starts its statistics"),
+        (gymnasium.wrappers.NormalizeReward, "NormalizeReward starts its statistics"),
+        (Shaped, "task_reward"),
+    ],
+)
+def test_a_domains_wrapper_that_distorts_evaluation_is_named_once(wrapper, message, capsys):
+    domain = GymDomain(lambda: wrapper(Track()))
+    api.evaluate(lambda seen: [0] * len(seen), domain=domain, datasets=[range(2), range(2, 4)])
+    assert capsys.readouterr().err.count(message) == 1
 
 
 def test_a_derived_value_that_the_user_sets_is_kept():

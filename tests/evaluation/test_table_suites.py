@@ -116,3 +116,23 @@ def test_categories_are_rows_text_and_can_be_shown(dred):
     assert rows["kinematics_integrator"].tolist() == kinds
     (picture,) = api.show(domain.adopted, domain=domain).axes[0].images
     assert picture.get_array().std() > 0
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        np.array([[0.6], [0.7]]),
+        [0.6, 0.7],
+        [[0.6], [0.7]],
+        {"far": [{"length": 0.6}, {"length": 0.7}]},
+        POLES["length"][3:],
+    ],
+)
+def test_rows_of_any_usual_form_are_a_suite(dred, given):
+    rows = api.evaluate(left, domain=cart(parameters=["length"]), datasets=given)
+    assert rows["level_length"].tolist() == [0.6, 0.7]
+
+
+def test_a_range_of_seeds_is_a_suite(dred):
+    seeds = range(2**62, 2**62 + 2)
+    assert api.evaluate(left, domain=cart(), datasets=seeds)["seed"].tolist() == list(seeds)

@@ -4,11 +4,11 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO, RecurrentPPO
-from stable_baselines3 import PPO, SAC
+from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import dred
 from dred.integrations.sb3 import CurriculumVecEnv
@@ -124,3 +124,92 @@ def test_a_module_gets_observations_on_its_own_device():
     found = returns(Elsewhere(2, 1, device="meta", dtype=torch.bfloat16))
     assert given == {("meta", torch.bfloat16)}
     assert found == [900 * size / 25 for size in SIZES]
+
+
+class Twice(gymnasium.Wrapper):
+    def step(self, action):
+        self.env.step(action)
+        return self.env.step(action)
+
+
+def test_wrappers_of_steps_and_wrappers_in_workers_are_told(capsys):
+    returns(PPO("MlpPolicy", make_vec_env(Echo, wrapper_class=Twice)))
+    assert "trained through Twice," in capsys.readouterr().err
+    env = SubprocVecEnv([lambda: gymnasium.wrappers.NormalizeObservation(Echo())], "fork")
+    returns(model := PPO("MlpPolicy", env))
+    env.close()
+    assert "trained through some ObservationWrapper," in capsys.readouterr().err
+    assert len(returns(model)) == len(SIZES)
+
+
+class OneDoor(Echo):
+    """Pays only the one action that its mask allows."""
+
+    action_space = gymnasium.spaces.Discrete(5)
+
+    def action_masks(self):
+        assert self.time < self.size / 25
+        return np.arange(5) == (self.time + self.size / 25) % 5
+
+    def step(self, action):
+        paid = float(self.action_masks()[action])
+        seen, _, *rest = super().step([0])
+        return seen, paid, *rest
+
+
+def test_a_maskable_model_gets_each_environments_masks(capsys):
+    model, sizes = MaskablePPO("MlpPolicy", OneDoor()), np.arange(50, 400, 25)
+    rows = dred.evaluate(model, domain=dred.GymDomain(OneDoor, ["size"]), datasets=sizes)
+    assert rows["return"].tolist() == (sizes / 25).tolist()
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_a_module_is_evaluated_in_its_evaluation_mode_and_left_as_it_was():
+    class Net(torch.nn.Sequential):
+        act = None  # as many models have
+
+    torch.manual_seed(0)
+    net = Net(torch.nn.BatchNorm1d(2), torch.nn.Dropout(), torch.nn.Linear(2, 1))
+    net[2].eval()
+    found = returns(net)
+    assert [part.training for part in net] == [True, True, False]
+    assert not net[0].running_mean.any()
+    assert found == returns(net.eval())
+
+
+@pytest.mark.parametrize("kind", ["DQN", "function"])
+def test_random_agents_repeat_and_leave_the_hosts_generators(kind):
+    def state():
+        return torch.get_rng_state().tolist(), np.random.get_bit_generator().state["state"]["pos"]
+
+    def guess(seen):
+        return torch.randint(2, (len(seen),))
+
+    agent = guess if kind == "function" else DQN("MlpPolicy", "CartPole-v1", buffer_size=9)
+    before, domain = state(), dred.GymDomain("CartPole-v1")
+    first, second = (dred.evaluate(agent, domain=domain, datasets=range(4)) for _ in range(2))
+    assert first.equals(second)
+    assert state() == before
+
+
+def test_a_functions_actions_beyond_its_range_are_told(capsys):
+    for action, told in ((1, 0), (5, 1)):
+        returns(lambda seen, action=action: np.full(len(seen), action))
+        assert capsys.readouterr().err.count("rescale them") == told
+
+
+def test_an_algorithm_that_trains_by_evaluating_is_refused():
+    curriculum = dred.Curriculum(dred.GymDomain(Echo, {"size": (50.0, 300.0)}), "dr")
+    env = CurriculumVecEnv(make_vec_env(Echo), curriculum)
+    with pytest.raises(dred.DredError, match="ARS has no collect_rollouts"):
+        ARS("LinearPolicy", env).learn(9, callback=env.callback)
+
+
+def test_other_arguments_of_an_unregistered_environment_are_told(capsys):
+    class Windy(Echo):
+        def __init__(self, wind=False, size=100.0, seed=0):
+            self.wind, self.size, self.seed = wind, size, seed
+
+    curriculum = dred.Curriculum(dred.GymDomain(lambda: Windy(True), {"size": (50.0, 99.0)}), "dr")
+    CurriculumVecEnv(make_vec_env(lambda: Windy(False, 50.0, 1)), curriculum)
+    assert "by wind=False for True:" in capsys.readouterr().err

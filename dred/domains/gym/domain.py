@@ -34,6 +34,8 @@ from dred.support.types import Array, Config, Count, State
 Range = tuple[float, float]
 _OF_PARAMETERS = ("bounds", "legal", "mutate", "simple_levels")
 _LONGEST = 10_000  # steps, for an environment that is registered with no limit
+_RUNNING = {"obs_rms": "NormalizeObservation", "return_rms": "NormalizeReward"}
+"""Wrappers that keep running statistics, by an attribute that shows them."""
 _REGISTERED_BY = {
     "MiniGrid-": "minigrid",
     "BabyAI-": "minigrid",
@@ -229,6 +231,14 @@ class GymDomain:
         return self
 
     def simulator(self, slots: int) -> GymSimulator:
+        for name, wrapper in _RUNNING.items():
+            if self._sample.has_wrapper_attr(name):
+                problem = (
+                    f"{wrapper} starts its statistics anew in each environment, so evaluation "
+                    "differs from training: leave it out of the domain's env, and let the trainer "
+                    "normalise"
+                )
+                self._preparation.tell(self._sample.unwrapped, [problem])
         blank = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
         return GymSimulator(self.make, self.translation, self.judge, blank, slots)
 

@@ -6,16 +6,20 @@ from typing import Any, NamedTuple
 
 
 class Derived(NamedTuple):
-    """A value that an environment works out from its `sources` only when it is made."""
+    """A value that an environment works out from its `sources` only when it is made.
+
+    While it has its `usual` value or its `formula`'s, nobody has set it.
+    """
 
     name: str
     sources: tuple[str, ...]
+    usual: float
     formula: Callable[[Any], float]
 
 
 _CARTPOLE = (
-    Derived("total_mass", ("masspole", "masscart"), lambda env: env.masspole + env.masscart),
-    Derived("polemass_length", ("masspole", "length"), lambda env: env.masspole * env.length),
+    Derived("total_mass", ("masspole", "masscart"), 1.1, lambda env: env.masspole + env.masscart),
+    Derived("polemass_length", ("masspole", "length"), 0.05, lambda env: env.masspole * env.length),
 )
 
 

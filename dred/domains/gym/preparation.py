@@ -11,6 +11,7 @@ from dred.domains.gym import physics
 from dred.domains.gym.atari import load_once
 from dred.domains.gym.attributes import read, same, write
 from dred.domains.gym.usage import usage
+from dred.spaces.kinds import Real
 from dred.spaces.parameters import Parameters
 from dred.support.components import locate
 from dred.support.errors import DredError, first_line
@@ -48,16 +49,29 @@ class Preparation:
             value: before
             for value in physics.derived(inner)
             if value.name not in values
-            and (before := read(inner, value.name)) == value.formula(inner)
+            and (before := read(inner, value.name)) in (value.usual, value.formula(inner))
         }
         if self.apply is None:
+            self.tell(inner, self._fractions(inner, values))
             _set(inner, values)
         else:
+            known = set(vars(env))
             (locate(self.apply) if isinstance(self.apply, str) else self.apply)(env, values)
+            self.tell(inner, _misplaced(env, known))
         for value, before in following.items():
             if read(inner, value.name) == before:
                 write(inner, value.name, value.formula(inner))
         return None
+
+    def _fractions(self, env: Any, values: dict[str, Any]) -> Iterator[str]:
+        """Whole bounds for a whole attribute may be meant as a count."""
+        for name, kind in self.space.kinds.items():
+            is_whole = isinstance(kind, Real) and kind.low % 1 == kind.high % 1 == 0
+            if is_whole and type(values[name]) is float and type(read(env, name)) is int:
+                yield (
+                    f"{name} was a whole number, and is given fractions: if it counts something, "
+                    "name it in `integers`"
+                )
 
     def held(self, env: Env, level: Array) -> dict[str, Any]:
         """Those of a level's values that `env` now has, under their own names."""
@@ -70,7 +84,7 @@ class Preparation:
         lost = {name: value for name, value in held.items() if not same(read(inner, name), value)}
         for name, value in lost.items():
             _put(inner, name, value)
-        self._tell(
+        self.tell(
             inner,
             (
                 f"its reset changes {name}. The level's value is put back afterwards, but the "
@@ -78,16 +92,25 @@ class Preparation:
                 for name in lost
             ),
         )
-        self._tell(inner, physics.caveats(inner, held))
+        self.tell(inner, physics.caveats(inner, held))
         if self.apply is None and held and type(inner) not in self._inspected:
             self._inspected.add(type(inner))
-            self._tell(inner, _idle(env, held))
+            self.tell(inner, _idle(env, held))
 
-    def _tell(self, env: Any, problems: Iterable[str]) -> None:
+    def tell(self, env: Any, problems: Iterable[str]) -> None:
+        """Warn of each once."""
         for problem in problems:
             if problem not in self._warned:
                 self._warned.add(problem)
                 warn(f"{type(env).__name__}: {problem}")
+
+
+def _misplaced(env: Env, known: set[str]) -> Iterator[str]:
+    """The environment's attributes that its wrapper has gained, beyond the `known` ones."""
+    inner = env.unwrapped
+    for name in sorted(vars(env).keys() - known):
+        if hasattr(inner, name) and not same(getattr(inner, name), vars(env)[name]):
+            yield f"`apply` sets {name} on a wrapper, to no effect: set env.unwrapped.{name}"
 
 
 def _set(env: Any, values: dict[str, Any]) -> None:

@@ -72,7 +72,17 @@ class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
             seen, reward, terminated, truncated, info = self.env.step(action)
             self.seen, self.running = self.translation.kept(seen), not (terminated or truncated)
             self.ending = terminated, truncated, None if self.running else verdict(info)
+            if info.get("task_reward", reward) != reward:
+                self._warn_of_shaping()
         return self.seen, reward, False, False, {}
+
+    def _warn_of_shaping(self) -> None:
+        if isinstance(prepare := self.inner.prepare, Preparation):
+            problem = (
+                'returns here add up its rewards, which are not its info["task_reward"]: shape '
+                "rewards outside the domain's env"
+            )
+            prepare.tell(self.unwrapped, [problem])
 
     def close(self) -> None:
         """A vector environment that is dropped must not close the slots that were kept."""
@@ -140,6 +150,14 @@ class GymSimulator:
 
     def observe(self) -> Array:
         return self.state["seen"].copy()
+
+    def action_masks(self) -> Array:
+        """[slots, choices], from each environment's method of this name. Ended slots allow all."""
+        running = [number for number, slot in enumerate(self.slots) if slot.running]
+        own = [np.ravel(self.slots[n].get_wrapper_attr("action_masks")()) for n in running]
+        masks = np.ones((len(self.slots), len(own[0])), bool)
+        masks[running] = own
+        return masks
 
     def step(self, actions: Array) -> Step:
         state, n = self.state, len(self.slots)
