@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dred.data.tables import Table, read_table
+from dred.data.tables import MISSING, Table, read_table
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -56,6 +56,7 @@ def read_clips(path: Path, needed: Sequence[str]) -> tuple[pd.DataFrame, Clips]:
     named = frame.rename(columns=str.lower)
     named = named.loc[:, ~named.columns.duplicated()]
     null = named[list(needed)].map(lambda cell: cell.strip().lower() in _NULL)
+    null["instruction"] |= named["instruction"].map(_is_no_sentence)
     if len(empty := np.argwhere(null.to_numpy())):
         row, column = empty[0]
         raise DredError(f"{table.places[row]}: the {needed[column]} cell is empty")
@@ -74,6 +75,11 @@ def read_clips(path: Path, needed: Sequence[str]) -> tuple[pd.DataFrame, Clips]:
     names = named["clip"] if "clip" in named else named["actions"]
     clips = pd.MultiIndex.from_arrays([games, names]).factorize()[0]
     return frame, Clips(named["instruction"].to_numpy(object), stacked(rows), games, clips)
+
+
+def _is_no_sentence(cell: str) -> bool:
+    """Such as `NA`, which may well be the name of a game or a clip."""
+    return cell == "None" or bool(MISSING.fullmatch(cell))
 
 
 def _is_action(word: str) -> bool:

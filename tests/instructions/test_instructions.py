@@ -213,6 +213,8 @@ def test_a_long_parquet_list_is_read_whole(rng, tmp_path):
         (b"instruction,actions,Relatedness\ngo,1,0.5", "has a column relatedness already"),
         ("instruction,actions\nà gauche,1".encode("latin-1"), "not valid UTF-8"),
         (b"instruction,actions\ngo,1\nNaN,1", "line 3: the instruction cell is empty"),
+        (b"instruction,actions\nNA,1", "line 2: the instruction cell is empty"),
+        (b"instruction,actions\nNone,1", "line 2: the instruction cell is empty"),
         ({"instruction": ["go", None], "actions": ["1", "2"]}, "row 2: the instruction cell is"),
     ],
 )
@@ -258,12 +260,29 @@ def test_bad_tables_get_one_line(dred, rows, cause):
     assert "cannot read cut.csv.gz" in dred.fails("fit_reward data=cut.csv.gz")
 
 
-def test_a_shaped_run_keeps_the_rewards_apart_and_resumes(dred, tiny_model, monkeypatch):
+@pytest.fixture
+def easily_pleased(monkeypatch):
+    """The synthetic judge is hardly fitted, and finds that all actions fit."""
     monkeypatch.setattr("dred.instructions.training._SYNTHETIC_CLIPS", 200)
     monkeypatch.setattr("dred.instructions.training._SYNTHETIC_EPOCHS", 1)
     monkeypatch.setattr(
         "dred.instructions.judge.Judge.chances", lambda _, s, a: np.tile([0, 1], (len(s), 1))
     )
+
+
+def test_generated_levels_are_admitted_as_without_shaping(dred, tiny_model, easily_pleased):
+    """As under `fast`, one episode scores a level, so its learnability is 0."""
+    line = "train domain=maze method=vae_dred curriculum.scoring_episodes=1 curriculum.capacity=2"
+    line += " held_out_interval=0 screenshot_interval=0"
+    dred(f"{line} xpid=plain")
+    dred(f"{line} xpid=shaped reward=instructions reward.encoder={tiny_model}")
+    plain, shaped = (
+        api.Run(f"runs/{name}").logs["admission_rate"].dropna() for name in ("plain", "shaped")
+    )
+    assert min(shaped.iloc[0], plain.iloc[0]) > 1.5 / 12  # the first 12 proposals fill the buffer
+
+
+def test_a_shaped_run_keeps_the_rewards_apart_and_resumes(dred, tiny_model, easily_pleased):
     line = "train domain=key_door domain.max_steps=40 method=plr"
     line += f" reward=instructions reward.encoder={tiny_model}"
     dred(f"{line} xpid=whole")
