@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.data.tables import MAX_ROWS, MISSING, NUMBER, Table, frame_table, read_table
+from dred.data.tables import (
+    MAX_ROWS,
+    MISSING,
+    NUMBER,
+    Table,
+    ends_in_summary,
+    frame_table,
+    read_table,
+)
 from dred.spaces.kinds import LARGEST_WHOLE, SWITCH, Choice, Kind, Real, Whole
 from dred.support.errors import DredError
 from dred.support.types import Array
@@ -19,6 +27,7 @@ NOTES = (*LABELS, "instruction")
 """Columns that describe a level, and are no part of it."""
 MOST_CATEGORIES, _MOST_UNREPEATED = 64, 12
 _REMARKS = re.compile(r"id|name|(note|comment|remark|description)s?", re.IGNORECASE)
+_NUMBERING = re.compile(r"id|index|level_0", re.IGNORECASE)  # the last two from `reset_index`
 _RESERVED = ("level", "level_id", "origin", "depth", "solvable")
 _NAME = re.compile(r"[^\W\d][^,;|\t]*")
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas writes and then reads its index
@@ -159,8 +168,10 @@ class Columns:
         return name not in self._choices and not any(map(NUMBER.fullmatch, self.text(name)))
 
     def is_prose(self, name: str) -> bool:
-        """Whether a column is mostly empty, or holds names or remarks and no categories."""
+        """Whether a column is mostly empty, or holds row numbers, names or remarks."""
         cells = self.text(name)
+        if _NUMBERING.fullmatch(name) and len(self.names) > 1 and all(map(str.isdigit, cells)):
+            return len(set(cells)) == len(cells)
         if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
             return False
         if _REMARKS.fullmatch(name) or cells.count("") > len(cells) / 2:
@@ -226,6 +237,8 @@ class Columns:
             notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
         if renamed := [name for name in others if name in _RESERVED]:
             notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")
+        if ends_in_summary(self._table.rows):
+            notes.append("the last row sums up those above, and is read as a level: delete it")
         return levels, [f"{self.source}: {note}" for note in notes]
 
 

@@ -202,6 +202,9 @@ class Parameters(RowSpace):
             # A float32 that is the nearest to a bound is on it.
             ends = np.array([kind.low, kind.high], data.dtype if data.dtype.kind == "f" else float)
             outside = ~((column >= ends[0]) & (column <= ends[1]))
+            if outside.any() and isinstance(kind, Real):  # also after it was read as a float64
+                with np.errstate(over="ignore"):
+                    outside &= ~np.isin(column, ends.astype(np.float32)) | np.isinf(column)
             if outside.any():
                 reason = f"outside {kind.low:g} to {kind.high:g}"
                 return int(outside.argmax()), f"{name} is {column[outside][0]:g}, {reason}"
@@ -232,6 +235,8 @@ class Parameters(RowSpace):
         centre = self._axes.unwarp(self._axes.warp(self.bounds).mean(0))
         for i, (name, kind) in enumerate(self._kinds.items()):
             usual = values.get(name, self.usual.get(name))
+            if name in values and not _holds(kind, usual):
+                raise DredError(f"{name} cannot start at {usual!r:.40}: it takes {kind.spelling()}")
             if isinstance(kind, Choice):
                 centre[i] = kind.values.index(usual) if usual in kind.values else 0
             elif usual is not None:
@@ -301,3 +306,9 @@ class Parameters(RowSpace):
 
     def __repr__(self) -> str:
         return f"Parameters({self.settings()['parameters']})"
+
+
+def _holds(kind: Kind, value: Any) -> bool:
+    if isinstance(kind, Choice):
+        return value in kind.values
+    return isinstance(value, int | float | np.number) and bool(kind.low <= value <= kind.high)

@@ -141,6 +141,8 @@ def test_foreign_levels_are_refused(row, message):
         ("My levels\npole length;top speed\n0,5;2\n", [{"pole length": 0.5, "top speed": 2}]),
         ("Made today, by me\na,b\n1,2\n", [{"a": 1, "b": 2}]),
         ("Unnamed: 0.1,Unnamed: 0,a\n0,0,1.5\n", [{"a": 1.5}]),
+        ("index,ID,a\n0,7,1.5\n1,9,2.5\n", [{"a": 1.5}, {"a": 2.5}]),
+        ("index,a\n2,1\n2,3\n", [{"index": 2, "a": 1}, {"index": 2, "a": 3}]),
         ("terrain\nice\nmud\n", [{"terrain": "ice"}, {"terrain": "mud"}]),
         ("My levels,\nroad type,wind\nice,TRUE\n", [{"road type": "ice", "wind": True}]),
         ("level,a\neasy,1\nhard,1\n", [{"level": "easy", "a": 1}, {"level": "hard", "a": 1}]),
@@ -172,6 +174,13 @@ def test_doubtful_tables_are_refused(text, message, tmp_path):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(DredError, match=message):
         Parameters().adopt(tmp_path / "t.csv")
+
+
+def test_a_frames_float32_that_is_nearest_to_a_bound_is_on_it():
+    space = Parameters({"a": (0.7, 1.1)})
+    assert len(space.adopt(pd.DataFrame({"a": np.float32([0.7, 1.1])})).adopted) == 2
+    with pytest.raises(DredError, match="outside"):
+        space.adopt(pd.DataFrame({"a": np.float32([1.100001])}))
 
 
 def test_a_named_index_is_a_column():
