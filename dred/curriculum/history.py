@@ -162,9 +162,9 @@ class History:
                 for name, column in named[:MOST_FEATURES]:
                     blank = "" if column.dtype == object else np.nan
                     kind = object if column.dtype == object else np.float64
-                    whole = found.setdefault(name, np.full(len(firsts), blank, kind))
+                    whole = found.setdefault(encodable(name), np.full(len(firsts), blank, kind))
                     if whole.dtype == kind:
-                        whole[chosen] = column
+                        whole[chosen] = list(map(encodable, column)) if kind is object else column
         return {name: column[places] for name, column in found.items()}
 
     def _count_feature(self, name: str, column: Array, rounds: Array) -> None:
@@ -263,6 +263,11 @@ def heading(name: str, reserved: Container[str], others: Container[str]) -> str:
     while found in reserved or (found != name and found in others):
         found = f"level_{found}"
     return found
+
+
+def encodable(text: str) -> str:
+    """With lone surrogates spelled out, which no heading or file can hold."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _is_hash(feature: str) -> bool:

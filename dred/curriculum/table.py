@@ -10,7 +10,7 @@ from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Teacher
 from dred.core.spaces import LevelSpace, space_of
 from dred.curriculum.data import Data
-from dred.curriculum.history import History, heading
+from dred.curriculum.history import History, encodable, heading
 from dred.spaces.tasks import Tasks
 from dred.support.types import Array
 
@@ -34,10 +34,10 @@ def level_table(data: Data, teacher: Teacher, history: History) -> pd.DataFrame:
         np.append(tally[name], 0)[rows] for name in ("visits", "solved", "returns")
     )
     played, predicted = np.where(visits > 0, visits, np.nan), np.full(len(levels), np.nan)
-    if isinstance(teacher, _Predicting):
+    if isinstance(teacher, _Predicting) and history.knows_solved:
         weighed, values = teacher.predictions()
-        places = index.find(weighed.ids)
-        predicted[places[places >= 0]] = values[places >= 0].clip(0, 1)
+        # A new level that equals one of the data comes after it, and lacks its history.
+        predicted = np.append(values.clip(0, 1), np.nan)[IdIndex(weighed.ids).find(levels.ids)]
     own = {
         "visits": visits.astype(np.int64),
         "predicted_success": predicted,
@@ -47,9 +47,19 @@ def level_table(data: Data, teacher: Teacher, history: History) -> pd.DataFrame:
         "origin": levels.info["origin"],
         "level_id": levels.ids,
     }
-    columns = _columns(space_of(data.domain), levels)
+    columns = {
+        encodable(name) if isinstance(name, str) else name: _series(column)
+        for name, column in _columns(space_of(data.domain), levels).items()
+    }
     named = {heading(name, own, columns): column for name, column in columns.items()}
     return pd.DataFrame(named | own).set_axis(data.find(levels))
+
+
+def _series(column: Any) -> pd.Series:
+    try:
+        return pd.Series(column)
+    except UnicodeEncodeError:  # pandas's own kind of text cannot hold a lone surrogate
+        return pd.Series(column, dtype=object)
 
 
 def _columns(space: Any, levels: Levels) -> dict[Any, Any]:

@@ -151,6 +151,38 @@ def test_the_run_ends_on_the_data(rng):
     assert curriculum.sample(500).data[:, 0].min() > 0.75
 
 
+def test_the_strongest_pull_leaves_chances_that_sum_to_one(rng):
+    table = pd.DataFrame({"height": rng.random(9), "noise": rng.random(9), "ground": "mud"})
+    curriculum = Curriculum(LINE, api.methods.Frontier(pull=1e9, generator=None), table)
+    _, chances = train(curriculum, lambda b: b.data[:, 0] < 0.5, 64)
+    assert chances.sum() == pytest.approx(1)
+
+
+def test_no_success_is_predicted_where_nothing_says_what_it_is():
+    curriculum = Curriculum(levels=range(9))
+    train(curriculum, lambda b: np.full(len(b), 5.0), 64)
+    assert curriculum.table()["predicted_success"].isna().all()
+
+
+def test_the_table_predicts_a_row_from_its_own_results_though_new_levels_equal_it():
+    curriculum = Curriculum(api.Parameters({"n": range(4)}), levels={"n": [0, 1, 2, 3]})
+    train(curriculum, lambda b: b.data[:, 0] < 2, 64)
+    levels, values = curriculum.teacher.predictions()
+    own = pd.Series(values[:4], levels.data[:4, 0]).sort_index().clip(0, 1)
+    assert curriculum.table()["predicted_success"].tolist() == own.tolist()
+
+
+def test_failures_on_new_levels_count_though_they_come_much_later(monkeypatch):
+    monkeypatch.setattr(frontier, "_LATEST", 64)
+    curriculum, failing = Curriculum(LINE, api.methods.Frontier(memory=256, candidates=32)), []
+    for _ in range(32):
+        ids = curriculum.sample(128).ids
+        failing.append(ids[64:])
+        ended = np.concatenate([ids[:64], *failing[-13:-12]])
+        curriculum.report(ended, solved=np.arange(len(ended)) < 64)
+    assert curriculum.stats["predicted_success"] == pytest.approx(0.5, abs=0.1)
+
+
 def test_given_seeds_are_the_only_ones_played():
     curriculum = Curriculum(api.GymDomain("CartPole-v1"), "frontier", [3, 4, 5])
     levels, chances = train(curriculum, lambda b: np.zeros(len(b)), 320)
@@ -186,3 +218,11 @@ def test_adr_widens_each_side_as_far_as_the_student_succeeds():
     levels, _ = train(curriculum, lambda b: b.data[:, 0] < 0.62, 6400, 64)
     assert levels.data.min(0) == pytest.approx([0, 0, 0], abs=0.01)
     assert levels.data.max(0) == pytest.approx([0.62, 1, 1], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "start", [{"height": 5}, {"height": "tall"}, {"noise": np.nan}, {"ground": "sand"}]
+)
+def test_adr_refuses_a_start_that_is_no_level(start):
+    with pytest.raises(api.DredError, match=f"{next(iter(start))} cannot start at"):
+        Curriculum(LINE, api.methods.ADR(start=start))

@@ -202,6 +202,39 @@ def test_one_warning_gives_the_likely_cause(returns, solved_at, message, capsys)
     assert not warnings_of(second, returns, capsys)
 
 
+@pytest.mark.parametrize(
+    ("solved", "returns", "ending"),
+    [
+        (False, [0, 7], "returns reach 7, so check the flags of success, or add easier levels"),
+        (True, [-9, -3], "the levels may be too easy"),
+    ],
+)
+def test_the_warning_does_not_blame_a_threshold_that_flags_overrule(
+    solved, returns, ending, capsys
+):
+    curriculum = Curriculum(None, "uniform", range(50))
+    curriculum.report(curriculum.sample(1000).ids, np.resize(returns, 1000), [solved] * 1000)
+    assert capsys.readouterr().err.strip().endswith(ending)
+
+
+def test_the_warning_waits_while_most_episodes_are_under_way(capsys):
+    curriculum = Curriculum(None, "uniform", range(50))
+    ids = curriculum.sample(4000).ids
+    curriculum.report(ids[:1000], solved=np.ones(1000))
+    assert not capsys.readouterr().err
+    curriculum.report(ids[1000:], solved=np.ones(3000))
+    assert "all 4,000 episodes" in capsys.readouterr().err
+
+
+def test_lone_surrogates_stay_in_the_table_and_are_spelled_out_in_the_history():
+    rows = [{"prompt": f"{i} \ud800", "kind\udc00": "a\ud800"} for i in range(9)]
+    curriculum = Curriculum(levels=rows)
+    curriculum.report(curriculum.sample(16).ids, solved=[True] * 16)
+    own = curriculum.table()[["prompt", r"kind\udc00"]]
+    assert own.to_numpy().tolist() == [list(row.values()) for row in rows]
+    assert curriculum.history[r"kind\udc00=a\ud800"].tolist() == [1]
+
+
 def test_one_warning_says_that_nothing_generated_is_admitted(capsys):
     curriculum = Curriculum(SPACE, "el_dred", ROWS, steps=10**6)
     for _ in range(300):

@@ -16,7 +16,7 @@ from dred.support.types import Array, Count, Fraction, NonNegative, State, Stats
 WINDOW = 8192
 """The most levels of the data that are weighed at a time. It slides over a shuffle of them all."""
 _SOONEST, _LATEST = 64, 1024  # episodes between two fits
-_LATE_FITS = 8  # a generated level's result still counts after so many
+_LATE_FITS, _LATEST_FITS = 8, 64  # after so many, a new level's result counts: at least, at most
 _PARENTS = 256  # edits and bridges start from so many of the latest solved levels
 _TINY = 1e-300  # what is left of a weight under the strongest pull
 _PLATEAU = 0.8  # levels with this share of the greatest variance are all as good
@@ -180,6 +180,7 @@ class FrontierTeacher(SelfPaced):
         self.history.record(places[is_data], outcomes[is_data], self.results, self._long_ago)
         rows = IdIndex(made.ids).find(ids)
         is_made = ~is_data & (rows >= 0)
+        self._forget(some_came_late=not (is_data | is_made).all())
         latest = np.flatnonzero(is_data | is_made)[-self.memory :]
         latest = np.concatenate([latest[is_data[latest]], latest[is_made[latest]]])
         places, rows = places[latest], rows[latest]
@@ -189,6 +190,15 @@ class FrontierTeacher(SelfPaced):
         self.places = np.concatenate([self.places, places])[kept]
         self.outcomes = np.concatenate([self.outcomes, outcomes[latest]])[kept]
         self._of_played = np.concatenate([self._of_played, self._features_of(levels, places)])[kept]
+
+    def _forget(self, some_came_late: bool) -> None:
+        """Drop the oldest new levels, unless their results are seen to take longer than that.
+
+        With thousands of environments, the long episodes would be lost, which are the failures.
+        """
+        is_steady = self.results > _LATE_FITS * _LATEST  # earlier fits come in quick succession
+        if len(self.made) > (_LATEST_FITS if some_came_late and is_steady else _LATE_FITS):
+            self.made = self.made[1:]
 
     @property
     def _long_ago(self) -> int:
@@ -205,7 +215,7 @@ class FrontierTeacher(SelfPaced):
             away = merits[candidates.home :]
             wanted = away * self._nearness(reading, candidates, means) + _TINY
             weights = np.append(weights, leave * away.max() * wanted / wanted.sum())
-        self.made, self.predicted = [*self.made[-_LATE_FITS:], candidates.made], values[:, 0]
+        self.made, self.predicted = [*self.made, candidates.made], values[:, 0]
         self.chances = self._spread(weights / weights.sum(), _reserve(reading, means))
         self._cumulative = np.cumsum(self.chances)
         self.stats = {
