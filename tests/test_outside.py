@@ -149,6 +149,13 @@ def test_runs_that_are_finished_or_claimed_are_left_alone(tmp_path):
     assert pd.read_csv(csv)["seed"].tolist() == [0, 0, 1, 1, 2, 2]
 
 
+def test_a_difference_of_rates_stays_within_one():
+    best, worst = pd.Series([1, 1, 0.9]), pd.Series([0.0, 0, 0])
+    low = ttest_ind(best, worst, equal_var=False).confidence_interval().low
+    assert tables.welch_interval(best, worst) == pytest.approx((low, 1))
+    assert tables.welch_interval(worst, best) == pytest.approx((-1, -low))
+
+
 def test_the_summary_of_hand_made_curves():
     curves = {
         "uniform": [(0.1, 0.4), (0.1, 0.5), (0.1, 0.6)],

@@ -48,8 +48,8 @@ def _taught(task: Task, method: str, seed: int, watch: Stopwatch) -> tuple[VecEn
         callback = SyllabusPLR(slots, watch.wrap)
         return slots, callback
     curriculum = make_curriculum(method, task, seed)
-    curriculum.sample = watch.wrap(curriculum.sample)
-    curriculum.report = watch.wrap(curriculum.report)
+    for name in ("sample", "report", "figures"):  # the callback logs the last
+        setattr(curriculum, name, watch.wrap(getattr(curriculum, name)))
     env = CurriculumVecEnv(slots, curriculum, set_levels=slots.give)
     return env, env.callback
 

@@ -41,7 +41,7 @@ def steps_to_reach(curve: pd.Series, score: float) -> float:
 
 
 def welch_interval(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
-    """The 95% interval of the difference of the means. It needs two seeds of each."""
+    """The 95% interval of the difference of two mean rates. It needs two seeds of each."""
     counts = np.array([len(ours), len(theirs)])
     if counts.min() < 2:
         return np.nan, np.nan
@@ -49,7 +49,8 @@ def welch_interval(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
     if not errors.any():
         return difference, difference
     freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
-    return t.interval(0.95, freedom, difference, np.sqrt(errors.sum()))
+    low, high = t.interval(0.95, freedom, difference, np.sqrt(errors.sum()))
+    return max(low, -1.0), min(high, 1.0)
 
 
 def summary(results: pd.DataFrame, levels: str = "test") -> pd.DataFrame:
