@@ -42,7 +42,7 @@ test-lowest: .venv-lowest/.done
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/numba \
 		.venv-lowest/bin/pytest -n 2 --dist worksteal -q -m 'not slow'
 
-bench: .venv/.dev .venv-jaxued/.done
+bench: .venv/.slow .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
@@ -50,6 +50,8 @@ bench: .venv/.dev .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.batched
 	$(BIN)/python -m benchmarks.shaping
 	$(BIN)/python -m benchmarks.prompts
+	$(BIN)/python -m benchmarks.shared
+	$(BIN)/python -m benchmarks.jax_cube 0 1 2
 
 reproduce: .venv/.sweep
 	$(SWEEP) preset=long log_dir=runs/long seed=0,1,2,3,4 \
