@@ -21,6 +21,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = re.compile(r"|na|n/a|#n/a|<na>|nan|nat|null|[-?.]|#[a-z/0]+[!?]", re.IGNORECASE)
 """How programs and people write that a cell has no value."""
 _MOST_TITLE_LINES = 50
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 class Table(NamedTuple):
@@ -49,6 +50,20 @@ def read_table(
     if not table.rows:
         raise DredError(f"{path} holds no levels")
     return table
+
+
+def ends_in_summary(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the last row says `Total` or the like, and has some column's sum or mean."""
+    if len(rows) < 3 or not any(_SUMMARY.fullmatch(cell.strip()) for cell in rows[-1]):
+        return False
+    for place, last in enumerate(map(str.strip, rows[-1])):
+        above = [cell for row in rows[:-1] if (cell := row[place].strip())]
+        if above and all(map(NUMBER.fullmatch, [*above, last])):
+            *numbers, found = (float(cell.replace(",", ".")) for cell in [*above, last])
+            expected = [sum(numbers), sum(numbers) / len(numbers)]
+            if len(set(numbers)) > 1 and np.isclose(expected, found, rtol=0.002).any():
+                return True
+    return False
 
 
 def _check_size(rows: int, path: Path) -> None:

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from dred.data.tables import ends_in_summary
 from dred.support.errors import DredError, first_line
 from dred.support.files import read_text
 from dred.support.messages import warn
@@ -114,6 +115,8 @@ def _csv(path: Path) -> list[Any]:
                 f"{path}, line {line} has {len(cells)} cells, and the header {len(names)}: text "
                 "with a separator in it needs quotes"
             )
+    if ends_in_summary([cells[: len(names)] for _, cells in rows]):
+        warn(f"{path}, line {rows.pop()[0]} sums up the rows above, and is left out")
     columns = {}
     commas = separator != "," and any(_has_decimal_comma(cell) for _, row in rows for cell in row)
     for place, name in enumerate(names):

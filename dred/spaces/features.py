@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
@@ -43,8 +43,8 @@ class Features:
         self._examples = Levels.none()
         if callable(chosen):
             self._function = chosen
-        elif isinstance(chosen, str) or (isinstance(chosen, Sequence) and _all(chosen, str)):
-            self._names = [chosen] if isinstance(chosen, str) else list(chosen)
+        elif (names := _names_in(chosen)) is not None:
+            self._names = names
         elif chosen is not None:
             if not isinstance(self.space, Tasks):
                 raise DredError(
@@ -133,6 +133,18 @@ class Features:
 
 def _some(levels: Levels) -> Levels:
     return levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+
+
+def _names_in(chosen: Any) -> list[str] | None:
+    """One name, or several, also as a set or as `frame.columns`."""
+    if isinstance(chosen, str):
+        return [chosen]
+    is_column = getattr(chosen, "ndim", None) == 1 and not hasattr(chosen, "iloc")
+    if (is_column or isinstance(chosen, Sequence | Set)) and all(
+        isinstance(c, str) for c in chosen
+    ):
+        return sorted(chosen) if isinstance(chosen, Set) else list(map(str, chosen))
+    return None
 
 
 def _table(rows: Any, count: int) -> dict[str, Any]:

@@ -43,7 +43,15 @@ class _Sequence:
         return len(self.tasks)
 
     def items(self, rows: list[int]) -> list[Any]:
-        return [self.tasks[row] for row in rows]
+        try:
+            return [self.tasks[row] for row in rows]
+        except IndexError:
+            if max(rows) < len(self):
+                raise
+            raise DredError(
+                f"there is no task {max(rows):,} among {len(self):,}: the list has shrunk, or the "
+                "teacher was made for another"
+            ) from None
 
     def columns(self, rows: list[int]) -> Mapping[str, Any]:
         return {"": self.tasks[rows] if isinstance(self.tasks, np.ndarray) else self.items(rows)}
@@ -54,6 +62,22 @@ class _Sequence:
         rows = [task if isinstance(task, dict | Mapping) else {} for task in self.tasks]
         name = _split_among(set(chain.from_iterable(rows)))
         return None if name is None else [row.get(name) for row in rows]
+
+
+class _File(_Sequence):
+    """A file's rows. They are handed out as copies, so a trainer may write in them."""
+
+    def items(self, rows: list[int]) -> list[Any]:
+        return list(map(_copied, super().items(rows)))
+
+    def columns(self, rows: list[int]) -> Mapping[str, Any]:
+        return {"": super().items(rows)}
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if isinstance(value, list) else value
 
 
 class _Frame(_Sequence):
@@ -122,7 +146,7 @@ def _rows_of(tasks: Any) -> _Rows:
     if isinstance(tasks, str | PathLike):
         from dred.data.task_files import read_tasks
 
-        tasks = read_tasks(Path(tasks).expanduser())
+        return _File(read_tasks(Path(tasks).expanduser()))
     if _is_a(tasks, "pandas", "DataFrame"):
         return _Frame(tasks)
     if _is_a(tasks, "datasets", "Dataset"):
@@ -137,7 +161,10 @@ def _rows_of(tasks: Any) -> _Rows:
         raise DredError(
             "levels is a mapping: give one of its values, or pandas.DataFrame(levels) for a table"
         )
-    if not (hasattr(tasks, "__len__") and hasattr(tasks, "__getitem__")):
+    if hasattr(tasks, "to_pandas") and hasattr(tasks, "columns"):  # Arrow's or Polars's
+        raise DredError("levels is a table of a kind that dred does not read: give .to_pandas()")
+    is_scalar = getattr(tasks, "ndim", None) == 0
+    if is_scalar or not (hasattr(tasks, "__len__") and hasattr(tasks, "__getitem__")):
         raise DredError(
             f"levels is a {type(tasks).__name__}, which has no positions: give a list, a table "
             "or a file"

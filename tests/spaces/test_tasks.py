@@ -5,12 +5,14 @@ import re
 from decimal import Decimal
 from uuid import SafeUUID
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import torch
 from PIL import Image
 
-from dred import Curriculum, DredError
+from dred import Curriculum, DredError, Parameters
 from dred.curriculum.history import OWN
 from dred.spaces.text import text_features
 
@@ -131,3 +133,40 @@ def test_text_features_equal_a_plain_count(letters, rng):
         assert (row["characters"], row["operators"]) == (len(text), tail.count(b"+"))
         assert row["words"] == row.filter(like="#").sum() == len(words)
         assert row["longest_number"] == max(map(len, numbers), default=0)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_summary"),
+    [("Total,8", True), ("Average:,2.67", True), ("mean,4", False), ("d,8", False)],
+)
+def test_a_row_that_sums_up_the_others_is_no_task(last, is_summary, file, capsys):
+    path = file(f"q,n\na,1\nb,2\nc,5\n{last}\n")
+    assert len(items_of(path)) == 4 - is_summary
+    assert ("line 5 sums up" in capsys.readouterr().err) == is_summary
+    Curriculum(Parameters(), "uniform", path)
+    assert capsys.readouterr().err.count("sums up") == is_summary
+
+
+def test_a_trainer_may_write_in_the_rows_of_a_file(file):
+    path = file('{"chat": [{"content": "hi"}]}\n', "tasks.jsonl")
+    curriculum = Curriculum(levels=path, method="uniform")
+    curriculum.sample().items[0]["chat"].append({"content": "hello"})
+    assert curriculum.sample().items == [{"chat": [{"content": "hi"}]}]
+    Curriculum(levels=path, method="uniform").load_state_dict(curriculum.state_dict())
+
+
+@pytest.mark.parametrize("given", [pd.Index, np.array, set, tuple])
+def test_features_are_named_in_any_collection(given):
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4], "c": [5, 6]})
+    curriculum = Curriculum(levels=frame, method="uniform", features=given(["b", "c"]))
+    assert list(curriculum.features(curriculum.sample())) == ["b", "c"]
+
+
+def test_what_has_no_tasks_by_position_is_refused():
+    with pytest.raises(DredError, match="to_pandas"):
+        items_of(pa.table({"a": [1, 2], "b": [3, 4]}))
+    with pytest.raises(DredError, match="no positions"):
+        items_of(np.array(3))
+    longer = Curriculum(levels=range(9), method="uniform").teacher
+    with pytest.raises(DredError, match="no task 8 among 2"):
+        assert Curriculum(levels=["a", "b"], method=longer).distribution()[0].items
