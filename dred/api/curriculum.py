@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from dred.core.spaces import Modelled, World, space_of
 from dred.curriculum import curriculum
 from dred.curriculum.methods import BY_NAME, GENERATORS
 from dred.curriculum.scores import Score
+from dred.spaces.features import Chosen
 from dred.support.components import flatten
 from dred.support.errors import DredError
 from dred.support.failures import calling
@@ -17,8 +19,7 @@ from dred.support.failures import calling
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_POSITIONAL = ("domain", "method", "levels", "steps", "score", "seed", "overrides")
-_OWN = ("features", "solved_at", "round_size", "gamma", "gae_lambda")
+_OTHER_WORDS = {"space": "domain", "tasks": "levels", "dataset": "levels", "teacher": "method"}
 
 
 class Curriculum(curriculum.Curriculum):
@@ -37,12 +38,17 @@ class Curriculum(curriculum.Curriculum):
         score: str | Score | None = None,
         seed: int = 0,
         overrides: Sequence[str] = (),
+        *,
+        features: Chosen = None,
+        solved_at: float | None = None,
+        round_size: int | None = None,
+        gamma: float | None = None,
+        gae_lambda: float | None = None,
         **settings: Any,
     ):
-        own = {key: settings.pop(key) for key in _OWN if key in settings}
-        for key in settings:
-            if meant := get_close_matches(key, (*_OWN, *_POSITIONAL), 1, cutoff=0.8):
-                raise DredError(f"unknown argument {key}: did you mean {meant[0]}?")
+        _check_names(settings)
+        given = {"round_size": round_size, "gamma": gamma, "gae_lambda": gae_lambda}
+        own: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         if isinstance(domain, str) and Path(domain).suffix and Path(domain).is_file():
             raise DredError(f"{domain} is a file, not a domain: give it as levels=")
         method = curriculum.default_method(domain) if method is None else method
@@ -65,6 +71,7 @@ class Curriculum(curriculum.Curriculum):
                     config, loader, None if isinstance(domain, str) else domain
                 ).catalog
                 domain, levels = catalog.domain, catalog.find(levels) if is_named else levels
+        own |= {"features": features, "solved_at": solved_at}
         super().__init__(domain, method, levels, steps, score, seed, **own)
         self._seed = int(seed)
 
@@ -104,6 +111,15 @@ class Curriculum(curriculum.Curriculum):
         from dred.nn.checkpoints import load_state
 
         self.load_state_dict(load_state(Path(path).expanduser()))
+
+
+def _check_names(settings: dict[str, Any]) -> None:
+    """Refuse what is meant for an argument, before it is taken for a setting of the config."""
+    arguments = signature(Curriculum.__init__).parameters
+    for key in settings:
+        close = get_close_matches(key, arguments, 1, cutoff=0.8)
+        if meant := _OTHER_WORDS.get(key) or "".join(close):
+            raise DredError(f"unknown argument {key}: did you mean {meant}?")
 
 
 def _in_yaml(method: Any, domain: Any) -> bool:

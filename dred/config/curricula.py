@@ -21,7 +21,7 @@ from dred.support.types import Config
 
 
 @dataclass(frozen=True)
-class Composed(Method):
+class ComposedMethod(Method):
     job: Job
 
     @property
@@ -48,7 +48,7 @@ class Composed(Method):
 
 def compose_method(
     domain: Any, method: str, seed: int, overrides: Sequence[str], settings: Config
-) -> Composed:
+) -> ComposedMethod:
     """`domain` may be a name, a domain, a level space or None."""
     folder, overrides = split_folder(overrides, settings.pop("config_dir", None))
     loader = Loader(folder)
@@ -70,4 +70,4 @@ def compose_method(
         **settings,
     )
     settle_admission(job)
-    return Composed(job)
+    return ComposedMethod(job)

@@ -128,7 +128,8 @@ def _instead(key: str, config: Config, command: str) -> str:
     if alike := [other for other in keys if other.endswith(f".{key.rpartition('.')[2]}")]:
         return f": did you mean {' or '.join(sorted(alike)[:3])}?"
     close = suggestion(key, keys)
-    return close if close.endswith("?") else f": see `dred {command} --help`"
+    manual = "help(dred.Curriculum)" if command == "curriculum" else f"dred {command} --help"
+    return close if close.endswith("?") else f": see `{manual}`"
 
 
 def _warn_of_inherited(config: Config, own: dict[str, str]) -> None:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 _ROUND = 16
+_TEACHER_HAS = ("needs", "distribution", "state_dict", "load_state_dict")
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, zlib.error)
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
 
@@ -99,8 +100,7 @@ class Curriculum(BaseCurriculum):
         gamma: float = 0.99,
         gae_lambda: float = 0.95,
     ):
-        if not (domain is None or isinstance(domain, LevelSpace | World)):
-            raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
+        _check_domain(domain)
         if domain is None and levels is None:
             raise DredError("a curriculum needs levels=, a level space or a domain")
         if not (score is None or isinstance(score, str | Score)):
@@ -159,6 +159,8 @@ class Curriculum(BaseCurriculum):
             self.method = type(teacher).__name__
             if not is_teacher(teacher):
                 raise DredError(f"the method made a {self.method}, which is no teacher")
+            if lacking := [name for name in _TEACHER_HAS if not hasattr(teacher, name)]:
+                raise DredError(f"{self.method} lacks {', '.join(lacking)}: see dred.Teacher")
             return teacher
         self.method, config, has_levels = method.name, method.config(), len(self._data.levels) > 0
         self._score_chosen |= method.has_chosen_score
@@ -330,8 +332,12 @@ class Curriculum(BaseCurriculum):
                     "that is the state of a curriculum with another method or other levels"
                 )
             return data.count
-        if changed := differences(state["identity"], self._identity()):
+        then, now = state["identity"], self._identity()
+        other_kind = "space" in then and "space" in now and then["space"] != now["space"]
+        if changed := differences(then, now, ["space"] if other_kind else None):
             raise DredError(f"that is the state of a curriculum that differs in {changed}")
+        if not state.get("has_critic", True) and self._score_chosen and self.needs:
+            raise DredError("that is the state of a curriculum with another score, and no critic")
         count, fingerprint = state["levels"]
         can_grow = isinstance(self.teacher, Growing) and count
         if count > data.count or (count < data.count and not can_grow):
@@ -364,6 +370,15 @@ def as_method(method: Any) -> Any:
     if not (isinstance(method, Method) or is_teacher(method) or callable(method)):
         raise DredError(f"a {type(method).__name__} is no method or teacher: give tasks as levels=")
     return method
+
+
+def _check_domain(domain: Any) -> None:
+    if isinstance(domain, type):
+        raise DredError(f"{domain.__name__} is a class: give an object, {domain.__name__}(...)")
+    if isinstance(domain, dict):
+        raise DredError("a dict is no level space: give dred.Parameters(...), or tasks as levels=")
+    if not (domain is None or isinstance(domain, LevelSpace | World)):
+        raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
 
 
 def _checked(value: Any, kind: Any, name: str) -> Any:

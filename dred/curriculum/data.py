@@ -56,8 +56,9 @@ class Data:
         self.count += len(found)
         if "split" in found.info:
             is_train = found.info["split"] == "train"
-            if isinstance(self.domain, Tasks) and not is_train.all():
-                say(f"Leaving out the {(~is_train).sum():,} tasks whose split is not for training")
+            kind = "tasks" if isinstance(self.domain, Tasks) else "levels"
+            if (kind == "tasks" or isinstance(given, Levels)) and not is_train.all():
+                say(f"Leaving out the {(~is_train).sum():,} {kind} whose split is not for training")
             found, positions = found[is_train], positions[is_train]
         self.levels = (
             Levels.concatenate([self.levels, found], fill=True) if len(self.levels) else found
@@ -90,6 +91,8 @@ class Data:
             if isinstance(space := space_of(self.domain), Checking):
                 space.check(given, name)
             levels = given.bound(None)
+            if is_first and "train" not in levels.column("split", "train"):
+                levels = levels.with_info(split="train")  # one split of a dataset, on purpose
         else:
             table = require(self.domain, Tabular, "a table of levels")
             adopted = table.adopt(given)

@@ -81,7 +81,7 @@ class BaseCurriculum:
         return self.teacher.draw(n)
 
     def tell(self, episodes: Episodes) -> Stats:
-        self.lesson, stats = None, self.teacher.tell(episodes)
+        self.lesson, stats = None, self.teacher.tell(episodes) or {}
         self.stats |= stats
         return stats
 

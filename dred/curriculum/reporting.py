@@ -1,5 +1,6 @@
 """What a trainer reports, checked and made into `Episodes`."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ _PER_STEP = ("rewards", "values")
 
 def _plain(given: Any) -> Any:
     """Tensors as lists, wherever they are and whether or not they need gradients."""
-    if isinstance(given, np.ndarray):
+    if type(given) is np.ndarray:  # a masked array's list has None where it is masked
         return given
     if isinstance(given, list | tuple):
         return given if not given or isinstance(given[0], float) else list(map(_plain, given))
@@ -52,6 +53,8 @@ def _per_step(name: str, given: Any, count: int, lengths: Array | None) -> tuple
     given = _plain(given)
     if np.isscalar(given):
         given = [given]
+    if not isinstance(given, Sized):
+        raise DredError(f"{name} needs a list or an array, not a {type(given).__name__}")
     if len(given) and np.ndim(given[0]) == 0:
         if lengths is None and count != 1:
             raise DredError(f"{name} needs a sequence for each episode, or `lengths` to cut it by")
@@ -67,9 +70,13 @@ def _per_step(name: str, given: Any, count: int, lengths: Array | None) -> tuple
 
 
 def read_ids(ids: Any) -> Array:
-    found = np.array(ids.ids if isinstance(ids, Levels) else _plain(ids), ndmin=1)
+    try:
+        found = np.array(ids.ids if isinstance(ids, Levels) else _plain(ids), ndmin=1)
+    except ValueError:
+        raise DredError("ids should have as many in each row") from None
     if found.size and found.dtype.kind not in "iu":
-        raise DredError("ids should be the int64 `ids` of sampled levels: a float rounds them")
+        why = ": a float rounds them" if found.dtype.kind == "f" else ", and not their items"
+        raise DredError(f"ids should be the int64 `ids` of sampled levels{why}")
     return found.astype(np.int64, copy=False)
 
 

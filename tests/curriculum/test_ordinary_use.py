@@ -10,7 +10,7 @@ import pytest
 import torch
 from helpers import same
 
-from dred import Curriculum, DredError, GymDomain, Levels, Parameters, methods
+from dred import Curriculum, DredError, GymDomain, Lesson, Levels, Parameters, methods
 from dred.curriculum.scores import score
 
 BOUNDS = {"length": (0.2, 1.0), "force_mag": (5.0, 15.0)}
@@ -186,3 +186,67 @@ def test_staleness_takes_no_more_tries_after_many_draws_with_no_report():
     early = len(counts)
     curriculum.sample(20_000)
     assert len(counts) - early < 1.2 * 10 * early
+
+
+def test_levels_of_one_split_are_trained_on_whatever_its_name():
+    curriculum = Curriculum(Parameters(BOUNDS), "uniform", Levels.of(ROWS, split="test"))
+    assert set(curriculum.sample(200).index) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"space": Parameters(BOUNDS)}, "did you mean domain"),
+        ({"tasks": TASKS}, "did you mean levels"),
+        ({"levels": TASKS, "teacher": "plr"}, "did you mean method"),
+        ({"levels": TASKS, "feature": "a"}, "did you mean features"),
+        ({"levels": TASKS, "distinct": True}, r"help\(dred.Curriculum\)"),
+        ({"domain": Parameters}, "is a class"),
+        ({"domain": BOUNDS}, "dred.Parameters"),
+    ],
+)
+def test_a_mistaken_argument_is_named(arguments, message):
+    with pytest.raises(DredError, match=message):
+        Curriculum(**arguments)
+
+
+def test_a_state_does_not_replace_a_chosen_score():
+    state = played(Curriculum(levels=TASKS, method="plr")).state_dict()
+    curriculum = Curriculum(levels=TASKS, method="plr", score="value_l1")
+    with pytest.raises(DredError, match="another score"):
+        curriculum.load_state_dict(state)
+    assert curriculum.needs
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"returns": np.ma.array([1, 9], mask=[False, True])}, "NaN"),
+        ({"rewards": iter([[1], [0]])}, "needs a list or an array"),
+        ({"ids": [[1], [1, 2]]}, "as many in each row"),
+        ({"ids": TASKS[:2]}, "not their items"),
+    ],
+)
+def test_a_report_of_the_wrong_things_is_refused(change, message):
+    curriculum = Curriculum(levels=TASKS, method="plr")
+    with pytest.raises(DredError, match=message):
+        curriculum.report(**{"ids": curriculum.sample(2).ids, "returns": [1, 0]} | change)
+
+
+def test_a_teacher_is_told_what_it_lacks_and_need_give_no_figures():
+    class Partial:
+        def ask(self, progress):
+            return Lesson()
+
+        def draw(self, n):
+            return Levels.of(np.full(n, 3))
+
+        def tell(self, episodes):
+            self.told = len(episodes)
+
+    with pytest.raises(DredError, match="Partial lacks needs, distribution, state_dict"):
+        Curriculum(levels=TASKS, method=Partial())
+    Partial.needs = frozenset()
+    Partial.distribution = Partial.state_dict = Partial.load_state_dict = None
+    curriculum = played(Curriculum(levels=TASKS, method=Partial()))
+    assert (curriculum.teacher.told, curriculum.sample().items) == (16, ["task 3"])
