@@ -15,7 +15,7 @@ from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
 from dred.support.errors import DredError
 
-Rows: TypeAlias = pd.DataFrame | np.ndarray  # type: ignore[type-arg]
+Rows: TypeAlias = pd.DataFrame | np.ndarray
 Suite: TypeAlias = str | Levels | Rows | Dataset
 """Text is a suite's name, `name[:split]` or a path."""
 
@@ -57,6 +57,8 @@ def _name(suite: Any, number: int) -> str:
 
 def given_levels(name: str, suite: Levels | Rows | Dataset, domain: Domain) -> Levels:
     """A table counts as its file would: its test rows, or all if it has none."""
+    if isinstance(suite, np.ndarray) and name in getattr(domain, "names", ()):
+        raise DredError(f"datasets names suites, and {name} is a parameter: pass a DataFrame")
     if isinstance(suite, Rows):
         suite = table_dataset(suite, domain, name)
     if not len(levels := suite if isinstance(suite, Levels) else suite.held_out()):

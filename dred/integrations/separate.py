@@ -47,6 +47,11 @@ def connect(
     `local` is the vector environment's own list of them, or None if they are in workers.
     """
     domain = curriculum.domain
+    if _any_has(call, "was_real_done"):
+        warn(
+            "EpisodicLifeEnv ends an episode without a reset, so later lives are reported under "
+            "levels that were never set up: pass terminal_on_life_loss=False"
+        )
     if domain is None:
         if not all(call("has_wrapper_attr", "next_level")) or _any_has(call, "prepare"):
             raise DredError(

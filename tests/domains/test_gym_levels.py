@@ -138,6 +138,14 @@ def test_cartpole_obeys_the_equations_of_its_level(apply):
     assert env.unwrapped.state[[1, 3]] / 0.02 == pytest.approx(np.linalg.solve(inertia, [10, 0]))
 
 
+def test_a_column_chooses_cartpoles_integrator():
+    domain = GymDomain("CartPole-v1").adopt({"kinematics_integrator": ["euler", "semi-implicit"]})
+    for level, moves_at_once in zip(domain.adopted.data, (False, True), strict=True):
+        env = started(domain, *level)
+        env.unwrapped.state = np.zeros(4)
+        assert (env.step(1)[0][0] > 0) == moves_at_once
+
+
 def test_derived_values_follow_in_an_environment_that_was_changed_when_made():
     def heavy():
         env = gymnasium.make("CartPole-v1")

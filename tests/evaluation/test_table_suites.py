@@ -136,3 +136,9 @@ def test_rows_of_any_usual_form_are_a_suite(dred, given):
 def test_a_range_of_seeds_is_a_suite(dred):
     seeds = range(2**62, 2**62 + 2)
     assert api.evaluate(left, domain=cart(), datasets=seeds)["seed"].tolist() == list(seeds)
+
+
+def test_a_dict_of_columns_is_not_taken_for_suites(dred):
+    columns = {"length": [0.6], "gravity": [9.0]}
+    with pytest.raises(api.DredError, match="length is a parameter"):
+        api.evaluate(left, domain=cart(parameters=["length"]), datasets=columns)

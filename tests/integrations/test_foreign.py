@@ -6,6 +6,7 @@ import pytest
 import torch
 from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
@@ -213,3 +214,9 @@ def test_other_arguments_of_an_unregistered_environment_are_told(capsys):
     curriculum = dred.Curriculum(dred.GymDomain(lambda: Windy(True), {"size": (50.0, 99.0)}), "dr")
     CurriculumVecEnv(make_vec_env(lambda: Windy(False, 50.0, 1)), curriculum)
     assert "by wind=False for True:" in capsys.readouterr().err
+
+
+def test_episodes_that_end_with_a_life_are_told(capsys):
+    curriculum = dred.Curriculum(dred.GymDomain(Echo), "dr")
+    CurriculumVecEnv(make_vec_env(Echo, wrapper_class=EpisodicLifeEnv), curriculum)
+    assert "EpisodicLifeEnv ends an episode without a reset" in capsys.readouterr().err
