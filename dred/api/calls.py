@@ -1,22 +1,18 @@
 """What the verbs share."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from dred.config.loader import Loader
-from dred.core.protocols import Domain, Simulator
+from dred.core.protocols import Domain
+from dred.core.spaces import World
 from dred.support.errors import DredError
 from dred.support.failures import Failures as Failures
 from dred.support.failures import calling as calling
 
 
-@runtime_checkable
-class _World(Protocol):
-    def simulator(self, slots: int) -> Simulator: ...
-
-
 def has_world(domain: object) -> bool:
     """False for a level space alone, which says nothing of how a level is played."""
-    return domain is None or isinstance(domain, str | _World)
+    return domain is None or isinstance(domain, str | World)
 
 
 def split_domain(domain: Any) -> tuple[dict[str, Any], Any]:

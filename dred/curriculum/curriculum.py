@@ -112,7 +112,7 @@ class Curriculum(BaseCurriculum):
         gae_lambda = _checked(gae_lambda, Fraction, "gae_lambda")
         self._chosen_round_size = _checked(round_size, Count | None, "round_size")
         if solved_at is not None and isinstance(domain, _Judging):
-            domain = dataclasses.replace(domain, solved_at=solved_at)
+            domain = dataclasses.replace(domain, solved_at=solved_at)  # type: ignore[type-var]
         has_world = self.positive_solves = isinstance(domain, World)
         method = as_method(default_method(domain) if method is None else method)
 

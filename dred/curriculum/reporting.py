@@ -1,6 +1,6 @@
 """What a trainer reports, checked and made into `Episodes`."""
 
-from collections.abc import Sized
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def _per_step(name: str, given: Any, count: int, lengths: Array | None) -> tuple
     given = _plain(given)
     if np.isscalar(given):
         given = [given]
-    if not isinstance(given, Sized):
+    if not isinstance(given, Sequence | np.ndarray):
         raise DredError(f"{name} needs a list or an array, not a {type(given).__name__}")
     if len(given) and np.ndim(given[0]) == 0:
         if lengths is None and count != 1:
