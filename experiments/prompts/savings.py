@@ -28,7 +28,8 @@ def _logits(model: Any, fed: Tensor, mask: Tensor, cache: list[Tensor]) -> Tenso
         query, key = (x * cos + x.roll(own.head_dim // 2, -1) * sin for x in (query, key))
         new = torch.stack([key, value])
         cache[number : number + 1] = [torch.cat([*cache[number : number + 1], new], 3)]
-        read = functional.scaled_dot_product_attention(query, *cache[number], seen, enable_gqa=True)
+        key, value = cache[number]
+        read = functional.scaled_dot_product_attention(query, key, value, seen, enable_gqa=True)
         states = states + own.o_proj(read.transpose(1, 2).flatten(2))
         states = states + layer.mlp(layer.post_attention_layernorm(states))
     return model.lm_head(body.norm(states[:, -1])).float()
