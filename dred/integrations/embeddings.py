@@ -36,11 +36,11 @@ def embedded_features(tasks: Any, encoder: str, device: str = "cpu") -> pd.DataF
     tokenizer.truncation_side = "left"
     features = Features(space)
     features.study(levels)
-    # Each part is spread over the whole table, so the first can choose the components for all.
-    stride, axes, parts = -(-len(levels) // _AT_ONCE), None, []
+    # The first part chooses the components for all, so it is a random sample of the table.
+    order, axes, parts = np.random.default_rng(0).permutation(len(levels)), None, []
     with progress_bar("Embedding the prompts", len(levels)) as show:
-        for start in range(stride):
-            rows = np.arange(start, len(levels), stride)
+        for start in range(0, len(levels), _AT_ONCE):
+            rows = np.sort(order[start : start + _AT_ONCE])
             vectors = _embed(model, tokenizer, _texts(space, levels[rows]))
             if axes is None:
                 axes = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False).Vh[:COMPONENTS]

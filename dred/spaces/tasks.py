@@ -117,7 +117,7 @@ class _Dataset(_Sequence):
 
     def splits(self) -> Sequence[Any] | None:
         name = _split_among(self.tasks.column_names)
-        return None if name is None else self.tasks[name][:]
+        return None if name is None else self.tasks.with_format(None)[name][:]
 
 
 def _split_among(names: Iterable[Any]) -> str | None:
