@@ -86,11 +86,12 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def _default_curriculum(self, encoder: str | None) -> Curriculum:
         table, features = self.train_dataset, None
-        if table.format["type"] != "custom":  # pictures are slow to decode, and give no features
-            table = table.remove_columns(sorted({"image", "images"} & set(table.column_names)))
         if encoder is not None:
-            features = embedded_features(table, encoder, str(self.accelerator.device))
-        return Curriculum(levels=table, seed=self.args.seed, features=features)
+            device = str(self.accelerator.device)
+            features = embedded_features(_without_pictures(table), encoder, device)
+        if _is_random(table):  # a checkpoint knows its levels by their contents
+            table = table.with_format(None)
+        return Curriculum(levels=_without_pictures(table), seed=self.args.seed, features=features)
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> Any:
         if not self.model.training:
@@ -123,7 +124,7 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     def _report(self, batch: Levels) -> None:
         rewards = self._latest_rewards.cpu().view(len(batch), self.num_generations, -1)
         returns = (rewards * self.reward_weights.cpu()).nansum(-1).numpy()
-        is_scored = ~rewards.isnan().all(-1).numpy()
+        is_scored = ~rewards.isnan().all(-1).numpy() & np.isfinite(returns)
         self.curriculum.report(batch.ids, returns, lengths=np.ones(len(batch)), where=is_scored)
 
     def training_step(self, *args: Any, **options: Any) -> Any:
@@ -183,6 +184,24 @@ def _check_dataset(dataset: Any) -> None:
         raise DredError("train_dataset is empty")
 
 
+def _without_pictures(table: Any) -> Any:
+    """They are slow to decode, and give no features. A transform may need them, though."""
+    if table.format["type"] == "custom":
+        return table
+    return table.remove_columns(sorted({"image", "images"} & set(table.column_names)))
+
+
+def _is_random(table: Any) -> bool:
+    """Whether a transform words the prompts anew each time that they are read."""
+    is_custom = table.format["type"] == "custom"
+    return is_custom and table[:_COMPARED].get("prompt") != table[:_COMPARED].get("prompt")
+
+
+def _prompt(item: Any) -> Any:
+    prompt = item.get("prompt") if isinstance(item, Mapping) else item
+    return prompt.tolist() if isinstance(prompt, np.ndarray) else prompt
+
+
 def _check_curriculum(curriculum: Any, dataset: Any) -> None:
     """Its positions must be the dataset's, or one prompt's result would count for another."""
     advice = "give curriculum=dred.Curriculum(levels=train_dataset)"
@@ -192,11 +211,13 @@ def _check_curriculum(curriculum: Any, dataset: Any) -> None:
         raise DredError(
             f"the curriculum has {count:,} tasks, and train_dataset {len(dataset):,}: {advice}"
         )
+    if _is_random(dataset):
+        return
     positions = np.linspace(0, count - 1, _COMPARED).astype(np.int64)
     items = curriculum.space.items(Levels.of(positions))
     for position, item in zip(positions.tolist(), items, strict=True):
-        prompt = item.get("prompt") if isinstance(item, Mapping) else None
-        if isinstance(prompt, str | list) and prompt != dataset[position].get("prompt"):
+        # Numbers, such as positions or features, cannot be compared with a prompt.
+        if isinstance(item, Mapping | str | list) and _prompt(item) != _prompt(dataset[position]):
             raise DredError(
                 f"the curriculum and train_dataset have other prompts in row {position}: {advice}"
             )

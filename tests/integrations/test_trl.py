@@ -1,4 +1,5 @@
 import json
+import random
 from collections import Counter
 
 import numpy as np
@@ -121,6 +122,46 @@ def test_a_curriculum_of_ones_own_chooses(tiny_model, method):
     assert given["curriculum"].steps == 3 * 4 * GROUP
 
 
+def test_an_infinite_reward_is_left_out(tiny_model):
+    """TRL trains on after one."""
+    run = trainer(tiny_model, lambda id, **_: [-np.inf] + [0.0] * 7, prompts(8), max_steps=2)
+    assert run.train().global_step == 2
+    assert run.curriculum.steps == 14
+
+
+def test_a_split_column_counts_where_the_format_hides_it(tiny_model):
+    judge, table = Judge(), prompts(8).add_column("split", ["train", "test"] * 4)
+    trainer(tiny_model, judge, table.with_format(None, ["prompt", "id"]), max_steps=1).train()
+    assert set(judge.batches[0]) == {0, 2, 4, 6}
+
+
+def test_a_run_whose_transform_is_random_resumes(tiny_model):
+    def table():
+        return prompts(8).with_transform(
+            lambda b: b | {"prompt": [f"{random.SystemRandom().random()} {p}" for p in b["prompt"]]}
+        )
+
+    trainer(tiny_model, Judge(), table(), max_steps=1, save_strategy="steps").train()
+    for given in ({}, {"curriculum": dred.Curriculum(levels=prompts(8))}):
+        run = trainer(tiny_model, Judge(), table(), given=given, max_steps=2)
+        run.train(resume_from_checkpoint="out/checkpoint-1")
+        assert run.curriculum.steps == 2 * 4 * GROUP
+
+
+@pytest.mark.parametrize("chat", [False, True])
+@pytest.mark.parametrize(
+    "form",
+    [Dataset.to_pandas, Dataset.to_list, lambda table: table["prompt"][:]],
+    ids=["frame", "rows", "prompts"],
+)
+def test_a_curriculum_in_another_order_is_refused_in_any_form(tiny_model, form, chat):
+    table = prompts(8, chat)
+    given = {"curriculum": dred.Curriculum(levels=form(table))}
+    trainer(tiny_model, Judge(), table, given=given)
+    with pytest.raises(dred.DredError, match="other prompts in row"):
+        trainer(tiny_model, Judge(), table.shuffle(seed=0), given=given)
+
+
 def test_unused_columns_are_removed_on_request_and_transforms_applied(tiny_model):
     seen = []
 
@@ -165,6 +206,7 @@ def test_bad_input_gets_a_line_that_names_it(tiny_model):
         (table, {"curriculum": "frontier"}, "no curriculum over a list"),
         (table, over(prompts(9)), "has 9 tasks"),
         (table, over(table.shuffle(seed=0)), "other prompts in row"),
+        (table, over(table.remove_columns("prompt")), "other prompts in row 0"),
         (table, over(table) | {"sentence_encoder": tiny_model}, "embedded_features"),
         (table, {"sentence_encoder": "./nowhere/at/all"}, "cannot load the model"),
     ]:
@@ -202,8 +244,9 @@ def test_embeddings_keep_the_encoders_distances_across_parts(tiny_model, monkeyp
     import torch
     import transformers
 
-    monkeypatch.setattr("dred.integrations.embeddings._AT_ONCE", 8)
-    texts = ["left", "good bad good bad east", "one two", "north south", "left up"] * 3
+    # Kinds of prompt take turns, so every second row would show only half of them.
+    monkeypatch.setattr("dred.integrations.embeddings._AT_ONCE", 24)
+    texts = ["left", "good bad good bad east", "one two", "north south"] * 12
     found = embedded_features(Dataset.from_dict({"prompt": texts}), tiny_model)
     model = transformers.AutoModel.from_pretrained(tiny_model)
     tokenize = transformers.AutoTokenizer.from_pretrained(tiny_model)
