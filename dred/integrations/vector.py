@@ -58,6 +58,11 @@ class CurriculumVectorEnv(VectorWrapper):
         mask = on_host((options or {}).get("reset_mask", np.ones(self.num_envs))).astype(bool)
         self._slots.fill()
         observations, info = self.env.reset(seed=seed, options=options)
+        if not isinstance(info, Mapping):
+            raise DredError(
+                f"info is a {type(info).__name__}, and should be a dict of arrays: put a wrapper "
+                "such as DictInfoToList outside the curriculum's"
+            )
         self._slots.begin(np.flatnonzero(mask))
         self._waiting = self._waiting & ~mask
         return observations, info | self._info(self._slots.learn.copy())
@@ -67,11 +72,12 @@ class CurriculumVectorEnv(VectorWrapper):
         if values is not None and (values := on_host(values).ravel()).size != self.num_envs:
             raise DredError(f"there are {values.size} values for {self.num_envs} environments")
         observations, rewards, terminated, truncated, info = self.env.step(actions)
+        if (paid := on_host(rewards).ravel()).size != self.num_envs:
+            raise DredError(f"there are {paid.size} rewards for {self.num_envs} environments")
         is_over = on_host(terminated).ravel().astype(bool)
         ended = (is_over | on_host(truncated).ravel().astype(bool)) & moved
         if self._mode == AutoresetMode.NEXT_STEP:
             slots.begin(np.flatnonzero(self._waiting))
-        paid = on_host(rewards).ravel()
         slots.record(paid, _task_rewards(info, paid), values, moved)
         own, done = self._info(slots.learn & moved), np.flatnonzero(ended)
         if len(done):
@@ -127,7 +133,10 @@ def _autoreset_mode(env: Batched) -> AutoresetMode:
         return base.autoreset_mode
     if "autoreset_mode" not in env.metadata:
         warn(f'{type(base).__name__} has no metadata["autoreset_mode"]: NextStep is assumed')
-    return AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+    try:
+        return AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+    except ValueError as error:
+        raise DredError(f"{error}: use NextStep, SameStep or Disabled") from None
 
 
 def _changes_rewards(env: Batched, curriculum: Curriculum) -> bool:

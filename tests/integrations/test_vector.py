@@ -180,6 +180,21 @@ def test_a_native_vector_environment_is_told_what_to_do():
         CurriculumVectorEnv(gymnasium.make_vec("CartPole-v1", 2), curriculum)
 
 
+def test_a_batched_simulator_of_another_form_gets_a_line_that_names_it():
+    def start(inner, wrapper=lambda env: env):
+        play(CurriculumVectorEnv(wrapper(inner), Curriculum(levels=TASKS), inner.give), "SameStep")
+
+    with pytest.raises(DredError, match="info is a list"):
+        start(Timers(3, "SameStep"), gymnasium.wrappers.vector.DictInfoToList)
+    inner = Timers(3, "SameStep")
+    inner.step = lambda _: (None, np.zeros((3, 2)), *np.zeros((2, 3, 2), bool), {})
+    with pytest.raises(DredError, match="6 rewards for 3 environments"):
+        start(inner)
+    inner.metadata = {"autoreset_mode": "same_step"}
+    with pytest.raises(DredError, match=r"'same_step'.*SameStep"):
+        start(inner)
+
+
 def test_another_environment_is_refused(caves):
     with pytest.raises(DredError, match="for CartPole-v1, and this is Acrobot-v1"):
         CurriculumVectorEnv(
