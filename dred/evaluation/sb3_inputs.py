@@ -1,6 +1,7 @@
 """Showing a Stable-Baselines3 model its observations as its training environment did."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -81,7 +82,7 @@ def _check_statistics(model: BaseAlgorithm) -> None:
 def _own_wrappers(domain: Domain) -> list[Env]:
     if not isinstance(domain, GymWorld):
         return []
-    with domain.make() as own:
+    with closing(domain.make()) as own:
         return list(wrappers(own))
 
 

@@ -6,6 +6,7 @@ Each takes what its `next_level` holds when it is reset.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
@@ -101,7 +102,7 @@ def changes_rewards(call: Call, domain: Domain | None) -> bool:
         return False
     if not isinstance(domain, GymWorld):
         return True
-    with domain.make() as own:
+    with closing(domain.make()) as own:
         return not own.has_wrapper_attr("reward")
 
 
