@@ -78,9 +78,10 @@ class Frontier(Method):
         new_levels: where the space can make levels, choose among those too.
         generator: makes levels like the data, if the space has a model of them.
         sharpness: a level's weight is the variance of its success, p(1 - p), to this power.
+            For returns the power is a half of it, and for groups a quarter.
         uniform_share: the least share of the draws that is uniform over the data.
-        in_play: that share grows until the draws are spread as if evenly over this many levels, or
-            over half of the data if that is fewer.
+        in_play: more levels are mixed in until the draws are spread as if evenly over this many, a
+            quarter as many for groups, or over half of the data if that is fewer.
         memory: how many of the latest results the model is fitted to.
         candidates: how many new levels of each kind are made for each fit.
         edits: how many an edited level has.

@@ -216,7 +216,8 @@ class FrontierTeacher(SelfPaced):
             wanted = away * self._nearness(reading, candidates, means) + _TINY
             weights = np.append(weights, leave * away.max() * wanted / wanted.sum())
         self.made, self.predicted = [*self.made, candidates.made], values[:, 0]
-        self.chances = self._spread(weights / weights.sum(), _reserve(reading, means))
+        in_play = self.in_play / 4 if reading.grouped else self.in_play
+        self.chances = self._spread(weights / weights.sum(), _reserve(reading, means), in_play)
         self._cumulative = np.cumsum(self.chances)
         self.stats = {
             "model_trust": trust,
@@ -274,7 +275,8 @@ class FrontierTeacher(SelfPaced):
         variance = reading.variance(values)
         if variance.max() <= 1e-12 * np.abs(values).max():
             return np.ones(len(values))
-        power = self.sharpness if reading.by_flags else self.sharpness / 2
+        # Any group that varies teaches, and sharp weights would give all draws to one kind.
+        power = self.sharpness / (4 if reading.grouped else 1 if reading.by_flags else 2)
         return np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
 
     def _leave(self, reading: Reading, success: float) -> float:
@@ -285,7 +287,7 @@ class FrontierTeacher(SelfPaced):
             need = 0.25 * (self.judged and not self.outcomes[:, SOLVED].any())
         return need * min(1.0, (1 - self.progress) / _HOMECOMING)
 
-    def _spread(self, weights: Array, reserve: Array) -> Array:
+    def _spread(self, weights: Array, reserve: Array, in_play: float) -> Array:
         """The `chances`: with as many draws from the `reserve` as keep enough levels in play.
 
         That is over the first weights, which are of the data, or of what stands in for them.
@@ -295,7 +297,7 @@ class FrontierTeacher(SelfPaced):
             chances = (1 - self.uniform_share) * (1 - share) * weights
             chances[:count] += (1 - self.uniform_share) * share * reserve
             chances[:count] += self.uniform_share / count
-            if 1 / (chances @ chances) >= min(self.in_play, count / 2):
+            if 1 / (chances @ chances) >= min(in_play, count / 2):
                 break
         # What nearly all of the window gets goes to the levels beyond it too.
         lowest = 0.1 if count < len(self.data) else 0.0
