@@ -13,6 +13,7 @@ import tarfile
 from collections import defaultdict
 from functools import partial
 from importlib import import_module
+from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 
@@ -54,6 +55,10 @@ def unpack(release):
     for path in Path().glob("*.tar.xz"):
         with tarfile.open(path) as archive:
             archive.extractall(filter="data")
+    if release == "v2" and version("transformers").startswith("4."):
+        # Transformers 5 saved this model, and 4 knows its tokenizer by another name.
+        path = Path("tiny_model/tokenizer_config.json")
+        path.write_text(path.read_text().replace("TokenizersBackend", "PreTrainedTokenizerFast"))
 
 
 def find(name):

@@ -295,7 +295,8 @@ def test_a_gpu_that_cannot_compute_is_passed_over(monkeypatch, capsys):
         choose_device("cuda")
 
 
-def test_a_kernel_follows_a_change_in_one_that_it_calls_and_needs_no_cache(tmp_path):
+def test_a_kernel_follows_a_change_in_one_that_it_calls_and_needs_no_cache(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     header = "from dred.support.jit import kernel\n"
     (tmp_path / "outer.py").write_text(f"{header}from inner import f\n@kernel\ndef g(): return f()")
 
