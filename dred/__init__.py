@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from dred.spaces.kinds import Choice as Choice
     from dred.spaces.kinds import Log as Log
     from dred.spaces.parameters import Parameters as Parameters
+    from dred.spaces.tiles import Tiles as Tiles
     from dred.support.errors import DredError as DredError
     from dred.training.callbacks import Callback as Callback
 
@@ -57,6 +58,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
     "Parameters": "spaces.parameters",
+    "Tiles": "spaces.tiles",
     "Log": "spaces.kinds",
     "Choice": "spaces.kinds",
     "KeyDoor": "domains.key_door.domain",

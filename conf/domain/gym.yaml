@@ -6,6 +6,9 @@ domain:
   # {choice: [ice, mud]} or bool. The columns of dataset.path fill in the rest.
   parameters: null
   integers: []  # the [lowest, highest] parameters that are rounded
+  # For levels that are rows of text, in dataset.path: true, or
+  # {valid: module.function, symmetries: true}, each of which is optional.
+  tiles: null
   solved_at: null  # the least return that solves a level
   apply: null  # module.function(env, values), where setting attributes will not do
   env_kwargs: {}

@@ -20,6 +20,7 @@ from dred.evaluation.generated import generate_many
 from dred.generators.interpolation import Interpolator
 from dred.nn.devices import tuned
 from dred.reports.exporting import check_destination, write_levels
+from dred.spaces.tiles import Tiles
 from dred.support.components import checked
 from dred.support.errors import DredError
 from dred.support.files import refuse_existing
@@ -99,9 +100,14 @@ def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = N
     else:
         if levels is not None:
             use_levels(workspace, levels)
-        generator = workspace.build("generator")
         domain = workspace.domain
+        if isinstance(space := space_of(domain), Tiles):
+            generator = SpaceParts(space, workspace.train_levels).generator(job, rng)
+        else:
+            generator = workspace.build("generator")
     made, space = generate_many(generator, n, rng), space_of(domain)
+    if isinstance(space, Tiles):
+        space.check_made()
     measures = _reporter(workspace).of_samples(report, made) if report and workspace else None
     if write:
         write_levels(out, domain, [made], n)

@@ -5,6 +5,7 @@ from typing import Any
 from dred.config.jobs import Job
 from dred.core.spaces import Modelled, space_of
 from dred.curriculum.methods import GENERATORS
+from dred.spaces.tiles import Tiles
 from dred.support.components import TARGET
 
 _FROM_VAE = "dred.generators.interpolation.Interpolator"
@@ -15,7 +16,7 @@ def fit_to_space(job: Job, domain: Any) -> None:
     teacher, space = job.config["teacher"], space_of(domain)
     if (teacher.get("generator") or {}).get(TARGET) != _FROM_VAE:
         return
-    has_vae = "model" in job.config.get("vae", {})
+    has_vae = "model" in job.config.get("vae", {}) and not isinstance(space, Tiles)
     can_be_modelled = isinstance(space, Modelled) or (has_vae and space is domain)
     if teacher[TARGET].endswith(".FrontierTeacher") and not can_be_modelled:
         teacher["generator"] = None

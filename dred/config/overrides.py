@@ -1,17 +1,19 @@
 """Writing what users type, and Python's keywords, in Hydra's override grammar."""
 
 import dataclasses
+import inspect
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from dred.config.loader import Loader
+from dred.core.protocols import Tabular
 from dred.support.errors import DredError
 
 # Hydra would read 007 as a number and trip over a bracket or an accent in a path.
@@ -80,6 +82,8 @@ def domain_overrides(domain: Any) -> tuple[str, list[str]]:
             f"a run cannot store a {type(domain).__name__}: make it a plug-in, and pass its name"
         )
     values = {field.name: getattr(domain, field.name) for field in dataclasses.fields(domain)}
+    if name == "gym" and values.pop("tiles"):  # or the default names of other runs would change
+        values |= cast(Tabular, domain).settings()
     values["_target_"] = f"{kind.__module__}.{kind.__name__}"
     return name, [f"++domain.{key}={_written(key, value)}" for key, value in values.items()]
 
@@ -95,6 +99,13 @@ def _written(key: str, value: Any) -> str:
         return f"[{','.join(_written(key, item) for item in value)}]"
     if value is None or isinstance(value, int | float):
         return "null" if value is None else str(value).lower()
+    if inspect.isfunction(value) and key in ("apply", "tiles"):
+        if value.__module__ == "__main__" or not value.__qualname__.isidentifier():
+            raise DredError(
+                f"a run stores {value.__name__} by its name: define it at the top of a module "
+                "that can be imported"
+            )
+        return _quoted(f"{value.__module__}.{value.__name__}")
     raise DredError(f"bad value {key}: give text, a number or a list, not a {type(value).__name__}")
 
 

@@ -15,6 +15,7 @@ from dred.core.protocols import LevelGenerator, Tabular, require
 from dred.core.spaces import Modelled
 from dred.data.dataset import Dataset, LooseLevels, check_levels, table_dataset
 from dred.spaces.features import Features
+from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
 
 _VAE = "dred.generators.interpolation.Interpolator"
@@ -68,7 +69,8 @@ class SpaceParts:
             table = Path(levels).expanduser() if isinstance(levels, str | PathLike) else levels
             space = require(space, Tabular, "reading levels").adopt(table)
             levels = space.read_levels(table)
-        return cls(space, LooseLevels(Path("levels"), levels).read("train"))
+        training = LooseLevels(Path("levels"), levels).read("train")
+        return cls(with_tiles(space, lambda: training), training)
 
     def generator(self, job: Job, rng: np.random.Generator) -> LevelGenerator:
         """`generator=vae` stands for the space's own model."""

@@ -10,9 +10,11 @@ from dred.config.resuming import resumed_config
 from dred.config.scores import do_without_a_critic
 from dred.config.trainers import make_trainer, process_group, provenance, source_checkpoint
 from dred.config.workspace import Workspace
+from dred.core.spaces import space_of
 from dred.data.runs import RunFolder, essential
 from dred.evaluation.origins import remember
 from dred.nn.checkpoints import load_state
+from dred.spaces.tiles import Tiles
 from dred.support.components import checked, differences
 from dred.support.errors import DredError
 from dred.support.files import checksum, locked, refuse_input
@@ -43,6 +45,9 @@ def carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback] = ()) -> b
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
     settle_admission(job)
     fit_to_space(job, workspace.catalog.domain)
+    if isinstance(space_of(workspace.catalog.domain), Tiles) and "held_out" not in job.stated:
+        say("No levels are scored during training: name some with held_out=")
+        config["held_out_interval"] = 0  # random levels would tell little of a user's game
     with process_group(workspace) as leads:
         return leads and _lead(job, run, callbacks)
 

@@ -13,9 +13,11 @@ from dred.config.loader import CONF, Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
+from dred.core.spaces import space_of
 from dred.data.dataset import Dataset
 from dred.data.runs import check_name
 from dred.spaces.features import Features
+from dred.spaces.tiles import Tiles, with_tiles
 from dred.support.components import build, checked
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
@@ -70,6 +72,7 @@ class Workspace:
 
     @cached_property
     def domain(self) -> Domain:
+        self.catalog.domain = with_tiles(self.catalog.domain, lambda: self.dataset.read("train"))
         return self.catalog.domain.sized(self.dataset.shape)
 
     @cached_property
@@ -115,6 +118,10 @@ class Workspace:
 
     @property
     def vae_config(self) -> Config:
+        if isinstance(space_of(self.domain), Tiles):
+            raise DredError(
+                "tiles have no VAE to keep, but a model of their own: try `dred sample`"
+            )
         if "model" not in self.config.get("vae", {}):
             raise DredError(
                 f"{self.domain.name} has no default VAE: choose one with vae=NAME, or "

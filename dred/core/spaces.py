@@ -84,6 +84,14 @@ class Modelled(Protocol):
 
 
 @runtime_checkable
+class Turning(Protocol):
+    """A space that knows whether its levels may be turned."""
+
+    def turned_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """Random training levels, rotated and reflected."""
+
+
+@runtime_checkable
 class Checking(Protocol):
     """A space that can tell its levels from other arrays."""
 

@@ -15,6 +15,7 @@ from dred.core.levels import IdIndex, Levels, pad
 from dred.core.protocols import Tabular, require
 from dred.core.spaces import Checking, Drawable, World, space_of
 from dred.spaces.tasks import Tasks
+from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
 from dred.support.messages import say
 from dred.support.types import Array
@@ -44,6 +45,7 @@ class Data:
             self.levels = Levels.none()
             if not len(self.add(given)):
                 raise DredError("levels is empty" if not self.count else "levels has no train rows")
+            self.domain = with_tiles(self.domain, lambda: self.levels)
         if isinstance(self.domain, World):
             self.domain = self.domain.sized(
                 self.dataset.shape if self.dataset else self.levels.shape

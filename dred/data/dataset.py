@@ -13,6 +13,7 @@ import numpy as np
 
 from dred.core.levels import Levels, content_ids
 from dred.core.protocols import Domain, Gridded, Tabular, Textual, require
+from dred.core.spaces import space_of
 from dred.data.shards import read_shard
 from dred.support.errors import DredError
 from dred.support.files import check_version, checksum, fingerprint, read_json, read_text
@@ -180,7 +181,8 @@ class Digest:
 def open_dataset(path: Path | str, domain: Domain) -> Dataset:
     """A dataset folder, or a text file of levels."""
     path = Path(path).expanduser()
-    if path.is_dir():
+    is_game = isinstance(domain, Tabular) and isinstance(space_of(domain), Textual)
+    if path.is_dir() and ((path / MANIFEST).is_file() or not is_game):
         if not (path / MANIFEST).is_file():
             raise DredError(f"{path} has no {MANIFEST}: convert it with `dred import` first")
         dataset = StoredDataset(path, domain)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Editable, Gridded, LevelGenerator, require
-from dred.core.spaces import Drawable, Modelled
+from dred.core.spaces import Drawable, Modelled, Turning, space_of
 from dred.support.types import Count
 
 _OF_PARENT = ("split", "line", "index", "uid", "layout_id")
@@ -36,10 +36,8 @@ class Editor:
 
     def __init__(self, domain: Domain, train_levels: Levels, edits: Count = 5):
         self.domain = require(domain, Editable, "editing levels")
-        self.outdated = {
-            *domain.metrics(domain.random_levels(1, np.random.default_rng(0))),
-            *_OF_PARENT,
-        }
+        example = train_levels[:1] or domain.random_levels(1, np.random.default_rng(0))
+        self.outdated = {*domain.metrics(example), *_OF_PARENT}
         self.train_levels, self.edits = train_levels, edits
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
@@ -56,12 +54,15 @@ class Symmetries:
     """Random training levels, rotated and reflected."""
 
     def __init__(self, domain: Domain, train_levels: Levels):
-        self.schema = require(domain, Gridded, "turning levels").grid
-        self.train_levels = train_levels
+        self.space, self.train_levels = space_of(domain), train_levels
+        if not isinstance(self.space, Turning):
+            self.schema = require(domain, Gridded, "turning levels").grid
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         from dred.grids.schema import random_symmetry  # which loads Numba
 
+        if isinstance(self.space, Turning):
+            return self.space.turned_levels(n, rng).with_info(origin="symmetry", depth=0)
         chosen = self.schema.unpadded(
             self.train_levels.data[rng.integers(0, len(self.train_levels), n)]
         )

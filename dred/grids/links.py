@@ -42,7 +42,7 @@ def links(ground: Array, places: Array) -> Array:
             for cell in queue[: flood(free, y, x, distance, queue)]:
                 out[i, cell >> 16, cell & 0xFFFF, column + 3] = 1
             out[i, y, x, column + 5] = 1
-            gates, behind = _gates(ground[i], place)
+            gates, behind = chokepoints(ground[i], place)
             for cell in range(height * width):
                 out[i, cell // width, cell % width, column + 4] = gates[cell] >= 0
                 kept = max(behind[place] - behind[cell], 1)
@@ -88,7 +88,7 @@ def _note_distances(ground: Array, distance: Array, out: Array, column: int) -> 
 
 
 @kernel
-def _gates(ground: Array, root: int) -> tuple[Array, Array]:
+def chokepoints(ground: Array, root: int) -> tuple[Array, Array]:
     """For each cell: the last one that every path to it from `root` must pass through, or -1; and
     the number of cells that are reached only through it.
 

@@ -17,3 +17,13 @@ def random_symmetry(grids: Array, rng: np.random.Generator) -> Array:
     """Each of [n, height, width] in one of its orientations, drawn uniformly."""
     turned = np.stack(symmetries(grids))
     return np.asarray(turned[rng.integers(0, len(turned), len(grids)), np.arange(len(grids))])
+
+
+def orientations(grids: Array) -> Array:
+    """[8, n, height, width]: the `symmetries` of each of padded levels, twice over if it has 4."""
+    turned = np.zeros((8, *grids.shape), grids.dtype)
+    sizes = np.column_stack([grids.any(2).sum(1), grids.any(1).sum(1)])
+    for height, width in np.unique(sizes, axis=0):
+        rows = (sizes == (height, width)).all(1)
+        turned[:, rows, :height, :width] = (symmetries(grids[rows, :height, :width]) * 2)[:8]
+    return turned

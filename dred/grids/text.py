@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
 
 import numpy as np
 
 from dred.core.levels import Levels, pad
-from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -117,52 +115,6 @@ def write_grids(grids: Array, alphabet: str) -> str:
     ended = np.pad(grids, ((0, 0), (0, 0), (0, 1)), constant_values=len(alphabet))
     blocks = (table[grid].tobytes().decode().replace(alphabet[0], "").rstrip() for grid in ended)
     return "\n\n".join(blocks) + "\n"
-
-
-def parse_tiles(tiles: TileSet, text: str, source: str = "text") -> Levels:
-    """Levels in any characters, with a `line` column.
-
-    Unlike `read_grids` it takes each character as it stands, since a space, a comma or a letter's
-    case may be a tile. Blank lines part the levels, and so do `; title` lines if `;` is no tile.
-    """
-    codes = {_characters(tiles)[code]: code for code in sorted(tiles.codes)}
-
-    def is_row(line: tuple[int, str]) -> bool:
-        row = line[1] if " " in codes else line[1].strip()
-        return bool(row) and (";" in codes or not row.startswith(";"))
-
-    def grid(block: Iterable[tuple[int, str]]) -> tuple[list[int], Array]:
-        rows = {number: row if " " in codes else row.strip() for number, row in block}
-        first = min(rows)
-        for number, row in rows.items():
-            place = f"{source}, line {number}"
-            if unknown := next((character for character in row if character not in codes), ""):
-                raise DredError(
-                    f"{place}: unknown character {unknown!r}; use only {''.join(codes)!r}"
-                )
-            if len(row) != len(rows[first]):
-                raise DredError(
-                    f"{place}: this row has {len(row)} cells, and line {first} has "
-                    f"{len(rows[first])}"
-                )
-        return list(rows), np.array([[codes[c] for c in row] for row in rows.values()], np.uint8)
-
-    lines = enumerate(re.split(r"\r\n?|\n", text), 1)
-    blocks = (grid(block) for are_rows, block in groupby(lines, is_row) if are_rows)
-    return checked_levels(blocks, source, tiles.fault)
-
-
-def format_tiles(tiles: TileSet, grids: Array) -> str:
-    """The text that `parse_tiles` reads, of [n, height, width]."""
-    characters = np.array(list(_characters(tiles)))
-    blocks = ("\n".join(map("".join, characters[cropped(grid)])) for grid in grids)
-    return "\n\n".join(blocks) + "\n"
-
-
-def _characters(tiles: TileSet) -> str:
-    if len(tiles.characters) <= max(tiles.codes):
-        raise DredError("text needs a character for each tile, and this game's tile set lacks some")
-    return tiles.characters
 
 
 def checked_codes(

@@ -8,7 +8,9 @@ import numpy as np
 
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Gridded, Portable, Tabular, Textual, require
+from dred.core.spaces import space_of
 from dred.data.dataset import Dataset
+from dred.data.tile_levels import TEXT_SUFFIXES
 from dred.grids.graphs import edges, node_classes
 from dred.support.errors import DredError
 from dred.support.files import atomic, refuse_existing, refuse_input
@@ -49,7 +51,7 @@ class Export:
 
 def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) -> None:
     refuse_input(path, *inputs)
-    if path.suffix.lower() not in (".txt", ".npy", ".csv", ".parquet", *_GRAPH_SUFFIXES):
+    if path.suffix.lower() not in (*TEXT_SUFFIXES, ".npy", ".csv", ".parquet", *_GRAPH_SUFFIXES):
         raise DredError(
             f"bad value out={path}: end it in .txt, .npy, .bin (DGL graphs), .csv or .parquet"
         )
@@ -63,8 +65,9 @@ def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) ->
 
 def write_levels(path: Path, domain: Domain, batches: Iterable[Levels], count: int) -> None:
     """`batches` hold `count` levels of one shape."""
-    suffix = path.suffix.lower()
-    if suffix in (".csv", ".parquet") or (suffix == ".txt" and isinstance(domain, Tabular)):
+    suffix = ".txt" if path.suffix.lower() in TEXT_SUFFIXES else path.suffix.lower()
+    is_table = isinstance(domain, Tabular) and not isinstance(space_of(domain), Textual)
+    if suffix in (".csv", ".parquet") or (suffix == ".txt" and is_table):
         table = require(domain, Tabular, "writing a table").to_frame(
             Levels.concatenate(list(batches))
         )

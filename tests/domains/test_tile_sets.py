@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from dred import CaveEscape, DredError, KeyDoor, Maze, check_domain
+from dred import CaveEscape, DredError, KeyDoor, Maze, Tiles, check_domain
 from dred.core.protocols import Tensorised
 from dred.domains.gridworld import tiles
 from dred.domains.gridworld.domain import GridWorld
@@ -19,45 +19,15 @@ from dred.grids.graphs import edges
 from dred.grids.schema import GridSchema
 from dred.grids.stats import hint_curves, nearest_distance, tile_distance_table
 from dred.grids.symmetry import random_symmetry
-from dred.grids.text import format_tiles, parse_tiles
 from dred.grids.tiles import TileSet
 
 SOKOBAN = TileSet.of(" #$.@", floors=" .@", singles="@", wall="#")
 TEXT = "#####\n#@$.#\n# # #\n     \n\n@$.\n # \n"
-GRIDS = parse_tiles(SOKOBAN, TEXT).data
+GRIDS = np.vectorize(lambda code: SOKOBAN.characters.index(chr(code)), [np.uint8])(
+    Tiles().parse(TEXT).data
+)
 PLAYER = SOKOBAN.tiles["@"]
 GAME = SimpleNamespace(name="sokoban", grid=SOKOBAN, shape=GRIDS.shape[1:])
-
-
-def test_text_keeps_spaces_and_sizes():
-    assert GRIDS[0, 2].tolist() == [2, 1, 2, 1, 2]
-    assert GRIDS[1].tolist() == [[5, 3, 4, 0, 0], [1, 2, 1, 0, 0], [0] * 5, [0] * 5]
-    assert format_tiles(SOKOBAN, GRIDS) == TEXT
-    titled = "; 1\n" + TEXT.replace("\n\n", "\n; 2\n")
-    levels = parse_tiles(SOKOBAN, titled.replace("\n", "\r\n"))
-    assert (levels.data == GRIDS).all()
-    assert levels.info["line"].tolist() == [2, 7]
-
-
-@pytest.mark.parametrize("characters", ["aA", ";,|/", "█·√", " \t"])
-def test_any_characters_come_back(characters, rng):
-    tile_set = TileSet.of(characters)
-    grids = rng.choice(tile_set.codes, (20, 3, 4)).astype(np.uint8)
-    assert (parse_tiles(tile_set, format_tiles(tile_set, grids)).data == grids).all()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("@$.\n#@#", "line 2: the level has a second '@'"),
-        ("@$.\n#x#", "line 2: unknown character 'x'"),
-        ("@$.\n##", "line 2: this row has 2 cells"),
-        ("; only a title\n", "holds no levels"),
-    ],
-)
-def test_bad_text(text, message):
-    with pytest.raises(DredError, match=message):
-        parse_tiles(SOKOBAN, text)
 
 
 @pytest.mark.parametrize(
@@ -85,9 +55,8 @@ def test_edits_and_random_levels_keep_one_player(rng):
 def test_a_start_needs_no_goal(rng):
     tile_set = TileSet.of(".#S", floors=".", start="S")
     grids = edit(tile_set, scatter(tile_set, (3, 3), np.full(100, 4), rng), 5, rng)
-    assert all(level.count("S") == 1 for level in format_tiles(tile_set, grids).split("\n\n"))
-    with pytest.raises(DredError, match=r"no start \(S\)"):
-        parse_tiles(tile_set, ".#")
+    assert ((grids == tile_set.start).sum((1, 2)) == 1).all()
+    assert tile_set.fault(np.array([[1, 2]])) == (0, "the level has no start (S)")
 
 
 def test_statistics_symmetries_and_graphs_need_no_goal(rng):
@@ -97,7 +66,7 @@ def test_statistics_symmetries_and_graphs_need_no_goal(rng):
     whole = SOKOBAN.unpadded(GRIDS)
     assert (whole[GRIDS == 0] == SOKOBAN.tiles["#"]).all()
     assert not nearest_distance(random_symmetry(whole, rng), whole).any()
-    row = parse_tiles(SOKOBAN, "@ #$").data
+    row = np.array([[[5, 1, 2, 3]]], np.uint8)
     assert set(zip(*edges(SOKOBAN, row), strict=True)) == {(0, 1), (1, 0), (2, 3), (3, 2)}
 
 
@@ -121,8 +90,6 @@ def test_the_released_schema():
     schema = GridSchema({"wall": 2, "empty": 1}, (1,), (), 6, 5, 2, ())
     assert (schema.codes, schema.frame) == ((2, 1, 6, 5), 2)
     assert schema.fault(np.array([[6, 5], [5, 1]])) == (1, "the level has a second goal (G)")
-    with pytest.raises(DredError, match="a character for each tile"):
-        format_tiles(schema, np.array([[[6, 5]]]))
 
 
 def test_the_three_worlds_are_siblings():

@@ -6,6 +6,7 @@ import importlib
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,10 +24,12 @@ from dred.domains.gym.matching import completed, matched, new_names
 from dred.domains.gym.preparation import Apply, Preparation
 from dred.domains.gym.simulator import Env, GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
+from dred.domains.gym.tiles import TilePreparation, as_tiles
 from dred.spaces.columns import Columns
 from dred.spaces.kinds import Real
 from dred.spaces.parameters import Parameters, Unavailable
 from dred.spaces.seeds import Seeds
+from dred.spaces.tiles import Tiles
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need
 from dred.support.types import Array, Config, Count, State
@@ -46,7 +49,7 @@ _REGISTERED_BY = {
 
 @dataclass(frozen=True, eq=False)
 class GymDomain:
-    """A Gymnasium environment, and the `space` of its levels: `Parameters`, or else `Seeds`.
+    """A Gymnasium environment, and the `space` of its levels: `Parameters`, `Tiles` or `Seeds`.
 
     Attributes:
         env: a Gymnasium id, or a function that makes the environment.
@@ -57,6 +60,8 @@ class GymDomain:
         apply: `apply(env, values)` sets a level up before its reset, given a dict by name. By
             default each value is set as that attribute of the unwrapped environment.
         integers: the `(low, high)` parameters that are rounded to whole numbers.
+        tiles: `Tiles`, for levels that are rows of text. Then `apply(env, rows)` gets the unwrapped
+            environment, and by default the rows go in its `next_level`.
     """
 
     name: ClassVar[str] = "gym"
@@ -69,20 +74,27 @@ class GymDomain:
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     max_steps: Count | None = None
     integers: tuple[str, ...] = ()
+    tiles: Any = None
 
     def __post_init__(self) -> None:
         if self.env is None:
             raise DredError("domain.env is missing: pass one, as in domain.env=CartPole-v1")
         self._hold(self._space())
 
-    def _hold(self, space: Parameters | Seeds) -> None:
+    def _hold(self, space: Parameters | Seeds | Tiles) -> None:
         """The abilities of parameters go in the instance, where a protocol's check looks."""
         vars(self)["space"] = space
         for name in _OF_PARAMETERS:
             if hasattr(space, name) and not hasattr(type(self), name):
                 vars(self)[name] = getattr(space, name)
 
-    def _space(self) -> Parameters | Seeds:
+    def _space(self) -> Parameters | Seeds | Tiles:
+        if self.tiles not in (None, False):
+            if self.parameters or self.integers:
+                raise DredError("a level is parameters or tiles, and both are given")
+            return as_tiles(self.tiles)
+        if isinstance(self.parameters, Tiles):
+            raise DredError("Tiles are no parameters: give them as tiles=")
         given = self.parameters
         if not isinstance(given, Parameters):
             space = Parameters(given, self.integers)
@@ -104,8 +116,8 @@ class GymDomain:
         return space
 
     @property
-    def space(self) -> Parameters | Seeds:
-        space: Parameters | Seeds = vars(self)["space"]
+    def space(self) -> Parameters | Seeds | Tiles:
+        space: Parameters | Seeds | Tiles = vars(self)["space"]
         return space
 
     def __getattr__(self, name: str) -> Any:
@@ -126,18 +138,20 @@ class GymDomain:
         """The modules that a stored config would have it import."""
         module = str(config.get("env")).rpartition(":")[0]
         named = [] if module in ("", *_REGISTERED_BY.values()) else [module]
-        return [*named, str(config["apply"]).rpartition(".")[0]] if config.get("apply") else named
+        tiles = config.get("tiles")
+        functions = [config.get("apply"), isinstance(tiles, dict) and tiles.get("valid")]
+        return [*named, *(str(name).rpartition(".")[0] for name in functions if name)]
 
     @property
     def _parameters(self) -> Parameters:
-        """The parameters alone, of which seeds have none."""
-        if isinstance(self.space, Seeds):
+        """The parameters alone, of which seeds and tiles have none."""
+        if not isinstance(self.space, Parameters):
             return Parameters(None, self.integers)
         return Parameters(self.space.kinds, self.space.integers)
 
     @property
     def names(self) -> list[str]:
-        return [] if isinstance(self.space, Seeds) else self.space.names
+        return self._parameters.names
 
     @property
     def _title(self) -> str:
@@ -190,7 +204,8 @@ class GymDomain:
     @cached_property
     def _preparation(self) -> Preparation:
         self._parameters.check_integers()
-        return Preparation(self._parameters, self.apply)
+        kind = TilePreparation if isinstance(self.space, Tiles) else Preparation
+        return kind(self._parameters, self.apply)
 
     @cached_property
     def translation(self) -> Translation:
@@ -223,7 +238,7 @@ class GymDomain:
         return np.where(np.isnan(said), by_return, said != 0)
 
     def sized(self, shape: tuple[int, ...]) -> GymDomain:
-        if shape != (len(self.names) or 1,):
+        if len(shape) != 2 if isinstance(self.space, Tiles) else shape != (len(self.names) or 1,):
             raise DredError(
                 f"these levels have shape {shape}, and the domain's parameters are "
                 f"{', '.join(self.names) or 'none'}"
@@ -239,7 +254,9 @@ class GymDomain:
                     "normalise"
                 )
                 self._preparation.tell(self._sample.unwrapped, [problem])
-        blank = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
+        blank: Array = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
+        if isinstance(self.space, Tiles):
+            blank = np.zeros((1, 1), np.int32)
         return GymSimulator(self.make, self.translation, self.judge, blank, slots)
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
@@ -249,7 +266,10 @@ class GymDomain:
         return self.space.metrics(levels)
 
     def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
-        card = draw_parameters(self._parameters, level)
+        if isinstance(self.space, Tiles):
+            card = self.space.render(level)
+        else:
+            card = draw_parameters(self._parameters, level)
         return self._camera.picture(trail[-1], card) if trail else card
 
     @cached_property
@@ -263,6 +283,12 @@ class GymDomain:
 
     def adopt(self, table: Any, extend: bool = False) -> GymDomain:
         """This domain, with what it was not told taken from the table. `extend` adds columns."""
+        if isinstance(self.space, Tiles):
+            game = replace(self, tiles=self.space.adopt(table))
+            assert isinstance(game.prepare, TilePreparation)
+            with closing(game._bare()) as own:
+                game.prepare.try_out(own, game.tiles.adopted)
+            return game
         columns, known = Columns(table, self.names or ["seed"]), self._parameters
         env, applied = self._sample.unwrapped, self.apply is not None
         kinds = dict(known.kinds)
@@ -291,6 +317,8 @@ class GymDomain:
         return domain
 
     def settings(self) -> State:
+        if isinstance(self.space, Tiles):
+            return {"tiles": self.space.settings()}
         return self._parameters.settings()
 
     def read_levels(self, table: Any) -> Levels:

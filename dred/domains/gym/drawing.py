@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from warnings import catch_warnings
 
 import gymnasium
 import numpy as np
@@ -43,7 +44,7 @@ class Camera:
     def __init__(self, make: Callable[..., LevelEnv], translation: Translation):
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         self.translation, self.env = translation, None
-        with suppress(DredError, TypeError):  # it takes no render mode
+        with suppress(DredError, TypeError), catch_warnings(action="ignore"):  # it may not render
             self.env = make(render_mode="rgb_array")
         self.episode, self.played = b"", np.zeros(0)
 

@@ -113,7 +113,7 @@ class GymSimulator:
             _Slot(self.make(), self.translation) for _ in range(n - len(self.slots))
         ]
         self.state = {
-            "levels": np.tile(self.blank, (n, 1)),
+            "levels": np.repeat(self.blank[None], n, 0),
             "seeds": np.zeros(n, np.int64),
             "times": np.zeros(n, np.int64),
             "returns": np.zeros(n),
@@ -130,6 +130,12 @@ class GymSimulator:
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
         state = self.state
+        if levels.data.ndim == state["levels"].ndim == 3:  # grids come in any size
+            shape = np.maximum(levels.shape, state["levels"].shape[1:])
+            levels, state["levels"] = (
+                Levels(pad(levels.data, shape), levels.ids),
+                pad(state["levels"], shape),
+            )
         if levels.shape != state["levels"].shape[1:]:
             raise DredError(
                 f"these levels have shape {levels.shape}, and the domain's {self.blank.shape}"

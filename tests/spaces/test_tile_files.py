@@ -1,0 +1,123 @@
+"""Tile levels in the files that people have."""
+
+import numpy as np
+import pytest
+
+import dred
+from dred import DredError, Tiles
+
+A = ["#####", "#@$.#", "#   #", "#####"]
+B = ["######", "#. $@#", "######"]
+XSB = ["  ####", "###  #", "#@$ .#", "#  ###", "####"]
+LAKES = [["SFF", "FHF", "FFG"], ["SHF", "FFF", "HFG"]]
+
+
+def text(levels, before="", after=""):
+    return "\n".join(
+        before.format(n) + "".join(f"{row}\n" for row in rows) + after
+        for n, rows in enumerate(levels)
+    )
+
+
+def read(tmp_path, content, name="levels.txt"):
+    path = tmp_path / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    space = Tiles().adopt(path)
+    return space, space.items(space.adopted)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text([A, B]),
+        text([A, B], "; {}\n"),
+        text([A, B], "; level {}\n").replace("\n\n", "\n"),
+        text([A, B], ";{}\n\n"),
+        text([A, B], "Level {}\n").replace("\n\n", "\n"),
+        text([A, B], "{}\n"),
+        text([A, B], "# room number {}\n"),
+        text([A, B], after="Title: a ; b\nAuthor: me\nComment:\n# @ #\n\nhard\nComment-End:\n"),
+        "My Sokoban levels\n\n\n" + text([A, B]) + "\n\n",
+        text([A, B]).replace("\n\n", "\n  \n"),
+        text([A, B]).replace("#@$.#", "#@$.# ; the start"),
+        "\ufeff" + text([A, B]).replace("\n", "\r\n"),
+        text([A, B]).encode("utf-16"),
+        *(text([map(between.join, rows) for rows in (A, B)]) for between in ",;\t|"),
+    ],
+)
+def test_files_as_people_save_them_read_alike(tmp_path, content):
+    assert read(tmp_path, content)[1] == [A, B]
+
+
+@pytest.mark.parametrize("row", ["{} ", "  {}", "{}\t"])
+def test_spaces_around_rows_are_no_tile(tmp_path, row):
+    assert read(tmp_path, text([map(row.format, rows) for rows in LAKES]))[1] == LAKES
+    assert read(tmp_path, text([map(" ".join, rows) for rows in LAKES]))[1] == LAKES
+
+
+@pytest.mark.parametrize("characters", ["aA", "abcde", "01", "# ", ";.", "█·√", "🌲🌊.", "'/ab"])
+def test_any_characters_come_back(tmp_path, characters, rng):
+    levels = [["".join(row) for row in rng.choice(list(characters), (4, 6))] for _ in range(30)]
+    space, items = read(tmp_path, text(levels))
+    assert items == levels
+    assert space.format(space.adopted) == text(levels)
+
+
+MAPS = "type octile\nheight 2\nwidth 3\nmap\n.@T\n..@\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [text([A, B], "; {}\n"), text([XSB, A]), MAPS, f"{MAPS}\n{MAPS}", "1,0,1\n0,2,1\n"],
+)
+def test_levels_are_written_in_the_form_that_they_came_in(tmp_path, content):
+    space, _ = read(tmp_path, content)
+    assert space.format(space.adopted) == content
+
+
+def test_ragged_rows_are_filled_and_a_lost_cell_is_noticed(tmp_path, capsys):
+    assert read(tmp_path, text([XSB]))[1] == [[*XSB[:4], "####  "]]
+    assert not capsys.readouterr().err
+    read(tmp_path, text(LAKES).replace("HFG", "HG"))
+    assert "line 5: this level's rows differ in length" in capsys.readouterr().err
+
+
+def test_a_level_has_one_id_whatever_it_is_read_with(tmp_path):
+    space, _ = read(tmp_path, text([A, B], "; {}\n"))
+    assert space.adopted.info["line"].tolist() == [2, 8]
+    for given in ([A], ["\n".join(A)], [np.array(list(map(list, A)))]):
+        assert Tiles().read_levels(given).ids[0] == space.adopted.ids[0]
+
+
+def test_a_folder_holds_its_test_files_out(tmp_path):
+    for name, content in {"a.map": MAPS, "b.XSB": text([A]), "valid.txt": text([B])}.items():
+        (tmp_path / name).write_text(content)
+    (tmp_path / "README.txt").write_text("Some levels.")
+    curriculum = dred.Curriculum(Tiles(), "uniform", tmp_path)
+    assert set(map(tuple, curriculum.sample(40).items)) == {(".@T", "..@"), tuple(A)}
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("; only a title\n", "a.txt", "holds no levels"),
+        (MAPS.replace("..@\n", ""), "a.map", "line 5: this map is not 2 rows of 3 cells"),
+        (MAPS + "...\n", "a.map", "this map is not 2 rows"),
+        ("#" * 2049, "a.txt", "past the limit of 2,048 a side"),
+        ("###\n#\t@.#\n", "a.txt", r"line 1: this level has the control character '\\t'"),
+        ("10,2\n3,11\n", "a.csv", "one character for each cell"),
+        (b"#\xff#", "a.txt", "not valid UTF-8"),
+    ],
+)
+def test_bad_files(tmp_path, content, name, message):
+    with pytest.raises(DredError, match=message):
+        read(tmp_path, content, name)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [(A, "the rows of one level"), ([[1, 2]], "a list of strings"), ({"a": A}, "a file or a list")],
+)
+def test_bad_lists(given, message):
+    with pytest.raises(DredError, match=message):
+        dred.Curriculum(Tiles(), "uniform", given)
