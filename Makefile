@@ -13,7 +13,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
 .PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions montezuma outside prompts
+	generators key-door flocks language instructions judges montezuma outside prompts
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -67,13 +67,19 @@ ablations: .venv/.sweep
 best: .venv/.sweep
 	$(SWEEP) log_dir=runs/best seed=0,1,2 preset=best method=vae_dred
 	$(call report,best)
+	$(BIN)/python -m experiments.memory pretrained/vae_dred docs/results/memory.csv
 
 paper: .venv/.sweep
 	$(SWEEP) log_dir=runs/paper preset=paper method=plr,vae_dred
 	$(call report,paper)
 
+# Under `best`, dr and accel keep the settings of their own that they have under `long`.
+BEST_MAZE := $(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=best
 mazes: .venv/.sweep
-	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=best method=accel_sfl
+	$(BIN)/python -m experiments.wall_follower docs/results/mazes.csv
+	$(BEST_MAZE) method=accel_sfl
+	$(BEST_MAZE) method=dr student.ppo.entropy_weight=0.003
+	$(BEST_MAZE) method=accel curriculum.capacity=4000 curriculum.proposals=192 curriculum.scoring_episodes=1
 	$(SWEEP) log_dir=runs/maze domain=maze seed=0,1,2 preset=long \
 		method=dr,accel,sfl,robust_plr,mna,minimax,paired,vae_dred,frontier
 	$(BIN)/python -m experiments.mazes runs/maze docs/results
@@ -126,7 +132,20 @@ instructions: .venv/.dev
 	$(call labelled,instructions,seen) $(TOLD)
 	$(call labelled,instructions,unseen) $(TOLD) reward.wording=unseen
 	$(call labelled,instructions,shuffled) $(TOLD) reward.shuffled=true
+	for seed in 0 1 2; do $(BIN)/python -m experiments.routes $(TOLD) threads=1 \
+		log_dir=runs/instructions seed=$$seed xpid=no_language-$$seed || exit; done
 	$(call scores,instructions) train --episodes 50
+
+# Needs people's descriptions of clips: see docs/instructions.md.
+CLIPS ?= instructions.csv
+FIT := $(BIN)/dred fit_reward data=$(CLIPS) actions=18 overwrite=true
+judges: .venv/.dev
+	$(BIN)/python -m experiments.word_counts docs/results/judges.csv $(CLIPS)
+	$(FIT) out=runs/judges/frequency model=frequency
+	$(FIT) out=runs/judges/sequence
+	$(FIT) out=runs/judges/members members=5
+	$(BIN)/python -m experiments.judges docs/results/judges.csv \
+		$(addprefix runs/judges/,frequency sequence members)
 
 # Needs a judge in relatedness/: see docs/instructions.md.
 GAME := $(BIN)/dred train domain=gym domain.env=dred/Montezuma-v0 preset=atari method=uniform \

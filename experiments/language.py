@@ -7,6 +7,7 @@ the first is the dearest.
 """
 
 import argparse
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,9 +19,11 @@ import pandas as pd
 
 import dred
 from dred.domains.frozen_lake.maps import GOAL
-from dred.domains.frozen_lake.simulator import MOVES
+from dred.domains.frozen_lake.narration import describe
+from dred.domains.frozen_lake.simulator import ACTIONS, MOVES
 from dred.evaluation.agents import RandomPolicy
 from dred.language.students.players import Player
+from dred.support.random import uniforms
 from dred.support.types import Array
 from experiments.rows import add_row
 
@@ -46,9 +49,27 @@ def head_for_the_goal(observations: Array) -> Array:
     return (goal @ np.array(MOVES).T).argmax(1)
 
 
+def safe_moves(prompt: str) -> list[str]:
+    """The safe moves towards the goal that a `words` prompt names; failing those, all safe ones."""
+    _, safe, goal = (part.split() for part in re.findall(r": ([a-z ]+)\.", prompt))
+    return [move for move in safe if move in goal] or safe
+
+
+class SafeMove(RandomPolicy):
+    """Any of `safe_moves`, with equal chance. It reads the prompt alone, and remembers nothing."""
+
+    def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
+        actions = []
+        for observation, draw in zip(observations, uniforms(seeds, 1)[:, 0], strict=True):
+            moves = safe_moves(describe(observation, "words"))
+            actions.append(ACTIONS.index(moves[int(draw * len(moves))].title()))
+        return np.array(actions), memory
+
+
 def rules(suite: str) -> list[dict[str, object]]:
     domain = dred.FrozenLake(max_steps=10, shape=(5, 5))
     players = {"random": RandomPolicy(domain.spaces), "heading": head_for_the_goal}
+    players["safe_move"] = SafeMove(domain.spaces)
     lakes = {"test": "lakes_told:test", "validation": "lakes_told_validation"}[suite]
     played = {
         name: dred.evaluate(player, domain=domain, datasets=lakes, episodes=EPISODES)

@@ -9,7 +9,9 @@ from experiments.rows import RESULTS, table
 
 
 def _labels(rows: pd.DataFrame) -> pd.Series:
-    return rows["method"].where(rows["preset"] == "long", rows["method"] + " (best)")
+    return rows["method"].where(
+        rows["preset"] == "long", rows["method"] + " (" + rows["preset"] + ")"
+    )
 
 
 def maze_runs() -> dict[str, pd.DataFrame]:
@@ -19,6 +21,8 @@ def maze_runs() -> dict[str, pd.DataFrame]:
 
 
 def _interval(solved: pd.Series) -> str:
+    if len(solved) == 1:
+        return ""
     low, high = ttest_1samp(solved, 0).confidence_interval()
     return f"[{max(low, 0):.2f}, {min(high, 1):.2f}]"
 
@@ -31,6 +35,7 @@ def mazes() -> str:
             "seeds": ", ".join(f"{solved:.2f}" for solved in rows["dcd"]),
             "95% interval": _interval(rows["dcd"]),
             "dcd_large": f"{rows['dcd_large'].mean():.2f}",
+            "validation": f"{rows['validation'].mean():.3f}",
         }
         | {name: f"{rows[name].mean() / 1e6:.0f}M" for name in ("train_steps", "scoring_steps")}
         | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}

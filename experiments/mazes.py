@@ -15,21 +15,26 @@ from experiments.record import update_pages
 from experiments.rows import add_row
 
 KEYS = ["method", "preset", "seed"]
+SUITES = ["validation", "dcd", "dcd_large"]
 _ENDS = 12  # updates at each end of a run, over which its levels are averaged
 _POINTS = 20  # of a curve
 _METRICS = ["solvable", "shortest_path", "walls"]
 
 
+def solved_rates(scores: pd.DataFrame) -> dict[str, object]:
+    """On each suite, and on each of the twelve tasks."""
+    tasks = scores[scores["dataset"] == "dcd"].groupby("structure", sort=False)["solved"].mean()
+    return {**scores.groupby("dataset")["solved"].mean(), **tasks}
+
+
 def run_row(run: dred.Run) -> dict[str, object]:
     logs, config = run.logs, run.config
-    scores = dred.evaluate(run, datasets=["validation", "dcd", "dcd_large"], threads=1)
     row = {key: config[key] for key in KEYS}
     row |= logs.iloc[-1][["train_steps", "scoring_steps", "seconds"]].to_dict()
     for name in _METRICS:
         column = logs[f"level_{name}"]
         row |= {f"first_{name}": column[:_ENDS].mean(), f"last_{name}": column[-_ENDS:].mean()}
-    tasks = scores[scores["dataset"] == "dcd"].groupby("structure", sort=False)["solved"].mean()
-    return row | scores.groupby("dataset")["solved"].mean().to_dict() | tasks.to_dict()
+    return row | solved_rates(dred.evaluate(run, datasets=SUITES, threads=1))
 
 
 def curves(runs: list[dred.Run]) -> pd.DataFrame:

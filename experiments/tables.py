@@ -97,18 +97,24 @@ def differences(others: list[str], sign: int) -> str:
 
 
 def headline() -> str:
-    ours = {"vae_dred, preset=best": runs("best")["vae_dred"]}
-    ours |= runs("long", ["vae_dred", "el_dred", *TUNED, "plr", "uniform", "dr"])
-    others = pd.read_csv(RESULTS / "generators.csv").groupby("label", sort=False)
-    ours |= {f"vae_dred, preset=fast, vae={vae}": rows for vae, rows in others}
+    """No agent here clears its memory when tested."""
+
+    def cell(values: pd.Series) -> str:
+        return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+
+    shipped = pd.read_csv(RESULTS / "memory.csv").query("memory == 'kept'")
+    ours = runs(
+        "long", ["vae_dred", "el_dred", "accel_d", "sfl", "accel", *TUNED, "plr", "uniform", "dr"]
+    )
+    ours["the shipped vae_dred, preset=best"] = shipped
     lines: list[dict[str, object]] = [
-        {"method": method}
-        | {name: f"{rows[name].mean():.3f} ± {rows[name].std():.3f}" for name in HEADLINE}
+        {"method": method, "seeds": len(rows)}
+        | {name: cell(rows[name]) for name in [*HEADLINE, "classic_solved"]}
         | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
         for method, rows in ours.items()
     ]
     published = runs("published")["vae_dred"].iloc[0]
-    return table([*lines, {"method": "VAE-DRED as published", **published[HEADLINE]}])
+    return table([*lines, {"method": "VAE-DRED as published", "seeds": "", **published[HEADLINE]}])
 
 
 def headline_plot() -> Figure:
@@ -147,11 +153,12 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
-    "lead": partial(differences, ["uniform", "plr", *TUNED, "el_dred", "accel_d"], 1),
+    "lead": partial(differences, ["uniform", "plr", *TUNED, "el_dred", "accel_d", "sfl"], 1),
     "published": beside_published,
     "measures": measures,
     "ablations": partial(differences, ABLATIONS, -1),
     "best": partial(scores, "best", ["train", *SUITES, "structures", "classic"]),
+    "memory": partial(by_seed, "memory", [*HEADLINE, "classic_solved"], ("memory",)),
     "mazes": mazes,
     "maze_tasks": maze_tasks,
     "designers": designers,
