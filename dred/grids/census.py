@@ -15,8 +15,10 @@ from dred.support.types import Array
 # A tile is ground if more than this share of the levels need it to link their objects.
 _NEEDED_BY = 0.05
 _RARE, _FEW = 0.1, 16  # a piece's share of all cells, and its number in any one level
+_UNLIKE = 1.0  # nats
 _SIDES = np.array([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], bool)
 _LINKED = np.pad(_SIDES, ((1, 1), (0, 0), (0, 0)))
+_CROSS = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]], bool)
 _AROUND = np.ones((1, 3, 3), bool)
 
 
@@ -28,8 +30,10 @@ class Census:
         frame: the tile that fills the outermost cells of every level, or 0.
         floor: the common tile that links the rare ones best.
         counted: the tiles whose numbers are fixed, or tied to each other, in every level.
-        pieces: those, and the rare ones. The most particular about their place come first.
+        pieces: the rare tiles, and the counted ones that are few. Those that are most particular
+            about their place come first.
         terrain: all other tiles, the floor first.
+        beneath: the terrain that each piece stands on.
         ground: the pieces, and the terrain that links them.
         enclosed: whether no piece has a path over the ground to a level's edge.
     """
@@ -39,6 +43,7 @@ class Census:
     counted: tuple[int, ...]
     pieces: tuple[int, ...]
     terrain: tuple[int, ...]
+    beneath: tuple[int, ...]
     ground: tuple[int, ...]
     enclosed: bool
 
@@ -59,7 +64,8 @@ class Census:
         # The floor is left out, or levels of one size would tie all numbers together.
         is_counted = np.zeros(len(codes), bool)
         is_counted[codes != floor] = _are_tied(counts[:, codes != floor])
-        is_piece = is_counted | (is_rare & (counts.max(0) <= _FEW))
+        is_few = counts.max(0) <= _FEW
+        is_piece = (is_counted & (is_rare | is_few)) | (is_rare & is_few)
         pieces = codes[is_piece]
         ground = np.union1d(pieces, floor)
         classes = np.where(inner, codes.searchsorted(inner), len(codes))
@@ -68,21 +74,29 @@ class Census:
             ground = np.union1d(ground, linking)
         on_ground = np.isin(inner, ground)
         placed = np.isin(inner, pieces)
+        order = sorted(pieces.tolist(), key=lambda piece: -_choosiness(inner == piece, on_ground))
+        free = [int(floor), *codes[~is_piece & ~is_counted & (codes != floor)].tolist()]
         return cls(
             int(outermost[0]) if is_framed else 0,
             int(floor),
             tuple(codes[is_counted].tolist()),
-            tuple(sorted(pieces.tolist(), key=lambda p: -_choosiness(inner == p, on_ground))),
+            tuple(order),
             (int(floor), *codes[~is_piece & (codes != floor)].tolist()),
+            tuple(_beneath(inner, piece, free) for piece in order),
             tuple(ground.tolist()),
             bool(placed.any() and not (placed & _outdoors(on_ground, rim)).any()),
         )
 
     def __str__(self) -> str:
         free = [piece for piece in self.pieces if piece not in self.counted]
-        roles = {"floor": [self.floor], "other terrain": self.terrain[1:], "counted": self.counted}
+        roles = {"floor": [self.floor], "other terrain": self.paints[1:], "counted": self.counted}
         roles |= {"other pieces": free, "frame": [self.frame] * bool(self.frame)}
         return ", ".join(f"{role} {''.join(map(chr, of))!r}" for role, of in roles.items() if of)
+
+    @property
+    def paints(self) -> list[int]:
+        """The terrain whose numbers are free to change."""
+        return [code for code in self.terrain if code not in self.counted]
 
     def changeable(self, grids: Array) -> Array:
         """[n, height, width]: all cells but the frame, or what else shuts the pieces in."""
@@ -115,6 +129,19 @@ def _are_tied(counts: Array) -> Array:
     if not changes.size:
         return np.zeros(0, bool)
     return (np.abs(null_space(np.linalg.qr(changes, "r"), 1e-10)) > 1e-6).any(1)
+
+
+def _beneath(grids: Array, piece: int, terrain: list[int]) -> int:
+    """The first of the `terrain`, unless another's neighbours are far more like the piece's."""
+    counts = np.array(
+        [
+            [(ndimage.binary_dilation(grids == a, _CROSS) & (grids == b)).sum() for b in terrain]
+            for a in (piece, *terrain)
+        ]
+    )
+    shares = (counts + 0.1) / (counts + 0.1).sum(1, keepdims=True)
+    surprise = rel_entr(shares[0], shares[1:]).sum(1)
+    return terrain[surprise.argmin()] if surprise[0] > surprise.min() + _UNLIKE else terrain[0]
 
 
 def _choosiness(places: Array, ground: Array) -> float:

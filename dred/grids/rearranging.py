@@ -1,4 +1,4 @@
-"""Random levels and edits for any tile game. All keep the number of each piece.
+"""Random levels and edits for any tile game. All keep the pieces and the counted tiles.
 
 Levels are codes [n, height, width], with 0 for padding.
 """
@@ -15,7 +15,7 @@ def shuffled(grids: Array, census: Census, kept: Array | float, rng: np.random.G
     Only the share `kept` [n, 1, 1] of the terrain stays, and the rest becomes floor.
     """
     changeable = census.changeable(grids)
-    is_cleared = np.isin(grids, census.terrain) & (rng.random(grids.shape) >= kept)
+    is_cleared = np.isin(grids, census.paints) & (rng.random(grids.shape) >= kept)
     made = np.where(changeable & is_cleared, census.floor, grids).astype(grids.dtype)
     tiles = made[changeable]
     made[changeable] = tiles[np.argsort(np.nonzero(changeable)[0] + rng.random(len(tiles)))]
@@ -26,7 +26,7 @@ def edited(grids: Array, census: Census, edits: int, rng: np.random.Generator) -
     """Half of the edits swap a piece with a random cell; the others change a cell's terrain."""
     made, rows = grids.reshape(len(grids), -1).copy(), np.arange(len(grids))
     changeable = census.changeable(grids).reshape(made.shape)
-    terrain = np.sort(census.terrain)
+    terrain = np.sort(census.paints)
 
     def any_of(cells: Array) -> tuple[Array, Array]:
         return (cells + rng.random(cells.shape)).argmax(1), np.asarray(cells.any(1))

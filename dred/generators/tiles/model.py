@@ -21,7 +21,7 @@ MOST_CELLS, MOST_PIECES = 64 * 64, 256
 _STUDIED = 2**20  # cells, in all orientations
 _AT_ONCE = 2**14  # cells that a convolution takes
 _HELD_OUT, _STEPS, _EVERY, _PATIENCE = 0.1, 6000, 50, 8
-_CUT = 0.1
+_STEPS_A_LEVEL, _CUT = 20, 0.1
 
 
 class TileModel:
@@ -30,9 +30,9 @@ class TileModel:
     Levels are int32 [n, height, width], with 0 for padding. Nothing is repaired or filtered.
     """
 
-    def __init__(self, grids: Array, symmetries: bool):
+    def __init__(self, grids: Array, symmetries: bool, seed: int = 0):
         census = Census.of(grids)
-        self.census, self.symmetries, self.grids = census, symmetries, grids
+        self.census, self.symmetries, self.grids, self.seed = census, symmetries, grids, seed
         terrain, pieces = self._layers(grids)
         for count, most, what in (
             (terrain[0].size, MOST_CELLS, "cells"),
@@ -44,18 +44,19 @@ class TileModel:
                     "el_dred, plr or dred.methods.Frontier(generator=None)"
                 )
         is_ground = np.isin((0, *census.terrain), census.ground)
-        with seeded(0):
-            self.terrain = Terrain(is_ground)
-            self.pieces = Pieces(is_ground, max(len(census.pieces), 1))
+        with seeded(seed):
+            self.terrain = Terrain(is_ground, np.isin(census.terrain, census.counted))
+            beneath = [census.terrain.index(code) + 1 for code in census.beneath]
+            self.pieces = Pieces(is_ground, np.array(beneath or [1]))
 
     def _layers(self, grids: Array) -> tuple[Array, Array]:
         """The terrain and the pieces within the frame, as their networks have them."""
         if self.census.frame:
             grids = np.where(edges(grids), 0, grids)[:, 1:-1, 1:-1]
         tables = np.zeros((2, max(self.census.terrain + self.census.pieces) + 1), np.uint8)
-        tables[0, 1:] = 1
         for table, codes in zip(tables, (self.census.terrain, self.census.pieces), strict=True):
             table[list(codes)] = np.arange(len(codes)) + 1
+        tables[0, list(self.census.pieces)] = tables[0, list(self.census.beneath)]
         return tables[0][grids], tables[1][grids]
 
     def _turned(self, grids: Array) -> Array:
@@ -63,12 +64,12 @@ class TileModel:
 
     def fit(self) -> "TileModel":
         """The same levels give the same weights."""
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(self.seed)
         most = _STUDIED // self._turned(self.grids[:1]).size
         grids = rng.permutation(np.unique(self.grids, axis=0))[:most]
         held = int(_HELD_OUT * len(grids))
         splits = [self._layers(self._turned(g)) for g in (grids[held:], grids[: held or None])]
-        with seeded(0), torch_threads(1), torch.enable_grad():
+        with seeded(self.seed), torch_threads(1), torch.enable_grad():
             if len(self.census.terrain) > 1:
                 self._fit_terrain([terrain for terrain, _ in splits], rng)
             splits = [(t[p.any((1, 2))], p[p.any((1, 2))]) for t, p in splits]
@@ -83,7 +84,7 @@ class TileModel:
             rows = rng.integers(len(examples[split][0]), size=(512, 8192)[split])
             return net.loss(*(torch.from_numpy(part[rows]) for part in examples[split]))
 
-        _train("Learning terrain", self.terrain, loss, rng)
+        _train("Learning terrain", self.terrain, loss, len(splits[0]), rng)
 
     def _fit_pieces(self, splits: list[tuple[Array, Array]], rng: np.random.Generator) -> None:
         def loss(net: Pieces, split: int, rng: np.random.Generator) -> Tensor:
@@ -92,7 +93,7 @@ class TileModel:
             rows = rng.integers(len(terrain), size=min(size, (64, 512)[split]))
             return net.loss(terrain[rows], pieces[rows], rng)
 
-        _train("Learning pieces", self.pieces, loss, rng)
+        _train("Learning pieces", self.pieces, loss, len(splits[0][0]), rng)
 
     @torch.no_grad()
     def sample(self, like: Array, rng: np.random.Generator) -> Array:
@@ -126,14 +127,15 @@ def _sizes(grids: Array) -> Array:
 
 
 def _train(
-    title: str, net: nn.Module, loss: Callable[..., Tensor], rng: np.random.Generator
+    title: str, net: nn.Module, loss: Callable[..., Tensor], levels: int, rng: np.random.Generator
 ) -> None:
     """Keeps the running mean of the weights that does best on the levels held out (split 1)."""
     adam = torch.optim.AdamW(net.parameters(), 3e-3, weight_decay=0.1, fused=True)
     mean = deepcopy(net).eval().requires_grad_(False)
     least, best, when = np.inf, deepcopy(net.state_dict()), 0
-    with progress_bar(title, _STEPS) as show:
-        for step in range(1, _STEPS + 1):
+    steps = min(_STEPS, _EVERY + _STEPS_A_LEVEL * levels)
+    with progress_bar(title, steps) as show:
+        for step in range(1, steps + 1):
             adam.zero_grad()
             loss(net, 0, rng).backward()
             adam.step()

@@ -9,17 +9,19 @@ from dred.grids.reach import OF_CELL, OF_KIND, reach
 from dred.support.types import Array
 
 _WIDTH, _BLOCKS = 32, 3
-_OFF_FLOOR, _TAKEN = -1e3, -1e6  # a piece leaves the floor only if that is full
+_ASTRAY, _TAKEN = -1e3, -1e6  # a piece leaves its own terrain only if that is full
 
 
 class Pieces(nn.Module):
-    """`terrain` is as `Terrain` has it, with the floor as class 1. `pieces` [n, height, width] hold
-    a kind from 1, or 0. The kinds are placed in turn, and the pieces of one kind in any order.
+    """`terrain` is as `Terrain` has it, and `pieces` [n, height, width] hold a kind from 1, or 0.
+
+    The kinds are placed in turn, each on its class in `beneath`, and one kind's in any order.
     """
 
-    def __init__(self, is_ground: Array, kinds: int):
+    def __init__(self, is_ground: Array, beneath: Array):
         super().__init__()
-        self.is_ground, self.kinds = is_ground, kinds
+        self.is_ground, self.beneath = is_ground, beneath
+        self.kinds = kinds = len(beneath)
         self.first = nn.Linear(len(is_ground) + 1 + kinds + OF_CELL + kinds * OF_KIND, _WIDTH)
         self.turn = nn.Linear(3 * kinds, _WIDTH)
         self.blocks = nn.ModuleList(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1) for _ in range(_BLOCKS))
@@ -30,7 +32,7 @@ class Pieces(nn.Module):
 
     def forward(self, terrain: Array, pieces: Array, left: Array) -> Tensor:
         """[n, cells]: log chances for the next piece, with `left` [n, kinds] still to place."""
-        kind, ground = (left > 0).argmax(1), self.is_ground[terrain]
+        kind, ground = (left > 0).argmax(1), self.is_ground[terrain] | (pieces > 0)
         seen = [
             terrain[..., None] == np.arange(len(self.is_ground)),
             ground[..., None],
@@ -48,7 +50,8 @@ class Pieces(nn.Module):
             if number == _BLOCKS - 1:
                 cells = cells + self.whole(active.amax((2, 3)))[..., None, None]
         logits = self.last(cells.permute(0, 2, 3, 1))[np.arange(len(kind)), :, :, kind]
-        barred = np.select([(terrain == 0) | (pieces > 0), terrain > 1], [_TAKEN, _OFF_FLOOR])
+        is_astray = terrain != self.beneath[kind, None, None]
+        barred = np.select([(terrain == 0) | (pieces > 0), is_astray], [_TAKEN, _ASTRAY])
         return F.log_softmax((logits + torch.from_numpy(barred).float()).flatten(1), 1)
 
     def counts(self, pieces: Array) -> Array:

@@ -63,11 +63,13 @@ class Regions:
 class Terrain(nn.Module):
     """Grids are integers [n, height, width]: a class from 1, or 0 beyond a level's size.
 
-    `is_ground` is [classes + 1]. It is told the share that each class is to have, roughly.
+    It is told the share that each class is to have: roughly, or exactly where `is_counted` [classes].
+    `is_ground` is [classes + 1].
     """
 
-    def __init__(self, is_ground: Array):
+    def __init__(self, is_ground: Array, is_counted: Array):
         super().__init__()
+        self.is_counted = is_counted
         self.is_ground, self.classes = is_ground, len(is_ground) - 1
         choices = [self.classes + 1] * len(_WINDOW) + [_FAR + 2] * 4
         self.offsets, self.symbols = torch.tensor(np.cumsum([0, *choices[:-1]])), sum(choices)
@@ -83,8 +85,11 @@ class Terrain(nn.Module):
         hot = torch.zeros(len(symbols), self.symbols).scatter_(1, symbols + self.offsets, 1.0)
         return self.net(torch.cat([hot, numbers, 4 * shares - 1], 1))
 
+    def _counts(self, grids: Array) -> Array:
+        return np.stack([(grids == c + 1).sum((1, 2)) for c in range(self.classes)], 1)
+
     def shares(self, grids: Array) -> Array:
-        counts = np.stack([(grids == c + 1).sum((1, 2)) for c in range(self.classes)], 1)
+        counts = self._counts(grids)
         return (counts / counts.sum(1, keepdims=True)).astype(np.float32)
 
     def _walk(self, grids: Array, sizes: Array) -> Iterator[tuple[int, int, Array, Array]]:
@@ -125,7 +130,11 @@ class Terrain(nn.Module):
 
     def loss(self, symbols: Tensor, numbers: Tensor, shares: Tensor, cells: Tensor) -> Tensor:
         # Exact shares would tell the last cells, whatever the rules say of them.
-        blurred = shares * (1 + 0.1 * torch.randn(shares.shape)) if self.training else shares
+        blurred = (
+            shares * (1 + 0.1 * torch.randn(shares.shape))
+            if self.training and not self.is_counted.any()
+            else shares
+        )
         return F.cross_entropy(self(symbols, numbers, blurred), cells.long() - 1)
 
     def sample(self, like: Array, sizes: Array, cut: float, rng: np.random.Generator) -> Array:
@@ -134,9 +143,13 @@ class Terrain(nn.Module):
         A class is not drawn where its chance is under `cut` times its share.
         """
         grids, shares = np.zeros_like(like), torch.from_numpy(self.shares(like))
+        owed, room = self._counts(like) * self.is_counted, sizes.prod(1)
         for y, x, symbols, numbers in self._walk(grids, sizes):
             chances = self(torch.from_numpy(symbols), torch.from_numpy(numbers), shares).softmax(1)
-            chances = (chances * (chances >= cut * shares)).numpy()
+            is_allowed = np.where(self.is_counted, owed > 0, (owed.sum(1) < room)[:, None])
+            chances = ((chances * (chances >= cut * shares)).numpy() + 1e-20) * is_allowed
             drawn = (chances / rng.standard_exponential(chances.shape)).argmax(1) + 1
             grids[:, y, x] = drawn * (like[:, y, x] > 0)
+            owed -= (grids[:, y, x, None] == np.arange(self.classes) + 1) & self.is_counted
+            room = room - (like[:, y, x] > 0)
         return grids
