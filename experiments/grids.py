@@ -5,12 +5,13 @@ python -m experiments.grids runs/grids docs/results/grids.csv
 
 import argparse
 import time
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import gymnasium
 import minigrid
 import numpy as np
-import pandas as pd
 
 import dred
 from dred.config.jobs import compose
@@ -19,7 +20,9 @@ from dred.domains.gridworld.tiles import EMPTY, GOAL, KEY, LOCKED, START, WALL
 from dred.generators.interpolation import Interpolator
 from dred.generators.vae.base import LevelVAE
 from dred.generators.vae.storage import make_vae
+from dred.grids.links import links
 from dred.grids.text import cropped
+from experiments.rows import add_row
 
 ENVS = {"DoorKey": "MiniGrid-DoorKey-8x8-v0", "MultiRoom": "MiniGrid-MultiRoom-N4-S5-v0"}
 SAMPLES = 1024
@@ -54,6 +57,11 @@ def judged(model: LevelVAE, real: dred.Levels) -> dict[str, float]:
     return shares | {"new": 1 - np.isin(made.ids, real.ids).mean()}
 
 
+def without_paths() -> AbstractContextManager[object]:
+    """The model's features of paths and chokepoints are all zero."""
+    return patch("dred.generators.vae.autoregressive.links", lambda *given: 0 * links(*given))
+
+
 def row(data: str, folder: Path, overrides: list[str]) -> dict[str, object]:
     if data in ENVS:
         path = folder / f"{data}.txt"
@@ -77,7 +85,10 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("csv", type=Path)
     parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--data", default=",".join(["keys", "keys with no paths", *ENVS]))
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
-    rows = [row(data, given.folder, given.overrides) for data in ("keys", *ENVS)]
-    pd.DataFrame(rows).round(3).to_csv(given.csv, index=False)
+    for data in given.data.split(","):
+        with without_paths() if data.endswith("no paths") else nullcontext():
+            found = row(data.split()[0], given.folder, given.overrides)
+        add_row(given.csv, found | {"data": data}, ["data"])

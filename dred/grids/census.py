@@ -16,8 +16,8 @@ from dred.support.types import Array
 _NEEDED_BY = 0.05
 _RARE, _FEW = 0.1, 16  # a piece's share of all cells, and its number in any one level
 _UNLIKE = 1.0  # nats
-_SIDES = np.array([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], bool)
-_LINKED = np.pad(_SIDES, ((1, 1), (0, 0), (0, 0)))
+SIDES = np.array([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], bool)
+_LINKED = np.pad(SIDES, ((1, 1), (0, 0), (0, 0)))
 _CROSS = np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]], bool)
 _AROUND = np.ones((1, 3, 3), bool)
 
@@ -59,7 +59,11 @@ class Census:
         is_rare = totals < min(_RARE * totals.sum(), totals.max())
         rare = np.isin(inner, codes[is_rare])
         common = codes[~is_rare][np.argsort(-totals[~is_rare], kind="stable")]
-        floor = min(common, key=lambda code: _regions(rare, inner == code))
+        # Where two link them as well, one that gathers at the edge is the wall.
+        at_edge = {
+            c for c in common if (grids[rim] == c).mean() > 1.1 * (grids[inside] == c).mean()
+        }
+        floor = min(common, key=lambda code: (_regions(rare, inner == code), code in at_edge))
 
         # The floor is left out, or levels of one size would tie all numbers together.
         is_counted = np.zeros(len(codes), bool)
@@ -111,7 +115,7 @@ class Census:
 
 def edges(grids: Array) -> Array:
     """[n, height, width]: each level's outermost cells."""
-    return (grids != 0) & ~ndimage.binary_erosion(grids != 0, _SIDES)
+    return (grids != 0) & ~ndimage.binary_erosion(grids != 0, SIDES)
 
 
 def _regions(things: Array, between: Array) -> int:
@@ -120,7 +124,7 @@ def _regions(things: Array, between: Array) -> int:
 
 
 def _outdoors(ground: Array, rim: Array) -> Array:
-    return ndimage.binary_propagation(ground & rim, _SIDES, ground)
+    return ndimage.binary_propagation(ground & rim, SIDES, ground)
 
 
 def _are_tied(counts: Array) -> Array:

@@ -4,8 +4,9 @@ Levels are codes [n, height, width], with 0 for padding.
 """
 
 import numpy as np
+from scipy import ndimage
 
-from dred.grids.census import Census
+from dred.grids.census import SIDES, Census
 from dred.support.types import Array
 
 
@@ -23,25 +24,25 @@ def shuffled(grids: Array, census: Census, kept: Array | float, rng: np.random.G
 
 
 def edited(grids: Array, census: Census, edits: int, rng: np.random.Generator) -> Array:
-    """Half of the edits swap a piece with a random cell; the others change a cell's terrain."""
+    """Half of the edits move a piece over the ground; the others change terrain on or beside it."""
     made, rows = grids.reshape(len(grids), -1).copy(), np.arange(len(grids))
-    changeable = census.changeable(grids).reshape(made.shape)
-    terrain = np.sort(census.paints)
+    near = ndimage.binary_dilation(np.isin(grids, census.ground), SIDES)
+    changeable, paints = (
+        (census.changeable(grids) & near).reshape(made.shape),
+        np.sort(census.paints),
+    )
 
     def any_of(cells: Array) -> tuple[Array, Array]:
         return (cells + rng.random(cells.shape)).argmax(1), np.asarray(cells.any(1))
 
     for _ in range(edits):
-        pieces = ~np.isin(made, terrain)
-        (piece, has_piece), (cell, has_cell) = (
-            any_of(changeable & pieces),
-            any_of(changeable & ~pieces),
-        )
-        moves = has_piece & has_cell & (rng.random(len(rows)) < (0.5 if len(terrain) > 1 else 1))
-        old, steps = made[rows, cell], rng.integers(1, max(len(terrain), 2), len(rows))
-        new = np.where(
-            moves, made[rows, piece], terrain.take(terrain.searchsorted(old) + steps, mode="wrap")
-        )
-        made[rows[has_cell], cell[has_cell]] = new[has_cell]
-        made[rows[moves], piece[moves]] = old[moves]
+        is_paint = np.isin(made, paints)
+        piece, has_piece = any_of(changeable & ~is_paint)
+        moves = has_piece & (rng.random(len(rows)) < (0.5 if len(paints) > 1 else 1))
+        fits = ~moves[:, None] | np.isin(made, census.ground)
+        cell, has_cell = any_of(changeable & is_paint & fits)
+        old, steps = made[rows, cell], rng.integers(1, max(len(paints), 2), len(rows))
+        painted = paints.take(paints.searchsorted(old) + steps, mode="wrap")
+        made[rows, cell] = np.select([~has_cell, moves], [old, made[rows, piece]], painted)
+        made[rows[moves & has_cell], piece[moves & has_cell]] = old[moves & has_cell]
     return made.reshape(grids.shape)

@@ -1,6 +1,7 @@
 """Keeping only the new levels that a user's `valid` accepts, in a bounded number of tries."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from dred.support.types import Array, State
 Draw = Callable[[Array, np.random.Generator], Array]
 """`draw(bases, rng)` makes a new level from each of `bases` [n, ...]."""
 
-_PROBE, _ENOUGH = 1000, 3  # a source is barren if fewer than so many of so many levels pass
-_MOST_TRIES, _LEAST_BATCH, _MOST_CELLS = 4000, 32, 2**22
+_PROBE, _ENOUGH = 1000, 5  # a source is barren if fewer than so many of so many levels pass
+_TRIES, _TRIES_A_PARENT, _LEAST_BATCH, _MOST_CELLS = 1000, 128, 16, 2**18
 _POOLED = 256
 
 
@@ -22,34 +23,46 @@ class Sieve:
 
     def __init__(self, accepts: Callable[[Array], bool], data: Array):
         self._accepts, self._data = accepts, data
-        self._has_raised = False
+        self._has_raised, self._largest_batch = False, _MOST_CELLS // data[0].size + 1
         self.faults: dict[str, str] = {}
         """For each source that was tried, why it is barren, or empty text."""
 
-    def take(self, source: str, draw: Draw, bases: Array, rng: np.random.Generator) -> Array:
-        """A valid level for each of `bases`, or the base itself where none is found.
+    def new(self, source: str, draw: Draw, n: int, rng: np.random.Generator) -> Array:
+        """`n` valid levels, each drawn from a random one of the data, which also fill any gap.
 
         A barren source gets one try for each, so that a run goes on at its usual speed.
         """
-        made, missing, tries = bases.copy(), np.ones(len(bases), bool), 0
-        most = 1 if self._is_barren(source, draw) else _MOST_TRIES
+        kept: list[Array] = []
+        tried, most = 0, n if self._is_barren(source, draw) else _TRIES * (n + _LEAST_BATCH)
+        while len(kept) < n and tried < most:
+            expected = (n - len(kept)) * (tried + 1) // (len(kept) + 1)
+            size = min(max(expected, _LEAST_BATCH), most - tried, self._largest_batch)
+            kept += islice(filter(self._passes, draw(self._some(size, rng), rng)), n - len(kept))
+            tried += size
+        return np.array([*kept, *self._some(n - len(kept), rng)]).reshape(n, *self._data.shape[1:])
+
+    def children(self, source: str, draw: Draw, parents: Array, rng: np.random.Generator) -> Array:
+        """A valid level from each parent, or the parent itself where none is found."""
+        made, missing, tries = parents.copy(), np.ones(len(parents), bool), 0
+        most = 1 if self._is_barren(source, draw) else _TRIES_A_PARENT
         while missing.any() and tries < most:
-            each = max(_LEAST_BATCH // len(bases), tries // 2, 1)
-            each = max(min(each, most, _MOST_CELLS // bases[missing].size), 1)
+            each = max(min(tries, self._largest_batch // missing.sum()), 1)
             rows = np.tile(np.flatnonzero(missing), each)
-            for row, level in zip(rows.tolist(), draw(bases[rows], rng), strict=True):
+            for row, level in zip(rows.tolist(), draw(parents[rows], rng), strict=True):
                 if missing[row] and self._passes(level):
                     made[row], missing[row] = level, False
             tries += each
         return made
+
+    def _some(self, n: int, rng: np.random.Generator) -> Array:
+        return self._data[rng.integers(len(self._data), size=n)]
 
     def _is_barren(self, source: str, draw: Draw) -> bool:
         """Decided once, with a seed of its own, so that a resumed run decides the same."""
         if source not in self.faults:
             rng, tried, passed = np.random.default_rng(0), 0, 0
             while passed < _ENOUGH and tried < _PROBE:
-                bases = self._data[rng.integers(len(self._data), size=_PROBE // 20)]
-                for level in draw(bases, rng):
+                for level in draw(self._some(min(_PROBE // 20, self._largest_batch), rng), rng):
                     tried, passed = tried + 1, passed + (passed < _ENOUGH and self._passes(level))
             fault = f"`valid` accepts {passed} of {tried:,} {source}" * (passed < _ENOUGH)
             self.faults[source] = fault

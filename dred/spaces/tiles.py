@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -152,8 +152,7 @@ class Tiles:
             raise DredError(fault + advice)
 
     def _new(self, source: str, draw: Draw, n: int, rng: np.random.Generator) -> Levels:
-        bases = self._data[rng.integers(len(self._data), size=n)]
-        return Levels.of(self._sieve.take(source, draw, bases, rng))
+        return Levels.of(self._sieve.new(source, draw, n, rng))
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
         """The user's levels, shuffled, with anything from none to all of their walls."""
@@ -176,7 +175,9 @@ class Tiles:
         def draw(grids: Array, rng: np.random.Generator) -> Array:
             return edited(grids, self.census, edits, rng)
 
-        return Levels.of(self._sieve.take(f"levels with {edits} edits", draw, parents.data, rng))
+        return Levels.of(
+            self._sieve.children(f"levels with {edits} edits", draw, parents.data, rng)
+        )
 
     def turned_levels(self, n: int, rng: np.random.Generator) -> Levels:
         from dred.grids.symmetry import orientations
@@ -198,7 +199,7 @@ class Tiles:
             return self.adopt(levels.with_info(split="train")).fit_generator(levels)
         self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
         model = fitted(levels.data, self.symmetries)
-        return Pool(lambda n, rng: self._new("generated levels", model.sample, n, rng))
+        return Pool(partial(self._new, "generated levels", model.sample))
 
     def __getstate__(self) -> bytes:
         """With a lambda too, and without what can be worked out again."""

@@ -1,4 +1,4 @@
-"""Three games that exist only as levels and rules. The model was not developed on them."""
+"""Games that exist only as levels and rules. The model was not developed on the last three."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,6 +16,7 @@ class Game(NamedTuple):
 
     make: Callable[[Rng], Array]
     keeps: Callable[[Array], bool]
+    symmetries: bool = True
 
     def valid(self, rows: list[str]) -> bool:
         return self.keeps(np.array(list(map(list, rows))))
@@ -116,8 +117,89 @@ def keeps_vault(grid: Array) -> bool:
     return bool(counted and before[grid == "k"].all() and (after & ~before)[gems].all())
 
 
+def make_ledges(rng: Rng) -> Array:
+    tops = np.clip(7 + rng.choice([-1, 0, 0, 1], 16).cumsum(), 5, 9)
+    grid = np.where(np.arange(10)[:, None] >= tops, "#", "-")
+    for y, x in rng.integers((2, 0), (5, 13), (rng.integers(1, 4), 2)):
+        grid[y, x : x + rng.integers(2, 5)] = "="
+    columns = np.arange(16)
+    places = [("P", columns < 3), ("F", columns > 12)]
+    places += [(tile, columns >= 0) for tile in "o" * rng.integers(2, 6) + "^" * rng.integers(1, 4)]
+    for tile, where in places:
+        _put(grid, tile, where & (grid == "-") & _rests(grid), rng)
+    return grid
+
+
+def _rests(grid: Array) -> Array:
+    return np.isin(np.pad(grid, ((0, 1), (0, 0)))[1:], ["#", "="])
+
+
+def keeps_ledges(grid: Array) -> bool:
+    """Seen from the side. One player `P` left of one flag `F`. They, coins `o` and spikes `^` rest
+    on earth `#` or a ledge `=`, and earth lies on earth down to the bottom.
+    """
+    player, flag, earth = grid == "P", grid == "F", grid == "#"
+    counted = player.sum() == flag.sum() == 1 and player.any(0).argmax() < flag.any(0).argmax()
+    is_solid = earth[-1].all() and earth[1:][earth[:-1]].all()
+    return bool(counted and is_solid and _rests(grid)[np.isin(grid, list("PFo^"))].all())
+
+
+def make_warren(rng: Rng) -> Array:
+    grid = np.full((11, 13), "%")
+    grid[1::2, 1:-1] = grid[1:-1, 1::2] = "."
+    gaps = np.argwhere((grid == ".") & (np.indices(grid.shape).sum(0) % 2 == 1))
+    for y, x in rng.permutation(gaps)[: rng.integers(10, 30)]:
+        grid[y, x] = "%"
+        if not _is_looped(grid != "%"):
+            grid[y, x] = "."
+    near = ndimage.binary_dilation(_put(grid, "C", grid == ".", rng), iterations=2)
+    for _ in range(rng.integers(2, 5)):
+        _put(grid, "G", (grid == ".") & ~near, rng)
+    return grid
+
+
+def _is_looped(paths: Array) -> bool:
+    exits = ndimage.correlate(paths.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")
+    return bool(ndimage.label(paths)[1] == 1 and (exits[paths] > 1).all())
+
+
+def keeps_warren(grid: Array) -> bool:
+    """All paths are linked, with no dead end. One eater `C`, and two to four ghosts `G`, none of
+    which is within two cells of it.
+    """
+    eater, ghosts = grid == "C", grid == "G"
+    is_safe = not ndimage.binary_dilation(eater, iterations=2)[ghosts].any()
+    return bool(eater.sum() == 1 and 2 <= ghosts.sum() <= 4 and is_safe and _is_looped(grid != "%"))
+
+
+def make_forge(rng: Rng) -> Array:
+    side = rng.integers(9, 13)
+    rock, heat = ndimage.gaussian_filter(rng.standard_normal((2, side, side)), (0, 1, 1.3))
+    kinds = [rock > np.quantile(rock, 0.7), heat > np.quantile(heat, 0.78)]
+    grid = np.pad(np.select(kinds, ["X", "L"], "_"), 1, constant_values="X")
+    _put(grid, "S", grid == "_", rng)
+    walked = _reached(grid, "S", "_")
+    _put(grid, "E", walked & (grid == "_") & _beside(grid == "X"), rng)
+    for _ in range(3):
+        _put(grid, "a", walked & (grid == "_") & _beside(grid == "L"), rng)
+    return grid
+
+
+def keeps_forge(grid: Array) -> bool:
+    """One smith `S`, one exit `E` beside rock `X`, and three anvils `a` beside lava `L`. The smith
+    can reach all of them without crossing rock or lava.
+    """
+    door, anvils = grid == "E", grid == "a"
+    counted = [(grid == tile).sum() for tile in "SEa"] == [1, 1, 3]
+    placed = _beside(grid == "X")[door].all() and _beside(grid == "L")[anvils].all()
+    return bool(counted and placed and _reached(grid, "S", "_Ea")[door | anvils].all())
+
+
 GAMES = {
     "crypt": Game(make_crypt, keeps_crypt),
     "isles": Game(make_isles, keeps_isles),
     "vault": Game(make_vault, keeps_vault),
+    "ledges": Game(make_ledges, keeps_ledges, symmetries=False),
+    "warren": Game(make_warren, keeps_warren),
+    "forge": Game(make_forge, keeps_forge),
 }

@@ -68,6 +68,7 @@ def row(game: str, source: str, seed: int, boxoban: Path | None) -> dict[str, ob
     else:
         rows, keeps = GAMES[game].levels(LEVELS + SAMPLES, seed), GAMES[game].valid
         given = [rows[:LEVELS], rows[LEVELS:]]
+    is_sound = game == "boxoban" or GAMES[game].symmetries
     space, rng = dred.Tiles().adopt(given[0]), np.random.default_rng(seed)
     data, real = (space.read_levels(part).data for part in given)
     like, began = data[rng.integers(len(data), size=SAMPLES)], time.process_time()
@@ -75,7 +76,7 @@ def row(game: str, source: str, seed: int, boxoban: Path | None) -> dict[str, ob
         if source == "no_paths":
             for owner, name in ((pieces, "reach"), (terrain.Regions, "seen_from")):
                 patches.enter_context(patch.object(owner, name, _blind(getattr(owner, name))))
-        model = TileModel(data, source != "unturned", seed)
+        model = TileModel(data, is_sound and source != "unturned", seed)
         if source not in ("untrained", "scattered"):
             model.fit()
         seconds = round(time.process_time() - began)

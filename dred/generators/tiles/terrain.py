@@ -63,7 +63,7 @@ class Regions:
 class Terrain(nn.Module):
     """Grids are integers [n, height, width]: a class from 1, or 0 beyond a level's size.
 
-    It is told the share that each class is to have: roughly, or exactly where `is_counted` [classes].
+    It is told each class's share: roughly, or exactly where `is_counted` [classes].
     `is_ground` is [classes + 1].
     """
 
