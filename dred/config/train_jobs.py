@@ -45,7 +45,8 @@ def carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback] = ()) -> b
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
     settle_admission(job)
     fit_to_space(job, workspace.catalog.domain)
-    if isinstance(space_of(workspace.catalog.domain), Tiles) and "held_out" not in job.stated:
+    is_chosen = {"held_out", "held_out_interval"} & job.stated.keys()
+    if isinstance(space_of(workspace.catalog.domain), Tiles) and not is_chosen:
         say("No levels are scored during training: name some with held_out=")
         config["held_out_interval"] = 0  # random levels would tell little of a user's game
     with process_group(workspace) as leads:

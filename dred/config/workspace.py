@@ -14,7 +14,7 @@ from dred.core.context import Context
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import space_of
-from dred.data.dataset import Dataset
+from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
 from dred.spaces.features import Features
 from dred.spaces.tiles import Tiles, with_tiles
@@ -68,6 +68,9 @@ class Workspace:
 
     @cached_property
     def dataset(self) -> Dataset:
+        space = space_of(self.catalog.domain)
+        if isinstance(space, Tiles) and space.adopted and not self.config["dataset"].get("path"):
+            return LooseLevels(Path("levels"), space.adopted)
         return self.catalog.configured(self.config["dataset"])
 
     @cached_property

@@ -27,6 +27,7 @@ from dred.curriculum.teachers.cycles import Growing, SelfPaced, is_teacher, rest
 from dred.curriculum.teachers.replay import ReplayTeacher
 from dred.spaces.features import Chosen, Features
 from dred.spaces.tasks import Tasks
+from dred.spaces.tiles import Tiles
 from dred.support.components import checked, differences, flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.files import check_version
@@ -175,7 +176,8 @@ class Curriculum(BaseCurriculum):
         if score and not scored:
             warn(f"{self.method} has no score to replace")
         plays_data = self.method not in BY_NAME or BY_NAME[self.method].uses_data
-        if has_levels and not buffer.get("use_dataset", plays_data):
+        is_used = buffer.get("use_dataset", plays_data) or isinstance(self.space, Tiles)
+        if has_levels and not is_used:
             warn(
                 f"{self.method} makes its own levels: those given are not played, and at most set "
                 "the bounds"

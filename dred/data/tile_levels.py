@@ -1,6 +1,6 @@
 """A tile game's levels, from files, folders and lists."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -32,7 +32,7 @@ def read_tiles(given: Any) -> tuple[Levels, Form]:
     if isinstance(given, str | PathLike):
         path = Path(given).expanduser()
         return _read_folder(path) if path.is_dir() else _read_file(path)
-    if isinstance(given, Mapping) or hasattr(given, "columns") or not isinstance(given, Iterable):
+    if isinstance(given, Mapping) or hasattr(given, "columns") or not isinstance(given, Collection):
         raise DredError(f"tile levels are a file or a list, not a {type(given).__name__}")
     levels = [_as_rows(level, number) for number, level in enumerate(given, 1)]
     if len(levels) > 1 and all(isinstance(level, str) and "\n" not in level for level in given):

@@ -35,7 +35,8 @@ class Census:
         terrain: all other tiles, the floor first.
         beneath: the terrain that each piece stands on.
         ground: the pieces, and the terrain that links them.
-        enclosed: whether no piece has a path over the ground to a level's edge.
+        walled: whether hardly any of the outermost cells are ground.
+        enclosed: whether hardly any piece has a path over the ground to a level's edge.
     """
 
     frame: int
@@ -45,6 +46,7 @@ class Census:
     terrain: tuple[int, ...]
     beneath: tuple[int, ...]
     ground: tuple[int, ...]
+    walled: bool
     enclosed: bool
 
     @classmethod
@@ -88,7 +90,8 @@ class Census:
             (int(floor), *codes[~is_piece & (codes != floor)].tolist()),
             tuple(_beneath(inner, piece, free) for piece in order),
             tuple(ground.tolist()),
-            bool(placed.any() and not (placed & _outdoors(on_ground, rim)).any()),
+            bool(on_ground[rim].mean() < _RARE),
+            bool(placed.any() and _outdoors(on_ground, rim)[placed].mean() < _RARE),
         )
 
     def __str__(self) -> str:
@@ -105,12 +108,17 @@ class Census:
     def changeable(self, grids: Array) -> Array:
         """[n, height, width]: all cells but the frame, or what else shuts the pieces in."""
         rim, inside = edges(grids), grids != 0
-        if self.frame:
-            return inside & ~rim
-        if not self.enclosed:
-            return inside
+        if self.frame or not self.enclosed:
+            return inside & ~(rim & self.walled)
         outdoors = _outdoors(np.isin(grids, self.ground), rim)
         return inside & ~rim & ~ndimage.binary_dilation(outdoors, _AROUND)
+
+    def leaks(self, grids: Array) -> Array:
+        """[n]: whether a level lets a piece out, as the game's own do not."""
+        if self.frame or not self.enclosed:
+            return np.zeros(len(grids), bool)
+        outdoors = _outdoors(np.isin(grids, self.ground), edges(grids))
+        return np.asarray((outdoors & np.isin(grids, self.pieces)).any((1, 2)))
 
 
 def edges(grids: Array) -> Array:

@@ -12,12 +12,13 @@ Rows = list[str]
 Line = tuple[int, str]
 
 _HEADER = re.compile(r"type \w+\s*\nheight (\d+)\s*\nwidth (\d+)\s*\nmap *\n", re.IGNORECASE)
-_FIELD = re.compile(r"[A-Z][a-z]{2}[\w -]*:( .*)?|(level|map|maze|puzzle) #?\d+.*", re.IGNORECASE)
-_WORDS = re.compile(r"""[\s#/'"]*(\d+|[^\W_]+ .*[a-z]{2}.*|[^\W_]*[a-z]{3}[\w .,'"!?-]*)\s*""")
-_COMMENT = re.compile(r"[ \t]+; *\w.*")
-_LONG_COMMENT = re.compile(
-    r"^comment: *\n.*?^comment[-_]end: *$", re.IGNORECASE | re.MULTILINE | re.DOTALL
+_PROSE = re.compile(
+    r"[A-Z][A-Za-z]+[\w -]*:|(?i:level|map|maze|puzzle) #?\d|.*(://|\b[A-Za-z][a-z]+,? [a-z]{3})"
 )
+_WORDED, _TITLE = re.compile(r"[^\W_]|:"), re.compile(r"\s*;+ \w")
+_COMMENT = re.compile(r"[ \t]+; +\w.*")
+_LONG_COMMENT = re.compile(r"(?ims)^comment: *\n.*?^comment[-_]end: *$")
+_SPACED_COMMAS, _NUMBERS = re.compile(r"\S(, \S)+"), re.compile(r"\s*\d+([\s,]+\d+)+[\s,]*")
 
 
 class Form(NamedTuple):
@@ -56,30 +57,28 @@ class Read(NamedTuple):
 
 def read_levels(text: str, source: str) -> Read:
     """Every character of a row is a tile. Blank lines and titles part the levels."""
-    if _HEADER.match(text.lstrip()):
+    if re.match(r"\s*type octile", text, re.IGNORECASE):
         return _read_maps(text, source)
     text = _LONG_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
-    lines = list(enumerate(text.split("\n"), 1))
-    if _has_semicolons(lines):
-        is_titled = False
-    else:
-        is_titled = any(line.lstrip().startswith(";") for _, line in lines)
-        lines = [(n, "" if row.lstrip()[:1] == ";" else _COMMENT.sub("", row)) for n, row in lines]
-    blocks = [part for block in _blocks(lines) for part in _without_fields(block)]
-    blocks = _without_titles(blocks, source)
-    levels = [[row for _, row in block] for block in blocks]
-    separator = _separator([row for rows in levels for row in rows])
-    if separator:
-        levels = [[row[::2] for row in rows] for rows in levels]
+    blocks = [_uncommented(block) for block in _blocks(list(enumerate(text.split("\n"), 1)))]
+    tiles = {tile for block in blocks for row in _sure_rows(block) for tile in row}
+    titles = dict(line for block in blocks for line in _titles(block, tiles))
+    if guessed := [line for line in titles.items() if not line[1].lstrip().startswith(";")]:
+        more = f", and {len(guessed) - 1:,} more lines" * (len(guessed) > 1)
+        say(f"{source}, line {guessed[0][0]}: taking {guessed[0][1]!r:.40} for a title{more}")
+    parts = (groupby(block, lambda line: line[0] in titles) for block in blocks)
+    blocks = [list(part) for block in parts for is_title, part in block if not is_title]
+    levels, separator = _unseparated([[row for _, row in block] for block in blocks], source)
     levels = _without_stray_spaces(levels)
     ragged = any(len(set(map(len, rows))) > 1 for rows in levels)
-    return Read(
-        levels, [block[0][0] for block in blocks], Form("title" * is_titled, ragged, separator)
-    )
+    form = Form("title" if titles else "", ragged, separator)
+    return Read(levels, [block[0][0] for block in blocks], form)
 
 
 def _read_maps(text: str, source: str) -> Read:
     headers, levels, lines = list(_HEADER.finditer(text)), [], []
+    if len(headers) != text.lower().count("type octile"):
+        raise DredError(f"{source}: a map begins with the lines type, height, width and map")
     line, place = 1, 0
     for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(text)], strict=True):
         line, place = line + text.count("\n", place, header.end()), header.end()
@@ -94,18 +93,8 @@ def _read_maps(text: str, source: str) -> Read:
     return Read(levels, lines, Form("map"))
 
 
-def _has_semicolons(lines: list[Line]) -> bool:
-    """Whether `;` is a tile or a separator: it stands within a row, and begins no comment."""
-    rows = (row for _, row in lines if ";" in row and not row.lstrip().startswith(";"))
-    return any(";" in _COMMENT.sub("", row) and not _is_worded(row) for row in rows)
-
-
-def _is_worded(row: str) -> bool:
-    return bool(_FIELD.fullmatch(row.strip()) or _WORDS.fullmatch(row))
-
-
 def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
-    """Runs of rows. A line of spaces is a row of floor only among rows of its own length."""
+    """Runs of lines. One of spaces is a row of floor only among rows of its own length."""
     runs = (list(run) for _, run in groupby(lines, lambda line: len(line[1])))
     rows = {number for run in runs if any(row.strip() for _, row in run) for number, _ in run}
     for are_rows, block in groupby(lines, lambda line: line[0] in rows):
@@ -113,38 +102,54 @@ def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
             yield list(block)
 
 
-def _without_fields(block: list[Line]) -> Iterator[list[Line]]:
-    """Lines such as `Author: ...` and `Level 3` part levels too."""
-    for are_fields, part in groupby(block, lambda line: bool(_FIELD.fullmatch(line[1].strip()))):
-        if not are_fields:
-            yield list(part)
+def _fits(block: list[Line], place: int) -> bool:
+    """Whether a line is as long as the one above or below it."""
+    widths = [len(row) for _, row in block[max(place - 1, 0) : place + 2]]
+    return widths.count(len(block[place][1])) > 1
 
 
-def _without_titles(blocks: list[list[Line]], source: str) -> list[list[Line]]:
-    """A title is words or a number above or below a level, unlike its rows in length and tiles."""
-    tiles = {tile for block in blocks for _, row in block if not _is_worded(row) for tile in row}
-    kept, titles = [], []
-    for block in blocks:
-        widths = [len(row) for _, row in block]
-        is_title = [
-            _is_worded(row) and widths.count(len(row)) == 1 and not tiles.issuperset(row)
-            for _, row in block
-        ]
-        places = [place for place, it_is in enumerate(is_title) if not it_is]
-        first, last = (places[0], places[-1] + 1) if places else (0, 0)
-        titles += block[:first] + block[last:]
-        kept += [block[first:last]] if places else []
-    if titles and kept:
-        number, row = titles[0]
-        more = f", and {len(titles) - 1:,} more like it" * (len(titles) > 1)
-        say(f"{source}, line {number}: taking {row!r:.40} for a title{more}")
-    return kept or blocks
+def _uncommented(block: list[Line]) -> list[Line]:
+    return [
+        (number, row if _fits(block, place) else _COMMENT.sub("", row) or row)
+        for place, (number, row) in enumerate(block)
+    ]
 
 
-def _separator(rows: Rows) -> str:
+def _sure_rows(block: list[Line]) -> Rows:
+    """The lines that show what the tiles are: those between others, and those with no letters."""
+    rows = [row for _, row in block if not (row.lstrip().startswith(";") or _PROSE.match(row))]
+    inner = rows if len(rows) == 2 and len(rows[0]) == len(rows[1]) else rows[1:-1]
+    return inner + [row for row in rows if len(rows) > 1 and not _WORDED.search(row)]
+
+
+def _titles(block: list[Line], tiles: set[str]) -> Iterator[Line]:
+    """The lines that are mostly not of `tiles`, or begin with a `;` that is no tile."""
+    for place, (number, row) in enumerate(block):
+        marks = row.replace(" ", "")
+        if marks.startswith(";"):
+            is_row = _fits(block, place) and (";" in tiles or not _TITLE.match(row))
+            is_title = not (is_row and 2 * sum(c in tiles or c == ";" for c in row) > len(row) + 1)
+        else:
+            is_border = len(set(marks)) == 1 and marks.isalnum() and _fits(block, place)
+            is_foreign = 2 * sum(mark in tiles for mark in marks) < len(marks)
+            is_text = _WORDED.search(row) or len(block) == 1
+            is_title = bool(tiles and is_text and is_foreign and not is_border)
+        if is_title:
+            yield number, row
+
+
+def _unseparated(levels: list[Rows], source: str) -> tuple[list[Rows], str]:
+    """Without what stands between all cells, if anything does; and that."""
+    rows = [row for level in levels for row in level]
+    if rows and all(map(_SPACED_COMMAS.fullmatch, rows)):
+        return [[row[::3] for row in level] for level in levels], ", "
     between = {tile for row in rows for tile in row[1::2]}
     is_one = len(between) == 1 and between <= set(" \t,;|") and max(map(len, rows)) >= 5
-    return between.pop() if is_one and not any(between & set(row[::2]) for row in rows) else ""
+    if is_one and not any(between & set(row[::2]) for row in rows):
+        return [[row[::2] for row in level] for level in levels], between.pop()
+    if rows and all(map(_NUMBERS.fullmatch, rows)) and re.search(r"\d\d", "\n".join(rows)):
+        raise DredError(f"{source} holds numbers, and a level has one character for each cell")
+    return levels, ""
 
 
 def _without_stray_spaces(levels: list[Rows]) -> list[Rows]:

@@ -11,7 +11,7 @@ from dred.support.messages import warn
 from dred.support.types import Array, State
 
 Draw = Callable[[Array, np.random.Generator], Array]
-"""`draw(bases, rng)` makes a new level from each of `bases` [n, ...]."""
+"""`draw(bases, rng)` makes a new level from each of `bases` [n, ...]. In `new` it may skip some."""
 
 _PROBE, _ENOUGH = 1000, 5  # a source is barren if fewer than so many of so many levels pass
 _TRIES, _TRIES_A_PARENT, _LEAST_BATCH, _MOST_CELLS = 1000, 128, 16, 2**18
@@ -62,8 +62,9 @@ class Sieve:
         if source not in self.faults:
             rng, tried, passed = np.random.default_rng(0), 0, 0
             while passed < _ENOUGH and tried < _PROBE:
-                for level in draw(self._some(min(_PROBE // 20, self._largest_batch), rng), rng):
-                    tried, passed = tried + 1, passed + (passed < _ENOUGH and self._passes(level))
+                size = min(_PROBE // 20, self._largest_batch)
+                found = filter(self._passes, draw(self._some(size, rng), rng))
+                tried, passed = tried + size, passed + len(list(islice(found, _ENOUGH - passed)))
             fault = f"`valid` accepts {passed} of {tried:,} {source}" * (passed < _ENOUGH)
             self.faults[source] = fault
             if fault:

@@ -59,6 +59,10 @@ class Tiles:
         space.adopted = levels.with_info(split=levels.column("split", "train"))
         return space
 
+    def is_of(self, levels: Levels) -> bool:
+        """Whether these are the training levels that it has adopted."""
+        return self.adopted is not None and np.array_equal(levels.data, self._data)
+
     def read_levels(self, table: Any) -> Levels:
         return read_tiles(table)[0]
 
@@ -195,11 +199,22 @@ class Tiles:
     def fit_generator(self, levels: Levels) -> LevelGenerator:
         from dred.generators.tiles.model import fitted
 
-        if self.adopted is None or not np.array_equal(levels.data, self._data):
+        if not self.is_of(levels):
             return self.adopt(levels.with_info(split="train")).fit_generator(levels)
         self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
         model = fitted(levels.data, self.symmetries)
-        return Pool(partial(self._new, "generated levels", model.sample))
+        tried = Levels.of(
+            model.sample(
+                np.resize(levels.data, (_CHECKED * 4, *levels.shape)), np.random.default_rng(0)
+            )
+        )
+        if (copies := np.isin(tried.ids, levels.ids).mean()) > 0.5:
+            warn(f"{copies:.0%} of the model's levels are copies: give it more than {len(levels)}")
+        return Pool(partial(self._new, "generated levels", partial(self._shut_in, model.sample)))
+
+    def _shut_in(self, draw: Draw, like: Array, rng: np.random.Generator) -> Array:
+        made = draw(like, rng)
+        return made[~self.census.leaks(made)]
 
     def __getstate__(self) -> bytes:
         """With a lambda too, and without what can be worked out again."""
@@ -219,7 +234,7 @@ class Tiles:
 
 
 def with_tiles(domain: Any, read: Callable[[], Levels | None]) -> Any:
-    """`domain`; but if it is of tiles and has no levels yet, with those that `read` gives."""
+    """`domain`; but if it is of tiles, having adopted the training levels that `read` gives."""
     space = space_of(domain)
-    levels = read() if isinstance(space, Tiles) and space.adopted is None else None
-    return domain if levels is None else domain.adopt(levels)
+    levels = read() if isinstance(space, Tiles) else None
+    return domain if levels is None or space.is_of(levels) else domain.adopt(levels)

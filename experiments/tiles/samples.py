@@ -72,6 +72,8 @@ def row(game: str, source: str, seed: int, boxoban: Path | None) -> dict[str, ob
     space, rng = dred.Tiles().adopt(given[0]), np.random.default_rng(seed)
     data, real = (space.read_levels(part).data for part in given)
     like, began = data[rng.integers(len(data), size=SAMPLES)], time.process_time()
+    if source == "scattered":  # each layout once, or the classifier would know it by heart
+        like = data
     with ExitStack() as patches:
         if source == "no_paths":
             for owner, name in ((pieces, "reach"), (terrain.Regions, "seen_from")):
@@ -91,7 +93,7 @@ def row(game: str, source: str, seed: int, boxoban: Path | None) -> dict[str, ob
     return {"game": game, "source": source, "seed": seed, "core_seconds": seconds} | {
         "right_counts": np.mean([numbers in seen for numbers in zip(*counts[0], strict=True)]),
         "new": is_new.mean(),
-        "distinct": len(levels.distinct()) / SAMPLES,
+        "distinct": len(levels.distinct()) / len(levels),
         "keeps_rules": is_kept.mean(),
         "new_and_keeps_rules": (is_new & is_kept).mean(),
         "classifier_auc": auc(space, made, real),

@@ -34,7 +34,9 @@ def read(tmp_path, content, name="levels.txt"):
         text([A, B], "; level {}\n").replace("\n\n", "\n"),
         text([A, B], ";{}\n\n"),
         text([A, B], "Level {}\n").replace("\n\n", "\n"),
-        text([A, B], "{}\n"),
+        *(text([A, B], f"{title}\n") for title in ("{}", "Intro", "; 1\n'Duh!'", "EASY", "1-{}")),
+        text([A, B], "ID: {}\nAuthor:Bob\n", "\nrRdlU\n"),
+        "::::\n\nhttps://example.org/a\nmade for the tests\nand free to use\n\n" + text([A, B]),
         text([A, B], "# room number {}\n"),
         text([A, B], after="Title: a ; b\nAuthor: me\nComment:\n# @ #\n\nhard\nComment-End:\n"),
         "My Sokoban levels\n\n\n" + text([A, B]) + "\n\n",
@@ -63,12 +65,35 @@ def test_any_characters_come_back(tmp_path, characters, rng):
     assert space.format(space.adopted) == text(levels)
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [[";..#", "....", ".@.."], ["....", ";...", "..@."]],
+        [["#####", "# ;a#", "sss: ", "#####"]],
+        [["111", "10211", "1003111", "111111"]],
+        [["  xxxx", "xxx  xxx", "x @ $ .xx", "xxxxxxxxx"]],
+        [["XXXX", ".@..", "....", "===="], ["##E#", "#..#", "#.@#", "####"]],
+        [["S..G"], ["G.S."]],
+    ],
+)
+def test_rows_that_look_like_text_are_kept(tmp_path, levels):
+    filled = [[row.ljust(max(map(len, rows))) for row in rows] for rows in levels]
+    assert read(tmp_path, text(levels))[1] == filled
+
+
 MAPS = "type octile\nheight 2\nwidth 3\nmap\n.@T\n..@\n"
 
 
 @pytest.mark.parametrize(
     "content",
-    [text([A, B], "; {}\n"), text([XSB, A]), MAPS, f"{MAPS}\n{MAPS}", "1,0,1\n0,2,1\n"],
+    [
+        text([A, B], "; {}\n"),
+        text([XSB, A]),
+        MAPS,
+        f"{MAPS}\n{MAPS}",
+        "1,0,1\n0,2,1\n",
+        "1, 0\n0, 2\n",
+    ],
 )
 def test_levels_are_written_in_the_form_that_they_came_in(tmp_path, content):
     space, _ = read(tmp_path, content)
@@ -103,6 +128,8 @@ def test_a_folder_holds_its_test_files_out(tmp_path):
         ("; only a title\n", "a.txt", "holds no levels"),
         (MAPS.replace("..@\n", ""), "a.map", "line 5: this map is not 2 rows of 3 cells"),
         (MAPS + "...\n", "a.map", "this map is not 2 rows"),
+        ("type octile\nwidth 1\nheight 1\nmap\n.", "a.map", "type, height, width and map"),
+        ("10 2 3\n1 1 12\n", "a.txt", "one character for each cell"),
         ("#" * 2049, "a.txt", "past the limit of 2,048 a side"),
         ("###\n#\t@.#\n", "a.txt", r"line 1: this level has the control character '\\t'"),
         ("10,2\n3,11\n", "a.csv", "one character for each cell"),

@@ -51,14 +51,31 @@ def test_numbers_that_match_are_found_among_common_tiles(rng):
     assert (census.counted, census.floor) == ((ord("a"), ord("b")), ord("."))
 
 
-def test_new_levels_keep_tied_numbers_and_stay_shut_in(rng):
-    for levels in made(Tiles().adopt(XSB), rng):
-        assert len(set(map(tuple, levels))) > 80
+def test_new_levels_keep_tied_numbers_and_stay_shut_in(rng, capsys):
+    space = Tiles().adopt(XSB)
+    for levels in [*made(space, rng), dred.sample(domain=space, levels=XSB, n=200).items]:
+        assert len(set(map(tuple, levels))) > len(XSB)
         for rows in levels:
             assert count(rows, "@+") == 1
             assert count(rows, "$*") == count(rows, ".*+") > 0
             rim = rows[0] + rows[-1] + "".join(row.strip()[0] + row.strip()[-1] for row in rows)
             assert set(rim) <= set("# ")
+    assert "of the model's levels are copies" in capsys.readouterr().err
+
+
+def test_a_stray_piece_or_an_entrance_does_not_open_the_walls(rng):
+    space = Tiles().adopt([*XSB, ["#####", "#@$.# *", "#####"]])
+    for rows in space.items(space.random_levels(100, rng)):
+        assert set(rows[0] + rows[-1]) <= set("# ")
+    mazes = [["#" * n + "S" + "#" * (7 - n), "#....G.#", "#..#...#", "#" * 8] for n in (1, 4, 6)]
+    space = Tiles().adopt(mazes)
+    assert {rows[-1] for rows in space.items(space.random_levels(20, rng))} == {"#" * 8}
+
+
+def test_a_space_follows_the_levels_that_it_is_given_last():
+    space, lakes = Tiles().adopt(ROOMS), Tiles().parse("SFF\nFHG\n\nSHF\nFFG")
+    assert dred.sample(domain=space, levels=lakes, generator="random", n=3).shape == (2, 3)
+    assert dred.Curriculum(space, "dr", lakes).sample(3).shape == (2, 3)
 
 
 def test_an_edit_changes_one_cell_or_moves_one_piece(rng):
