@@ -49,8 +49,9 @@ def run_sample(job: Job | Config) -> None:
 def run_train(job: Job | Config) -> float:
     """Gives the validation score, which is what a sweeper optimises."""
     from dred.api.training import train_job
+    from dred.evaluation.agents import imports_of
 
-    run, was_finished = train_job(_job(job))
+    run, was_finished = train_job(started := _job(job))
     if not run.finished or os.environ.get("RANK", "0") != "0":  # one process speaks for all
         return run.score
     print(f"{run.path} is finished already" if was_finished else f"Trained {run.path}")
@@ -59,7 +60,9 @@ def run_train(job: Job | Config) -> float:
         if returns in latest:
             print(f"{title}: return {latest[returns]:.3f}, solved {latest[solved]:.1%}")
     place = "" if run.path.parent == Path("runs") else f" base_path={quote(str(run.path.parent))}"
-    print(f"Next: dred eval{place} xpid={quote(run.name)} datasets=test")
+    trust = ",".join(dict.fromkeys(imports_of(started.config["domain"])))
+    trust = trust and f" trust={quote(trust)}"
+    print(f"Next: dred eval{place} xpid={quote(run.name)} datasets=test{trust}")
     return run.score
 
 

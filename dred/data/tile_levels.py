@@ -1,5 +1,6 @@
 """A tile game's levels, from files, folders and lists."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from os import PathLike
@@ -62,7 +63,7 @@ def _read_file(path: Path) -> tuple[Levels, Form]:
 
 
 def _read_folder(folder: Path) -> tuple[Levels, Form]:
-    """A file called `test` is the test split, or else one for validation. Neither is trained on."""
+    """Files named with `test` are the test split, or else those for validation."""
     if (folder / MANIFEST).is_file():
         if (dataset := StoredDataset(folder)).read(stop=1).data.dtype != np.int32:
             raise DredError(f"{folder} holds {dataset.domain} levels, which are not tile levels")
@@ -70,13 +71,14 @@ def _read_folder(folder: Path) -> tuple[Levels, Form]:
     files = sorted(
         f for f in folder.iterdir() if f.suffix.lower() in TEXT_SUFFIXES and f.name[0] != "."
     )
-    held_out = {"test"} & {file.stem.lower() for file in files} or _VALIDATION
-    files = [f for f in files if f.stem.lower() not in (_NO_LEVELS | _VALIDATION) - held_out]
+    words = {file: set(re.findall("[a-z]+", file.stem.lower())) for file in files}
+    held_out = {"test"} & set().union(*words.values()) or _VALIDATION
+    files = [file for file in files if not words[file] & ((_NO_LEVELS | _VALIDATION) - held_out)]
     if not files:
         raise DredError(f"{folder} has no file that ends in {', '.join(TEXT_SUFFIXES)}")
     found = list(map(_read_file, files))
     batches = [
-        levels.with_info(split="test" if file.stem.lower() in held_out else "train", file=file.name)
+        levels.with_info(split="test" if words[file] & held_out else "train", file=file.name)
         for file, (levels, _) in zip(files, found, strict=True)
     ]
     height, width = np.max([batch.shape for batch in batches], 0).tolist()

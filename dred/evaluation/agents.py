@@ -56,6 +56,12 @@ class _Testing:
         return Features(self.domain)
 
 
+def imports_of(domain: Config) -> list[str]:
+    """The modules that a domain's config names."""
+    kind = locate(domain["_target_"])
+    return kind.imports(domain) if isinstance(kind, Importing) else []
+
+
 def stored_domain(
     run: RunFolder, changes: Config | None = None, trust: Sequence[str] = ()
 ) -> Domain:
@@ -63,8 +69,7 @@ def stored_domain(
     config = run.config()["domain"]
     check_stored(config, "dred.domains", run.path)
     allowed = {*trust, *plugin_packages()}
-    kind = locate(config["_target_"])
-    for module in kind.imports(config) if isinstance(kind, Importing) else ():
+    for module in imports_of(config):
         if not any(f"{module}.".startswith(f"{name}.") for name in allowed):
             raise DredError(
                 f"{run.path} would import {module}, which is no plug-in: if that code is yours, "

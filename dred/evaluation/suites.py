@@ -1,6 +1,7 @@
 """The sets of levels that a user asks to be tested on."""
 
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain, Tabular
 from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
+from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray
@@ -94,4 +96,6 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
             found[catalog.label(suite, own) if name == suite else name] = catalog.levels(suite, own)
         else:
             found[name] = given_levels(name, suite, catalog.domain)
+    for levels in found.values():  # which checks that the environment takes them
+        with_tiles(catalog.domain, partial(levels.with_info, split="train"))
     return found

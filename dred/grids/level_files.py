@@ -14,10 +14,12 @@ Line = tuple[int, str]
 _HEADER = re.compile(r"type \w+\s*\nheight (\d+)\s*\nwidth (\d+)\s*\nmap *\n", re.IGNORECASE)
 _PROSE = re.compile(
     r"[A-Z][A-Za-z]+[\w -]*:|(?i:level|map|maze|puzzle) #?\d|.*(://|\b[A-Za-z][a-z]+,? [a-z]{3})"
+    r"|\S [=:] [a-z]{3}|(-{3,}|={3,}|`{3,}\w*)$"
 )
 _WORDED, _TITLE = re.compile(r"[^\W_]|:"), re.compile(r"\s*;+ \w")
-_COMMENT = re.compile(r"[ \t]+; +\w.*")
+_COMMENT = re.compile(r"[ \t]+(;|//|<-+) +\w.*")
 _LONG_COMMENT = re.compile(r"(?ims)^comment: *\n.*?^comment[-_]end: *$")
+_QUOTED = re.compile(r"""\s*(["'])(.+)\1,?\s*""")
 _SPACED_COMMAS, _NUMBERS = re.compile(r"\S(, \S)+"), re.compile(r"\s*\d+([\s,]+\d+)+[\s,]*")
 
 
@@ -62,7 +64,13 @@ def read_levels(text: str, source: str) -> Read:
     text = _LONG_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
     blocks = [_uncommented(block) for block in _blocks(list(enumerate(text.split("\n"), 1)))]
     tiles = {tile for block in blocks for row in _sure_rows(block) for tile in row}
+    for block in blocks:  # some tiles come only in a first or last row
+        for place in (0, len(block) - 1):
+            if _fits(block, place) and not _is_foreign(row := block[place][1], tiles):
+                tiles.update(row if row[0] != ";" else "")
     titles = dict(line for block in blocks for line in _titles(block, tiles))
+    texts = set(titles.values())  # a rule between levels may happen to fit some of them
+    titles = {number: row for block in blocks for number, row in block if row in texts}
     if guessed := [line for line in titles.items() if not line[1].lstrip().startswith(";")]:
         more = f", and {len(guessed) - 1:,} more lines" * (len(guessed) > 1)
         say(f"{source}, line {guessed[0][0]}: taking {guessed[0][1]!r:.40} for a title{more}")
@@ -122,6 +130,10 @@ def _sure_rows(block: list[Line]) -> Rows:
     return inner + [row for row in rows if len(rows) > 1 and not _WORDED.search(row)]
 
 
+def _is_foreign(row: str, tiles: set[str]) -> bool:
+    return 2 * sum(mark not in tiles for mark in row.replace(" ", "")) > len(row.replace(" ", ""))
+
+
 def _titles(block: list[Line], tiles: set[str]) -> Iterator[Line]:
     """The lines that are mostly not of `tiles`, or begin with a `;` that is no tile."""
     for place, (number, row) in enumerate(block):
@@ -130,17 +142,22 @@ def _titles(block: list[Line], tiles: set[str]) -> Iterator[Line]:
             is_row = _fits(block, place) and (";" in tiles or not _TITLE.match(row))
             is_title = not (is_row and 2 * sum(c in tiles or c == ";" for c in row) > len(row) + 1)
         else:
-            is_border = len(set(marks)) == 1 and marks.isalnum() and _fits(block, place)
-            is_foreign = 2 * sum(mark in tiles for mark in marks) < len(marks)
-            is_text = _WORDED.search(row) or len(block) == 1
-            is_title = bool(tiles and is_text and is_foreign and not is_border)
-        if is_title:
+            fits = _fits(block, place)
+            has_stranger = any(mark.isalnum() and mark not in tiles for mark in marks)
+            is_border = len(set(marks)) == 1 and ":" not in marks
+            if fits:
+                is_title = _is_foreign(row, tiles) and bool(_WORDED.search(row)) and not is_border
+            else:
+                is_title = _is_foreign(row, tiles) or has_stranger
+        if is_title and (tiles or marks[0] == ";"):
             yield number, row
 
 
 def _unseparated(levels: list[Rows], source: str) -> tuple[list[Rows], str]:
     """Without what stands between all cells, if anything does; and that."""
     rows = [row for level in levels for row in level]
+    if rows and all(map(_QUOTED.fullmatch, rows)):  # pasted from a program
+        return [[_QUOTED.sub(r"\2", row) for row in level] for level in levels], ""
     if rows and all(map(_SPACED_COMMAS.fullmatch, rows)):
         return [[row[::3] for row in level] for level in levels], ", "
     between = {tile for row in rows for tile in row[1::2]}

@@ -53,7 +53,8 @@ def check_destination(path: Path, count: int, overwrite: bool, *inputs: Path) ->
     refuse_input(path, *inputs)
     if path.suffix.lower() not in (*TEXT_SUFFIXES, ".npy", ".csv", ".parquet", *_GRAPH_SUFFIXES):
         raise DredError(
-            f"bad value out={path}: end it in .txt, .npy, .bin (DGL graphs), .csv or .parquet"
+            f"bad value out={path}: end it in .txt, .npy, .bin (DGL graphs), or for a table "
+            ".csv or .parquet"
         )
     if path.suffix.lower() in _GRAPH_SUFFIXES and count > MAX_GRAPHS:
         raise DredError(

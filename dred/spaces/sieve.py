@@ -68,7 +68,7 @@ class Sieve:
             fault = f"`valid` accepts {passed} of {tried:,} {source}" * (passed < _ENOUGH)
             self.faults[source] = fault
             if fault:
-                warn(f"{fault}: levels that you gave, or their parents, will stand in for them")
+                warn(f"{fault}: in training, your own levels or an edit's parent stand in for them")
         return bool(self.faults[source])
 
     def _passes(self, level: Array) -> bool:

@@ -92,7 +92,9 @@ class Tiles:
     @cached_property
     def _data(self) -> Array:
         if self.adopted is None:
-            raise DredError("new tile levels are made from your own: give levels= or dataset.path=")
+            raise DredError(
+                "new tile levels are made from your own: give levels=, datasets= or dataset.path="
+            )
         is_train = self.adopted.info["split"] == "train"
         return self.adopted.data[is_train] if is_train.any() else self.adopted.data
 
@@ -140,7 +142,10 @@ class Tiles:
         def accepts(level: Array) -> bool:
             rows = rows_of(level)
             try:
-                return valid is None or bool(valid(rows.copy()))
+                verdict = valid is None or valid(rows.copy())
+                if isinstance(verdict, tuple) and verdict and isinstance(verdict[0], bool):
+                    raise TypeError(f"it gave {verdict!r:.40}, and should give one true or false")
+                return bool(verdict)
             except Exception as error:
                 problem = f"{type(error).__name__} ({first_line(error)})"
                 raise DredError(f"`valid` raised {problem} on the level {rows!r:.300}") from error

@@ -12,7 +12,17 @@ from helpers import METHODS, ROOT, assert_same_run
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
-from dred import Curriculum, DredError, GymDomain, Tiles, check_domain, load_agent, methods, train
+from dred import (
+    Curriculum,
+    DredError,
+    GymDomain,
+    Tiles,
+    check_domain,
+    evaluate,
+    load_agent,
+    methods,
+    train,
+)
 from dred.integrations import CurriculumVectorEnv
 from dred.integrations.sb3 import CurriculumVecEnv
 from examples.sokoban import Sokoban, make_ppo, solvable
@@ -110,6 +120,10 @@ def test_an_environment_that_does_not_take_its_level(capsys):
 
     GymDomain(Deaf, tiles=True).adopt(ROOMS)
     assert "8 different levels all begin with the same observation" in capsys.readouterr().err
+    evaluate(lambda seen: np.zeros(len(seen)), domain=GymDomain(Deaf, tiles=True), datasets=ROOMS)
+    assert "all begin with the same observation" in capsys.readouterr().err
+    with pytest.raises(DredError, match="give the domain tiles="):
+        Curriculum(GymDomain(Sokoban), "uniform", ROOMS)
     with pytest.raises(DredError, match="CartPoleEnv cannot be given a level: pass apply="):
         GymDomain("CartPole-v1", tiles=True).adopt(ROOMS)
     with pytest.raises(DredError, match=r"Sokoban raised IndexError .* \['###'\]"):
@@ -119,6 +133,7 @@ def test_an_environment_that_does_not_take_its_level(capsys):
 @pytest.mark.parametrize("method", ON_TILES)
 def test_every_method_under_dred_train(dred, method):
     dred(f"train {GAME} dataset.path={ROOMS} method={method} xpid=run updates=3")
+    assert "datasets=test trust=examples.sokoban\n" in dred.out
     taught, _ = load_agent("runs/run", trust=["examples"]).curriculum
     assert len(taught)
     assert all(map(solvable, Tiles().items(taught)))

@@ -34,7 +34,15 @@ def read(tmp_path, content, name="levels.txt"):
         text([A, B], "; level {}\n").replace("\n\n", "\n"),
         text([A, B], ";{}\n\n"),
         text([A, B], "Level {}\n").replace("\n\n", "\n"),
-        *(text([A, B], f"{title}\n") for title in ("{}", "Intro", "; 1\n'Duh!'", "EASY", "1-{}")),
+        *(
+            text([A, B], f"{title}\n")
+            for title in ("{}", "Intro", "; 1\n'Duh!'", "EASY", "1-{}", "# {}", "{}.")
+        ),
+        "# = wall\n$ = box\n@ = player\n\n" + text([A, B]),
+        text([A, B]).replace("\n\n", "\n---\n"),
+        text([A, B], "```\n", "```\n"),
+        text([[f'"{row}",' for row in rows] for rows in (A, B)]),
+        text([A, B]).replace("#@$.#", "#@$.#  <- too hard?"),
         text([A, B], "ID: {}\nAuthor:Bob\n", "\nrRdlU\n"),
         "::::\n\nhttps://example.org/a\nmade for the tests\nand free to use\n\n" + text([A, B]),
         text([A, B], "# room number {}\n"),
@@ -115,7 +123,7 @@ def test_a_level_has_one_id_whatever_it_is_read_with(tmp_path):
 
 
 def test_a_folder_holds_its_test_files_out(tmp_path):
-    for name, content in {"a.map": MAPS, "b.XSB": text([A]), "valid.txt": text([B])}.items():
+    for name, content in {"a.map": MAPS, "b.XSB": text([A]), "my_valid.txt": text([B])}.items():
         (tmp_path / name).write_text(content)
     (tmp_path / "README.txt").write_text("Some levels.")
     curriculum = dred.Curriculum(Tiles(), "uniform", tmp_path)

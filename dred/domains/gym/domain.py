@@ -18,6 +18,7 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces, why_fixed
+from dred.data.tile_levels import TEXT_SUFFIXES
 from dred.domains.gym.attributes import read
 from dred.domains.gym.drawing import Camera, draw_parameters
 from dred.domains.gym.matching import completed, matched, new_names
@@ -289,6 +290,16 @@ class GymDomain:
             with closing(game._bare()) as own:
                 game.prepare.try_out(own, game.tiles.adopted)
             return game
+        try:
+            return self._adopt_rows(table, extend)
+        except DredError as error:
+            if self.names or not str(table).lower().endswith(TEXT_SUFFIXES):
+                raise
+            raise DredError(
+                f"{error} (for a tile game's levels, give the domain tiles=)"
+            ) from error
+
+    def _adopt_rows(self, table: Any, extend: bool) -> GymDomain:
         columns, known = Columns(table, self.names or ["seed"]), self._parameters
         env, applied = self._sample.unwrapped, self.apply is not None
         kinds = dict(known.kinds)

@@ -84,7 +84,7 @@ class TileModel:
             rows = rng.integers(len(examples[split][0]), size=(512, 8192)[split])
             return net.loss(*(torch.from_numpy(part[rows]) for part in examples[split]))
 
-        _train("Learning terrain", self.terrain, loss, len(splits[0]), rng)
+        _train("Learning terrain, at most", self.terrain, loss, len(splits[0]), rng)
 
     def _fit_pieces(self, splits: list[tuple[Array, Array]], rng: np.random.Generator) -> None:
         def loss(net: Pieces, split: int, rng: np.random.Generator) -> Tensor:
@@ -93,7 +93,7 @@ class TileModel:
             rows = rng.integers(len(terrain), size=min(size, (64, 512)[split]))
             return net.loss(terrain[rows], pieces[rows], rng)
 
-        _train("Learning pieces", self.pieces, loss, len(splits[0][0]), rng)
+        _train("Learning pieces, at most", self.pieces, loss, len(splits[0][0]), rng)
 
     @torch.no_grad()
     def sample(self, like: Array, rng: np.random.Generator) -> Array:
