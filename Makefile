@@ -13,7 +13,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
 .PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions judges montezuma outside prompts
+	generators key-door flocks language instructions judges montezuma outside prompts tiles docs
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=fast seed=0
@@ -32,6 +32,10 @@ test: .venv/.dev
 # These start servers, on the loopback interface only, and none of them may report home.
 test-slow: .venv/.slow
 	RAY_USAGE_STATS_ENABLED=0 $(BIN)/pytest -n 2 --dist worksteal -q -m slow
+
+# The manual as a site, in build/docs. Any warning, such as a broken link, is an error.
+docs: .venv/.docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
 
 test-gpu: .venv/.dev
 	DRED_TEST_GPU=1 $(BIN)/pytest -q -k cuda
@@ -168,6 +172,17 @@ prompts: .venv/.slow
 	$(PROMPTS) many,fraction all 0,1,2,3,4
 	$(PROMPTS) smollm2 uniform,frontier 0
 
+# BOXOBAN is a folder with train.txt and valid.txt: see docs/results.md.
+SAMPLES := $(BIN)/python -m experiments.tiles.samples docs/results/tiles.csv --boxoban=$(BOXOBAN)
+SOKOBAN := $(BIN)/python -m experiments.tiles.sokoban docs/results/sokoban.csv
+tiles: .venv/.dev
+	$(SAMPLES) boxoban,ledges,warren,forge model 0,1,2
+	$(SAMPLES) boxoban unturned 0
+	$(SAMPLES) crypt,isles,vault model 0
+	$(SAMPLES) boxoban,ledges,warren,forge,crypt,isles,vault untrained,scattered,no_paths 0
+	$(SOKOBAN) uniform,dr,frontier,vae_dred 0,1,2,3,4
+	$(SOKOBAN) turned,samples,ceiling 0,1,2
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -187,6 +202,10 @@ $(BIN)/python:
 .venv/.slow: .venv/.dev
 	$(PIP) --editable '.[$(EXTRAS),ray]' 'transformers[serving]' 'ray[rllib]' \
 		jumanji dm-tree gymnasium-robotics reasoning-gym playwright
+	touch $@
+
+.venv/.docs: .venv/.dev
+	$(PIP) --editable '.[docs]'
 	touch $@
 
 .venv/.outside: .venv/.dev
