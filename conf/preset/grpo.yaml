@@ -6,6 +6,6 @@ defaults:
   - override /dataset: language/${domain}
   - override /vae: grid
 
-updates: 30
+updates: 80
 checkpoint_interval: 4
 held_out_interval: 10

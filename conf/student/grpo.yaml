@@ -7,11 +7,12 @@ answer: auto  # choice or reasoning; auto: choice below a billion parameters
 workflow: null  # {_target_: a class with ask and parse}, in place of the reasoning prompts
 groups: 16
 group_size: 16
-steps: 1  # of the optimiser, in an update
+steps: 2  # of the optimiser, in an update
 samples_per_step: null  # null: all of the update's turns; a number: from a queue
 clip: 0.2
 kl_weight: 0.0
 entropy_weight: 0.08  # 0 drops the groups whose returns do not vary
+anneal_entropy: true  # the weight falls in a line to 0 over the run
 per_turn: false  # divide an episode's advantage among its turns
 sampling:
   temperature: 1.0

@@ -35,7 +35,8 @@ class GRPOStudent(LanguageStudent):
 
     Each turn is a sample with its episode's advantage, or with `per_turn` that over its turns. A
     step learns from all of the update's samples. With `samples_per_step` they queue instead: the
-    newest come first, and a use costs a tenth of an update's age.
+    newest come first, and a use costs a tenth of an update's age. With `anneal_entropy` the
+    entropy's weight falls in a line to 0 over the run.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class GRPOStudent(LanguageStudent):
         workflow: Workflow | None = None,
         threads: Count = 1,
         device: str = "cpu",
+        anneal_entropy: bool = False,
     ):
         super().__init__(domain, rng, view, sampling, workflow)
         if not sampling.temperature:
@@ -68,6 +70,7 @@ class GRPOStudent(LanguageStudent):
         self.groups, self.group_size, self.per_turn = groups, group_size, per_turn
         self.steps, self.samples_per_step = steps, samples_per_step
         self.objective = Objective(clip, kl_weight, entropy_weight, sampling.temperature)
+        self.anneal_entropy = anneal_entropy
         self.queue: list[Queued] = []
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
@@ -106,10 +109,12 @@ class GRPOStudent(LanguageStudent):
         self.queue += [
             Queued(samples[k], self.iteration) for k in self.rng.permutation(len(samples))
         ]
+        bonus = self.objective.entropy_weight * (1 - progress * self.anneal_entropy)
+        objective = replace(self.objective, entropy_weight=bonus)
         for _ in range(self.steps if self.queue else 0):
             self.queue.sort(key=lambda queued: -queued.priority)
             batch = self.queue[: self.samples_per_step]
-            stats |= self.model.step([queued.sample for queued in batch], self.objective)
+            stats |= self.model.step([queued.sample for queued in batch], objective)
             if not math.isfinite(stats["grad_norm"]):
                 raise DredError("the gradient is not finite: try a lower student.tuning.lr")
             for queued in batch:
