@@ -23,17 +23,25 @@ from dred.domains.frozen_lake.narration import describe
 from dred.domains.frozen_lake.simulator import ACTIONS, MOVES
 from dred.evaluation.agents import RandomPolicy
 from dred.language.students.players import Player
+from dred.language.students.verbal import VerbalActorCritic
 from dred.support.random import uniforms
 from dred.support.types import Array
 from experiments.rows import add_row
 
+CONSTANT = "student.anneal_entropy=false"
 SETTINGS = {
     "words": ["student=grpo"],
+    "words_short": ["student=grpo", "updates=30", "student.steps=1", CONSTANT],
     "coordinates": [
         *("student=grpo", "student.view=coordinates", "updates=70", "student.steps=3"),
-        *("student.entropy_weight=0.05", "student.tuning.dtype=bfloat16"),
+        *("student.entropy_weight=0.05", "student.tuning.dtype=bfloat16", CONSTANT),
     ],
     "actor_critic": ["student=language_actor_critic", "held_out_first=false"],
+    "verbal": ["student=verbal_actor_critic", "held_out_first=false"],
+    "verbal_shuffled": [
+        *("student=verbal_actor_critic", "held_out_first=false"),
+        "student._target_=experiments.language.Shuffled",
+    ],
     "untrained_words": ["student=prompting"],
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],
 }
@@ -64,6 +72,14 @@ class SafeMove(RandomPolicy):
             moves = safe_moves(describe(observation, "words"))
             actions.append(ACTIONS.index(moves[int(draw * len(moves))].title()))
         return np.array(actions), memory
+
+
+class Shuffled(VerbalActorCritic):
+    """Its critic learns and writes as usual, but each judgement goes to a random board and move."""
+
+    def _criticise(self, pairs: list[tuple[str, int]]) -> list[str]:
+        texts = super()._criticise(pairs)
+        return [texts[place] for place in self._rng("shuffle").permutation(len(texts))]
 
 
 def rules(suite: str) -> list[dict[str, object]]:

@@ -40,4 +40,5 @@ tuned:
       test: ["lakes_told:test"]
       validation: ["lakes_told_validation:all"]
   language_actor_critic: *language
+  verbal_actor_critic: *language
   prompting: *language

@@ -117,6 +117,21 @@ def test_written_answers_are_the_models_own(tmp_path, kind):
         assert found == pytest.approx(likeliest.values.tolist(), abs=2e-4)
 
 
+@pytest.mark.parametrize("kind", ATTENTION | HYBRID)
+def test_a_model_that_chooses_completes_plain_text_as_it_would_alone(tmp_path, kind):
+    net, model = saved(tmp_path, kind), loaded(tmp_path, lr=0.01)
+    for prompt, answer in zip(
+        PROMPTS, model.complete(PROMPTS, Sampling(0, 4), [0] * 3), strict=True
+    ):
+        likeliest = own_logits(net, prompt, answer.tokens[:-1])[-len(answer.tokens) :].argmax(1)
+        assert answer.tokens == tuple(likeliest.tolist())
+    model.step([Sample(prompt, (5, 6, 7)) for prompt in PROMPTS], Objective())
+    answers = model.complete(PROMPTS, Sampling(0, 4), [0] * 3)  # by the policy that is now tuned
+    with torch.no_grad():
+        scored = model.answer_logits(PROMPTS, [answer.tokens for answer in answers])
+    assert scored.argmax(1).tolist() == [token for answer in answers for token in answer.tokens]
+
+
 def test_a_hybrid_model_refuses_last_token(tmp_path):
     saved(tmp_path, "lfm2")
     with pytest.raises(DredError, match="key-value cache"):

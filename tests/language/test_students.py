@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from helpers import weights
 import dred as api
 from dred.language.models.speaking import Answer
 from dred.language.students import roles
+from dred.language.students.verbal import VerbalActorCritic, sentence
 from dred.language.students.workflows import Reasoning, Turn
 
 LAKE = api.FrozenLake(max_steps=10, shape=(3, 3))
@@ -76,6 +78,16 @@ def test_the_rules_by_hand():
     assert roles.read_move(STORY, '{"best_move": 5}') is None
 
 
+def test_the_sentences_by_hand():
+    fall, stay = roles.Remainder([0], ["X"], [0], "hole"), roles.Remainder([3], ["P"], [0], "limit")
+    win = roles.Remainder([1, 2], ["_", "√"], [0, 1], "goal")
+    cases = [([fall], False), ([stay], False), ([fall, win], True), ([fall, win], False)]
+    written = [sentence("P", games, gains) for games, gains in cases]
+    assert [text.split(":")[0] for text in written] == ["Terrible", "Useless", "Good", "Poor"]
+    assert roles.read_thought(roles.monte_carlo([win], 0.9, written[2])) == written[2]
+    assert roles.read_thought("no evaluation") == ""
+
+
 @pytest.fixture
 def train(dred, tiny_model):
     """Two lakes that need opposite moves, between holes."""
@@ -89,6 +101,19 @@ def train(dred, tiny_model):
 def solved(dred, model):
     dred(f"eval datasets=train episodes=20 trust={model} overwrite=true gif=0")
     return pd.read_csv("results/model.csv")["solved"].mean()
+
+
+@pytest.mark.parametrize(("anneal", "weights"), [(True, [0.08, 0.04]), (False, [0.08, 0.08])])
+def test_the_entropy_bonus_falls_over_the_run(dred, train, monkeypatch, anneal, weights):
+    seen = []
+
+    def step(_, samples, objective):
+        seen.append(objective.entropy_weight)
+        return {"grad_norm": 0.0}
+
+    monkeypatch.setattr("dred.language.models.tuner.Tuner.step", step)
+    dred(f"{train} student=grpo student.steps=1 student.anneal_entropy={anneal} updates=2")
+    assert seen == pytest.approx(weights)
 
 
 def test_grpo_learns(dred, train, tiny_model):
@@ -136,6 +161,31 @@ def test_the_actor_critic_learns_and_goes_stage_by_stage(dred, train, tiny_model
     dred(f"{line} xpid=whole")
     torch.testing.assert_close(weights("runs/r"), weights("runs/whole"))
     assert api.Run("runs/r").logs["critic_lessons"].diff()[1] > 0  # the history adds up
+
+
+@pytest.mark.parametrize(("liked", "wins"), [("Good", 1), ("Terrible", 0)])
+def test_the_verbal_policy_follows_its_reader(dred, train, tiny_model, monkeypatch, liked, wins):
+    """The tiny model knows no English, so a stand-in reads what its critic has learned to write."""
+    reader = SimpleNamespace(
+        options=tuple, choose=lambda texts, _: np.array([[0.0, liked in text] for text in texts])
+    )
+    monkeypatch.setattr(VerbalActorCritic, "reader", reader)
+    Path("lakes.txt").write_text("HHH\nGSH\nHHH\n")
+    line = f"{train} student=verbal_actor_critic student.num_rollouts=48 student.epochs=60"
+    line += " student.tuning.kind=full student.tuning.lr=5e-3 student.judging.answer_tokens=32"
+    dred(f"{line} updates=1 xpid=r")
+    assert solved(dred, tiny_model) == pytest.approx(wins, abs=0.1)
+    read = Path("runs/r/language/iteration_1/improve_target.jsonl").read_text()
+    assert "left: Good: it often wins." in read
+    assert roles.VALUE not in read
+
+
+def test_the_verbal_actor_critic_needs_a_local_reader(dred, train):
+    line = f"{train} student=verbal_actor_critic student.num_rollouts=4 student.epochs=1 updates=1"
+    assert "student.improver" in dred.fails(f"{line} student.improver=best_judged xpid=rule")
+    assert not Path("runs/rule/language/iteration_1/critic.tar").exists()
+    dred(f"{line} xpid=model")
+    assert api.Run("runs/model").logs["policy_lessons"][0] >= 2
 
 
 def test_a_model_in_every_role_counts_its_invalid_answers(dred, train, tiny_model):

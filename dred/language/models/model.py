@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
+from operator import add
 from typing import Any, TypeVar
 
 import jinja2
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from dred.language.models import process_group
 from dred.language.models.forward import Tokens, computing, generate, ignores_padding, last_logits
-from dred.language.models.prefixes import Prefix, prefixes_of
+from dred.language.models.prefixes import Prefix, Prefixes, prefixes_of
 from dred.language.models.speaking import Answer, Message, Sampling, Tuning, without_system_role
 from dred.nn.hub import load_pretrained, quietly
 from dred.support.errors import DredError, first_line
@@ -38,16 +39,16 @@ class _Draw:
 
 
 class LanguageModel:
-    """`chooses` says whether it will only choose among tokens; None leaves that to its size."""
+    """`chooses` says whether it is asked in plain text, and not in conversations.
+
+    Such a model chooses among tokens, or `completes` a text. None leaves that to its size.
+    """
 
     def __init__(self, name: str, tuning: Tuning, chooses: bool | None, threads: int, device: str):
         self.name, self.tuning, self.threads = name, tuning, threads
         self.net, self.tokenizer = self._load(device)
         self.chooses = self.net.num_parameters() < SMALL if chooses is None else chooses
-        self.prefixes, self._pads = None, True
-        if not self.chooses:
-            with self.working():
-                self._pads = ignores_padding(self.net)
+        self.prefixes = None
         if self.chooses and tuning.kind in ("auto", "last_token"):
             with self.working():
                 self.prefixes = prefixes_of(self.net)
@@ -100,9 +101,15 @@ class LanguageModel:
         bare, whole = self.tokens("a"), self.tokenizer.encode("a")
         return tuple(whole[: whole.index(bare[0])])
 
+    @cached_property
+    def _pads(self) -> bool:
+        with self.untuned():
+            return ignores_padding(self.net)
+
     def rendered_tokens(self, prompt: str) -> Tokens:
-        """Of a text from `render`. A chat template writes its own start."""
-        return (() if self.tokenizer.chat_template else self._start) + self.tokens(prompt)
+        """Of a plain text, or one from `render`. A chat template writes its own start."""
+        templated = self.tokenizer.chat_template and not self.chooses
+        return (() if templated else self._start) + self.tokens(prompt)
 
     def options(self, words: Sequence[str]) -> Tokens:
         """A token for each word: the first in which they differ."""
@@ -154,6 +161,17 @@ class LanguageModel:
         place = line if line < len(row) - 1 else 1
         return row[:place], row[place:]
 
+    @property
+    def _store(self) -> Prefixes | None:
+        return self.prefixes and (self.prefixes.rounded if self.rounds_prefixes else self.prefixes)
+
+    def answer_logits(self, prompts: Sequence[str], answers: Sequence[Tokens]) -> Tensor:
+        """[tokens, vocabulary], before each token of the answers."""
+        rows, given = list(map(self.rendered_tokens, prompts)), [a[:-1] for a in answers]
+        if store := self._store:
+            return store.logits(self.net, self.untuned, [*map(self._split, prompts, rows)], given)
+        return self.logits([*map(add, rows, given)], [*map(len, answers)])
+
     def option_logits(self, prompts: Sequence[str], options: Tokens) -> Tensor:
         """[prompts, options]."""
         rows = [self._start + self.tokens(prompt) for prompt in prompts]
@@ -162,11 +180,10 @@ class LanguageModel:
                 f"a prompt has {longest} tokens, and {self.name} reads {self._context}: try "
                 "student.view=words"
             )
-        if not self.prefixes:
+        if not (store := self._store):
             return self.logits(rows, [1] * len(rows))[:, list(options)]
         split = list(map(self._split, prompts, rows))
-        prefixes = self.prefixes.rounded if self.rounds_prefixes else self.prefixes
-        return prefixes.logits(self.net, self.untuned, split)[:, list(options)]
+        return store.logits(self.net, self.untuned, split)[:, list(options)]
 
     @cached_property
     def _context(self) -> float:
@@ -183,13 +200,19 @@ class LanguageModel:
             rows = [row for batch in batches for row in self.option_logits(batch, options).tolist()]
         return np.array(process_group.gathered(rows)).reshape(-1, len(options))[np.argsort(order)]
 
-    @process_group.together
     def write(
         self, conversations: Sequence[list[Message]], sampling: Sampling, seeds: Sequence[int]
     ) -> list[Answer]:
-        requests = list(zip(map(self.render, conversations), seeds, strict=True))
+        return self.complete(list(map(self.render, conversations)), sampling, seeds)
+
+    @process_group.together
+    def complete(
+        self, prompts: Sequence[str], sampling: Sampling, seeds: Sequence[int]
+    ) -> list[Answer]:
+        requests = list(zip(prompts, seeds, strict=True))
         with self.working(), computing(self.net, self.tuning.dtype):
-            batches = self.batches(requests, 4 * self.micro_batch if self._pads else 1)
+            size = self.micro_batch if self.prefixes else 4 * self.micro_batch
+            batches = self.batches(requests, size if self._pads else 1)
             mine = [answer for batch in batches for answer in self._write(batch, sampling)]
         answers = process_group.gathered(mine)
         if not self._warned and any(answer.error for answer in answers):
@@ -215,6 +238,10 @@ class LanguageModel:
         rows = [prompts[row] for row in fitting]
         ends = {self.tokenizer.eos_token_id, *np.ravel(self.net.generation_config.eos_token_id)}
         ends = {int(token) for token in ends if token is not None}
+        cache = {}
+        if store := self._store:
+            split = [self._split(requests[row][0], prompts[row]) for row in fitting]
+            cache = store.cache(self.net, self.untuned, split)
         written = generate(
             self.net,
             rows,
@@ -222,6 +249,7 @@ class LanguageModel:
             logits_processor=steps,
             eos_token_id=sorted(ends) or None,
             pad_token_id=min(ends, default=0),
+            **cache,
         )[:, max(map(len, rows)) :]
         for row, tokens in zip(fitting, written.tolist(), strict=True):
             length = next((k + 1 for k, token in enumerate(tokens) if token in ends), None)

@@ -1,7 +1,7 @@
 """The frozen model's keys and values for prompts, worked out once.
 
-Where only the last token passes through the adapters, nothing before it changes in training. An
-update then costs one token a prompt.
+Where the adapters act only from the last token on, nothing before it changes in training. An
+update then costs one token a prompt, and those of its answer.
 """
 
 from collections import OrderedDict
@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from inspect import signature
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from dred.language.models.forward import agree, last_logits
 
 Prefix = tuple[Tokens, Tokens]
 """A first line, which many prompts share, and the tokens after it."""
+Frozen = Callable[[], AbstractContextManager[object]]
 
 MOST_BYTES = 4 * 2**30
 _TRIAL: list[Prefix] = [((5, 6, 7, 8), (9, 10)), ((11,), (12, 13, 14, 15))]
@@ -39,12 +41,18 @@ class Prefixes:
         return Prefixes(torch.bfloat16)
 
     def logits(
-        self,
-        net: Any,
-        frozen: Callable[[], AbstractContextManager[object]],
-        prompts: Sequence[Prefix],
+        self, net: Any, frozen: Frozen, prompts: Sequence[Prefix], answers: Sequence[Tokens] = ()
     ) -> Tensor:
-        """[prompts, vocabulary], after each one's last token."""
+        """[tokens, vocabulary]: after each prompt's last token, and after each of its answer's."""
+        pairs = zip_longest(prompts, answers, fillvalue=())
+        ends = [prompt[-1][-1:] + answer for prompt, answer in pairs]
+        return _continue(net, self._past(net, frozen, prompts), ends, list(map(len, ends)))[0]
+
+    def cache(self, net: Any, frozen: Frozen, prompts: Sequence[Prefix]) -> dict[str, Any]:
+        """The input by which `generate` starts at each prompt's last token."""
+        return _cache(net, self._past(net, frozen, prompts))
+
+    def _past(self, net: Any, frozen: Frozen, prompts: Sequence[Prefix]) -> list[Tensor]:
         before = [(head, rest[:-1]) for head, rest in prompts]
         heads = [((), head) for head, _ in prompts]
         for wanted in (heads, before):
@@ -57,7 +65,7 @@ class Prefixes:
         ]
         while self.size > MOST_BYTES:
             self.size -= self.held.popitem(last=False)[1].nbytes
-        return _continue(net, past, [rest[-1:] for _, rest in prompts])[0]
+        return past
 
     def _use(self, prefix: Prefix) -> Tensor:
         self.held.move_to_end(prefix)
@@ -65,7 +73,7 @@ class Prefixes:
 
     def _add(self, net: Any, prefixes: list[Prefix]) -> None:
         past = [self.held[(), head] for head, _ in prefixes if head]
-        layers = _continue(net, past, [rest for _, rest in prefixes])[1].layers
+        layers = _continue(net, past, [rest for _, rest in prefixes], [1] * len(prefixes))[1].layers
         start = max((part.shape[3] for part in past), default=0)
         for row, prefix in enumerate(prefixes):
             own = (row, slice(None), slice(start, start + len(prefix[1])))
@@ -96,29 +104,35 @@ def _shared(*_model: object) -> Prefixes:
     return Prefixes()
 
 
-def _continue(net: Any, past: list[Tensor], tokens: Sequence[Tokens]) -> tuple[Tensor, Any]:
-    """Run each row's `tokens` after its `past`: the logits after the last, and the cache.
-
-    A past is padded at its start, since a sliding window would count a gap as distance.
-    """
-    device, cache = net.device, DynamicCache()
-    known = torch.tensor([part.shape[3] for part in past] or [0] * len(tokens), device=device)
-    longest, width = int(known.max()), max(map(len, tokens))
+def _cache(net: Any, past: list[Tensor]) -> dict[str, Any]:
+    """Each past is padded at its start, since a sliding window would count a gap as distance."""
+    cache = DynamicCache()
     if past:
         layers, _, heads, _, size = past[0].shape
+        longest = max(part.shape[3] for part in past)
         joined = past[0].new_zeros(layers, 2, len(past), heads, longest, size)
         for row, part in enumerate(past):
             joined[:, :, row, :, longest - part.shape[3] :] = part
         for layer in range(layers):
             cache.update(*joined[layer].to(net.dtype), layer)
+    renamed = "cache" in signature(net.forward).parameters  # by transformers
+    return {"cache" if renamed else "past_key_values": cache}
+
+
+def _continue(
+    net: Any, past: list[Tensor], tokens: Sequence[Tokens], counts: Sequence[int]
+) -> tuple[Tensor, Any]:
+    """Run each row's `tokens` after its `past`: the logits after its last `counts`; the cache."""
+    device, cache = net.device, _cache(net, past)
+    known = torch.tensor([part.shape[3] for part in past] or [0] * len(tokens), device=device)
+    longest, width = int(known.max()), max(map(len, tokens))
     places = torch.arange(longest + width, device=device)
-    name = "cache" if "cache" in signature(net.forward).parameters else "past_key_values"
     logits = last_logits(
         net,
         tokens,
-        [1] * len(tokens),
+        counts,
         attention_mask=(places >= longest - known[:, None]).long(),
         position_ids=known[:, None] + places[:width],
-        **{name: cache},  # transformers renamed it
+        **cache,
     )
-    return logits, cache
+    return logits, *cache.values()

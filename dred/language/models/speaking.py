@@ -34,7 +34,7 @@ class Sampling:
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Tuning:
-    """`last_token` is LoRA on a prompt's last token alone, so it can only choose among tokens.
+    """`last_token` is LoRA from a prompt's last token on, for a model that chooses among tokens.
 
     `micro_batch` prompts go through the model at once, and their gradients add up. Tuned weights
     are float32 whatever the `dtype` of the computation, as bfloat16 would round small steps away.

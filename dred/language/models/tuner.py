@@ -85,8 +85,7 @@ class Tuner(LanguageModel):
             logits = self.option_logits(list(rows), options)[[rows[s.prompt] for s in samples]]
             chosen = [options.index(sample.answer[0]) for sample in samples]
         else:
-            inputs = [self.rendered_tokens(s.prompt) + s.answer[:-1] for s in samples]
-            logits = self.logits(inputs, [len(sample.answer) for sample in samples])
+            logits = self.answer_logits([s.prompt for s in samples], [s.answer for s in samples])
             chosen = [token for sample in samples for token in sample.answer]
         log_p = (logits / temperature).log_softmax(1)
         return log_p[range(len(chosen)), chosen], -(log_p.exp() * log_p).sum(1)

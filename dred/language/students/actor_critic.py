@@ -146,7 +146,7 @@ class LanguageActorCritic(LanguageStudent):
     def update(self, progress: float) -> Stats:
         stages = self._files
         judged = stages.rows("estimate", Target, self._estimate)
-        fresh = stages.rows("format", Lesson, lambda: lessons_of(judged, self.story, self.critic))
+        fresh = stages.rows("format", Lesson, lambda: self._critic_lessons(judged))
         self.lessons = [*self.lessons, fresh][-self.history :]
         merged = stages.rows("merge", Lesson, self._merge)
         critic = stages.tuning(
@@ -202,7 +202,7 @@ class LanguageActorCritic(LanguageStudent):
         ]
         asks = [roles.ask_aggregator(self.story, *chunk, self.example) for chunk in chunks]
         if self.names["aggregator"] == MONTE_CARLO:
-            texts = [roles.monte_carlo(group, self.gamma) for *_, group in chunks]
+            texts = self._judge_by_rule([(board, group) for board, _, group in chunks])
         else:
             texts = self._ask(self._adviser(self.names["aggregator"]), asks, roles.VALUE)
         return [
@@ -214,6 +214,12 @@ class LanguageActorCritic(LanguageStudent):
             )
             for (board, action, _), ask, text in zip(chunks, asks, texts, strict=True)
         ]
+
+    def _judge_by_rule(self, chunks: list[tuple[str, list[roles.Remainder]]]) -> list[str]:
+        return [roles.monte_carlo(group, self.gamma) for _, group in chunks]
+
+    def _critic_lessons(self, judged: list[Target]) -> list[Lesson]:
+        return lessons_of(judged, self.story, self.critic)
 
     def _merge(self) -> list[Lesson]:
         every = [lesson for lessons in self.lessons for lesson in lessons]
@@ -250,6 +256,11 @@ class LanguageActorCritic(LanguageStudent):
         judgements: dict[str, dict[int, str]] = defaultdict(dict)
         for (board, action), text in zip(pairs, self._criticise(pairs), strict=True):
             judgements[board][action] = text
+        return self._choose(judgements)
+
+    def _choose(self, judgements: dict[str, dict[int, str]]) -> list[Target]:
+        """The improver's answers, from the judgements of each board's moves."""
+        boards = list(judgements)
         asks = [roles.ask_improver(self.story, board, judgements[board]) for board in boards]
         if self.names["improver"] == BEST_JUDGED:
             texts = [roles.best_judged(self.story, judgements[board]) for board in boards]

@@ -55,7 +55,7 @@ def imitate(
     rng: np.random.Generator,
 ) -> Stats:
     """Choices at one prompt make one example, of their mean shares."""
-    if model.chooses:
+    if any(lesson.shares for lesson in lessons):
         options, shares = model.options(words), defaultdict[str, list[list[float]]](list)
         for lesson in lessons:
             shares[lesson.prompt].append(lesson.shares)

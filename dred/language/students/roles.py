@@ -43,6 +43,12 @@ def read_value(answer: str) -> float | None:
     return float(found[-1]) if found and WORST <= float(found[-1]) <= BEST else None
 
 
+def read_thought(answer: str) -> str:
+    """All before the evaluation, on one line and without the marks of JSON."""
+    before = answer.rpartition(VALUE)[0].replace('"thought":', "")
+    return " ".join(before.split()).strip(' {",')
+
+
 def read(story: Narration, answer: str, key: str) -> float | None:
     return read_value(answer) if key == VALUE else read_move(story, answer)
 
@@ -93,12 +99,17 @@ def ask_improver(story: Narration, board: str, judgements: dict[int, str]) -> li
     return _asking(story, task, MOVE, "\n".join([board, *lines]))
 
 
-def monte_carlo(remainders: Sequence[Remainder], gamma: float) -> str:
-    """The aggregator as a rule: the mean discounted return, scaled from 0 and 1 to -5 and 5."""
+def mean_return(remainders: Sequence[Remainder], gamma: float) -> float:
+    """Discounted, and held between 0 and 1."""
     returns = [sum(r * gamma**t for t, r in enumerate(rest.rewards)) for rest in remainders]
+    return min(max(sum(returns) / len(returns), 0), 1)
+
+
+def monte_carlo(remainders: Sequence[Remainder], gamma: float, thought: str = "") -> str:
+    """The aggregator as a rule: the mean discounted return, scaled from 0 and 1 to -5 and 5."""
     won = sum(rest.reason == "goal" for rest in remainders)
-    value = WORST + (BEST - WORST) * min(max(sum(returns) / len(returns), 0), 1)
-    return reply(f"{won} of {len(remainders)} games reached the goal.", VALUE, round(value, 2))
+    thought = thought or f"{won} of {len(remainders)} games reached the goal."
+    return reply(thought, VALUE, round(WORST + (BEST - WORST) * mean_return(remainders, gamma), 2))
 
 
 def best_judged(story: Narration, judgements: dict[int, str]) -> str:
