@@ -24,3 +24,4 @@ ppo:
   value_weight: 0.5
   entropy_weight: 0.0
   max_grad_norm: 0.5
+  scale_advantages: true  # to a deviation of 1, which makes even a tiny bonus outweigh the entropy

@@ -37,6 +37,7 @@ class PPOSettings:
     value_weight: NonNegative
     entropy_weight: NonNegative
     max_grad_norm: Positive
+    scale_advantages: bool = True
 
 
 class Rollout(NamedTuple):
@@ -83,9 +84,9 @@ class PPO:
     def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> Stats:
         settings = self.settings
         self.optimiser.param_groups[0]["lr"] = settings.lr * (1 - progress * settings.anneal_lr)
-        normalised = (rollout.advantages - rollout.advantages.mean()) / (
-            rollout.advantages.std() + 1e-5
-        )
+        normalised = rollout.advantages - rollout.advantages.mean()
+        if settings.scale_advantages:
+            normalised /= rollout.advantages.std() + 1e-5
         rows = len(rollout.memory)
         measured = []
         for _ in range(settings.epochs):

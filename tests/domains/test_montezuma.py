@@ -44,6 +44,15 @@ def test_each_task_starts_and_is_detected(env, task):
     assert play(env, task, SOLUTIONS[task]) == (1, True)
 
 
+def test_ram_shows_the_same_game(env):
+    twin = Montezuma(ram=True)
+    assert play(twin, 2, SOLUTIONS[2]) == play(env, 2, SOLUTIONS[2]) == (1, True)
+    seen = twin.reset()[0]
+    assert seen in twin.observation_space
+    twin.step(4)
+    assert tuple(seen[[X, Y]]) == TASKS[2].start  # a copy, and no view of the console
+
+
 def test_a_lost_life_ends_the_episode_with_nothing(env):
     assert play(env, 0, "4*40") == (0, False)
 

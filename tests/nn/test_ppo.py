@@ -175,6 +175,16 @@ def test_fused_loss_equals_the_plain_one(domain, caves, rng, clip_value):
     )
 
 
+@pytest.mark.parametrize(("scale", "deviation"), [(True, 1), (False, 0.01)])
+def test_advantages_are_centred_and_may_keep_their_scale(domain, caves, rng, scale, deviation):
+    learner, seen = student(domain, ppo={"scale_advantages": scale}), []
+    learner.collect(lambda n: caves[:n], ())
+    learner.ppo._descend = lambda _, advantages, __: seen.append(advantages) or [0] * 5
+    advantages = np.tile(np.float32([0.49, 0.51]), (16, 4))
+    learner.ppo.update(learner.rollout._replace(advantages=advantages), 0, rng)
+    assert seen[0][0, :2] == pytest.approx([-deviation, deviation], rel=0.01)
+
+
 def test_threads_change_only_the_rounding(domain, caves):
     learners = [
         student(domain, num_envs=33, threads=threads, ppo={"epochs": 1}) for threads in (1, 2)

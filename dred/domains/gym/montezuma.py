@@ -14,7 +14,7 @@ from dred.support.types import Array
 
 ROOM, X, Y, SKULL, KEY = 3, 42, 43, 47, 101
 """Places in the console's memory. Y counts upwards."""
-FRAMES, NEAR, SIDE = 4, 5, 84
+FRAMES, NEAR, SIDE, BYTES = 4, 5, 84, 128
 Place = tuple[int, int]
 
 
@@ -82,23 +82,26 @@ def _start(lead_in: tuple[str, ...]) -> Any:
 class Montezuma(gymnasium.Env[Array, Any]):
     """Success pays 1, in place of the game's score. It ends the episode, and so does a lost life.
 
-    `task` is the level's one parameter, and takes effect at a reset.
+    `task` is the level's one parameter, and takes effect at a reset. With `ram` the agent sees
+    the console's 128 bytes of memory, in place of the screen.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    tasks: tuple[Task, ...] = TASKS
 
-    def __init__(self, task: int = 2, render_mode: str | None = None):
-        self.task, self.render_mode, self.console = task, render_mode, _console()
-        self.observation_space = gymnasium.spaces.Box(0, 255, (SIDE, SIDE), np.uint8)
+    def __init__(self, task: int = 2, render_mode: str | None = None, ram: bool = False):
+        self.task, self.render_mode, self.ram, self.console = task, render_mode, ram, _console()
+        shape = (BYTES,) if ram else (SIDE, SIDE)
+        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
         self.action_space = gymnasium.spaces.Discrete(18)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        if self.task not in range(len(TASKS)):
-            raise DredError(f"bad value task={self.task}: it should be 0 to {len(TASKS) - 1}")
-        self._task = TASKS[int(self.task)]
+        if self.task not in range(count := len(self.tasks)):
+            raise DredError(f"bad value task={self.task}: it should be 0 to {count - 1}")
+        self._task = self.tasks[int(self.task)]
         self.console.restoreState(_start(self._task.lead_in))
         self.console.act(0)
         self._lives = self.console.lives()
@@ -106,15 +109,18 @@ class Montezuma(gymnasium.Env[Array, Any]):
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self.console.act(int(action))
-        memory, goal = self.console.getRAM().astype(int), self._task.goal
+        memory, goal = bytes(self.console.getRAM()), self._task.goal
         if goal is None:
             done = bool(memory[KEY])
         else:
-            done = bool(memory[ROOM] == 1 and np.abs(memory[[X, Y]] - goal).max() <= NEAR)
+            away = max(abs(memory[X] - goal[0]), abs(memory[Y] - goal[1]))
+            done = memory[ROOM] == 1 and away <= NEAR
         lost = self.console.lives() < self._lives
         return self._seen(), float(done), done or lost, False, {"is_success": done}
 
     def _seen(self) -> Array:
+        if self.ram:
+            return np.array(self.console.getRAM())
         screen = Image.fromarray(self.console.getScreenGrayscale())
         return np.array(screen.resize((SIDE, SIDE), Image.Resampling.BOX))
 
