@@ -115,6 +115,7 @@ key-door: .venv/.sweep
 		$(BUFFER).priorities.primary.weight=0.5 $(BUFFER).priorities.secondary.weight=0.5
 	$(call labelled,key_door,levels_64) $(KEYS) dataset.name=keys_64 dataset.train=16 vae.training.epochs=640
 	$(call labelled,key_door,levels_128) $(KEYS) dataset.name=keys_128 dataset.train=32 vae.training.epochs=320
+	$(call labelled,key_door,best) domain=key_door method=vae_dred preset=best
 	$(call scores,key_door) test degen large --episodes 1
 
 flocks: .venv/.sweep
@@ -127,7 +128,8 @@ language: .venv/.dev
 	$(BIN)/python -m experiments.language runs/language docs/results/language.csv rules \
 		untrained_words:uniform:0 untrained_coordinates:uniform:0 \
 		$(foreach seed,0 1 2,$(addsuffix :$(seed),\
-		words:uniform words:sfl words:vae_dred actor_critic:uniform coordinates:uniform))
+		words:uniform verbal:uniform verbal_shuffled:uniform words_short:uniform words_short:sfl \
+		words_short:vae_dred actor_critic:uniform coordinates:uniform))
 
 LONG := domain=maze dataset.path=examples/data/long_mazes.txt method=uniform held_out=train updates=60
 TOLD := $(LONG) reward=instructions reward.coefficient=0.1
@@ -152,14 +154,9 @@ judges: .venv/.dev
 		$(addprefix runs/judges/,frequency sequence members)
 
 # Needs a judge in relatedness/: see docs/instructions.md.
-GAME := $(BIN)/dred train domain=gym domain.env=dred/Montezuma-v0 preset=atari method=uniform \
-	dataset.path=runs/montezuma/task.csv updates=1500 held_out_interval=0 threads=1 log_dir=runs/montezuma
 montezuma: .venv/.dev
-	mkdir -p runs/montezuma
-	grep -E '^(task|3),' examples/data/montezuma.csv > runs/montezuma/task.csv
-	$(GAME) xpid=none-0
-	$(GAME) xpid=instructions-0 reward=instructions reward.model=relatedness reward.coefficient=0.1
-	$(call scores,montezuma) train --episodes 50
+	$(BIN)/python -m experiments.montezuma runs/montezuma docs/results/montezuma.csv $(CLIPS) \
+		0,3,5,6 none,own,other 0,1,2
 
 OUTSIDE := $(BIN)/python -m experiments.outside docs/results/outside.csv
 outside: .venv/.outside

@@ -15,3 +15,12 @@ suites:
   degen: ["keys_degen:all"]
   large: ["keys_large:all"]
   validation: ["keys_validation:all"]
+
+# What changes under each preset.
+tuned:
+  best:
+    held_out_interval: 100
+    student:
+      forget_every: null
+      network: {core: gru, hidden: 64}
+      ppo: {lr: 4.0e-3, gae_lambda: 0.95}

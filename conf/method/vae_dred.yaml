@@ -13,5 +13,6 @@ tuned:
           secondary: {weight: [0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
   maze/fast: *fast
   key_door/fast: *fast
+  key_door/best: *fast
   maze/long:
     curriculum: {secondary_temperature: 3.0}
