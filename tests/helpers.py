@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ ROOM = "#####\n#S.m#\n#.L.#\n#..G#\n#####\n"
 
 def config(name):
     return yaml.safe_load((CONF / f"{name}.yaml").read_text())
+
+
+def blocks(page, language):
+    """A page's fenced code in one language, as one program."""
+    return "".join(re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
 
 
 def recipe(**changes):

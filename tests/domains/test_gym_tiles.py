@@ -1,8 +1,5 @@
 """A tile game in a Gymnasium environment, under the wrappers and `dred train`."""
 
-import re
-import subprocess
-import sys
 from functools import partial
 
 import gymnasium
@@ -163,13 +160,3 @@ def test_from_a_file_to_a_report(dred, tmp_path):
 def test_a_run_cannot_store_a_lambda():
     with pytest.raises(DredError, match="define it at the top of a module"):
         train(domain=GymDomain(ENV, tiles=Tiles(lambda rows: True)))
-
-
-@pytest.mark.slow
-def test_the_pages_example_runs(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tiles.md").read_text("utf-8"), re.S)
-    assert "1_000_000" in blocks[0]
-    code = "\n".join(blocks).replace("1_000_000", "20_000")
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert (tmp_path / "sokoban.png").exists()

@@ -1,4 +1,4 @@
-"""A sliding puzzle and Stable-Baselines3's PPO, for the README's first example. No dred is here."""
+"""A sliding puzzle and Stable-Baselines3's PPO, for the README's first example."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""What the README's first example needs, so that it runs wherever dred is installed."""
