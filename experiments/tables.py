@@ -11,6 +11,7 @@ from dred.reports.plotting import add_legend, colour, panels
 from experiments.maze_tables import designers, maze_tasks, mazes
 from experiments.outside.tables import comparison
 from experiments.rows import RESULTS, table
+from experiments.tiles import tables as tiles
 
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
 TUNED = ["plr_tuned", "uniform_tuned"]
@@ -150,6 +151,23 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
     return table(lines)
 
 
+def montezuma() -> str:
+    """Successful episodes for each task, and summed over the tasks: the mean, and every seed's."""
+    wins = pd.read_csv(RESULTS / "montezuma.csv").pivot(
+        index=["task", "seed"], columns="label", values="completions"
+    )
+    parts = {**dict(iter(wins.groupby("task"))), "all": wins.groupby("seed").sum()}
+    titles = {"none": "none", "own": "its instruction", "other": "another task's"}
+
+    def cell(values: pd.Series) -> str:
+        return f"{values.mean():,.0f} ({'; '.join(f'{value:,.0f}' for value in values)})"
+
+    return table(
+        {"task": task} | {title: cell(rows[label]) for label, title in titles.items()}
+        for task, rows in parts.items()
+    )
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
     "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
@@ -162,15 +180,13 @@ TABLES: dict[str, Callable[[], str]] = {
     "mazes": mazes,
     "maze_tasks": maze_tasks,
     "designers": designers,
-    "montezuma": partial(
-        by_seed,
-        "montezuma",
-        ["completions", "train_solved", "shaped_return", "train_steps", "seconds"],
-    ),
+    "montezuma": montezuma,
     "judges": partial(
         by_seed, "judges", ["mean_auc", "deviation", "printed_auc"], ("model", "members")
     ),
     "outside": lambda: comparison(pd.read_csv(RESULTS / "outside.csv")),
+    "tiles": tiles.samples,
+    "sokoban": tiles.sokoban,
     "grids": partial(
         by_seed,
         "grids",
