@@ -100,15 +100,15 @@ def rules(suite: str) -> list[dict[str, object]]:
 def row(name: str, folder: Path, suite: str, overrides: Sequence[str]) -> dict[str, object]:
     setting, method, seed = name.split(":")
     boards: list[str] = []
-    answer = Player.answer
+    act = Player.act
 
-    def noting(player: Player, talks: Any, asked: Sequence[str], seeds: Array) -> Any:
-        boards.extend(asked)
-        return answer(player, talks, asked, seeds)
+    def noting(player: Player, observations: Array, memory: Array, seeds: Array) -> Any:
+        boards.extend(player.world.describe(observations, player.view))
+        return act(player, observations, memory, seeds)
 
     given = [*SETTINGS[setting], *([f"updates={UPDATES[method]}"] if method in UPDATES else [])]
     given += ["held_out_interval=0", "threads=1", "overwrite=true", *overrides]
-    with patch.object(Player, "answer", noting):
+    with patch.object(Player, "act", noting):
         began, xpid = time.process_time(), name.replace(":", "-")
         run = dred.train(
             domain="frozen_lake",

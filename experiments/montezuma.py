@@ -3,8 +3,9 @@
 python -m experiments.montezuma runs/montezuma docs/results/montezuma.csv instructions.csv \
     0,3,5,6 none,own,other 0,1,2
 
-`own` gets the task's instructions, and `other` those of the next task in its group. Words with
-`=` are overrides. The judge is in relatedness/: see docs/instructions.md.
+`own` gets the task's instruction, and `other` another task's, a different one for each seed.
+`untold` has their PPO settings and no instruction. Words with `=` are overrides. The judge is in
+relatedness/: see docs/instructions.md.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from dred.domains.gym.montezuma import SKULL, TASKS, Montezuma, X, Y
 from dred.support.types import Array
 from experiments.rows import add_row
 
-# A task's instruction is a person's description of a like route: its game, clip and letter count.
+# People's sentences, chosen by their wording alone: each one's game, clip and number of letters.
 REPORTED = {0: (324, 95, 34), 3: (1431, 100, 33), 5: (559, 98, 47), 6: (283, 129, 36)}
 # Settings are chosen on task 2, and on task 7, which is made for that: 1 and then 2.
 VALIDATION = {2: (283, 194, 17), 7: (1458, 114, 35)}
@@ -36,11 +37,15 @@ RUN = [
 ]
 # Each side has the settings that did best for it.
 PLAIN = ["student.ppo.entropy_weight=0.01", "student.ppo.value_weight=1"]
-SHAPED = [
+UNSCALED = [
     *("student.ppo.scale_advantages=false", "student.ppo.entropy_weight=1e-4"),
-    *("student.ppo.adam_eps=1e-8", "reward=instructions", "reward.model=relatedness"),
-    *("reward.form=potential", "reward.coefficient=0.01", "reward.interval=4", "reward.window=8"),
+    "student.ppo.adam_eps=1e-8",
 ]
+SHAPED = [
+    *(*UNSCALED, "reward=instructions", "reward.model=relatedness", "reward.form=potential"),
+    *("reward.coefficient=0.01", "reward.interval=4", "reward.window=8"),
+]
+SETTINGS = {"none": PLAIN, "untold": UNSCALED, "own": SHAPED, "other": SHAPED}
 
 
 class Places(Montezuma):
@@ -62,10 +67,10 @@ class Places(Montezuma):
 gymnasium.register("Montezuma-v0", Places, max_episode_steps=500)
 
 
-def told(clips: pd.DataFrame, task: int, label: str) -> str:
+def told(clips: pd.DataFrame, task: int, label: str, seed: int) -> str:
     group = REPORTED if task in REPORTED else VALIDATION
-    order = list(group)
-    game, clip, letters = group[order[(order.index(task) + (label == "other")) % len(order)]]
+    others = [other for other in group if other != task]
+    game, clip, letters = group[others[seed % len(others)] if label == "other" else task]
     sentences = clips["instruction"][(clips["game"] == game) & (clips["clip"] == clip)]
     return str(sentences[sentences.str.count("[A-Za-z]") == letters].item())
 
@@ -75,7 +80,7 @@ def row(
 ) -> dict[str, object]:
     folder.mkdir(parents=True, exist_ok=True)
     table = folder / f"task_{task}_{label}.csv"
-    level = {"task": task, "instruction": told(clips, task, label)}
+    level = {"task": task, "instruction": told(clips, task, label, seed)}
     pd.DataFrame([level]).to_csv(table, index=False)
     given = ["domain.env=Montezuma-v0", f"dataset.path={table}", *RUN]
     began = time.process_time()
@@ -86,7 +91,7 @@ def row(
         seed=seed,
         log_dir=folder,
         xpid=f"{task}_{label}-{seed}",
-        overrides=[*given, *(PLAIN if label == "none" else SHAPED), *more],
+        overrides=[*given, *SETTINGS[label], *more],
     ).logs
     wins = logs["solved_rate"] * logs["episodes"]
     return {

@@ -26,7 +26,8 @@ def _by_seed(values: pd.Series) -> str:
 def samples() -> str:
     rows, found = pd.read_csv(RESULTS / "tiles.csv"), []
     for game in _GAMES:
-        of = {s: rows.query("game == @game and source == @s") for s in ("model", *_RIVALS)}
+        own = rows[rows["game"] == game]
+        of = {source: own[own["source"] == source] for source in ("model", *_RIVALS)}
         model = of["model"]
         found.append(
             {"game": game, "new and keep the rules": _by_seed(model["new_and_keeps_rules"])}

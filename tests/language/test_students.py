@@ -183,7 +183,7 @@ def test_the_verbal_policy_follows_its_reader(dred, train, tiny_model, monkeypat
 def test_the_verbal_actor_critic_needs_a_local_reader(dred, train):
     line = f"{train} student=verbal_actor_critic student.num_rollouts=4 student.epochs=1 updates=1"
     assert "student.improver" in dred.fails(f"{line} student.improver=best_judged xpid=rule")
-    assert not Path("runs/rule/language/iteration_1/critic.tar").exists()
+    assert not Path("runs/rule/config.yaml").exists()
     dred(f"{line} xpid=model")
     assert api.Run("runs/model").logs["policy_lessons"][0] >= 2
 

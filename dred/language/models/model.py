@@ -103,8 +103,7 @@ class LanguageModel:
 
     @cached_property
     def _pads(self) -> bool:
-        with self.untuned():
-            return ignores_padding(self.net)
+        return ignores_padding(self.net)
 
     def rendered_tokens(self, prompt: str) -> Tokens:
         """Of a plain text, or one from `render`. A chat template writes its own start."""

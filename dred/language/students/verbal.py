@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -43,13 +43,18 @@ class VerbalActorCritic(LanguageActorCritic):
     the policy learns the moves whose sentences it finds most positive.
     """
 
-    def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
+    @wraps(LanguageActorCritic.__init__)  # configs are checked against its signature
+    def __init__(self, *args: Any, **settings: Any):
+        super().__init__(*args, **settings)
         name = self.names["improver"]
         if not self.actor.chooses or name == BEST_JUDGED or name.startswith(PREFIX):
             raise DredError(
                 "student=verbal_actor_critic needs student.answer=choice, and a hub name or a "
                 "folder as student.improver"
             )
+
+    def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
+        _ = self.reader  # a name that does not load should fail before the work, not after
         return super().collect(source, signals)
 
     @cached_property
@@ -75,7 +80,8 @@ class VerbalActorCritic(LanguageActorCritic):
                 prompt=verdict_prompt(self.story, target.state, target.action), answer=f" {text}"
             )
             for target in judged
-            if target.action is not None
+            if target.valid
+            and target.action is not None
             and (text := roles.read_thought(target.conversation[-1]["content"]))
         ]
 
