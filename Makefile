@@ -178,7 +178,7 @@ tiles: .venv/.dev
 	$(SAMPLES) crypt,isles,vault model 0
 	$(SAMPLES) boxoban,ledges,warren,forge,crypt,isles,vault untrained,scattered,no_paths 0
 	$(SOKOBAN) uniform,dr,frontier,vae_dred 0,1,2,3,4
-	$(SOKOBAN) turned,samples,ceiling 0,1,2
+	$(SOKOBAN) turned 0,1,2
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -156,7 +156,8 @@ def montezuma() -> str:
     wins = pd.read_csv(RESULTS / "montezuma.csv").pivot(
         index=["task", "seed"], columns="label", values="completions"
     )
-    parts = {**dict(iter(wins.groupby("task"))), "all": wins.groupby("seed").sum()}
+    sum_of_all = partial(pd.Series.sum, skipna=False)
+    parts = {**dict(iter(wins.groupby("task"))), "all": wins.groupby("seed").agg(sum_of_all)}
     titles = {"none": "none", "own": "its instruction", "other": "another task's"}
 
     def cell(values: pd.Series) -> str:

@@ -13,8 +13,6 @@ _METHODS = {
     "dr": "dr: random solvable levels",
     "vae_dred": "vae_dred",
     "frontier": "frontier",
-    "samples": "the model's levels alone",
-    "ceiling": "uniform on 10,000 real levels",
 }
 
 
