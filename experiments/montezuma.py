@@ -64,7 +64,7 @@ class Places(Montezuma):
         return seen.ravel()
 
 
-gymnasium.register("Montezuma-v0", Places, max_episode_steps=500)
+gymnasium.register("Montezuma-v0", f"{__name__}:Places", max_episode_steps=500)
 
 
 def told(clips: pd.DataFrame, task: int, label: str, seed: int) -> str:

@@ -80,7 +80,8 @@ def train(env: VecEnv, steps: int, unseen: np.ndarray, seed: int = 0) -> pd.Data
     """Gives the learning curve: the share of the `unseen` boards that is solved, ten times."""
     torch.set_num_threads(1)
     policy = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU}
-    settings = {"n_steps": 32, "batch_size": 1024, "n_epochs": 3, "gamma": 0.97, "ent_coef": 0.01}
+    settings: dict[str, Any] = {"n_steps": 32, "batch_size": 1024, "n_epochs": 3}
+    settings |= {"gamma": 0.97, "ent_coef": 0.01}
     model = PPO("MlpPolicy", env, 2e-3, policy_kwargs=policy, seed=seed, device="cpu", **settings)
     curve = []
     for tenth in range(1, 11):

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from inspect import signature
-from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -44,8 +43,8 @@ class Prefixes:
         self, net: Any, frozen: Frozen, prompts: Sequence[Prefix], answers: Sequence[Tokens] = ()
     ) -> Tensor:
         """[tokens, vocabulary]: after each prompt's last token, and after each of its answer's."""
-        pairs = zip_longest(prompts, answers, fillvalue=())
-        ends = [prompt[-1][-1:] + answer for prompt, answer in pairs]
+        pairs = zip(prompts, answers or [()] * len(prompts), strict=True)
+        ends = [rest[-1:] + answer for (_, rest), answer in pairs]
         return _continue(net, self._past(net, frozen, prompts), ends, list(map(len, ends)))[0]
 
     def cache(self, net: Any, frozen: Frozen, prompts: Sequence[Prefix]) -> dict[str, Any]:
@@ -135,4 +134,4 @@ def _continue(
         position_ids=known[:, None] + places[:width],
         **cache,
     )
-    return logits, *cache.values()
+    return logits, next(iter(cache.values()))

@@ -43,7 +43,8 @@ class VerbalActorCritic(LanguageActorCritic):
     the policy learns the moves whose sentences it finds most positive.
     """
 
-    @wraps(LanguageActorCritic.__init__)  # configs are checked against its signature
+    # Configs are checked against the constructor's signature.
+    @wraps(LanguageActorCritic.__init__)  # type: ignore[misc]
     def __init__(self, *args: Any, **settings: Any):
         super().__init__(*args, **settings)
         name = self.names["improver"]
