@@ -51,6 +51,11 @@ def test_the_shipped_maze_agent_solves_the_benchmark(dred):
     assert tasks.mean() > 0.9
 
 
+def test_the_shipped_key_and_door_agent_solves_most_of_the_benchmark(dred):
+    dred("eval xpid=key_door datasets=degen", f"base_path={ROOT / 'pretrained'}")
+    assert pd.read_csv("results/model.csv")["solved"].mean() > 0.55
+
+
 def test_the_shipped_vae_is_the_default_one(dred):
     Path("shipped").mkdir()
     for path in (ROOT / "pretrained").glob("*.safetensors"):
