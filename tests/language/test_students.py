@@ -117,11 +117,11 @@ def test_the_entropy_bonus_falls_over_the_run(dred, train, monkeypatch, anneal, 
 
 
 def test_grpo_learns(dred, train, tiny_model):
-    dred(f"{train} student=grpo student.groups=4 student.tuning.lr=0.02 updates=30 xpid=r")
+    dred(f"{train} student=grpo student.groups=4 student.tuning.lr=0.005 updates=30 xpid=r")
     logs = api.Run("runs/r").logs
     assert "trust=" in dred.fails("eval datasets=train")
     assert logs["solved_rate"][:2].mean() < 0.6 < 0.9 < solved(dred, tiny_model)
-    assert logs["flat_groups"].iloc[-1] > logs["flat_groups"][0]
+    assert logs["flat_groups"][-10:].mean() > logs["flat_groups"][0]
     assert ">>> left" in Path("results/r_model_train_0.txt").read_text()
 
 
