@@ -10,6 +10,7 @@ import argparse
 import re
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -29,6 +30,7 @@ from dred.support.types import Array
 from experiments.rows import add_row
 
 CONSTANT = "student.anneal_entropy=false"
+VERBAL = ["student=verbal_actor_critic", "held_out_first=false"]
 SETTINGS = {
     "words": ["student=grpo"],
     "words_short": ["student=grpo", "updates=30", "student.steps=1", CONSTANT],
@@ -37,11 +39,8 @@ SETTINGS = {
         *("student.entropy_weight=0.05", "student.tuning.dtype=bfloat16", CONSTANT),
     ],
     "actor_critic": ["student=language_actor_critic", "held_out_first=false"],
-    "verbal": ["student=verbal_actor_critic", "held_out_first=false"],
-    "verbal_shuffled": [
-        *("student=verbal_actor_critic", "held_out_first=false"),
-        "student._target_=experiments.language.Shuffled",
-    ],
+    "verbal": VERBAL,
+    "verbal_shuffled": VERBAL,
     "untrained_words": ["student=prompting"],
     "untrained_coordinates": ["student=prompting", "student.view=coordinates"],
 }
@@ -74,12 +73,15 @@ class SafeMove(RandomPolicy):
         return np.array(actions), memory
 
 
-class Shuffled(VerbalActorCritic):
-    """Its critic learns and writes as usual, but each judgement goes to a random board and move."""
+def shuffled_judgements() -> AbstractContextManager[object]:
+    """The critic learns and writes as usual, but each judgement goes to a random board and move."""
+    criticise = VerbalActorCritic._criticise
 
-    def _criticise(self, pairs: list[tuple[str, int]]) -> list[str]:
-        texts = super()._criticise(pairs)
-        return [texts[place] for place in self._rng("shuffle").permutation(len(texts))]
+    def shuffled(student: VerbalActorCritic, pairs: list[tuple[str, int]]) -> list[str]:
+        texts = criticise(student, pairs)
+        return [texts[place] for place in student._rng("shuffle").permutation(len(texts))]
+
+    return patch.object(VerbalActorCritic, "_criticise", shuffled)
 
 
 def rules(suite: str) -> list[dict[str, object]]:
@@ -108,7 +110,8 @@ def row(name: str, folder: Path, suite: str, overrides: Sequence[str]) -> dict[s
 
     given = [*SETTINGS[setting], *([f"updates={UPDATES[method]}"] if method in UPDATES else [])]
     given += ["held_out_interval=0", "threads=1", "overwrite=true", *overrides]
-    with patch.object(Player, "act", noting):
+    control = shuffled_judgements() if setting == "verbal_shuffled" else nullcontext()
+    with patch.object(Player, "act", noting), control:
         began, xpid = time.process_time(), name.replace(":", "-")
         run = dred.train(
             domain="frozen_lake",
