@@ -58,7 +58,7 @@ def page(name):
     ("name", "then"),
     [
         ("README", "assert 'frontier' in open('report/index.html', encoding='utf-8').read()"),
-        ("own-trainer", "assert curriculum.table()['episodes'].sum() == 8"),
+        ("own-trainer", "assert curriculum.table()['visits'].sum() == 8"),
         ("own-environment", "assert len(dred.Curriculum(domain, 'dr').sample(2)) == 2"),
         ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
