@@ -128,8 +128,8 @@ language: .venv/.dev
 	$(BIN)/python -m experiments.language runs/language docs/results/language.csv rules \
 		untrained_words:uniform:0 untrained_coordinates:uniform:0 \
 		$(foreach seed,0 1 2,$(addsuffix :$(seed),\
-		words:uniform verbal:uniform verbal_shuffled:uniform words_short:uniform words_short:sfl \
-		words_short:vae_dred actor_critic:uniform coordinates:uniform))
+		words:uniform words_long:uniform verbal:uniform verbal_shuffled:uniform words_short:uniform \
+		words_short:sfl words_short:vae_dred actor_critic:uniform coordinates:uniform))
 
 LONG := domain=maze dataset.path=examples/data/long_mazes.txt method=uniform held_out=train updates=60
 TOLD := $(LONG) reward=instructions reward.coefficient=0.1

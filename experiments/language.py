@@ -33,6 +33,10 @@ CONSTANT = "student.anneal_entropy=false"
 VERBAL = ["student=verbal_actor_critic", "held_out_first=false"]
 SETTINGS = {
     "words": ["student=grpo"],
+    "words_long": [
+        *("student=grpo", "updates=100", "student.groups=32", "student.group_size=8"),
+        "student.entropy_weight=0.15",
+    ],
     "words_short": ["student=grpo", "updates=30", "student.steps=1", CONSTANT],
     "coordinates": [
         *("student=grpo", "student.view=coordinates", "updates=70", "student.steps=3"),
