@@ -28,7 +28,7 @@ def test_stored_files_open_and_the_run_resumes(dred, domain):
     pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
     dred("train method=vae_dred xpid=unfinished pretrained_root=pretrained", OWN_FOLDERS)
-    assert dred.err.splitlines() == [
+    assert dred.err.splitlines()[:2] == [  # a slow run goes on to print its progress
         "runs/unfinished keeps its stored teacher.buffer.admit_above (0.0 there, None here)",
         "Resuming runs/unfinished from update 4",
     ]
