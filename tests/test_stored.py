@@ -18,7 +18,8 @@ from experiments.record import PAGES, with_current_tables
 OWN_FOLDERS = "datasets_root=datasets"
 
 
-def test_stored_files_open_and_the_run_resumes(dred, domain):
+def test_stored_files_open_and_the_run_resumes(dred, domain, monkeypatch):
+    monkeypatch.setattr("dred.support.messages._FIRST_SECONDS", float("inf"))  # no progress lines
     shutil.copytree(ROOT / "tests/stored/v1", ".", dirs_exist_ok=True)
     levels = open_dataset("datasets/cave_escape_8_4ts_varp", domain).read()
     assert domain.format(levels) == Path("levels.txt").read_text()
@@ -28,7 +29,7 @@ def test_stored_files_open_and_the_run_resumes(dred, domain):
     pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
     dred("train method=vae_dred xpid=unfinished pretrained_root=pretrained", OWN_FOLDERS)
-    assert dred.err.splitlines()[:2] == [  # a slow run goes on to print its progress
+    assert dred.err.splitlines() == [
         "runs/unfinished keeps its stored teacher.buffer.admit_above (0.0 there, None here)",
         "Resuming runs/unfinished from update 4",
     ]
