@@ -75,6 +75,7 @@ best: .venv/.sweep
 
 paper: .venv/.sweep
 	$(SWEEP) log_dir=runs/paper preset=paper method=plr,vae_dred
+	$(BIN)/python -m experiments.paper runs/paper
 	$(call report,paper)
 
 # Under `best`, dr and accel keep the settings of their own that they have under `long`.

@@ -2,10 +2,9 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.stats import ttest_1samp
 
 from dred.reports.plotting import add_legend, panels, styles
-from experiments.rows import RESULTS, table
+from experiments.rows import RESULTS, spread, table
 
 
 def _labels(rows: pd.DataFrame) -> pd.Series:
@@ -20,48 +19,21 @@ def maze_runs() -> dict[str, pd.DataFrame]:
     return dict(sorted(rows.groupby(_labels(rows)), key=lambda found: -found[1]["dcd"].mean()))
 
 
-def _interval(solved: pd.Series) -> str:
-    if len(solved) == 1:
-        return ""
-    low, high = ttest_1samp(solved, 0).confidence_interval()
-    return f"[{max(low, 0):.2f}, {min(high, 1):.2f}]"
-
-
 def mazes() -> str:
     return table(
-        {
-            "method": method,
-            "dcd": f"{rows['dcd'].mean():.3f}",
-            "seeds": ", ".join(f"{solved:.2f}" for solved in rows["dcd"]),
-            "95% interval": _interval(rows["dcd"]),
-            "dcd_large": f"{rows['dcd_large'].mean():.2f}",
-            "validation": f"{rows['validation'].mean():.3f}",
-        }
-        | {name: f"{rows[name].mean() / 1e6:.0f}M" for name in ("train_steps", "scoring_steps")}
-        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
+        {"method": method}
+        | {name: spread(rows[name], 2) for name in ("dcd", "dcd_large", "validation")}
+        | {"scoring_steps": f"{rows['scoring_steps'].mean() / 1e6:.0f}M"}
         for method, rows in maze_runs().items()
     )
 
 
 def maze_tasks() -> str:
     published = pd.read_csv(RESULTS / "published_mazes.csv", index_col="task")
-    ours = {name: rows[published.index].mean() for name, rows in maze_runs().items()}
+    ours = {name: maze_runs()[name][published.index].mean() for name in published}
     both = pd.DataFrame(ours).join(published.add_prefix("published "))
     both.loc["mean"] = both.mean()
     return table(both.map("{:.2f}".format).reset_index(names="task").to_dict("records"))
-
-
-def designers() -> str:
-    rows = pd.read_csv(RESULTS / "designers.csv").sort_values("seed")
-    digits = {"solved": 2, "solvable": 2, "shortest_path": 1, "regret": 2}
-    return table(
-        {"method": method, "designer": designer}
-        | {
-            name: ", ".join(f"{value:.{places}f}" for value in own[name].dropna())
-            for name, places in digits.items()
-        }
-        for (method, designer), own in rows.groupby(["method", "designer"])
-    )
 
 
 def levels_plot() -> Figure:

@@ -19,6 +19,12 @@ def add_row(path: Path, row: Mapping[str, object], keys: list[str]) -> None:
         frame.sort_values(keys).round(4).to_csv(path, index=False)
 
 
+def spread(values: pd.Series, digits: int = 3) -> str:
+    """The mean, and the standard deviation if there are several."""
+    shown = (values.mean(), values.std())[: len(values)]
+    return " ± ".join(f"{value:.{digits}f}" for value in shown)
+
+
 def table(rows: Iterable[Mapping[str, object]]) -> str:
     frame = pd.DataFrame(rows).rename(columns=lambda name: name.replace("_", " "))
     return markdown(frame.fillna("")) if len(frame) else ""

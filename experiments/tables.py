@@ -1,6 +1,6 @@
 """The tables and the plot of docs/results.md, from the CSV files beside it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import pandas as pd
@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from scipy.stats import ttest_ind
 
 from dred.reports.plotting import add_legend, colour, panels
-from experiments.maze_tables import designers, maze_tasks, mazes
-from experiments.outside.tables import comparison
-from experiments.rows import RESULTS, table
+from experiments.maze_tables import maze_tasks, mazes
+from experiments.outside.tables import overview
+from experiments.rows import RESULTS, spread, table
 from experiments.tiles import tables as tiles
 
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
@@ -24,6 +24,7 @@ ABLATIONS = [
     "levels_128",
     "levels_64",
 ]
+KEY_DOOR = ["sfl", "accel", "mna", "uniform", "frontier", "plr", "vae_dred", *ABLATIONS, "best"]
 SUITES = ["test", "edge", "hardcore"]
 HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
 
@@ -39,25 +40,19 @@ def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
     return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
 
 
-def scores(name: str, suites: list[str], methods: list[str] | None = None) -> str:
+def scores(name: str, suites: list[str]) -> str:
     return table(
-        {"method": method, "seeds": len(rows)}
-        | {suite: _outcomes(rows, suite) for suite in suites}
-        | {"seconds": round(rows["seconds"].mean())}
-        for method, rows in runs(name, methods).items()
+        {"method": method, "seeds": len(rows)} | {suite: _outcomes(rows, suite) for suite in suites}
+        for method, rows in runs(name).items()
     )
 
 
-def beside_published() -> str:
-    published = runs("published")
+def comparison() -> str:
     return table(
-        {"method": method}
-        | {
-            title: _outcomes(source, suite, 2)
-            for suite in SUITES
-            for title, source in ((suite, rows), (f"{suite}, published", published[method]))
-        }
-        for method, rows in runs("long", PAPERS).items()
+        {"method": method, "seeds": len(rows)}
+        | {name: spread(rows[name]) for name in [*HEADLINE, "classic_solved"]}
+        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
+        for method, rows in runs("long", METHODS).items()
     )
 
 
@@ -78,44 +73,59 @@ def measures() -> str:
     }
     return table(
         {"method": method} | {title: cell(method, rows, name) for name, title in titles.items()}
-        for method, rows in runs("long", METHODS).items()
+        for method, rows in runs("long", PAPERS).items()
     )
 
 
-def differences(others: list[str], sign: int) -> str:
-    """`sign` times VAE-DRED's mean less each other method's, with Welch's 95% interval."""
-    ours = runs("long")["vae_dred"]
+def ablations() -> str:
+    """Each one's mean less VAE-DRED's, with Welch's 95% interval."""
+    whole = runs("long")["vae_dred"]
 
-    def cell(rows: pd.DataFrame, name: str) -> str:
-        first, second = (ours[name], rows[name])[::sign]
-        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
-        return f"{first.mean() - second.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
+    def cell(ablated: pd.Series, full: pd.Series) -> str:
+        low, high = ttest_ind(ablated, full, equal_var=False).confidence_interval()
+        return f"{ablated.mean() - full.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
 
     return table(
-        {"method": method} | {name: cell(rows, name) for name in HEADLINE}
-        for method, rows in runs("long", others).items()
+        {"method": method} | {name: cell(rows[name], whole[name]) for name in HEADLINE}
+        for method, rows in runs("long", ABLATIONS).items()
+    )
+
+
+def prompts() -> str:
+    rows = pd.read_csv(RESULTS / "prompts.csv")
+    return table(
+        {"setup": setup, "sampler": sampler, "seeds": len(own)}
+        | {"not flat": f"{own['not_flat'].mean():.2f}"}
+        | {f"{share}%": spread(own[f"accuracy_{share}"].dropna()) for share in (60, 100)}
+        for (setup, sampler), own in rows.groupby(["setup", "sampler"])
     )
 
 
 def headline() -> str:
-    """No agent here clears its memory when tested."""
-
-    def cell(values: pd.Series) -> str:
-        return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
-
-    shipped = pd.read_csv(RESULTS / "memory.csv").query("memory == 'kept'")
-    ours = runs(
-        "long", ["vae_dred", "el_dred", "accel_d", "sfl", "accel", *TUNED, "plr", "uniform", "dr"]
+    """Uniform sampling beside one method, on each kind of level."""
+    outside = pd.read_csv(RESULTS / "outside.csv")
+    outside = outside[outside["steps"] == outside.groupby("task")["steps"].transform("max")]
+    tasks = dict(iter(outside.rename(columns={"test": "score"}).groupby("task")))
+    sokoban = pd.read_csv(RESULTS / "sokoban.csv").query("suite == 'test'")
+    asked = pd.read_csv(RESULTS / "prompts.csv").query("setup == 'fraction'")
+    asked = asked.rename(columns={"sampler": "method", "accuracy_100": "score"})
+    caves = pd.read_csv(RESULTS / "long.csv").rename(columns={"hardcore_solved": "score"})
+    chosen = {
+        "a list of sliding puzzles": ("frontier", tasks["puzzle"]),
+        "a table of narrow gates, all too hard at first": ("frontier", tasks["narrow"]),
+        "a list of gates, easy enough as it is": ("frontier", tasks["wide_rows"]),
+        "prompts for a tiny language model": ("frontier", asked),
+        "64 Sokoban levels": ("frontier", sokoban.rename(columns={"solved": "score"})),
+        "512 Cave Escape levels, tested on larger ones": ("vae_dred", caves),
+    }
+    return table(
+        {"training data": data, "method": method}
+        | {
+            title: spread(rows.loc[rows["method"] == name, "score"], 2)
+            for title, name in (("uniform sampling", "uniform"), ("with the method", method))
+        }
+        for data, (method, rows) in chosen.items()
     )
-    ours["the shipped vae_dred, preset=best"] = shipped
-    lines: list[dict[str, object]] = [
-        {"method": method, "seeds": len(rows)}
-        | {name: cell(rows[name]) for name in [*HEADLINE, "classic_solved"]}
-        | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
-        for method, rows in ours.items()
-    ]
-    published = runs("published")["vae_dred"].iloc[0]
-    return table([*lines, {"method": "VAE-DRED as published", "seeds": "", **published[HEADLINE]}])
 
 
 def headline_plot() -> Figure:
@@ -132,7 +142,9 @@ def headline_plot() -> Figure:
     return add_legend(figure)
 
 
-def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -> str:
+def by_seed(
+    name: str, columns: list[str], keys: tuple[str, ...] = ("label",), order: Sequence[str] = ()
+) -> str:
     """The first column as its mean and every seed's value, and the others as means."""
 
     def number(value: float) -> str:
@@ -148,7 +160,7 @@ def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -
         if len(rows) > 1:
             means[columns[0]] += f" ({', '.join(f'{value:.2f}' for value in rows[columns[0]])})"
         lines.append({**dict(zip(keys, label, strict=True)), **means})
-    return table(lines)
+    return table(sorted(lines, key=lambda line: order.index(line["label"])) if order else lines)
 
 
 def montezuma() -> str:
@@ -171,57 +183,26 @@ def montezuma() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "headline": headline,
-    "comparison": partial(scores, "long", ["train", *SUITES, "structures", "classic"], METHODS),
-    "lead": partial(differences, ["uniform", "plr", *TUNED, "el_dred", "accel_d", "sfl"], 1),
-    "published": beside_published,
+    "comparison": comparison,
     "measures": measures,
-    "ablations": partial(differences, ABLATIONS, -1),
-    "best": partial(scores, "best", ["train", *SUITES, "structures", "classic"]),
-    "memory": partial(by_seed, "memory", [*HEADLINE, "classic_solved"], ("memory",)),
+    "ablations": ablations,
+    "best": partial(scores, "best", [*SUITES, "classic"]),
     "mazes": mazes,
     "maze_tasks": maze_tasks,
-    "designers": designers,
+    "prompts": prompts,
     "montezuma": montezuma,
-    "judges": partial(
-        by_seed, "judges", ["mean_auc", "deviation", "printed_auc"], ("model", "members")
-    ),
-    "outside": lambda: comparison(pd.read_csv(RESULTS / "outside.csv")),
+    "judges": partial(by_seed, "judges", ["mean_auc"], ("model", "members")),
+    "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv")),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
-    "grids": partial(
-        by_seed,
-        "grids",
-        [
-            "solvable",
-            "new",
-            "needs_key",
-            "data_needs_key",
-            "untrained",
-            "counted_only",
-            "core_seconds",
-        ],
-        ("data",),
-    ),
+    "grids": partial(by_seed, "grids", ["solvable", "untrained", "new", "needs_key"], ("data",)),
     "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
     "key_door": partial(
-        by_seed, "key_door", ["test_solved", "degen_solved", "large_solved", "scoring_steps"]
+        by_seed, "key_door", ["test_solved", "degen_solved", "large_solved"], order=KEY_DOOR
     ),
     "flocks": partial(by_seed, "flocks", ["test_return"]),
-    "language": partial(
-        by_seed,
-        "language",
-        [
-            "solved",
-            "greedy",
-            "prompts_seen",
-            "flat_groups",
-            "train_steps",
-            "scoring_steps",
-            "core_seconds",
-        ],
-        ("setting", "method"),
-    ),
-    "instructions": partial(by_seed, "instructions", ["train_solved", "shaped_return", "seconds"]),
+    "language": partial(by_seed, "language", ["solved", "prompts_seen"], ("setting", "method")),
+    "instructions": partial(by_seed, "instructions", ["train_solved"]),
     "frozen_lake": partial(scores, "frozen_lake", ["train", "test"]),
     "boids": partial(scores, "boids", ["train", "test"]),
 }

@@ -104,6 +104,21 @@ def comparison(results: pd.DataFrame, levels: str = "test") -> str:
     )
 
 
+def overview(results: pd.DataFrame) -> str:
+    """A row for each task: every method's final score, and `frontier` against `uniform`."""
+    rows = summary(results).replace({"ladder": "hand-made", "adr": "hand-made"})
+    means = rows.pivot(index="task", columns="method", values="mean")[rows["method"].unique()]
+    cells = means.map("{:.2f}".format, na_action="ignore")
+    # Matching a score of nothing takes no steps.
+    matched = rows["reaches"].where(rows["task"].map(means["uniform"]) > 0.01)
+    rows["steps"] = matched.map("{:.0%}".format, na_action="ignore")
+    return table(
+        {"task": own.task, **cells.loc[own.task]}
+        | {"frontier's lead": f"{own.low:+.2f} to {own.high:+.2f}", "steps": own.steps}
+        for own in rows[rows["method"] == "frontier"].itertuples()
+    )
+
+
 def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
     """As `dred report` draws learning: the mean over seeds, in a band of their range."""
     tasks, present = list(results["task"].unique()), list(results["method"].unique())

@@ -1,0 +1,50 @@
+"""The learning curves of the paper's experiment, as far as its runs have come.
+
+python -m experiments.paper runs/paper
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import dred
+from dred.reports.plotting import add_legend, panels, styles
+from experiments.rows import RESULTS
+
+_TITLES = {
+    "mean_return": "return on the levels drawn",
+    "held_out_return": "validation return",
+    "held_out_solved": "validation solved",
+}
+
+
+def curve(run: dred.Run) -> pd.DataFrame:
+    """A row for each validation, with the mean return of the episodes since the one before."""
+    logs = run.logs.set_index("update")
+    rows = logs[["train_steps", "held_out_return", "held_out_solved"]].dropna()
+    sums = logs.assign(returns=logs["mean_return"] * logs["episodes"])[["returns", "episodes"]]
+    sums = sums.groupby(rows.index.to_series().reindex(logs.index).bfill()).sum()
+    rows["mean_return"] = sums["returns"] / sums["episodes"]
+    return rows.reset_index().assign(method=run.config["method"])
+
+
+def curves_plot(rows: pd.DataFrame) -> Figure:
+    figure, axes = panels(list(_TITLES.values()))
+    looks = styles(list(rows["method"].unique()))
+    for ax, name in zip(axes, _TITLES, strict=True):
+        for method, own in rows.groupby("method"):
+            ax.plot(own["update"], own[name], label=method, **looks[method])
+        ax.set(xlim=(0, None), ylim=(0, 1))
+        ax.set_xlabel("updates", fontsize=8)
+    return add_legend(figure)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path)
+    logs = sorted(parser.parse_args().runs.glob("*/logs.csv"))
+    curves = pd.concat(curve(dred.Run(path.parent)) for path in logs)
+    curves.set_index("method").round(4).to_csv(RESULTS / "paper.csv")
+    curves_plot(curves).savefig(RESULTS.parent / "images/paper.png", dpi=110)
