@@ -15,7 +15,7 @@ epochs: 20
 batch_size: 64
 lr: 2.0e-3
 seed: 0
-save_repo: null  # also upload the judge to this private repository of the Hugging Face hub
+save_repo: null  # also upload the judge to this private repository of the Hugging Face hub (untried)
 
 hydra:
   help:

@@ -195,7 +195,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv")),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
-    "grids": partial(by_seed, "grids", ["solvable", "untrained", "new", "needs_key"], ("data",)),
+    "grids": partial(
+        by_seed, "grids", ["solvable", "untrained", "counted_only", "new", "needs_key"], ("data",)
+    ),
     "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
     "key_door": partial(
         by_seed, "key_door", ["test_solved", "degen_solved", "large_solved"], order=KEY_DOOR

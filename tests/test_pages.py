@@ -10,6 +10,7 @@ import pytest
 from helpers import ROOT, blocks
 
 pytestmark = pytest.mark.slow
+BIN = Path(sys.executable).parent
 
 # What a page takes its reader to have already.
 PROMPTS = """
@@ -34,8 +35,12 @@ def play(*given):
     rows = np.arange(64).reshape(8, 8)
     return (rows, rows % 2, 1 + rows, rows > 9) if len(given) == 2 else 1.0
 """
-GIVEN = {"own-environment": "import dred\n", "prompts": PROMPTS, "many-workers": SIMULATORS}
-SMALLER = {"500_000": "41_000", "1_000_000": "20_000", "range(1000)": "range(20)"}
+POLES = """
+import dred, gymnasium
+curriculum = dred.Curriculum(dred.GymDomain("CartPole-v1"), "frontier", "examples/data/poles.csv")
+"""
+GIVEN = {"wrappers": POLES, "prompts": PROMPTS, "many-workers": SIMULATORS}
+SMALLER = {"500_000": "41_000", "1_000_000": "20_000", "100_000": "1", "range(1000)": "range(20)"}
 SHORT_RUNS = """dred() {
     case $1 in
         train) command dred "$@" preset=smoke ;;
@@ -43,10 +48,13 @@ SHORT_RUNS = """dred() {
     esac
 }
 """
+# The wheel's own test installs it, and these tests are part of `make test-slow`.
+SETTING_UP = ("pip install", "make test")
+QUICKSTART = f"make -f '{ROOT}/Makefile' -o .venv/.core BIN='{BIN}' PRESET=smoke quickstart"
 
 
 def run(command, folder, **variables):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path} | variables, check=True)
 
 
@@ -60,6 +68,7 @@ def page(name):
         ("README", "assert 'frontier' in open('report/index.html', encoding='utf-8').read()"),
         ("own-trainer", "assert curriculum.table()['visits'].sum() == 8"),
         ("own-environment", "assert len(dred.Curriculum(domain, 'dr').sample(2)) == 2"),
+        ("wrappers", "assert curriculum.steps > 10_000 and info['learn'].all()"),
         ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
         ("many-workers", "envs.reset(); assert batched.next_maps.any() and shared.stats"),
@@ -67,7 +76,7 @@ def page(name):
     ids=lambda text: text.split()[0],
 )
 def test_python(name, then, tmp_path, tiny_model):
-    if name == "tiles":  # the others must run outside a clone
+    if name in ("tiles", "own-environment", "wrappers"):  # the others must run outside a clone
         (tmp_path / "examples").symlink_to(ROOT / "examples")
     code = blocks(page(name), "python")
     for large, small in SMALLER.items():
@@ -79,9 +88,10 @@ def test_python(name, then, tmp_path, tiny_model):
 @pytest.mark.parametrize(
     ("name", "made"),
     [
-        ("README", ["results/model.csv", "watch/*.gif"]),
+        ("README", ["results/quickstart_model.csv", "results/model.csv", "watch/*.gif"]),
         ("own-environment", ["new.csv", "results/*.gif"]),
         ("tiles", ["samples.xsb", "report/index.html"]),
+        ("mazes", ["results/model.csv", "results/keys_model.csv"]),
         ("tutorial", ["paper/figures/learning_by_steps.pdf", "results/*.gif"]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -90,5 +100,7 @@ def test_commands(name, made, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     shutil.copytree(ROOT / "pretrained", tmp_path / "pretrained")
     shorter = "" if name == "tutorial" else SHORT_RUNS  # its own runs are short
-    run(["bash", "-ec", shorter + blocks(page(name), "sh")], tmp_path)
+    lines = blocks(page(name), "sh").splitlines(keepends=True)
+    script = "".join(line for line in lines if not line.startswith(SETTING_UP))
+    run(["bash", "-ec", shorter + script.replace("make quickstart", QUICKSTART)], tmp_path)
     assert all(list(tmp_path.glob(pattern)) for pattern in made)

@@ -7,7 +7,10 @@ instruction: null  # for levels with no `instruction` column, [SEP] between seve
 wording: seen  # of synthetic instructions: seen, or unseen by the synthetic judge
 shuffled: false  # a control: synthetic instructions tell the route's actions in a random order
 
-form: original  # pay whenever the actions fit; or potential, which cannot be farmed
+# original pays coefficient * the chance of a fit whenever a fit is likeliest, up to a reward of 1.
+# potential pays coefficient * (gamma * phi' - phi), which cannot be farmed. phi is the chance of a
+# fit less that of none, or under in_turn the instructions done, and 0 at the end.
+form: original
 coefficient: 0.05
 # The defaults of these three are the original's, and on a grid world those in brackets.
 order: null  # together (in_turn): judge all instructions, or move on from each once it fits

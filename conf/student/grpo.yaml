@@ -1,7 +1,7 @@
 # Multi-step GRPO.
 own_preset: true
 _target_: dred.language.students.grpo.GRPOStudent
-model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder
+model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder; a PEFT adapter is merged first
 view: words  # grid, coordinates or words
 answer: auto  # choice or reasoning; auto: choice below a billion parameters
 workflow: null  # {_target_: a class with ask and parse}, in place of the reasoning prompts

@@ -1,3 +1,5 @@
+# A level is a graph of its interior cells. Edges join neighbours that are both navigable or both not,
+# and join the goal to the start, each moss and each lava.
 name: paper
 path: null  # a saved VAE to use instead of this recipe's
 backend: torch  # or dgl, with the same weights

@@ -5,7 +5,7 @@ model:
   _target_: dred.generators.vae.staged.StagedVAE
   channels: 16
   latent_channels: 3
-  kl_weight: 1.05
+  kl_weight: 1.05  # lower copies layouts more faithfully; at 1.4 they no longer resemble their inputs
 training:
   epochs: 120
   batch_size: 32

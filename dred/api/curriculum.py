@@ -88,6 +88,10 @@ class Curriculum(curriculum.Curriculum):
     ) -> None:
         """Write the history and `scores` to a folder of this run's own, for `dred.report`.
 
+        It writes `history.csv`, `scores.csv` and `dred_run.json`, replaces them only for the same
+        method and seed, and touches no other file. A report draws the solved rate against any
+        column of `scores` that is named as a feature is, and refuses files that were edited.
+
         Args:
             scores: what `dred.evaluate` returns, or any table with a column `solved` or `return`.
                 A column `dataset` parts its rows, and `steps` of training make learning curves.

@@ -35,6 +35,16 @@ def evaluate(
 ) -> pd.DataFrame:
     """A row for each episode, as in the CSV file of `dred eval`, which `result_path` also writes.
 
+    Your own agent may be a `Policy`; an object with Stable-Baselines3's `predict`; or a function or
+    torch module of the rows of `simulator.observe()`, whose continuous actions from -1 to 1 span
+    the environment's range. One that draws its own random numbers repeats its scores only for the
+    same levels and `batch_size`.
+
+    Of a table, it plays the rows whose `split` is `test`, or all if there are none. With
+    `domain=curriculum.domain`, `train` and `test` are the rows of the curriculum's table. Where
+    other levels stand in, the `dataset` column says so: `test (gym_random)`. A level's column whose
+    name is taken gains `level_`.
+
     Args:
         agent: a run or its path, a list of runs, or anyone's policy with its `domain`. By default,
             the runs that `base_path`, `xpid` and `prefix` choose.

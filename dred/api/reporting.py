@@ -25,6 +25,9 @@ def report(
     """Write a report, as `dred report` does, and give the path of its page.
 
     `base_path` holds dred's own runs, or folders from `Curriculum.save_run`.
+
+    If it has both, only dred's own are reported, unless `prefix` chooses the others. Unfinished
+    runs, and a second run with the same settings and seed, are left out with a note.
     """
     settings |= {} if base_path is None else {"base_path": base_path}
     page, failures = report_job(compose("report", overrides, **settings))

@@ -24,7 +24,13 @@ def train(
     callbacks: Sequence[Callback | Callable[[Stats], bool | None]] = (),
     **settings: Any,
 ) -> Run:
-    """Train a student, as `dred train` does. The same call again resumes the run, or opens it."""
+    """Train a student, as `dred train` does. The same call again resumes the run, or opens it.
+
+    `overwrite=True` trains in `.replacement/` inside the run until the new one has finished.
+    `extend=True` goes on from a stored run with another `updates`, which may also be lower for an
+    unfinished one. Where one of dred's defaults has changed, a resumed run keeps its stored value
+    and says so. A non-finite loss stops the run, and leaves its last checkpoint.
+    """
     if not isinstance(settings.get("domain", ""), str):
         settings["domain"], fields = domain_overrides(settings["domain"])
         overrides = [*fields, *overrides]

@@ -81,8 +81,11 @@ class Curriculum(BaseCurriculum):
         steps: the training budget, which schedules compare the reported lengths with.
         score: in place of the method's own.
         features: names of columns, an array with a row for each task, or a function of an item.
+            The default ones leave out columns such as `id`, and read the last 1,024 characters
+            of a text.
         solved_at: the least return that solves a level.
-        round_size: the reported episodes between two changes of priorities.
+        round_size: the reported episodes between two changes of priorities. By default 16, or a
+            32nd of the levels if that is more. `frontier` keeps its own pace.
         gamma, gae_lambda: make advantages from reported rewards and values.
     """
 
@@ -231,6 +234,9 @@ class Curriculum(BaseCurriculum):
         `wasted_share` are of the round's episodes. `generated_share`, and the mean of each feature
         under its own name, are of the levels sampled in it to learn on. `levels_in_play` counts
         the distinct ones among the last 1,000 of those.
+
+        An episode outside a group counts towards `wasted_share` from its level's fourth visit. At
+        most 256 features have a column, and a name that is taken gains `level_`.
         """
         import pandas as pd
 
@@ -247,6 +253,8 @@ class Curriculum(BaseCurriculum):
         the `probability` that it is drawn next.
 
         The index is the position in `levels`, or -1 for a generated level that may be drawn now.
+
+        `frontier` predicts success after 64 episodes, for the 8,192 levels in its window.
         """
         from dred.curriculum.table import level_table
 

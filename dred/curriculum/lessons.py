@@ -188,6 +188,9 @@ class BaseCurriculum:
     ) -> None:
         """Tell of finished episodes, in any order and at any time. A bad report changes nothing.
 
+        A generated level's id is remembered until at least 131,072 others have been sampled. Levels
+        that are only to be scored wait eight rounds for their reports.
+
         Args:
             ids: [episodes], of levels that `sample` gave. One may be reported many times.
             returns, solved, lengths: [episodes]. Each is worked out from the rest if left out.

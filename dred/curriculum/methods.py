@@ -74,6 +74,15 @@ class Method:
 class Frontier(Method):
     """Predicts each level's outcome, and trains where it is uncertain. It needs no critic.
 
+    Its model is fitted after 64 episodes, then whenever their number has grown by an eighth, and at
+    least every 1,024 (2,048 on over 131,072 levels). Its guess counts as one or two visits beside a
+    level's own results, which fade.
+
+    Random levels, edits and bridges start with nine tenths of the weight, and have none once 80% of
+    the data is predicted to be solved. With `steps`, they also fade out over the last fifth of the
+    run. They need a notion of success: if returns vary and nothing says what solves a level, it
+    stays with the data. In a space of few values, a new level may equal one that you hold out.
+
     Args:
         new_levels: where the space can make levels, choose among those too.
         generator: makes levels like the data, if the space has a model of them.

@@ -136,6 +136,9 @@ class SharedCurriculum:
         """As `Curriculum.report`, but it is sent at once and not waited for.
 
         If it is refused, the actor prints a warning, and the next call that waits raises the error.
+
+        It does wait once 256 reports are unconfirmed. If this process dies before a `flush`, its
+        last report may be lost, and so may any of over 100 kB, which Ray keeps with its sender.
         """
         ids = ids.ids if isinstance(ids, Levels) else ids
         given = _in_numpy([ids, *arguments]), {k: _in_numpy(v) for k, v in named.items()}

@@ -56,6 +56,13 @@ class CurriculumVecEnv(UnseenWrapper):
     It belongs inside `VecNormalize`, where rewards are the task's. Given one, it puts itself inside
     and gives that back.
 
+    PPO, A2C and MaskablePPO get copies of other steps in place of those, and RecurrentPPO a mask.
+    Under SAC or DQN, or without the callback, they are learned from, with a warning, and a default
+    score that needs a critic gives way to `learnability`. ARS is refused.
+
+    Once a model has learned on it, steps outside `learn` are not reported. Use `VecNormalize` and
+    not Gymnasium's `NormalizeObservation`, which `dred.evaluate` cannot repeat.
+
     Args:
         set_levels: for a batched simulator. `set_levels(slots, levels)` tells `slots`, an array of
             integers, which `Levels` they take at their next reset.

@@ -41,6 +41,10 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     TRL's data loader only sets the pace. Its rows are replaced at the moment of generation, so a
     choice knows every reward so far, however far the loader has fetched ahead.
 
+    The curriculum is told the rewards' sum, weighted by `reward_weights`, without those that are
+    None or infinite. Its `steps` count completions, and it hears nothing of evaluation. This class
+    overrides private methods, so it refuses a version of TRL in which they differ.
+
     Args:
         curriculum: one whose `levels` are `train_dataset`. By default it is `frontier`, with the
             trainer's seed. With several processes, only the main one's draws and learns.

@@ -51,6 +51,9 @@ class _Axes(NamedTuple):
 class Parameters(RowSpace):
     """Levels are float64 [n, parameters], in the user's units, with a category as its position.
 
+    Random levels are uniform on each kind's scale. An edit moves a number by about a tenth of its
+    range, or picks another category.
+
     Args:
         parameters: each name's kind: `(low, high)`, `Log(low, high)`, a `range` of whole numbers,
             `Choice(...)` or `bool`. A table of levels supplies a kind that is None, and with no

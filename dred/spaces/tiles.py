@@ -31,6 +31,13 @@ class Tiles:
 
     The characters, the sizes and the numbers of pieces come from the levels that it is given.
 
+    Your own levels are always kept. If `valid` raises on them, dred stops; if on a new level, that
+    one is left out with a warning. If it accepts under 5 of 1,000 levels of some kind, dred warns
+    and lets your own levels stand in, and `dred.sample` stops.
+
+    The model learns from at most a million cells, in levels of up to 4,096 cells and 256 pieces.
+    For larger ones, choose `el_dred` or `Frontier(generator=None)`.
+
     Args:
         valid: `valid(rows)` says whether a new level may be played. It may be `module.function`.
         symmetries: whether a level that is turned or mirrored is as good a level.

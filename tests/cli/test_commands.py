@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import CONF, METHODS, ROOT, config
+from helpers import CONF, METHODS, ROOT, blocks, config
 from omegaconf import OmegaConf
 
 import dred as package
@@ -187,3 +187,5 @@ def test_the_wheel_works_in_an_empty_folder(tmp_path):
     python(site / "bin/dred", "train", "method=vae_dred", "preset=smoke", "threads=1", **settings)
     assert "vae_dred-smoke-seed0" in python(site / "bin/dred", "eval", **settings).stdout
     assert len((work / "results/model.csv").read_text().splitlines()) == 33
+    python("-c", blocks(ROOT / "README.md", "python").replace("500_000", "41_000"), **settings)
+    assert "frontier" in (work / "report/index.html").read_text("utf-8")

@@ -66,6 +66,10 @@ class Boids:
     Under the original's reward it is their mean sum, and no flight counts as solved. The fields
     from `observation` to `squash` are a `Group`'s. `groups` divides the flock among named kinds of
     boid, each with a `size` and any of those fields.
+
+    A boid's own reward is min(neighbours, 3) / 3, less 1 if another is within the collision radius.
+    The original's is the sum over its neighbours of exp(-50 * distance), or `-collision_penalty`
+    for one that collides.
     """
 
     name: ClassVar[str] = "boids"

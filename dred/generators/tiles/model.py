@@ -1,4 +1,4 @@
-"""New levels like a tile game's own. `docs/tiles.md` says what is given, counted and learned."""
+"""New levels like a tile game's own. `docs/generators.md` says what is given and learned."""
 
 from collections.abc import Callable
 from copy import deepcopy

@@ -37,6 +37,9 @@ class GRPOStudent(LanguageStudent):
     step learns from all of the update's samples. With `samples_per_step` they queue instead: the
     newest come first, and a use costs a tenth of an update's age. With `anneal_entropy` the
     entropy's weight falls in a line to 0 over the run.
+
+    The loss is PPO's clipped one, capped at three times a negative advantage, plus `kl_weight`
+    times the divergence from the untuned model, less `entropy_weight` times the entropy.
     """
 
     def __init__(
