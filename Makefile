@@ -4,8 +4,8 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraint
 # pip compiles nothing, so each module that is used must keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 EXTRAS := dev,dgl,sb3,tensorboard,sweep,slurm,llm,trl,atari,optuna
-PRESET := fast
-RUN := vae_dred-$(PRESET)-seed0
+QUICKSTART_PRESET := fast
+RUN := vae_dred-$(QUICKSTART_PRESET)-seed0
 
 JOBS ?= 2
 SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
@@ -17,7 +17,7 @@ report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 	generators key-door flocks language instructions judges montezuma outside prompts tiles docs
 
 quickstart: .venv/.core
-	$(BIN)/dred train method=vae_dred preset=$(PRESET) seed=0
+	$(BIN)/dred train method=vae_dred preset=$(QUICKSTART_PRESET) seed=0
 	$(BIN)/dred eval xpid=$(RUN) 'datasets=[train,test,edge,hardcore]' result_filename_prefix=quickstart_
 	@echo "Levels: datasets/  Run: runs/$(RUN)/"
 	@echo "Scores: results/quickstart_model.csv"

@@ -30,7 +30,8 @@ def mazes() -> str:
 
 def maze_tasks() -> str:
     published = pd.read_csv(RESULTS / "published_mazes.csv", index_col="task")
-    ours = {name: maze_runs()[name][published.index].mean() for name in published}
+    runs = maze_runs()
+    ours = {name: runs[name][published.index].mean() for name in published}
     both = pd.DataFrame(ours).join(published.add_prefix("published "))
     both.loc["mean"] = both.mean()
     return table(both.map("{:.2f}".format).reset_index(names="task").to_dict("records"))

@@ -1,4 +1,4 @@
-"""The learning curves of the paper's experiment, as far as its runs have come.
+"""The learning curves of the paper's experiment, as far as seed 0 of each method has come.
 
 python -m experiments.paper runs/paper
 """
@@ -23,7 +23,7 @@ _TITLES = {
 def curve(run: dred.Run) -> pd.DataFrame:
     """A row for each validation, with the mean return of the episodes since the one before."""
     logs = run.logs.set_index("update")
-    rows = logs[["train_steps", "held_out_return", "held_out_solved"]].dropna()
+    rows = logs.reindex(columns=["train_steps", "held_out_return", "held_out_solved"]).dropna()
     sums = logs.assign(returns=logs["mean_return"] * logs["episodes"])[["returns", "episodes"]]
     sums = sums.groupby(rows.index.to_series().reindex(logs.index).bfill()).sum()
     rows["mean_return"] = sums["returns"] / sums["episodes"]
@@ -44,7 +44,7 @@ def curves_plot(rows: pd.DataFrame) -> Figure:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
-    logs = sorted(parser.parse_args().runs.glob("*/logs.csv"))
+    logs = sorted(parser.parse_args().runs.glob("*-seed0/logs.csv"))
     curves = pd.concat(curve(dred.Run(path.parent)) for path in logs)
     curves.set_index("method").round(4).to_csv(RESULTS / "paper.csv")
     curves_plot(curves).savefig(RESULTS.parent / "images/paper.png", dpi=110)

@@ -1,6 +1,6 @@
 """The tables and the plot of docs/results.md, from the CSV files beside it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import pandas as pd
@@ -24,7 +24,6 @@ ABLATIONS = [
     "levels_128",
     "levels_64",
 ]
-KEY_DOOR = ["sfl", "accel", "mna", "uniform", "frontier", "plr", "vae_dred", *ABLATIONS, "best"]
 SUITES = ["test", "edge", "hardcore"]
 HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
 
@@ -36,8 +35,8 @@ def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFr
     return {method: found[method] for method in methods or found if method in found}
 
 
-def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
-    return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
+def _outcomes(rows: pd.DataFrame, suite: str) -> str:
+    return " / ".join(f"{rows[f'{suite}_{o}'].mean():.3f}" for o in ("return", "solved"))
 
 
 def scores(name: str, suites: list[str]) -> str:
@@ -51,6 +50,7 @@ def comparison() -> str:
     return table(
         {"method": method, "seeds": len(rows)}
         | {name: spread(rows[name]) for name in [*HEADLINE, "classic_solved"]}
+        | {"scoring_steps": f"{rows['scoring_steps'].mean() / 1e6:.0f}M"}
         | {"core-minutes": f"{rows['seconds'].mean() / 60:.1f}"}
         for method, rows in runs("long", METHODS).items()
     )
@@ -91,12 +91,14 @@ def ablations() -> str:
     )
 
 
-def prompts() -> str:
-    rows = pd.read_csv(RESULTS / "prompts.csv")
+def prompts(rows: pd.DataFrame) -> str:
     return table(
         {"setup": setup, "sampler": sampler, "seeds": len(own)}
         | {"not flat": f"{own['not_flat'].mean():.2f}"}
-        | {f"{share}%": spread(own[f"accuracy_{share}"].dropna()) for share in (60, 100)}
+        | {
+            f"accuracy at {share}%": spread(own[f"accuracy_{share}"].dropna())
+            for share in (60, 100)
+        }
         for (setup, sampler), own in rows.groupby(["setup", "sampler"])
     )
 
@@ -111,9 +113,15 @@ def headline() -> str:
     asked = asked.rename(columns={"sampler": "method", "accuracy_100": "score"})
     caves = pd.read_csv(RESULTS / "long.csv").rename(columns={"hardcore_solved": "score"})
     chosen = {
-        "a list of sliding puzzles": ("frontier", tasks["puzzle"]),
-        "a table of narrow gates, all too hard at first": ("frontier", tasks["narrow"]),
-        "a list of gates, easy enough as it is": ("frontier", tasks["wide_rows"]),
+        "Jumanji's sliding puzzles (not the example's)": ("frontier", tasks["puzzle"]),
+        "steering through a gap: all too narrow at first, so dred makes wider ones": (
+            "frontier",
+            tasks["narrow"],
+        ),
+        "the same, on a list of gaps that is easy enough as it is": (
+            "frontier",
+            tasks["wide_rows"],
+        ),
         "prompts for a tiny language model": ("frontier", asked),
         "64 Sokoban levels": ("frontier", sokoban.rename(columns={"solved": "score"})),
         "512 Cave Escape levels, tested on larger ones": ("vae_dred", caves),
@@ -142,9 +150,7 @@ def headline_plot() -> Figure:
     return add_legend(figure)
 
 
-def by_seed(
-    name: str, columns: list[str], keys: tuple[str, ...] = ("label",), order: Sequence[str] = ()
-) -> str:
+def by_seed(name: str, columns: list[str], keys: tuple[str, ...] = ("label",)) -> str:
     """The first column as its mean and every seed's value, and the others as means."""
 
     def number(value: float) -> str:
@@ -160,7 +166,7 @@ def by_seed(
         if len(rows) > 1:
             means[columns[0]] += f" ({', '.join(f'{value:.2f}' for value in rows[columns[0]])})"
         lines.append({**dict(zip(keys, label, strict=True)), **means})
-    return table(sorted(lines, key=lambda line: order.index(line["label"])) if order else lines)
+    return table(lines)
 
 
 def montezuma() -> str:
@@ -189,7 +195,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "best": partial(scores, "best", [*SUITES, "classic"]),
     "mazes": mazes,
     "maze_tasks": maze_tasks,
-    "prompts": prompts,
+    "prompts": lambda: prompts(pd.read_csv(RESULTS / "prompts.csv")),
     "montezuma": montezuma,
     "judges": partial(by_seed, "judges", ["mean_auc"], ("model", "members")),
     "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv")),
@@ -200,7 +206,7 @@ TABLES: dict[str, Callable[[], str]] = {
     ),
     "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
     "key_door": partial(
-        by_seed, "key_door", ["test_solved", "degen_solved", "large_solved"], order=KEY_DOOR
+        by_seed, "key_door", ["test_solved", "degen_solved", "large_solved", "scoring_steps"]
     ),
     "flocks": partial(by_seed, "flocks", ["test_return"]),
     "language": partial(by_seed, "language", ["solved", "prompts_seen"], ("setting", "method")),

@@ -35,11 +35,7 @@ def play(*given):
     rows = np.arange(64).reshape(8, 8)
     return (rows, rows % 2, 1 + rows, rows > 9) if len(given) == 2 else 1.0
 """
-POLES = """
-import dred, gymnasium
-curriculum = dred.Curriculum(dred.GymDomain("CartPole-v1"), "frontier", "examples/data/poles.csv")
-"""
-GIVEN = {"wrappers": POLES, "prompts": PROMPTS, "many-workers": SIMULATORS}
+GIVEN = {"wrappers": "import gymnasium\n", "prompts": PROMPTS, "many-workers": SIMULATORS}
 SMALLER = {"500_000": "41_000", "1_000_000": "20_000", "100_000": "1", "range(1000)": "range(20)"}
 SHORT_RUNS = """dred() {
     case $1 in
@@ -50,7 +46,7 @@ SHORT_RUNS = """dred() {
 """
 # The wheel's own test installs it, and these tests are part of `make test-slow`.
 SETTING_UP = ("pip install", "make test")
-QUICKSTART = f"make -f '{ROOT}/Makefile' -o .venv/.core BIN='{BIN}' PRESET=smoke quickstart"
+QUICKSTART = f"make -f '{ROOT}/Makefile' -o .venv/.core BIN='{BIN}' QUICKSTART_PRESET=smoke"
 
 
 def run(command, folder, **variables):
@@ -67,7 +63,7 @@ def page(name):
     [
         ("README", "assert 'frontier' in open('report/index.html', encoding='utf-8').read()"),
         ("own-trainer", "assert curriculum.table()['visits'].sum() == 8"),
-        ("own-environment", "assert len(dred.Curriculum(domain, 'dr').sample(2)) == 2"),
+        ("own-environment", "assert curriculum.domain.make().reset()[0] == 0 and len(scores) == 1"),
         ("wrappers", "assert curriculum.steps > 10_000 and info['learn'].all()"),
         ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
@@ -76,7 +72,7 @@ def page(name):
     ids=lambda text: text.split()[0],
 )
 def test_python(name, then, tmp_path, tiny_model):
-    if name in ("tiles", "own-environment", "wrappers"):  # the others must run outside a clone
+    if name in ("tiles", "wrappers"):  # the others must run outside a clone
         (tmp_path / "examples").symlink_to(ROOT / "examples")
     code = blocks(page(name), "python")
     for large, small in SMALLER.items():

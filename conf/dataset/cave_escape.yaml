@@ -19,7 +19,7 @@ tries: 2000  # the solver's attempts at one layout
 task: cave_escape  # or navigate_to_goal, or layouts
 # Each rule in turn puts `tile` on a `fraction` of the `replaces` cells, ranked by distance to the goal
 # and drawn with weight 1 / rank^(1/temperature); with `weighting: power`, by the distance itself.
-# A wall is one step past its nearest open cell, or lies up to `sampling_depth` deeper.
+# A wall's distance is its nearest open cell's plus one. Walls up to `sampling_depth` deeper add more.
 # A pair is a range, drawn for each level, and null drops a rule.
 tiles:
   moss: {tile: moss, replaces: empty, prefer: near, fraction: [0.1, 0.25], temperature: 1, weighting: rank}

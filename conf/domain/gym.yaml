@@ -14,7 +14,7 @@ domain:
   env_kwargs: {}
   max_steps: null
 
-# Uniform within the bounds, or random seeds. A table's own splits come first.
+# Uniform within the bounds, or random seeds. A table's own train and test rows come first.
 suites:
   train: ["gym_random:train"]
   test: ["gym_random:test"]

@@ -16,6 +16,7 @@ from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
 from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
+from dred.support.messages import warn
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray
 Suite: TypeAlias = str | Levels | Rows | Dataset
@@ -93,7 +94,13 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
     found = {}
     for name, suite in suites.items():
         if isinstance(suite, str):
-            found[catalog.label(suite, own) if name == suite else name] = catalog.levels(suite, own)
+            label = catalog.label(suite, own)
+            if label != suite and own is None and isinstance(catalog.domain, _Adopting):
+                warn(
+                    f"random levels stand in for {suite}, since this domain has no table: for your "
+                    "own rows, pass domain=curriculum.domain, or the table as datasets="
+                )
+            found[label if name == suite else name] = catalog.levels(suite, own)
         else:
             found[name] = given_levels(name, suite, catalog.domain)
     for levels in found.values():  # which checks that the environment takes them

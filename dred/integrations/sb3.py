@@ -56,7 +56,7 @@ class CurriculumVecEnv(UnseenWrapper):
     It belongs inside `VecNormalize`, where rewards are the task's. Given one, it puts itself inside
     and gives that back.
 
-    PPO, A2C and MaskablePPO get copies of other steps in place of those, and RecurrentPPO a mask.
+    PPO, A2C and MaskablePPO replace steps that only score a level, and RecurrentPPO masks them.
     Under SAC or DQN, or without the callback, they are learned from, with a warning, and a default
     score that needs a critic gives way to `learnability`. ARS is refused.
 

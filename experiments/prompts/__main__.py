@@ -13,7 +13,8 @@ import pandas as pd
 from dred.nn.devices import tune_process
 from experiments.prompts import tiny
 from experiments.prompts.runs import SAMPLERS, Setup, run
-from experiments.rows import add_row, table
+from experiments.rows import add_row
+from experiments.tables import prompts
 
 SETUPS = {
     "many": Setup(prompts=480),
@@ -31,14 +32,6 @@ SETUPS = {
     ),
 }
 KEYS = ["setup", "sampler", "seed"]
-
-
-def summary(rows: pd.DataFrame) -> str:
-    """Means over the seeds, with the last accuracy's standard error."""
-    groups = rows.groupby(KEYS[:2])
-    means = groups.mean().filter(regex="not_flat|accuracy")
-    means = means.assign(error=groups["accuracy_100"].sem(), seeds=groups.size())
-    return table(means.round(3).reset_index().to_dict("records"))
 
 
 def main() -> None:
@@ -60,7 +53,7 @@ def main() -> None:
             tiny.teach(given.model)
         row = run(setup.pretrained or str(given.model), setup, sampler, seed, "test")
         add_row(given.csv, dict(zip(KEYS, key, strict=True)) | row, KEYS)
-    print(summary(pd.read_csv(given.csv)))
+    print(prompts(pd.read_csv(given.csv)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,11 @@ from scipy.stats import ttest_ind
 from experiments.rows import RESULTS, table
 
 _GAMES = ["boxoban", "ledges", "warren", "forge", "crypt", "isles", "vault"]
-_RIVALS = {"scattered": "scattered pieces", "untrained": "untrained", "no_paths": "no paths"}
+_RIVALS = {
+    "scattered": "scattered pieces",
+    "untrained": "untrained",
+    "no_paths": "no path features",
+}
 _METHODS = {
     "uniform": "uniform",
     "turned": "uniform, turned and mirrored",

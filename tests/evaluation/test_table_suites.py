@@ -40,10 +40,11 @@ def test_a_curriculums_domain_is_tested_on_the_tables_test_rows(dred):
 
 
 @pytest.mark.parametrize("table", [None, POLES.drop(columns="split")])
-def test_random_levels_are_not_called_test(dred, table):
+def test_random_levels_are_not_called_test(dred, table, capsys):
     domain = cart(parameters={"length": (0.3, 0.7)})
     rows = api.evaluate(left, domain=domain if table is None else domain.adopt(table))
     assert set(rows["dataset"]) == {"test (gym_random)"}
+    assert ("pass domain=curriculum.domain" in capsys.readouterr().err) == (table is None)
 
 
 @pytest.mark.parametrize("parameters", [None, ["length"], {"length": (0.3, 0.4)}])

@@ -1,0 +1,33 @@
+"""The curves that are recorded of the paper's experiment."""
+
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from experiments.paper import curve
+
+LOGS = pd.DataFrame(
+    {
+        "update": [1, 2, 3, 4, 5],
+        "train_steps": [10, 20, 30, 40, 50],
+        "mean_return": [0.2, 0.6, None, 0.8, 0.0],
+        "episodes": [3, 1, 0, 2, 9],
+        "held_out_return": [None, 0.1, None, 0.4, None],
+        "held_out_solved": [None, 0.2, None, 0.5, None],
+    }
+)
+
+
+def curve_of(logs):
+    return curve(SimpleNamespace(logs=logs, config={"method": "plr"}))
+
+
+def test_a_point_has_the_mean_of_the_episodes_since_the_last_validation():
+    rows = curve_of(LOGS)
+    assert rows[["update", "held_out_return"]].to_numpy().tolist() == [[2, 0.1], [4, 0.4]]
+    assert rows["mean_return"].tolist() == pytest.approx([0.3, 0.8])
+
+
+def test_a_run_that_was_never_validated_has_no_points():
+    assert curve_of(LOGS.head(1).dropna(axis=1)).empty
