@@ -14,7 +14,7 @@ html_theme, html_show_copyright = "furo", False
 myst_heading_anchors = 3
 default_role = "literal"
 napoleon_use_ivar = True
-autodoc_typehints = "none"
+autodoc_typehints, autodoc_member_order = "none", "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "tuple,BaseException"}
 autodoc_mock_imports = ["ray", "trl"]
 

@@ -109,12 +109,9 @@ def overview(results: pd.DataFrame) -> str:
     rows = summary(results).replace({"ladder": "hand-made", "adr": "hand-made"})
     means = rows.pivot(index="task", columns="method", values="mean")[rows["method"].unique()]
     cells = means.map("{:.2f}".format, na_action="ignore")
-    # Matching a score of nothing takes no steps.
-    matched = rows["reaches"].where(rows["task"].map(means["uniform"]) > 0.01)
-    rows["steps"] = matched.map("{:.0%}".format, na_action="ignore")
     return table(
         {"task": own.task, **cells.loc[own.task]}
-        | {"frontier's lead": f"{own.low:+.2f} to {own.high:+.2f}", "steps": own.steps}
+        | {"frontier's lead": f"{own.low:+.2f} to {own.high:+.2f}"}
         for own in rows[rows["method"] == "frontier"].itertuples()
     )
 

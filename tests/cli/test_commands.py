@@ -141,10 +141,11 @@ def test_setup_lists_every_package():
 
 
 def test_the_public_api_is_documented():
-    text = (ROOT / "docs/api.md").read_text()
-    assert [
-        name for name in package.__all__ if f"`{name}" not in text or not getattr(package, name)
-    ] == []
+    listed, described = ((ROOT / "docs" / page).read_text() for page in ("api.md", "reference.rst"))
+    for name in package.__all__:
+        assert getattr(package, name)
+        assert f"`{name}`" in listed
+        assert f"dred.{name}" in described
 
 
 @pytest.mark.slow
