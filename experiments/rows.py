@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
+from scipy.stats import ttest_ind
 
 from dred.reports.tables import markdown
 from dred.support.files import locked
@@ -23,6 +24,12 @@ def spread(values: pd.Series, digits: int = 3) -> str:
     """The mean, and the standard deviation if there are several."""
     shown = (values.mean(), values.std())[: len(values)]
     return " ± ".join(f"{value:.{digits}f}" for value in shown)
+
+
+def difference(ours: pd.Series, theirs: pd.Series) -> str:
+    """Of the means, with Welch's 95% interval."""
+    low, high = ttest_ind(ours, theirs, equal_var=False).confidence_interval()
+    return f"{ours.mean() - theirs.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
 
 
 def table(rows: Iterable[Mapping[str, object]]) -> str:

@@ -5,12 +5,11 @@ from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.stats import ttest_ind
 
 from dred.reports.plotting import add_legend, colour, panels
 from experiments.maze_tables import maze_tasks, mazes
 from experiments.outside.tables import overview
-from experiments.rows import RESULTS, spread, table
+from experiments.rows import RESULTS, difference, spread, table
 from experiments.tiles import tables as tiles
 
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
@@ -80,13 +79,8 @@ def measures() -> str:
 def ablations() -> str:
     """Each one's mean less VAE-DRED's, with Welch's 95% interval."""
     whole = runs("long")["vae_dred"]
-
-    def cell(ablated: pd.Series, full: pd.Series) -> str:
-        low, high = ttest_ind(ablated, full, equal_var=False).confidence_interval()
-        return f"{ablated.mean() - full.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
-
     return table(
-        {"method": method} | {name: cell(rows[name], whole[name]) for name in HEADLINE}
+        {"method": method} | {name: difference(rows[name], whole[name]) for name in HEADLINE}
         for method, rows in runs("long", ABLATIONS).items()
     )
 

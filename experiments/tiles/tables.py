@@ -1,9 +1,8 @@
 """The tile games' tables in docs/results.md."""
 
 import pandas as pd
-from scipy.stats import ttest_ind
 
-from experiments.rows import RESULTS, table
+from experiments.rows import RESULTS, difference, table
 
 _GAMES = ["boxoban", "ledges", "warren", "forge", "crypt", "isles", "vault"]
 _RIVALS = {
@@ -46,11 +45,7 @@ def sokoban() -> str:
     runs = {method: rows[rows["method"] == method] for method in _METHODS}
 
     def lead(method: str, rival: str) -> str:
-        if method == rival:
-            return ""
-        ours, theirs = runs[method]["solved"], runs[rival]["solved"]
-        low, high = ttest_ind(ours, theirs, equal_var=False).confidence_interval()
-        return f"{ours.mean() - theirs.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
+        return "" if method == rival else difference(runs[method]["solved"], runs[rival]["solved"])
 
     return table(
         {"method": name, "unseen solved": _by_seed(runs[method]["solved"])}
