@@ -63,7 +63,11 @@ def page(name):
     [
         ("README", "assert 'frontier' in open('report/index.html', encoding='utf-8').read()"),
         ("own-trainer", "assert curriculum.table()['visits'].sum() == 8"),
-        ("own-environment", "assert curriculum.domain.make().reset()[0] == 0 and len(scores) == 1"),
+        (
+            "own-environment",
+            "assert curriculum.domain.make().reset()[0] == 0 and len(scores) == 1\n"
+            "assert len(dred.Curriculum(domain, 'dr').sample(2)) == 2",
+        ),
         ("wrappers", "assert curriculum.steps > 10_000 and info['learn'].all()"),
         ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
