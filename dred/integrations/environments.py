@@ -40,6 +40,13 @@ class _World:
         self.view, self.simulator = GymView(self.domain), self.domain.simulator(slots)
         self.ids, self.playing = np.zeros(slots, np.int64), dict[int, Array]()
 
+    def chosen(self, level: int | Levels | None) -> Levels | None:
+        if level is None or isinstance(level, Levels):
+            return level
+        if self.levels is None or not 0 <= level < len(self.levels):
+            raise DredError(f"this environment has no level {level}")
+        return self.levels[level]
+
     def start(self, slots: Array, rng: np.random.Generator, chosen: Levels | None = None) -> None:
         if chosen is None and self.levels is None:
             chosen = self.domain.random_levels(len(slots), rng)
@@ -89,11 +96,7 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        level = (options or {}).get("level", self.next_level)
-        if level is not None and not isinstance(level, Levels):
-            if self.levels is None or not 0 <= level < len(self.levels):
-                raise DredError(f"this environment has no level {level}")
-            level = self.levels[level]
+        level = self._world.chosen((options or {}).get("level", self.next_level))
         self._world.start(np.arange(1), self.np_random, level)
         return self._observe(), {"level_id": int(self._world.ids[0])}
 
@@ -111,7 +114,11 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 
 
 class DomainVectorEnv(VectorEnv[Any, Any, Any]):
-    """Many of `DomainEnv` in one simulator. `options={"levels": ...}` chooses the levels."""
+    """Many of `DomainEnv` in one simulator.
+
+    `options={"levels": ...}` gives each slot that is reset a level, and `{"level": ...}` gives all
+    of them the same one.
+    """
 
     def __init__(
         self,
@@ -160,6 +167,9 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise DredError(f"reset_mask should be {self.num_envs} booleans")
+        levels = options.get("levels")
+        if levels is None and (level := self._world.chosen(options.get("level"))) is not None:
+            levels = level[np.zeros(mask.sum(), np.int64)]
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise DredError(f"there are {len(seed)} seeds for {self.num_envs} environments")
@@ -169,7 +179,7 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         elif seed is not None:
             super().reset(seed=seed)
             self._own_streams = {}
-        self._restart(np.flatnonzero(mask), options.get("levels"))
+        self._restart(np.flatnonzero(mask), levels)
         return self._world.observe(), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:

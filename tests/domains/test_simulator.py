@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 from helpers import ROOM
 
 import dred.gym  # noqa: F401
-from dred import CaveEscape, Levels
+from dred import CaveEscape, DredError, Levels
 from dred.domains.gridworld import tiles
 from dred.integrations.cave_escape import CaveEscapeEnv, CaveEscapeVectorEnv
 
@@ -122,6 +122,18 @@ def test_vector_env_equals_gymnasiums_own_vectoriser(domain, rng):
         assert all(np.array_equal(mine[0][key], expected[0][key]) for key in mine[0])
         assert np.array_equal(mine[1:4], expected[1:4])
     assert list(ours.length_queue) == list(theirs.length_queue) != []
+
+
+def test_vector_env_takes_a_level_as_gymnasiums_own_vectoriser_does(level_file):
+    ours = CaveEscapeVectorEnv(level_file, 8)
+    theirs = gymnasium.vector.SyncVectorEnv([lambda: CaveEscapeEnv(level_file)] * 8)
+    for level in (0, 1):
+        ids = [env.reset(seed=0, options={"level": level})[1]["level_id"] for env in (ours, theirs)]
+        assert np.array_equal(*ids)
+    _, info = ours.reset(options={"level": 0, "reset_mask": np.arange(8) < 3})
+    assert np.array_equal(info["level_id"], ours.levels.ids[[0] * 3 + [1] * 5])
+    with pytest.raises(DredError, match="has no level 999"):
+        ours.reset(options={"level": 999})
 
 
 class OneOfMany(gymnasium.Env):
