@@ -1,4 +1,4 @@
-"""The learning curves of the paper's experiment, as far as seed 0 of each method has come.
+"""The curves and scores of the paper's experiment, as far as seed 0 of each method has come.
 
 python -m experiments.paper runs/paper
 """
@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 
 import dred
 from dred.reports.plotting import add_legend, panels, styles
+from experiments.record import update_pages
 from experiments.rows import RESULTS
+from experiments.tables import SUITES
 
 _TITLES = {
     "mean_return": "return on the levels drawn",
@@ -30,6 +32,21 @@ def curve(run: dred.Run) -> pd.DataFrame:
     return rows.reset_index().assign(method=run.config["method"])
 
 
+def scores(runs: list[dred.Run]) -> pd.DataFrame:
+    """A row for each run, all at the last update that every one has archived, if there is one."""
+    archives = [{path.stem for path in run.path.glob("model_*.tar")} for run in runs]
+    shared = [int(name.removeprefix("model_")) for name in set.intersection(*archives)]
+    if not shared:
+        return pd.DataFrame()
+    update, rows = max(shared), []
+    for run in runs:
+        played = dred.evaluate(run, datasets=SUITES, model_tar=[f"model_{update}"], episodes=2)
+        means = played.groupby("dataset", sort=False)[["return", "solved"]].mean().stack()
+        named = {f"{suite}_{outcome}": mean for (suite, outcome), mean in means.items()}
+        rows.append({"method": run.config["method"], "update": update} | named)
+    return pd.DataFrame(rows)
+
+
 def curves_plot(rows: pd.DataFrame) -> Figure:
     figure, axes = panels(list(_TITLES.values()))
     looks = styles(list(rows["method"].unique()))
@@ -45,6 +62,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
     logs = sorted(parser.parse_args().runs.glob("*-seed0/logs.csv"))
-    curves = pd.concat(curve(dred.Run(path.parent)) for path in logs)
+    runs = [dred.Run(path.parent) for path in logs]
+    curves = pd.concat(map(curve, runs))
     curves.set_index("method").round(4).to_csv(RESULTS / "paper.csv")
     curves_plot(curves).savefig(RESULTS.parent / "images/paper.png", dpi=110)
+    if len(scored := scores(runs)):
+        scored.round(4).to_csv(RESULTS / "paper_scores.csv", index=False)
+        update_pages()

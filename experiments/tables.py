@@ -13,6 +13,7 @@ from experiments.rows import RESULTS, difference, spread, table
 from experiments.tiles import tables as tiles
 
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
+PAPER_UPDATES = 27_000
 TUNED = ["plr_tuned", "uniform_tuned"]
 METHODS = [*PAPERS, "sfl", "paired", "minimax", *TUNED, "ceiling"]
 ABLATIONS = [
@@ -34,14 +35,26 @@ def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFr
     return {method: found[method] for method in methods or found if method in found}
 
 
-def _outcomes(rows: pd.DataFrame, suite: str) -> str:
-    return " / ".join(f"{rows[f'{suite}_{o}'].mean():.3f}" for o in ("return", "solved"))
+def _outcomes(rows: pd.DataFrame, suite: str, digits: int = 3) -> str:
+    return " / ".join(f"{rows[f'{suite}_{o}'].mean():.{digits}f}" for o in ("return", "solved"))
 
 
 def scores(name: str, suites: list[str]) -> str:
     return table(
         {"method": method, "seeds": len(rows)} | {suite: _outcomes(rows, suite) for suite in suites}
         for method, rows in runs(name).items()
+    )
+
+
+def paper() -> str:
+    return table(
+        {"method": method, "source": source, "updates": f"{rows['update'].max():,}"}
+        | {suite: _outcomes(rows, suite, 2) for suite in SUITES}
+        for method, ours in runs("paper_scores", PAPERS).items()
+        for source, rows in (
+            ("dred", ours),
+            ("published", runs("published")[method].assign(update=PAPER_UPDATES)),
+        )
     )
 
 
@@ -187,6 +200,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "measures": measures,
     "ablations": ablations,
     "best": partial(scores, "best", [*SUITES, "classic"]),
+    "paper": paper,
     "mazes": mazes,
     "maze_tasks": maze_tasks,
     "prompts": lambda: prompts(pd.read_csv(RESULTS / "prompts.csv")),

@@ -1,11 +1,11 @@
-"""The curves that are recorded of the paper's experiment."""
+"""The curves and scores that are recorded of the paper's experiment."""
 
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from experiments.paper import curve
+from experiments.paper import curve, scores
 
 LOGS = pd.DataFrame(
     {
@@ -31,3 +31,29 @@ def test_a_point_has_the_mean_of_the_episodes_since_the_last_validation():
 
 def test_a_run_that_was_never_validated_has_no_points():
     assert curve_of(LOGS.head(1).dropna(axis=1)).empty
+
+
+def run_with(folder, method, updates):
+    (path := folder / method).mkdir()
+    for update in updates:
+        (path / f"model_{update}.tar").touch()
+    return SimpleNamespace(path=path, config={"method": method})
+
+
+def test_runs_are_scored_at_the_last_update_that_all_have_kept(tmp_path, monkeypatch):
+    asked = []
+
+    def evaluate(run, model_tar, **_):
+        asked.extend(model_tar)
+        return pd.DataFrame(
+            {"dataset": ["test", "edge", "test"], "return": [0.8, 0.5, 0], "solved": [1, 1, 0]}
+        )
+
+    monkeypatch.setattr("dred.evaluate", evaluate)
+    runs = [run_with(tmp_path, "plr", [9, 12, 15]), run_with(tmp_path, "vae_dred", [9, 12])]
+    means = {"test_return": 0.4, "test_solved": 0.5, "edge_return": 0.5, "edge_solved": 1}
+    assert scores(runs).to_dict("records") == [
+        {"method": method, "update": 12} | means for method in ("plr", "vae_dred")
+    ]
+    assert asked == ["model_12", "model_12"]
+    assert scores([*runs, run_with(tmp_path, "dr", [])]).empty
