@@ -41,11 +41,19 @@ class _World:
         self.ids, self.playing = np.zeros(slots, np.int64), dict[int, Array]()
 
     def chosen(self, level: int | Levels | None) -> Levels | None:
-        if level is None or isinstance(level, Levels):
+        if level is None or (isinstance(level, Levels) and len(level) == 1):
             return level
-        if self.levels is None or not 0 <= level < len(self.levels):
+        if (
+            isinstance(level, Levels)
+            or np.size(level) != 1
+            or np.ravel(level).dtype.kind not in "iu"
+        ):
+            raise DredError("the option 'level' should be one position, or Levels of one")
+        if self.levels is None:
+            raise DredError(f"this environment has no level {level}: it was given no dataset")
+        if not 0 <= (position := np.ravel(level).item()) < len(self.levels):
             raise DredError(f"this environment has no level {level}")
-        return self.levels[level]
+        return self.levels[position]
 
     def start(self, slots: Array, rng: np.random.Generator, chosen: Levels | None = None) -> None:
         if chosen is None and self.levels is None:
@@ -116,8 +124,8 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 class DomainVectorEnv(VectorEnv[Any, Any, Any]):
     """Many of `DomainEnv` in one simulator.
 
-    `options={"levels": ...}` gives each slot that is reset a level, and `{"level": ...}` gives all
-    of them the same one.
+    `options={"levels": ...}` takes `Levels`, one for each slot that is reset, and `{"level": ...}`
+    gives all of them the same one. Either lasts for one episode; `set_levels` lasts until changed.
     """
 
     def __init__(
@@ -167,9 +175,7 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise DredError(f"reset_mask should be {self.num_envs} booleans")
-        levels = options.get("levels")
-        if levels is None and (level := self._world.chosen(options.get("level"))) is not None:
-            levels = level[np.zeros(mask.sum(), np.int64)]
+        levels = self._asked(options, int(mask.sum()))
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise DredError(f"there are {len(seed)} seeds for {self.num_envs} environments")
@@ -201,12 +207,23 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         self._restart(np.flatnonzero(stale))
         return self._world.observe(), reward, terminated, truncated, self._info() | extra
 
+    def _asked(self, options: Info, count: int) -> Levels | None:
+        level, levels = self._world.chosen(options.get("level")), options.get("levels")
+        if levels is None:
+            return None if level is None else level.repeat(count)
+        if level is not None:
+            raise DredError("give the option 'level' or 'levels', not both")
+        if not isinstance(levels, Levels) or 0 < count != len(levels):
+            raise DredError(f"the option 'levels' should be Levels of {count}, one for each reset")
+        return levels
+
     def _restart(self, slots: Array, levels: Levels | None = None) -> None:
         if self._upcoming is not None and levels is None:
             levels = self._upcoming[slots]
-        if self._own_streams and levels is None:
-            for slot in slots.tolist():
-                self._world.start(np.array([slot]), self._own_streams.get(slot, self.np_random))
+        if self._own_streams:
+            for row, slot in enumerate(slots.tolist()):
+                rng = self._own_streams.get(slot, self.np_random)
+                self._world.start(np.array([slot]), rng, None if levels is None else levels[row])
         elif len(slots):
             self._world.start(slots, self.np_random, levels)
         self._ended[slots], self._times[slots] = False, 0

@@ -8,6 +8,7 @@ import dred.gym  # noqa: F401
 from dred import CaveEscape, DredError, Levels
 from dred.domains.gridworld import tiles
 from dred.integrations.cave_escape import CaveEscapeEnv, CaveEscapeVectorEnv
+from dred.integrations.environments import DomainEnv
 
 
 @pytest.mark.parametrize(
@@ -130,10 +131,32 @@ def test_vector_env_takes_a_level_as_gymnasiums_own_vectoriser_does(level_file):
     for level in (0, 1):
         ids = [env.reset(seed=0, options={"level": level})[1]["level_id"] for env in (ours, theirs)]
         assert np.array_equal(*ids)
-    _, info = ours.reset(options={"level": 0, "reset_mask": np.arange(8) < 3})
+    _, info = ours.reset(options={"level": np.array([0]), "reset_mask": np.arange(8) < 3})
     assert np.array_equal(info["level_id"], ours.levels.ids[[0] * 3 + [1] * 5])
-    with pytest.raises(DredError, match="has no level 999"):
-        ours.reset(options={"level": 999})
+
+
+def test_a_list_of_seeds_holds_on_chosen_levels(level_file):
+    seeds, envs = list(range(16)), CaveEscapeVectorEnv(level_file, 16)
+    single, levels = DomainEnv(CaveEscape(), level_file), envs.levels[[0, 1] * 8]
+    seen, info = envs.reset(seed=seeds, options={"levels": levels})
+    alone = [single.reset(seed=seed, options={"level": seed % 2})[0] for seed in seeds]
+    assert seen["direction"].tolist() == [one["direction"] for one in alone]
+    assert np.array_equal(info["level_id"], levels.ids)
+
+
+def test_vector_env_refuses_levels_that_it_cannot_place(level_file):
+    envs = CaveEscapeVectorEnv(level_file, 2)
+    two = envs.levels[[0, 1]]
+    for options, cause in (
+        ({"level": 999}, "has no level 999"),
+        ({"level": two}, "one position, or Levels of one"),
+        ({"level": [0, 1]}, "one position, or Levels of one"),
+        ({"levels": [0, 1]}, "Levels of 2"),
+        ({"levels": two.repeat(2)}, "Levels of 2"),
+        ({"level": 0, "levels": two}, "not both"),
+    ):
+        with pytest.raises(DredError, match=cause):
+            envs.reset(options=options)
 
 
 class OneOfMany(gymnasium.Env):
