@@ -34,7 +34,7 @@ def curve(run: dred.Run) -> pd.DataFrame:
 
 def scores(runs: list[dred.Run]) -> pd.DataFrame:
     """A row for each run, all at the last update that every one has archived, if there is one."""
-    archives = [{path.stem for path in run.path.glob("model_*.tar")} for run in runs]
+    archives = [{path.stem for path in run.path.glob("model_[0-9]*.tar")} for run in runs]
     shared = [int(name.removeprefix("model_")) for name in set.intersection(*archives)]
     if not shared:
         return pd.DataFrame()

@@ -43,8 +43,8 @@ def run_with(folder, method, updates):
 def test_runs_are_scored_at_the_last_update_that_all_have_kept(tmp_path, monkeypatch):
     asked = []
 
-    def evaluate(run, model_tar, **_):
-        asked.extend(model_tar)
+    def evaluate(run, **request):
+        asked.append((run.config["method"], request))
         return pd.DataFrame(
             {"dataset": ["test", "edge", "test"], "return": [0.8, 0.5, 0], "solved": [1, 1, 0]}
         )
@@ -55,5 +55,6 @@ def test_runs_are_scored_at_the_last_update_that_all_have_kept(tmp_path, monkeyp
     assert scores(runs).to_dict("records") == [
         {"method": method, "update": 12} | means for method in ("plr", "vae_dred")
     ]
-    assert asked == ["model_12", "model_12"]
+    request = {"datasets": ["test", "edge", "hardcore"], "model_tar": ["model_12"], "episodes": 2}
+    assert asked == [("plr", request), ("vae_dred", request)]
     assert scores([*runs, run_with(tmp_path, "dr", [])]).empty
