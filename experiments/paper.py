@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import dred
+from dred.data.runs import RunFolder
 from dred.reports.plotting import add_legend, panels, styles
 from experiments.record import update_pages
 from experiments.rows import RESULTS
@@ -34,7 +35,7 @@ def curve(run: dred.Run) -> pd.DataFrame:
 
 def scores(runs: list[dred.Run]) -> pd.DataFrame:
     """A row for each run, all at the last update that every one has archived, if there is one."""
-    archives = [{path.stem for path in run.path.glob("model_[0-9]*.tar")} for run in runs]
+    archives = [set(RunFolder(run.path).checkpoints()) - {"model"} for run in runs]
     shared = [int(name.removeprefix("model_")) for name in set.intersection(*archives)]
     if not shared:
         return pd.DataFrame()
