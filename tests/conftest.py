@@ -86,7 +86,7 @@ def roots(tmp_path_factory):
 
 
 @pytest.fixture
-def dred(roots, tmp_path, monkeypatch, capsys):
+def cli(roots, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("dred.support.components._module_folders", [])  # each command adds its own
     return Shell(roots, capsys)

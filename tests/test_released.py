@@ -180,17 +180,17 @@ def test_every_method_keeps_its_settings():
 
 @pytest.mark.parametrize("state", ["finished", "unfinished"])
 @pytest.mark.parametrize("release", STORED)
-def test_every_run_gives_its_scores(dred, release, state):
+def test_every_run_gives_its_scores(cli, release, state):
     unpack(release)
-    dred(f"eval base_path={state} trust=[tiny_model]", OWN_FOLDERS[0])
+    cli(f"eval base_path={state} trust=[tiny_model]", OWN_FOLDERS[0])
     now, then = map(pd.read_csv, ("results/model.csv", f"{state}_model.csv"))
     pd.testing.assert_frame_equal(now.iloc[:, : then.shape[1]], then)
 
 
 @pytest.mark.parametrize("kind", ["frequency", "sequence"])
-def test_a_judge_gives_its_verdicts(dred, kind):
+def test_a_judge_gives_its_verdicts(cli, kind):
     unpack("v2")
-    dred(f"judge model=judges/{kind} data=asked.csv")
+    cli(f"judge model=judges/{kind} data=asked.csv")
     now, then = map(pd.read_csv, ("judged.csv", f"judges/{kind}.csv"))
     pd.testing.assert_frame_equal(now, then, atol=1e-5)
 
@@ -205,12 +205,12 @@ def assert_as_released(folder, name):
 
 
 @pytest.mark.parametrize(("release", "name"), COMMANDS)
-def test_a_run_resumes_to_the_released_weights(dred, release, name):
+def test_a_run_resumes_to_the_released_weights(cli, release, name):
     unpack(release)
-    assert "finished already" in dred(COMMANDS[release, name], "log_dir=finished", *OWN_FOLDERS)
-    dred(COMMANDS[release, name], "log_dir=unfinished", *OWN_FOLDERS)
-    assert f"from update {STOPPED_AT.get(name, 3)}" in dred.err
-    assert "Training the VAE" not in dred.err
+    assert "finished already" in cli(COMMANDS[release, name], "log_dir=finished", *OWN_FOLDERS)
+    cli(COMMANDS[release, name], "log_dir=unfinished", *OWN_FOLDERS)
+    assert f"from update {STOPPED_AT.get(name, 3)}" in cli.err
+    assert "Training the VAE" not in cli.err
     assert_as_released("unfinished", name)
 
 
@@ -219,33 +219,33 @@ def test_a_run_resumes_to_the_released_weights(dred, release, name):
     [("v1", name) for name in ("uniform", "el_dred", "dr", "sfl", "detours", "easiest", "boids")]
     + [("v2", name) for name in ("table", "evolution")],
 )
-def test_the_same_command_draws_the_same_seeds(dred, monkeypatch, release, name):
+def test_the_same_command_draws_the_same_seeds(cli, monkeypatch, release, name):
     if name == "table":  # whose repeated row the release counted once
         never = property(lambda _: None, lambda *_: None)
         monkeypatch.setattr(ReplayBuffer, "copies", never, raising=False)
     unpack(release)
-    dred(COMMANDS[release, name], *OWN_FOLDERS)
+    cli(COMMANDS[release, name], *OWN_FOLDERS)
     assert_as_released("runs", name)
 
 
-def test_runs_on_tables_keep_the_columns_that_they_began_with(dred):
+def test_runs_on_tables_keep_the_columns_that_they_began_with(cli):
     shutil.copytree(ROOT / "tests/stored/v2_tables", ".", dirs_exist_ok=True)
-    dred("eval base_path=unfinished trust=[windy]", OWN_FOLDERS[0])
+    cli("eval base_path=unfinished trust=[windy]", OWN_FOLDERS[0])
     now, then = map(pd.read_csv, ("results/model.csv", "unfinished_model.csv"))
     pd.testing.assert_frame_equal(now[then.columns], then)
     for name, *rest in map(str.split, Path("commands.txt").read_text().splitlines()):
         line = " ".join(["train", *rest, f"xpid={name}", *OWN_FOLDERS])
-        assert "finished already" in dred(line, "log_dir=finished")
-        dred(line, "log_dir=unfinished")
-        assert "from update 3" in dred.err
-        assert "Training the VAE" not in dred.err
+        assert "finished already" in cli(line, "log_dir=finished")
+        cli(line, "log_dir=unfinished")
+        assert "from update 3" in cli.err
+        assert "Training the VAE" not in cli.err
         if name != "ones":  # whose switch was given fractions, which all counted as true
             assert_as_released("unfinished", name)
     pd.read_csv("repeats.csv").assign(tau=0.03).to_csv("repeats.csv", index=False)
-    assert "differs in domain.parameters.tau" in dred.fails(line, "log_dir=finished")
+    assert "differs in domain.parameters.tau" in cli.fails(line, "log_dir=finished")
 
 
-def test_a_run_keeps_its_values_when_keys_and_defaults_change(dred):
+def test_a_run_keeps_its_values_when_keys_and_defaults_change(cli):
     unpack("v1")
     shutil.copytree(CONF, "later")
     student = yaml.safe_load(Path("later/student/smoke.yaml").read_text())
@@ -254,9 +254,9 @@ def test_a_run_keeps_its_values_when_keys_and_defaults_change(dred):
     with Path("later/train.yaml").open("a") as file:
         file.write("added_later: 1\n")
     line = (COMMANDS["v1", "sfl"], "log_dir=unfinished", *OWN_FOLDERS, "--config-path=later")
-    assert "student.ppo.lr (0.003 there, 0.2 here)" in dred.fails(*line, "student.ppo.lr=0.2")
-    dred(*line)
-    assert "keeps its stored student.ppo.lr" in dred.err
+    assert "student.ppo.lr (0.003 there, 0.2 here)" in cli.fails(*line, "student.ppo.lr=0.2")
+    cli(*line)
+    assert "keeps its stored student.ppo.lr" in cli.err
     assert_as_released("unfinished", "sfl")
 
 

@@ -16,7 +16,7 @@ from dred.nn.checkpoints import load_state
 
 
 @pytest.mark.slow
-def test_the_example_plugin_installs_trains_and_is_evaluated(dred, monkeypatch, tmp_path):
+def test_the_example_plugin_installs_trains_and_is_evaluated(cli, monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples/ledge", "source")
     install = [
         "install",
@@ -33,12 +33,12 @@ def test_the_example_plugin_installs_trains_and_is_evaluated(dred, monkeypatch, 
         from dred_ledge import Ledge
 
         check_domain(Ledge())
-        dred("train domain=ledge method=plr updates=60 student.ppo.lr=0.02")
-        dred("eval datasets=test,validation gif=[0]")
+        cli("train domain=ledge method=plr updates=60 student.ppo.lr=0.02")
+        cli("eval datasets=test,validation gif=[0]")
         assert pd.read_csv("results/model.csv")["solved"].mean() > 0.9
-        assert "needs a domain that is Editable" in dred.fails("train domain=ledge method=accel")
-        assert "no default VAE" in dred.fails("train domain=ledge method=vae_dred")
-    assert "install the plug-in" in dred.fails("eval")
+        assert "needs a domain that is Editable" in cli.fails("train domain=ledge method=accel")
+        assert "no default VAE" in cli.fails("train domain=ledge method=vae_dred")
+    assert "install the plug-in" in cli.fails("eval")
 
 
 class Bandit(RandomPolicy):
@@ -79,14 +79,14 @@ class Bandit(RandomPolicy):
 
 
 @pytest.fixture
-def bandit(dred):
+def bandit(cli):
     Path("mine/student").mkdir(parents=True)
     Path("mine/student/bandit.yaml").write_text(f"_target_: {__name__}.Bandit")
     return "train domain=frozen_lake method=plr student=bandit xpid=r --config-dir=mine"
 
 
-def test_a_student_without_values_trains_under_learnability(dred, bandit):
-    dred(bandit, "teacher.buffer.priorities.primary.score=learnability")
+def test_a_student_without_values_trains_under_learnability(cli, bandit):
+    cli(bandit, "teacher.buffer.priorities.primary.score=learnability")
     store = load_state(Path("runs/r/model.tar"))["teacher"]["buffer"]["store"]
     rate = store["solved"] / store["played"]
     assert np.allclose(store["scores"][:, 0], rate * (1 - rate))
@@ -94,17 +94,17 @@ def test_a_student_without_values_trains_under_learnability(dred, bandit):
     assert len(pd.read_csv("runs/r/logs.csv")["best"]) == 6
 
 
-def test_a_student_without_values_is_refused_value_scores(dred, bandit):
-    assert "needs the signal advantage, which Bandit does not provide" in dred.fails(bandit)
+def test_a_student_without_values_is_refused_value_scores(cli, bandit):
+    assert "needs the signal advantage, which Bandit does not provide" in cli.fails(bandit)
 
 
-def test_a_plugins_student_resumes_and_is_evaluated(dred, bandit, monkeypatch):
+def test_a_plugins_student_resumes_and_is_evaluated(cli, bandit, monkeypatch):
     line = f"{bandit} teacher.buffer.priorities.primary.score=learnability"
-    dred(line, "log_dir=whole")
-    assert in_child(dred.arguments(line), signal_after(3, signal.SIGKILL)) == -signal.SIGKILL
-    dred(line)
+    cli(line, "log_dir=whole")
+    assert in_child(cli.arguments(line), signal_after(3, signal.SIGKILL)) == -signal.SIGKILL
+    cli(line)
     assert_same_run("runs/r", "whole/r")
     monkeypatch.setattr("dred.support.components.plugin_packages", lambda: [__name__])
-    dred("eval baselines=true")
+    cli("eval baselines=true")
     returns = pd.read_csv("results/model.csv").groupby("xpid")["return"].agg(list)
     assert returns["r"] == returns["random"]  # it plays as the random policy does

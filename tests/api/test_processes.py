@@ -54,13 +54,13 @@ def test_no_helper_outlives_the_block(tmp_path):
         os.kill(int(path.read_text()), 0)
 
 
-def test_a_report_uses_its_helpers_results_and_they_equal_its_own(dred, monkeypatch, no_figures):
+def test_a_report_uses_its_helpers_results_and_they_equal_its_own(cli, monkeypatch, no_figures):
     import pandas as pd  # here, since the other tests' helpers import this file
 
     from dred.reports import collecting
 
-    dred("train -m method=uniform seed=0,1")
-    dred("report datasets=test out=alone")
+    cli("train -m method=uniform seed=0,1")
+    cli("report datasets=test out=alone")
     play, played = collecting.episode_table, []
 
     def slowly(agent, *others):
@@ -69,7 +69,7 @@ def test_a_report_uses_its_helpers_results_and_they_equal_its_own(dred, monkeypa
         return play(agent, *others)
 
     monkeypatch.setattr(collecting, "episode_table", slowly)
-    dred("report datasets=test threads=2")
+    cli("report datasets=test threads=2")
     assert "uniform-smoke-seed1" not in played
     alone, helped = (pd.read_csv(f"{out}/tables/scores_by_run.csv") for out in ("alone", "report"))
     assert helped["xpid"].nunique() == 2

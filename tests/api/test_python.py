@@ -19,7 +19,7 @@ from helpers import ROOM, ROOT, same, weights
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 
-import dred as api
+import dred
 from dred.core.protocols import Tensorised
 from dred.evaluation.agents import RandomPolicy
 from dred.support.components import build
@@ -29,7 +29,7 @@ TOUR = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.
 
 
 @pytest.fixture
-def tour(dred):
+def tour(cli):
     """The manual's tour, with dred's large defaults replaced by small ones."""
     Path("my_levels.txt").write_text(ROOM)
     return (
@@ -43,7 +43,7 @@ def tour(dred):
 
 
 @pytest.mark.slow
-def test_the_tour_in_a_notebook_gives_the_commands_results(dred, tour):
+def test_the_tour_in_a_notebook_gives_the_commands_results(cli, tour):
     cells = [
         tour,
         "run",
@@ -64,16 +64,16 @@ def test_the_tour_in_a_notebook_gives_the_commands_results(dred, tour):
     assert Path("report/index.html").exists()
 
     own = ("datasets_root=datasets", "threads=null")
-    dred(
+    cli(
         "train xpid=demo log_dir=typed student.ppo.lr=1e-3 pretrained_root=pretrained",
         *own,
     )
     assert same(weights("runs/demo"), weights("typed/demo"))
-    dred("eval base_path=typed datasets=test,my_levels.txt episodes=2", *own)
+    cli("eval base_path=typed datasets=test,my_levels.txt episodes=2", *own)
     pd.testing.assert_frame_equal(*map(pd.read_csv, ("mine.csv", "results/model.csv")))
 
 
-def test_a_call_leaves_the_program_as_it_was_and_prints_no_result(dred, roots, capsys):
+def test_a_call_leaves_the_program_as_it_was_and_prints_no_result(cli, roots, capsys):
     def state():
         handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
         return (
@@ -86,10 +86,10 @@ def test_a_call_leaves_the_program_as_it_was_and_prints_no_result(dred, roots, c
     torch.set_num_threads(2)
     before, found = state(), []
     settings = SMALL | {"datasets_root": roots / "datasets"}
-    run = api.train(xpid="main", **settings)
+    run = dred.train(xpid="main", **settings)
     assert state() == before
     torch.set_num_threads(1)
-    thread = threading.Thread(target=lambda: found.append(api.train(xpid="thread", **settings)))
+    thread = threading.Thread(target=lambda: found.append(dred.train(xpid="thread", **settings)))
     thread.start()
     thread.join()
     assert same(weights(run), weights(found[0]))
@@ -97,7 +97,7 @@ def test_a_call_leaves_the_program_as_it_was_and_prints_no_result(dred, roots, c
     assert (run.config["seed"], len(run.logs), run.agent().update) == (0, 6, 6)
 
 
-def test_inside_another_hydra_program(dred, roots):
+def test_inside_another_hydra_program(cli, roots):
     @dataclass
     class Theirs:
         width: int = 3
@@ -105,7 +105,7 @@ def test_inside_another_hydra_program(dred, roots):
     ConfigStore.instance().store("train", Theirs)
     try:
         with hydra.initialize(version_base="1.2"):
-            run = api.train(datasets_root=roots / "datasets", updates=1, **SMALL)
+            run = dred.train(datasets_root=roots / "datasets", updates=1, **SMALL)
             assert hydra.compose("train").width == 3
             assert str(hydra.version.getbase()) == "1.2"
     finally:
@@ -116,22 +116,22 @@ def test_inside_another_hydra_program(dred, roots):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: api.train(lr=0.1), "student.ppo.lr"),
-        (lambda: api.train(method="pler"), "unknown method pler"),
-        (lambda: api.train(seed=object()), "bad value seed"),
-        (lambda: api.Run("nowhere"), "is not a run"),
-        (lambda: api.evaluate(lambda seen: 0), "needs its domain"),
-        (lambda: api.evaluate(3, domain="minigrid", datasets="mine.txt"), "cannot evaluate"),
+        (lambda: dred.train(lr=0.1), "student.ppo.lr"),
+        (lambda: dred.train(method="pler"), "unknown method pler"),
+        (lambda: dred.train(seed=object()), "bad value seed"),
+        (lambda: dred.Run("nowhere"), "is not a run"),
+        (lambda: dred.evaluate(lambda seen: 0), "needs its domain"),
+        (lambda: dred.evaluate(3, domain="minigrid", datasets="mine.txt"), "cannot evaluate"),
         (
-            lambda: api.evaluate(len, domain="minigrid", datasets="mine.txt", episodes=9),
+            lambda: dred.evaluate(len, domain="minigrid", datasets="mine.txt", episodes=9),
             "one action",
         ),
-        (lambda: api.show(api.Boids().random_levels(2, np.random.default_rng())), "not minigrid"),
+        (lambda: dred.show(dred.Boids().random_levels(2, np.random.default_rng())), "not minigrid"),
     ],
 )
-def test_a_mistake_is_a_dred_error(dred, call, message):
+def test_a_mistake_is_a_dred_error(cli, call, message):
     Path("mine.txt").write_text(ROOM)
-    with pytest.raises(api.DredError, match=message):
+    with pytest.raises(dred.DredError, match=message):
         call()
 
 
@@ -152,35 +152,35 @@ class Predictor:
 
 
 @pytest.mark.parametrize("policy", [Forward(), Predictor(), lambda seen: np.full(len(seen), 2)])
-def test_other_peoples_policies(dred, policy):
-    domain = api.CaveEscape(deterministic_start_state=True)
+def test_other_peoples_policies(cli, policy):
+    domain = dred.CaveEscape(deterministic_start_state=True)
     levels = domain.parse("######\n#S..G#\n######\n\n#####\n#SLG#\n#####")
-    scores = api.evaluate(policy, domain=domain, datasets={"mine": levels})
+    scores = dred.evaluate(policy, domain=domain, datasets={"mine": levels})
     assert scores["length"].tolist() == [3, 1]
     assert scores["return"].tolist() == pytest.approx([1 - 0.9 * 3 / 20, 0])
     assert not list(Path().iterdir())
 
 
-def test_threads_do_not_share_a_policys_outputs(dred):
-    dred("train method=plr student.network.hidden=20 updates=1 domain.max_steps=20")
+def test_threads_do_not_share_a_policys_outputs(cli):
+    cli("train method=plr student.network.hidden=20 updates=1 domain.max_steps=20")
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
         for threads in (1, 2):
-            dred(f"eval episodes=70 threads={threads} batch_size=280 result_path={threads}")
+            cli(f"eval episodes=70 threads={threads} batch_size=280 result_path={threads}")
     finally:
         sys.setswitchinterval(interval)
     assert Path("1/model.csv").read_text() == Path("2/model.csv").read_text()
 
 
 @dataclass(frozen=True)
-class Wider(api.CaveEscape):
+class Wider(dred.CaveEscape):
     margin: int = 1
 
 
-class OtherRules(api.CaveEscape):
+class OtherRules(dred.CaveEscape):
     def simulator(self, slots):
-        return api.FrozenLake().simulator(slots)
+        return dred.FrozenLake().simulator(slots)
 
 
 class Anything:
@@ -191,10 +191,10 @@ class Anything:
 def test_subclasses_and_open_constructors_are_built():
     wider = build({"_target_": f"{__name__}.Wider", "margin": "2", "view_size": 7}, "domain")
     assert (wider.margin, wider.spaces.features) == (2, 50)
-    with pytest.raises(api.DredError, match=r"domain\.view_size=1"):
+    with pytest.raises(dred.DredError, match=r"domain\.view_size=1"):
         build({"_target_": f"{__name__}.Wider", "view_size": 1}, "domain")
     assert isinstance(wider, Tensorised)
     assert not isinstance(OtherRules(), Tensorised)
-    context = api.Context(SimpleNamespace(domain=wider), np.random.default_rng())
+    context = dred.Context(SimpleNamespace(domain=wider), np.random.default_rng())
     made = context.build({"_target_": f"{__name__}.Anything", "colour": "red"}, "thing")
     assert (made.domain, made.settings) == (wider, {"colour": "red"})

@@ -37,11 +37,11 @@ def plant(*names):
     return {name: Path(name).read_bytes() for name in names}
 
 
-def test_no_command_touches_a_foreign_file_or_its_own_input(dred, no_figures):
+def test_no_command_touches_a_foreign_file_or_its_own_input(cli, no_figures):
     sizes = "dataset.train=1 dataset.test=1 datasets_root=."
-    dred(f"generate dataset.name=made {sizes}")
-    dred(TRAIN, "xpid=r")
-    dred("pretrain n=6 pretrained_root=vaes vae.training.epochs=1")
+    cli(f"generate dataset.name=made {sizes}")
+    cli(TRAIN, "xpid=r")
+    cli("pretrain n=6 pretrained_root=vaes vae.training.epochs=1")
     (report,) = Path("vaes/local").glob("*-report")
     kept = plant(
         *("levels.txt", "alien/dataset.json", "alien/notes.md", "made/notes.md", "made/levels.txt"),
@@ -75,39 +75,37 @@ def test_no_command_touches_a_foreign_file_or_its_own_input(dred, no_figures):
     }
     for line, succeeds in lines.items():
         for flag in ("false", "true"):
-            assert (main(dred.arguments(line, f"overwrite={flag}")) == 0) == (flag in succeeds), (
-                line
-            )
+            assert (main(cli.arguments(line, f"overwrite={flag}")) == 0) == (flag in succeeds), line
             assert {name: Path(name).read_bytes() for name in kept} == kept, line
     assert sorted(path.name for path in Path("made").glob("*.parquet")) == ["train-00000.parquet"]
 
 
-def test_a_run_is_replaced_only_once_the_new_one_is_whole(dred):
-    dred("train method=plr xpid=r")
+def test_a_run_is_replaced_only_once_the_new_one_is_whole(cli):
+    cli("train method=plr xpid=r")
     old, line = weights("runs/r"), "train method=plr xpid=r seed=1 overwrite=true"
-    assert in_child(dred.arguments(line), signal_after(3, signal.SIGTERM)) == 143
+    assert in_child(cli.arguments(line), signal_after(3, signal.SIGTERM)) == 143
     assert same(weights("runs/r"), old)
-    dred(line)
-    assert "from update 3" in dred.err
-    dred("train method=plr xpid=fresh seed=1")
+    cli(line)
+    assert "from update 3" in cli.err
+    cli("train method=plr xpid=fresh seed=1")
     assert_same_run("runs/r", "runs/fresh")
     assert not list(Path("runs/r").glob(".*"))
 
 
-def test_a_setting_that_was_given_and_is_now_left_out_is_noticed(dred):
-    dred(TRAIN, "xpid=r", "student.ppo.lr=0.1", "student=fast", "student.num_envs=8")
-    assert "student.ppo.lr (0.1 there" in dred.fails(
+def test_a_setting_that_was_given_and_is_now_left_out_is_noticed(cli):
+    cli(TRAIN, "xpid=r", "student.ppo.lr=0.1", "student=fast", "student.num_envs=8")
+    assert "student.ppo.lr (0.1 there" in cli.fails(
         TRAIN, "xpid=r", "student=fast", "student.num_envs=8"
     )
-    assert "student.network" in dred.fails(
+    assert "student.network" in cli.fails(
         TRAIN, "xpid=r", "student.ppo.lr=0.1", "student.num_envs=8"
     )
 
 
-def test_reports_tell_datasets_apart_and_count_a_copy_once(dred, no_figures):
+def test_reports_tell_datasets_apart_and_count_a_copy_once(cli, no_figures):
     for name, text in (("a", ROOM), ("b", ROOM.replace("m", "."))):
         Path(f"{name}.txt").write_text(text)
-        dred(
+        cli(
             TRAIN,
             f"xpid={name}",
             f"dataset.path={name}.txt",
@@ -116,8 +114,8 @@ def test_reports_tell_datasets_apart_and_count_a_copy_once(dred, no_figures):
         )
     shutil.copytree("runs/a", "runs/copy")
     for _ in range(2):  # again in its own folder
-        dred("report datasets=train")
-    assert "copy is left out: it repeats a" in dred.err
+        cli("report datasets=train")
+    assert "copy is left out: it repeats a" in cli.err
     scores = pd.read_csv("report/tables/scores_by_run.csv")
     assert scores[["xpid", "dataset"]].values.tolist() == [
         ["a", "train (a.txt)"],
@@ -125,8 +123,8 @@ def test_reports_tell_datasets_apart_and_count_a_copy_once(dred, no_figures):
     ]
 
 
-def test_each_damaged_run_is_named_and_the_others_go_on(dred, no_figures):
-    dred(TRAIN, "xpid=good")
+def test_each_damaged_run_is_named_and_the_others_go_on(cli, no_figures):
+    cli(TRAIN, "xpid=good")
     meta = json.loads(Path("runs/good/meta.json").read_text())
     config = Path("runs/good/config.yaml").read_text()
     damage = {
@@ -142,30 +140,30 @@ def test_each_damaged_run_is_named_and_the_others_go_on(dred, no_figures):
         folder = shutil.copytree("runs/good", Path("runs", name).parent)
         (folder / "config.yaml").write_text(config.replace("\nseed: 0", f"\nseed: {seed}"))
         Path("runs", name).write_text(text)
-    assert main(dred.arguments("report datasets=test")) == 1
-    errors = dred.capsys.readouterr().err
+    assert main(cli.arguments("report datasets=test")) == 1
+    errors = cli.capsys.readouterr().err
     assert [name for name in damage if f"error: runs/{name} is" not in errors] == []
     assert set(pd.read_csv("report/tables/scores_by_run.csv")["xpid"]) == {"good"}
-    assert "model.tar is damaged" in dred.fails(TRAIN, "xpid=empty", "seed=7")
+    assert "model.tar is damaged" in cli.fails(TRAIN, "xpid=empty", "seed=7")
 
 
 @pytest.mark.parametrize("shipped", [True, False])
-def test_a_damaged_vae_is_noticed(dred, shipped):
+def test_a_damaged_vae_is_noticed(cli, shipped):
     line = "sample n=1 overwrite=true pretrained_root=vaes" + " preset=fast" * shipped
     if shipped:
         shutil.copytree(ROOT / "pretrained", "vaes", ignore=shutil.ignore_patterns("local"))
-    dred(line, *["vae.training.epochs=1"] * (not shipped))
+    cli(line, *["vae.training.epochs=1"] * (not shipped))
     (path,) = Path("vaes").rglob("[!.]*.safetensors")
     raw = bytearray(path.read_bytes())
     raw[-400] ^= 1
     path.write_bytes(raw)
-    assert "fail their checksum" in dred.fails(line, f"vae.path={path}")
+    assert "fail their checksum" in cli.fails(line, f"vae.path={path}")
     if shipped:
         with safetensors.safe_open(path, "pt") as file:
             about, tensors = file.metadata(), safetensors.torch.load_file(path)
         tensors["hints.0.bias"] = tensors["hints.0.bias"] * torch.nan
         safetensors.torch.save_file(tensors, "nan.safetensors", about)
-        assert "not finite" in dred.fails(line, "vae.path=nan.safetensors")
+        assert "not finite" in cli.fails(line, "vae.path=nan.safetensors")
 
 
 @pytest.mark.parametrize(
@@ -181,25 +179,25 @@ def test_text_that_is_not_valid_in_its_encoding_is_refused(tmp_path, saved, mess
         read_text(tmp_path / "notes.txt")
 
 
-def test_unknown_tile_codes_are_refused(dred, domain):
+def test_unknown_tile_codes_are_refused(cli, domain):
     grid = domain.parse(ROOM).data
     grid[0, 2, 1] = 9
     blind = type("Blind", (CaveEscape,), {"render": lambda *_: np.zeros((2, 2, 3), np.uint8)})()
     write_dataset(Path("d"), blind, {}, [Levels.of(grid, split="train", structure="custom")])
-    assert "level 1: unknown tile code 9" in dred.fails("train dataset.path=d")
+    assert "level 1: unknown tile code 9" in cli.fails("train dataset.path=d")
 
 
-def test_a_received_run_reads_and_builds_nothing_that_it_names(dred, tmp_path, monkeypatch):
+def test_a_received_run_reads_and_builds_nothing_that_it_names(cli, tmp_path, monkeypatch):
     plant("secret/levels.txt")
     Path("theirs").mkdir()
     monkeypatch.chdir("theirs")
     secret = tmp_path / "secret/levels.txt"
-    dred(TRAIN, "xpid=r", f"dataset.path={secret}", "held_out=train", "datasets_root=datasets")
-    dred("eval datasets=train datasets_root=datasets")  # its owner needs to say nothing
+    cli(TRAIN, "xpid=r", f"dataset.path={secret}", "held_out=train", "datasets_root=datasets")
+    cli("eval datasets=train datasets_root=datasets")  # its owner needs to say nothing
     shutil.copytree("runs", "../mine/runs")
     monkeypatch.chdir("../mine")
-    assert "pass dataset_path=" in dred.fails("eval datasets=train datasets_root=datasets")
-    dred(f"eval datasets=train datasets_root=datasets dataset_path={secret}")
+    assert "pass dataset_path=" in cli.fails("eval datasets=train datasets_root=datasets")
+    cli(f"eval datasets=train datasets_root=datasets dataset_path={secret}")
 
     path = Path("runs/r/config.yaml")
     config = yaml.safe_load(path.read_text())
@@ -211,40 +209,38 @@ def test_a_received_run_reads_and_builds_nothing_that_it_names(dred, tmp_path, m
         ("hardcore", "pass datasets="),
         ("test", "planted is not here"),
     ):
-        assert message in dred.fails(f"eval datasets={suite} datasets_root=datasets")
+        assert message in cli.fails(f"eval datasets={suite} datasets_root=datasets")
     assert not Path("datasets").exists()
 
     plant("levels.txt")
     Path("runs/r/model.tar").unlink()
     Path("runs/r/model.tar").symlink_to(tmp_path / "theirs/runs/r/model.tar")
-    assert "is a link out of its run" in dred.fails("eval datasets=levels.txt")
+    assert "is a link out of its run" in cli.fails("eval datasets=levels.txt")
 
 
-def test_a_resume_imports_nothing_that_only_the_stored_config_names(dred):
-    assert (
-        in_child(dred.arguments("train method=dr xpid=r"), signal_after(3, signal.SIGTERM)) == 143
-    )
+def test_a_resume_imports_nothing_that_only_the_stored_config_names(cli):
+    assert in_child(cli.arguments("train method=dr xpid=r"), signal_after(3, signal.SIGTERM)) == 143
     Path("planted.py").write_text("open('ran', 'w')")
     path = Path("runs/r/config.yaml")
     path.write_text(
         path.read_text().replace("dred.generators.basic.RandomLevels", "planted.Levels")
     )
-    assert "neither dred's own" in dred.fails("train method=dr xpid=r")
+    assert "neither dred's own" in cli.fails("train method=dr xpid=r")
     assert not Path("ran").exists()
 
 
-def test_a_project_with_absolute_paths_can_move(dred, tmp_path, monkeypatch):
+def test_a_project_with_absolute_paths_can_move(cli, tmp_path, monkeypatch):
     plant("old/data/levels.txt")
     monkeypatch.chdir("old")
     line = "train method=plr xpid=r held_out=train"
-    arguments = dred.arguments(line, f"dataset.path={tmp_path}/old/data/levels.txt")
+    arguments = cli.arguments(line, f"dataset.path={tmp_path}/old/data/levels.txt")
     assert in_child(arguments, signal_after(3, signal.SIGTERM)) == 143
     monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
-    dred("eval datasets=train")
-    dred(line, f"dataset.path={tmp_path}/new/data/levels.txt")
-    assert "from update 3" in dred.err
+    cli("eval datasets=train")
+    cli(line, f"dataset.path={tmp_path}/new/data/levels.txt")
+    assert "from update 3" in cli.err
     Path("other.txt").write_text(ROOM.replace("m", "."))
-    assert "differs in dataset" in dred.fails(line, "dataset.path=other.txt")
+    assert "differs in dataset" in cli.fails(line, "dataset.path=other.txt")
 
 
 def test_a_film_holds_a_large_map_once():
@@ -254,13 +250,13 @@ def test_a_film_holds_a_large_map_once():
     assert len({id(state["grids"]) for state in states}) == 1
 
 
-def test_the_first_scoring_shows_progress(dred, monkeypatch):
+def test_the_first_scoring_shows_progress(cli, monkeypatch):
     monkeypatch.setattr("dred.support.messages._FIRST_SECONDS", 0)
-    dred(TRAIN)
-    assert "0/2 scoring levels first" in dred.err
+    cli(TRAIN)
+    assert "0/2 scoring levels first" in cli.err
 
 
-def test_a_launchers_handlers_get_their_signals_after_a_save(dred):
+def test_a_launchers_handlers_get_their_signals_after_a_save(cli):
     """As submitit's: it passes over SIGTERM, and requeues the job on SIGUSR2."""
 
     def prepare():
@@ -269,9 +265,9 @@ def test_a_launchers_handlers_get_their_signals_after_a_save(dred):
         signal_after(1, signal.SIGTERM)()
         signal_after(3, signal.SIGUSR2)()
 
-    assert in_child(dred.arguments("train method=plr xpid=r"), prepare) == 77
-    dred("train method=plr xpid=r")
-    assert "from update 3" in dred.err
+    assert in_child(cli.arguments("train method=plr xpid=r"), prepare) == 77
+    cli("train method=plr xpid=r")
+    assert "from update 3" in cli.err
 
 
 def test_a_forked_worker_gets_threads_of_its_own():
@@ -279,12 +275,12 @@ def test_a_forked_worker_gets_threads_of_its_own():
     assert in_child(["--version"], lambda: (signal.alarm(20), in_parallel(abs, [-1, -2]))) == 0
 
 
-def test_a_file_system_without_locks_is_named(dred, monkeypatch):
+def test_a_file_system_without_locks_is_named(cli, monkeypatch):
     def unsupported(*_, **__):
         raise NotImplementedError("no flock")
 
     monkeypatch.setattr(filelock.FileLock, "acquire", unsupported)
-    assert "file system with flock" in dred.fails(TRAIN)
+    assert "file system with flock" in cli.fails(TRAIN)
 
 
 def test_a_gpu_that_cannot_compute_is_passed_over(monkeypatch, capsys):

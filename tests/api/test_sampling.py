@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import ROOM
 
-import dred as api
+import dred
 
 
 @pytest.fixture
@@ -22,11 +22,11 @@ def measured(rng):
 
 
 def space():
-    return api.Parameters({"width": (0.5, 8), "terrain": api.Choice("ice", "mud")})
+    return dred.Parameters({"width": (0.5, 8), "terrain": dred.Choice("ice", "mud")})
 
 
-def test_a_space_generates_levels_like_its_training_rows(dred, measured):
-    items = api.sample(domain=space(), levels=measured, generator="vae", n=500).items
+def test_a_space_generates_levels_like_its_training_rows(cli, measured):
+    items = dred.sample(domain=space(), levels=measured, generator="vae", n=500).items
     made = pd.DataFrame(items)
     assert len(made) == 500
     means = made.groupby("terrain")["width"].mean().to_dict()
@@ -35,25 +35,25 @@ def test_a_space_generates_levels_like_its_training_rows(dred, measured):
     assert not list(Path().iterdir())
 
     measured.to_parquet("measured.parquet")
-    assert api.sample(domain=space(), levels="measured.parquet", n=500, out="m.csv").items == items
+    assert dred.sample(domain=space(), levels="measured.parquet", n=500, out="m.csv").items == items
     pd.testing.assert_frame_equal(pd.read_csv("m.csv"), made)
-    assert api.sample(domain=space(), levels=measured, n=500, seed=1).items != items
+    assert dred.sample(domain=space(), levels=measured, n=500, seed=1).items != items
 
 
 @pytest.mark.parametrize("generator", ["random", "simple", "edit"])
-def test_a_space_serves_the_other_generators(dred, measured, generator):
-    items = api.sample(domain=space(), levels=measured, generator=generator, n=20).items
+def test_a_space_serves_the_other_generators(cli, measured, generator):
+    items = dred.sample(domain=space(), levels=measured, generator=generator, n=20).items
     assert len({item["width"] for item in items}) > 10
     assert all(0.5 <= item["width"] <= 8 and item["terrain"] in ("ice", "mud") for item in items)
 
 
-def test_a_domain_takes_levels_too(dred, rng):
+def test_a_domain_takes_levels_too(cli, rng):
     poles = pd.DataFrame({"length": rng.uniform(0.4, 0.5, 40)})
-    items = api.sample(domain=api.GymDomain("CartPole-v1"), levels=poles, n=30).items
+    items = dred.sample(domain=dred.GymDomain("CartPole-v1"), levels=poles, n=30).items
     assert all(0.4 <= item["length"] <= 0.5 for item in items)
     Path("room.txt").write_text(ROOM)
-    rooms = api.sample(levels="room.txt", generator="edit", overrides=["generator.edits=1"], n=3)
-    assert rooms.shape == api.CaveEscape().parse(ROOM).shape
+    rooms = dred.sample(levels="room.txt", generator="edit", overrides=["generator.edits=1"], n=3)
+    assert rooms.shape == dred.CaveEscape().parse(ROOM).shape
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,8 @@ def test_a_domain_takes_levels_too(dred, rng):
         ({"levels": "mine.csv", "out": "mine.csv", "overwrite": True}, "mine.csv"),
     ],
 )
-def test_a_mistake_is_refused_and_loses_nothing(dred, measured, settings, message):
+def test_a_mistake_is_refused_and_loses_nothing(cli, measured, settings, message):
     measured.to_csv("mine.csv", index=False)
-    with pytest.raises(api.DredError, match=message):
-        api.sample(domain=space(), **{"levels": measured} | settings)
+    with pytest.raises(dred.DredError, match=message):
+        dred.sample(domain=space(), **{"levels": measured} | settings)
     assert len(pd.read_csv("mine.csv")) == 200

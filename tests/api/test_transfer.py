@@ -21,31 +21,31 @@ def edge_list(sources, targets):
 
 
 @pytest.mark.parametrize("suffix", ["txt", "npy"])
-def test_export_and_import_give_the_same_levels(dred, domain, caves, suffix):
+def test_export_and_import_give_the_same_levels(cli, domain, caves, suffix):
     text = domain.format(caves) + "\n" + ROOM
     Path("my levels (é).txt").write_text(text)
-    dred("import out=first", "source=my levels (é).txt")
-    dred(f"export source=first out=out.{suffix}")
-    dred(f"import source=out.{suffix} out=second split=test")
+    cli("import out=first", "source=my levels (é).txt")
+    cli(f"export source=first out=out.{suffix}")
+    cli(f"import source=out.{suffix} out=second split=test")
     assert domain.format(open_dataset(Path("second"), domain).read("test")) == text
-    assert "already exists" in dred.fails(f"export source=first out=out.{suffix}")
-    assert "already exists" in dred.fails(f"import source=out.{suffix} out=second")
+    assert "already exists" in cli.fails(f"export source=first out=out.{suffix}")
+    assert "already exists" in cli.fails(f"import source=out.{suffix} out=second")
 
 
-def test_an_unsolvable_level_is_flagged(dred, domain):
+def test_an_unsolvable_level_is_flagged(cli, domain):
     Path("in.txt").write_text(ROOM + "\n" + ROOM.replace(".L.", "LLL"))
-    dred("import source=in.txt out=d")
-    assert "in.txt: 1 of 2 levels are unsolvable (line 7)" in dred.err
+    cli("import source=in.txt out=d")
+    assert "in.txt: 1 of 2 levels are unsolvable (line 7)" in cli.err
     assert open_dataset(Path("d"), domain).read().info["solvable"].tolist() == [True, False]
 
 
-def test_bad_arrays(dred, domain):
+def test_bad_arrays(cli, domain):
     arrays = domain.export_array(domain.parse(ROOM))
     arrays[0, 2, 1, 0] = 5
     np.save("key.npy", arrays)
     np.save("objects.npy", np.array([{}]), allow_pickle=True)
-    assert "object 5 at x=2, y=1" in dred.fails("import source=key.npy out=d")
-    assert "not a .npy array of numbers" in dred.fails("import source=objects.npy out=d")
+    assert "object 5 at x=2, y=1" in cli.fails("import source=key.npy out=d")
+    assert "not a .npy array of numbers" in cli.fails("import source=objects.npy out=d")
     assert not Path("d").exists()
 
 
@@ -58,12 +58,12 @@ def write_batch(path, arrays, extra):
     )
 
 
-def test_import_of_the_references_format(dred, domain, caves):
+def test_import_of_the_references_format(cli, domain, caves):
     for name, rows in {"batch_10": [2], "batch_2": [0, 1], "test_batch_0": [3]}.items():
         write_batch(
             Path(f"ref/{name}.data.meta"), domain.export_array(caves[rows]), torch.arange(2)
         )
-    dred("import source=ref out=d")
+    cli("import source=ref out=d")
     levels = open_dataset(Path("d"), domain).read()
     assert np.array_equal(levels.data, caves.data[:4])
     assert levels.info["split"].tolist() == ["train"] * 3 + ["test"]
@@ -78,12 +78,12 @@ class Calls:
 
 
 @pytest.mark.parametrize("nested", [False, True])
-def test_a_pickle_that_names_another_global_is_refused(dred, domain, caves, nested):
+def test_a_pickle_that_names_another_global_is_refused(cli, domain, caves, nested):
     extra = Calls(os.mkdir, ("made",))
     if nested:
         extra = Calls(torch.storage._load_from_bytes, (pickle.dumps(1) * 3 + pickle.dumps(extra),))
     write_batch(Path("ref/batch_0.data.meta"), domain.export_array(caves[:1]), extra)
-    error = dred.fails("import source=ref out=d")
+    error = cli.fails("import source=ref out=d")
     assert "batch_0.data.meta is refused" in error
     assert "mkdir" in error
     assert not Path("made").exists()
@@ -98,15 +98,15 @@ def test_graph_of_a_level_worked_by_hand(domain):
 
 
 @needs_reference
-def test_the_references_dataset_imports_exactly(dred):
-    dred("import out=d", f"source={REFERENCE / 'cave_escape_8'}")
-    dred("export source=d out=levels.txt")
+def test_the_references_dataset_imports_exactly(cli):
+    cli("import out=d", f"source={REFERENCE / 'cave_escape_8'}")
+    cli("export source=d out=levels.txt")
     assert (
         Path("levels.txt").read_text().strip()
         == (REFERENCE / "cave_escape_8.txt").read_text().strip()
     )
     dgl = pytest.importorskip("dgl")
-    dred("export source=d out=graphs.bin")
+    cli("export source=d out=graphs.bin")
     files = [
         REFERENCE / "cave_escape_8" / f"{split}batch_{i}.data"
         for split in ("", "test_")
@@ -118,10 +118,10 @@ def test_the_references_dataset_imports_exactly(dred):
         assert all(torch.equal(mine.ndata[name], expected.ndata[name]) for name in mine.ndata)
 
 
-def test_graph_export(dred, domain):
+def test_graph_export(cli, domain):
     dgl = pytest.importorskip("dgl")
     Path("in.txt").write_text(ROOM)
-    dred("export source=in.txt out=graphs.bin")
+    cli("export source=in.txt out=graphs.bin")
     (graph,), labels = dgl.load_graphs("graphs.bin")
     assert labels["level_id"].tolist() == domain.parse(ROOM).ids.tolist()
     assert {
@@ -130,8 +130,8 @@ def test_graph_export(dred, domain):
 
 
 @pytest.mark.parametrize("source", ["cave_escape_8_4ts_varp", "classic", "in.txt"])
-def test_show(dred, source):
+def test_show(cli, source):
     Path("in.txt").write_text(ROOM)
-    dred(f"show source={source} out=levels.png")
+    cli(f"show source={source} out=levels.png")
     pixels = np.asarray(Image.open(io.BytesIO(Path("levels.png").read_bytes())))
     assert (pixels == (250, 204, 21)).all(2).any()  # a goal

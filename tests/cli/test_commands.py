@@ -10,7 +10,7 @@ import pytest
 from helpers import CONF, METHODS, ROOT, blocks, config
 from omegaconf import OmegaConf
 
-import dred as package
+import dred
 from dred.cli.main import COMMANDS
 from dred.config.jobs import compose
 from dred.config.loader import Loader
@@ -84,9 +84,9 @@ def test_tuned_values_come_from_the_methods_file_and_yield_to_overrides():
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("experiments/method/*.yaml")), ids=lambda p: p.stem
 )
-def test_each_experiment_trains(dred, path):
+def test_each_experiment_trains(cli, path):
     small = "dataset.train=3 vae.training.epochs=2 updates=2 xpid=r datasets_root=."
-    dred(f"train method={path.stem} {small} --config-dir", ROOT / "experiments")
+    cli(f"train method={path.stem} {small} --config-dir", ROOT / "experiments")
     assert len(Path("runs/r/logs.csv").read_text().splitlines()) == 3
 
 
@@ -125,8 +125,8 @@ def test_each_experiment_trains(dred, path):
         ("eval episodes=[1", "cannot read episodes=[1: check its brackets"),
     ],
 )
-def test_a_mistake_gets_one_line(dred, line, message):
-    assert message in dred.fails(line)
+def test_a_mistake_gets_one_line(cli, line, message):
+    assert message in cli.fails(line)
     assert not list(Path().glob("runs/*/config.yaml"))
 
 
@@ -142,8 +142,8 @@ def test_setup_lists_every_package():
 
 def test_the_public_api_is_documented():
     listed, described = ((ROOT / "docs" / page).read_text() for page in ("api.md", "reference.rst"))
-    for name in package.__all__:
-        assert getattr(package, name)
+    for name in dred.__all__:
+        assert getattr(dred, name)
         assert f"`{name}`" in listed
         assert f"dred.{name}" in described
 

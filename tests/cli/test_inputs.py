@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
-import dred as api
+import dred
 from dred import gym as _registered  # noqa: F401
 from dred.cli.flags import translate
 from dred.cli.reference import REFERENCE_FLAGS
@@ -23,9 +23,9 @@ HERE = "datasets_root=datasets"
 
 
 @pytest.fixture
-def dred(dred):
+def cli(cli):
     shutil.copytree(ROOT / "tests/inputs", ".", dirs_exist_ok=True)
-    return dred
+    return cli
 
 
 @pytest.mark.parametrize(
@@ -50,13 +50,13 @@ def dred(dred):
         ("train --use_popart", "none of its settings matches"),
     ],
 )
-def test_one_line_names_the_cause(dred, line, names):
-    assert names in dred.fails(line)
+def test_one_line_names_the_cause(cli, line, names):
+    assert names in cli.fails(line)
 
 
-def test_a_key_that_a_users_file_misspells_is_refused_and_one_it_reads_is_not(dred):
+def test_a_key_that_a_users_file_misspells_is_refused_and_one_it_reads_is_not(cli):
     Path("mine/method/slip.yaml").write_text("# @package _global_\ndefaults: [plr]\nupdats: 3\n")
-    assert "slip.yaml: unknown setting updats" in dred.fails("train --config-dir mine method=slip")
+    assert "slip.yaml: unknown setting updats" in cli.fails("train --config-dir mine method=slip")
     assert (
         compose("train", ["+rate=0.1", "student.ppo.lr=${rate}"]).config["student"]["ppo"]["lr"]
         == 0.1
@@ -66,7 +66,7 @@ def test_a_key_that_a_users_file_misspells_is_refused_and_one_it_reads_is_not(dr
 @pytest.mark.parametrize(
     "name", ["plain", "with_bom", "comment_first", "comment_global", "no_header"]
 )
-def test_method_files(dred, name):
+def test_method_files(cli, name):
     config = compose("train", method=name, config_dir="mine").config
     assert (config["method"], config["teacher"]["buffer"]["staleness"]) == (name, 0.75)
 
@@ -92,13 +92,13 @@ FEW = "generate dataset=cave_escape_8_4ts_varp dataset.name=few"
         (f"import {LAKE} source=split_lakes out=d", 3, 2, ""),
     ],
 )
-def test_counts(dred, line, train, test, note):
-    assert f"{train} train and {test} test" in dred(line, HERE)
-    assert note in dred.err
-    assert ("warning" in dred.err) == bool(note)
+def test_counts(cli, line, train, test, note):
+    assert f"{train} train and {test} test" in cli(line, HERE)
+    assert note in cli.err
+    assert ("warning" in cli.err) == bool(note)
 
 
-def test_a_list_of_structures_replaces_the_inherited(dred):
+def test_a_list_of_structures_replaces_the_inherited(cli):
     Path("mine/dataset/only.yaml").write_text(
         "defaults: [cave_escape_8_4ts_varp]\nstructures: [maze_]"
     )
@@ -123,29 +123,29 @@ def test_a_list_of_structures_replaces_the_inherited(dred):
         ("printed.txt", "##### #SL.# #.L.# #..G# #####", ""),
     ],
 )
-def test_pasted_grids(dred, source, rows, note):
-    dred(f"export source={source} out=o.txt")
+def test_pasted_grids(cli, source, rows, note):
+    cli(f"export source={source} out=o.txt")
     assert Path("o.txt").read_text().split() == rows.split()
-    assert note in dred.err
+    assert note in cli.err
 
 
 @pytest.mark.parametrize(
     ("source", "expected", "domain"),
     [("tasks.csv", "tasks_maps.txt", LAKE), ("codes.npy", "rooms.txt", "")],
 )
-def test_imports(dred, source, expected, domain):
-    dred(f"import source={source} out=d {domain}")
-    dred(f"export source=d out=o.txt {domain}")
+def test_imports(cli, source, expected, domain):
+    cli(f"import source={source} out=d {domain}")
+    cli(f"export source=d out=o.txt {domain}")
     assert Path("o.txt").read_text().split() == Path(expected).read_text().split()
 
 
-def test_a_stand_in_suite_and_shared_levels_are_named(dred):
-    dred("train method=plr dataset.path=rooms.txt held_out=train updates=1 domain.max_steps=9")
+def test_a_stand_in_suite_and_shared_levels_are_named(cli):
+    cli("train method=plr dataset.path=rooms.txt held_out=train updates=1 domain.max_steps=9")
     Path("both.txt").write_text(
         f"{Path('rooms.txt').read_text()}\n{Path('rooms_test.txt').read_text()}"
     )
-    assert "test (cave_escape_512_4ts_varp)" in dred("eval datasets=test,both.txt")
-    assert dred.err.endswith("warning: 3 of 4 both.txt levels are also in train\n")
+    assert "test (cave_escape_512_4ts_varp)" in cli("eval datasets=test,both.txt")
+    assert cli.err.endswith("warning: 3 of 4 both.txt levels are also in train\n")
     assert set(pd.read_csv("results/model.csv")["dataset"]) == {
         "test (cave_escape_512_4ts_varp)",
         "both.txt",
@@ -155,8 +155,8 @@ def test_a_stand_in_suite_and_shared_levels_are_named(dred):
 @pytest.mark.parametrize(
     "levels", ["dataset.path=small_7x7.txt", f"dataset.path=lake_4x4.txt {LAKE}"]
 )
-def test_accel_trains_where_few_simple_levels_exist(dred, levels):
-    dred(
+def test_accel_trains_where_few_simple_levels_exist(cli, levels):
+    cli(
         f"train method=accel held_out=train {levels} xpid=a",
         "curriculum.capacity=4000",
         "curriculum.proposals=200",
@@ -165,34 +165,34 @@ def test_accel_trains_where_few_simple_levels_exist(dred, levels):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_two_step_limits_share_a_folder(dred, order):
+def test_two_step_limits_share_a_folder(cli, order):
     for limit in (8, 14)[::order]:
-        dred(f"train method=plr {LAKE} domain.max_steps={limit} xpid=s{limit} updates=1", HERE)
-    dred("eval datasets=train", HERE)
+        cli(f"train method=plr {LAKE} domain.max_steps={limit} xpid=s{limit} updates=1", HERE)
+    cli("eval datasets=train", HERE)
     played = pd.read_csv("results/model.csv").groupby("xpid")["length"]
     assert played.size().tolist() == [64, 64]
     assert played.max()["s8"] == 8
 
 
-def test_templates_at_home_and_enlarged(dred, monkeypatch):
+def test_templates_at_home_and_enlarged(cli, monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     line = "generate dataset=cave_escape dataset.train=4 dataset.test=0 datasets_root=~/made"
-    dred(line, "dataset.name=text", "+dataset.structures.posts.template=~/posts.txt")
-    dred(
+    cli(line, "dataset.name=text", "+dataset.structures.posts.template=~/posts.txt")
+    cli(
         line,
         "dataset.name=png",
         "+dataset.structures.posts.template=posts_8x.png",
         "--config-dir=~/mine",
     )
-    assert "posts_8x.png is drawn in 8-pixel cells" in dred.err
-    text, png = (api.open_dataset(f"~/made/{name}", api.CaveEscape()) for name in ("text", "png"))
+    assert "posts_8x.png is drawn in 8-pixel cells" in cli.err
+    text, png = (dred.open_dataset(f"~/made/{name}", dred.CaveEscape()) for name in ("text", "png"))
     assert text.digest == png.digest
-    dred("train -m method=plr updates=1 log_dir=~/runs")
+    cli("train -m method=plr updates=1 log_dir=~/runs")
     assert Path("runs/.sweeps").exists()
     assert not Path("~").exists()
 
 
-def test_vector_arguments(dred, capsys):
+def test_vector_arguments(cli, capsys):
     for script in ("partial_reset.py", "vector_arguments.py"):
         runpy.run_path(script)
     out = capsys.readouterr().out
@@ -207,7 +207,7 @@ def test_vector_arguments(dred, capsys):
     assert np.array_equal(*seen["image"])
     assert [picture.shape[2] for picture in envs.render()] == [3, 3]
     assert [envs.step(np.zeros(2, int))[3].all() for _ in range(2)] == [False, True]
-    with pytest.raises(api.DredError, match="has ended"):
+    with pytest.raises(dred.DredError, match="has ended"):
         envs.step(np.zeros(2, int))
 
 
@@ -292,7 +292,7 @@ def test_each_piece_of_advice_composes_and_sets_what_the_flag_set():
     }  # these set nothing
     batches = defaultdict(list)  # advice that chooses the same groups is composed together
     for flag, (key, value) in FLAGS.items():
-        with pytest.raises(api.DredError) as error:
+        with pytest.raises(dred.DredError) as error:
             translate("train", [f"--{flag}"])
         overrides = str(error.value).partition(": use ")[2].split()
         groups = tuple(word for word in overrides if word.startswith(("method=", "preset=")))
@@ -306,7 +306,7 @@ def test_each_piece_of_advice_composes_and_sets_what_the_flag_set():
         ]
 
 
-def test_tab_completion(dred, monkeypatch, capsys):
+def test_tab_completion(cli, monkeypatch, capsys):
     from dred.cli.main import main
 
     def offered(line):

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOM, same, weights
 from PIL import Image
 
-import dred as api
+import dred
 from dred.cli.game import Board
 from dred.cli.main import main
 from dred.cli.terminal import Screen
@@ -22,73 +22,73 @@ from dred.reports.plotting import styles
 TRAIN = "train method=uniform"
 
 
-def test_a_search_resumes(dred):
+def test_a_search_resumes(cli):
     search = f"{TRAIN} -m updates=2 hydra/sweeper=optuna hydra.sweeper.direction=maximize"
     search += " hydra.sweeper.storage=sqlite:///search.db"
     search += " hydra.sweeper.study_name=lr hydra.sweeper.n_trials=2"
     for _ in range(2):
-        dred(search, "student.ppo.lr=interval(0.001,0.01)")
+        cli(search, "student.ppo.lr=interval(0.001,0.01)")
     import optuna
 
     values = [trial.value for trial in optuna.load_study("lr", "sqlite:///search.db").trials]
-    listed = api.runs()
+    listed = dred.runs()
     assert listed["score"].tolist() == sorted(values, reverse=True)
     assert listed["student.ppo.lr"].nunique() == 4
     assert listed["run"].str.len().max() < 30
 
 
-def test_a_finished_run_is_extended(dred):
-    assert "Validation: return" in dred(f"{TRAIN} updates=3")
-    assert "Next: dred eval xpid=uniform-smoke-updates=3-seed0" in dred.out
-    run = api.Run("runs/uniform-smoke-updates=3-seed0")
+def test_a_finished_run_is_extended(cli):
+    assert "Validation: return" in cli(f"{TRAIN} updates=3")
+    assert "Next: dred eval xpid=uniform-smoke-updates=3-seed0" in cli.out
+    run = dred.Run("runs/uniform-smoke-updates=3-seed0")
     logs, before = run.logs, weights(run)
-    assert "extend=true" in dred.fails(f"{TRAIN} updates=5 xpid={run.name}")
-    assert "differs in" in dred.fails(f"{TRAIN} updates=2 extend=true")
+    assert "extend=true" in cli.fails(f"{TRAIN} updates=5 xpid={run.name}")
+    assert "differs in" in cli.fails(f"{TRAIN} updates=2 extend=true")
     for updates in (5, 6):
-        dred(f"{TRAIN} updates={updates} extend=true")
+        cli(f"{TRAIN} updates={updates} extend=true")
         assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
     pd.testing.assert_frame_equal(run.logs[:3], logs)
     assert same(load_state(run.path / "model_3.tar")["weights"], before)
     assert not same(weights(run), before)
 
 
-def test_extending_needs_one_stored_run(dred):
-    assert "has no run demo" in dred.fails(f"{TRAIN} xpid=demo extend=true")
-    dred(f"{TRAIN} updates=1 xpid=demo")
-    assert "did you mean demo?" in dred.fails(f"{TRAIN} updates=2 xpid=dmeo extend=true")
+def test_extending_needs_one_stored_run(cli):
+    assert "has no run demo" in cli.fails(f"{TRAIN} xpid=demo extend=true")
+    cli(f"{TRAIN} updates=1 xpid=demo")
+    assert "did you mean demo?" in cli.fails(f"{TRAIN} updates=2 xpid=dmeo extend=true")
     assert not Path("runs/dmeo").exists()
     for updates in (1, 2):
-        dred(f"{TRAIN} updates={updates}")
-    assert "choose one with xpid=" in dred.fails(f"{TRAIN} updates=3 extend=true")
+        cli(f"{TRAIN} updates={updates}")
+    assert "choose one with xpid=" in cli.fails(f"{TRAIN} updates=3 extend=true")
 
 
 @pytest.mark.parametrize("updates", [3, 4])
-def test_a_mistyped_budget_is_lowered(dred, updates):
-    dred(f"{TRAIN} updates=2")
-    mistyped = dred.arguments(f"{TRAIN} updates=100000 extend=true")[1:]
-    run = api.train(overrides=mistyped, callbacks=[lambda row: row["update"] < 3])
-    assert "3 are done" in dred.fails(f"{TRAIN} updates=2 extend=true")
-    assert "pass extend=true" in dred.fails(f"{TRAIN} updates={updates} xpid={run.name}")
-    dred(f"{TRAIN} updates={updates} extend=true")
+def test_a_mistyped_budget_is_lowered(cli, updates):
+    cli(f"{TRAIN} updates=2")
+    mistyped = cli.arguments(f"{TRAIN} updates=100000 extend=true")[1:]
+    run = dred.train(overrides=mistyped, callbacks=[lambda row: row["update"] < 3])
+    assert "3 are done" in cli.fails(f"{TRAIN} updates=2 extend=true")
+    assert "pass extend=true" in cli.fails(f"{TRAIN} updates={updates} xpid={run.name}")
+    cli(f"{TRAIN} updates={updates} extend=true")
     assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
 
 
 @pytest.mark.parametrize(("lr", "exit_code"), [(1e-3, 0), (1e30, 1)])
-def test_weights_and_biases_is_told_how_a_run_ended(dred, monkeypatch, lr, exit_code):
+def test_weights_and_biases_is_told_how_a_run_ended(cli, monkeypatch, lr, exit_code):
     wandb = MagicMock(__spec__=ModuleSpec("wandb", None))
     monkeypatch.setitem(sys.modules, "wandb", wandb)
-    assert main(dred.arguments(f"{TRAIN} updates=1 wandb=true student.ppo.lr={lr}")) == exit_code
+    assert main(cli.arguments(f"{TRAIN} updates=1 wandb=true student.ppo.lr={lr}")) == exit_code
     wandb.init().finish.assert_called_once_with(exit_code=exit_code)
 
 
-def test_only_a_student_with_stages_stops_after_one(dred):
-    assert "PPOStudent has none" in dred.fails(f"{TRAIN} until=collect")
+def test_only_a_student_with_stages_stops_after_one(cli):
+    assert "PPOStudent has none" in cli.fails(f"{TRAIN} until=collect")
 
 
-def test_callbacks_watch_and_stop_a_run(dred):
+def test_callbacks_watch_and_stop_a_run(cli):
     heard = []
 
-    class Listener(api.Callback):
+    class Listener(dred.Callback):
         def on_start(self, path, config, update):
             heard.append(f"from {update}")
 
@@ -99,24 +99,24 @@ def test_callbacks_watch_and_stop_a_run(dred):
         def on_end(self):
             heard.append("end")
 
-    words = dred.arguments(f"{TRAIN} updates=3 xpid=r")[1:]
-    api.train(overrides=words, callbacks=[Listener()])
+    words = cli.arguments(f"{TRAIN} updates=3 xpid=r")[1:]
+    dred.train(overrides=words, callbacks=[Listener()])
     Path("runs/broken").mkdir()
     Path("runs/broken/config.yaml").write_text("[")
-    assert api.runs()[["state", "updates"]].fillna("").to_numpy().tolist() == [
+    assert dred.runs()[["state", "updates"]].fillna("").to_numpy().tolist() == [
         ["damaged", ""],
         ["stopped", "2/3"],
     ]
-    assert api.train(overrides=words, callbacks=[Listener()]).finished
+    assert dred.train(overrides=words, callbacks=[Listener()]).finished
     assert heard == ["from 0", 1, 2, "end", "from 2", 3, "end"]
 
 
 @pytest.mark.slow
-def test_weights_and_biases_offline(dred):
-    dred(f"{TRAIN} updates=2 wandb=true xpid=r")
+def test_weights_and_biases_offline(cli):
+    cli(f"{TRAIN} updates=2 wandb=true xpid=r")
     (record,) = Path("runs/r/wandb").glob("offline-run-*/*.wandb")
     assert b"held_out_return" in record.read_bytes()
-    dred(f"{TRAIN} updates=1 wandb=true xpid=r overwrite=true")
+    cli(f"{TRAIN} updates=1 wandb=true xpid=r overwrite=true")
     assert len(list(Path("runs/r/wandb").glob("offline-run-*/*.wandb"))) == 2
 
 
@@ -128,17 +128,17 @@ def test_weights_and_biases_offline(dred):
         (f"{TRAIN} domain=gym domain.env=dred/Montezuma-v0", "ale_py", "atari"),
     ],
 )
-def test_a_missing_extra_gets_its_line(dred, monkeypatch, line, module, extra):
+def test_a_missing_extra_gets_its_line(cli, monkeypatch, line, module, extra):
     monkeypatch.setattr(
         "dred.support.extras.find_spec", lambda name: None if name == module else name
     )
-    assert f"pip install '.[{extra}]'" in dred.fails(line)
+    assert f"pip install '.[{extra}]'" in cli.fails(line)
 
 
 def test_episodes_say_how_and_where_they_ended():
-    domain = api.CaveEscape(deterministic_start_state=True, max_steps=4)
+    domain = dred.CaveEscape(deterministic_start_state=True, max_steps=4)
     levels = domain.parse("#####\n#S.G#\n#####\n\n#####\n#SLG#\n#####\n\n######\n#S.#G#\n######")
-    table = api.evaluate(lambda rows: [2] * len(rows), domain=domain, datasets=levels)
+    table = dred.evaluate(lambda rows: [2] * len(rows), domain=domain, datasets=levels)
     assert table.iloc[:, -3:].to_numpy().tolist() == [
         ["goal", 3, 1],
         ["lava", 2, 1],
@@ -146,9 +146,9 @@ def test_episodes_say_how_and_where_they_ended():
     ]
 
 
-def test_failures_are_filmed_and_a_report_mixes_domains(dred, no_figures):
-    dred(f"{TRAIN} updates=1 xpid=caves")
-    dred("eval gif=worst")
+def test_failures_are_filmed_and_a_report_mixes_domains(cli, no_figures):
+    cli(f"{TRAIN} updates=1 xpid=caves")
+    cli("eval gif=worst")
     rows, films = pd.read_csv("results/model.csv"), list(Path("results").glob("*.gif"))
     assert len(films) == 3
     for film in films:
@@ -156,10 +156,10 @@ def test_failures_are_filmed_and_a_report_mixes_domains(dred, no_figures):
         with Image.open(film) as frames:
             assert (row["solved"], frames.n_frames) == (0, row["length"] + 1)
     rows.iloc[:, :-3].to_csv("results/model.csv", index=False)  # as the release wrote it
-    dred("eval")
+    cli("eval")
 
-    dred(f"{TRAIN} updates=1 domain=frozen_lake xpid=lakes")
-    dred("report datasets=test")
+    cli(f"{TRAIN} updates=1 domain=frozen_lake xpid=lakes")
+    cli("report datasets=test")
     scores = pd.read_csv("report/tables/aggregates.csv").query(
         "outcome == 'return' and statistic == 'mean'"
     )
@@ -176,9 +176,9 @@ def test_a_colour_stays_with_its_method():
     assert first["linestyle"] != second["linestyle"]
 
 
-def test_playing_editing_and_watching(dred):
+def test_playing_editing_and_watching(cli):
     Path("mine.txt").write_text(ROOM)
-    assert "needs a terminal" in dred.fails("play source=mine.txt")
+    assert "needs a terminal" in cli.fails("play source=mine.txt")
     board = Board(compose("play", ["domain.deterministic_start_state=true"], source="mine.txt"))
     screen = Screen(None, board)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import same
 
-import dred as api
+import dred
 from dred import Curriculum, DredError, GymDomain
 from dred.curriculum import sampled
 from dred.curriculum.teachers.alp_gmm import absolute_progress
@@ -49,11 +49,11 @@ def drive(curriculum, rng, rounds, waiting):
             levels = waiting.pop(rng.integers(len(waiting)))
             levels = levels[rng.random(len(levels)) < 0.8]
             curriculum.report(levels.ids, **outcomes(levels, rng))
-    return api.Levels.concatenate(given, fill=True)
+    return dred.Levels.concatenate(given, fill=True)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_any_method_takes_ragged_reports_and_restores_exactly(dred, method):
+def test_any_method_takes_ragged_reports_and_restores_exactly(cli, method):
     first, second, waiting = make(method), make(method, seed=1), []
     early = drive(first, np.random.default_rng(0), 137, waiting)
     first.save("state.tar")
@@ -150,7 +150,7 @@ def test_levels_that_are_never_reported_take_bounded_memory(monkeypatch):
         curriculum.report(given[0].ids, returns=np.zeros(50))
 
 
-def test_columns_travel_through_edits_and_saves(dred, rng):
+def test_columns_travel_through_edits_and_saves(cli, rng):
     table = TABLE.assign(site=[f"site {row}" for row in range(40)])
     first, second = make("el_dred", table), make("el_dred", table)
     drive(first, rng, 60, [])
@@ -169,7 +169,7 @@ class Counting:
 
     def generate(self, n, rng, parents=None):
         self.made += n
-        return api.Levels.of(np.arange(self.made - n, self.made)[:, None])
+        return dred.Levels.of(np.arange(self.made - n, self.made)[:, None])
 
     def state_dict(self):
         return {"made": self.made}
@@ -189,9 +189,9 @@ def test_a_generators_state_is_saved(method, key):
     assert second.sample(9).data.max() == first.sample(9).data.max() < 30
 
 
-def test_a_released_teacher_takes_reports(dred, caves):
+def test_a_released_teacher_takes_reports(cli, caves):
     folder = Path(__file__).parents[1] / "stored/v1/kinds/mine"
-    curriculum = Curriculum(api.CaveEscape(), "easiest", caves[:6], config_dir=folder)
+    curriculum = Curriculum(dred.CaveEscape(), "easiest", caves[:6], config_dir=folder)
     levels = curriculum.sample(12)
     tried = levels[~levels.info["learn"]]
     curriculum.report(tried.ids, returns=np.arange(6))

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import dred as api
+import dred
 from dred import Curriculum, Episodes
 from dred.curriculum.outcomes import LevelHistory, summarise
 from dred.curriculum.success import predict
 from dred.curriculum.teachers import frontier
 
-LINE = api.Parameters({"height": (0, 1), "noise": (0, 1), "ground": api.Choice("ice", "mud")})
+LINE = dred.Parameters({"height": (0, 1), "noise": (0, 1), "ground": dred.Choice("ice", "mud")})
 
 
 def chance(difficulty, skill=0.2):
@@ -101,7 +101,7 @@ def test_returns_with_no_threshold_count_by_their_spread(group, rng):
 
 def test_without_features_it_goes_by_each_levels_history(rng):
     p = rng.choice([0, 0.5, 1], 200, p=[0.45, 0.1, 0.45])
-    curriculum = Curriculum(levels=["the same"] * 200, method=api.methods.Frontier(in_play=1))
+    curriculum = Curriculum(levels=["the same"] * 200, method=dred.methods.Frontier(in_play=1))
     _, chances = train(curriculum, lambda b: rng.random(len(b)) < p[b.index], 3200)
     assert curriculum.stats["model_trust"] == 0
     assert chances[p == 0.5].sum() > 3 * np.mean(p == 0.5)
@@ -153,7 +153,7 @@ def test_the_run_ends_on_the_data(rng):
 
 def test_the_strongest_pull_leaves_chances_that_sum_to_one(rng):
     table = pd.DataFrame({"height": rng.random(9), "noise": rng.random(9), "ground": "mud"})
-    curriculum = Curriculum(LINE, api.methods.Frontier(pull=1e9, generator=None), table)
+    curriculum = Curriculum(LINE, dred.methods.Frontier(pull=1e9, generator=None), table)
     _, chances = train(curriculum, lambda b: b.data[:, 0] < 0.5, 64)
     assert chances.sum() == pytest.approx(1)
 
@@ -165,7 +165,7 @@ def test_no_success_is_predicted_where_nothing_says_what_it_is():
 
 
 def test_the_table_predicts_a_row_from_its_own_results_though_new_levels_equal_it():
-    curriculum = Curriculum(api.Parameters({"n": range(4)}), levels={"n": [0, 1, 2, 3]})
+    curriculum = Curriculum(dred.Parameters({"n": range(4)}), levels={"n": [0, 1, 2, 3]})
     train(curriculum, lambda b: b.data[:, 0] < 2, 64)
     levels, values = curriculum.teacher.predictions()
     own = pd.Series(values[:4], levels.data[:4, 0]).sort_index().clip(0, 1)
@@ -174,7 +174,7 @@ def test_the_table_predicts_a_row_from_its_own_results_though_new_levels_equal_i
 
 def test_failures_on_new_levels_count_though_they_come_much_later(monkeypatch):
     monkeypatch.setattr(frontier, "_LATEST", 64)
-    curriculum, failing = Curriculum(LINE, api.methods.Frontier(memory=256, candidates=32)), []
+    curriculum, failing = Curriculum(LINE, dred.methods.Frontier(memory=256, candidates=32)), []
     for _ in range(32):
         ids = curriculum.sample(128).ids
         failing.append(ids[64:])
@@ -184,7 +184,7 @@ def test_failures_on_new_levels_count_though_they_come_much_later(monkeypatch):
 
 
 def test_given_seeds_are_the_only_ones_played():
-    curriculum = Curriculum(api.GymDomain("CartPole-v1"), "frontier", [3, 4, 5])
+    curriculum = Curriculum(dred.GymDomain("CartPole-v1"), "frontier", [3, 4, 5])
     levels, chances = train(curriculum, lambda b: np.zeros(len(b)), 320)
     assert levels.data[chances > 0, 0].tolist() == [3, 4, 5]
 
@@ -205,7 +205,7 @@ def test_the_window_reaches_every_level_and_resumes_exactly(monkeypatch, rng):
 
 def test_a_ladder_climbs_and_falls():
     table = pd.DataFrame({"moves": np.repeat([4, 3, 2, 1], 5)})
-    curriculum = Curriculum(levels=table, method=api.methods.Ladder(by="moves", episodes=32))
+    curriculum = Curriculum(levels=table, method=dred.methods.Ladder(by="moves", episodes=32))
     limits = []
     for solved in (1, 1, 0.5, 1, 1, 0, 0):
         train(curriculum, lambda b, s=solved: np.arange(32) < 32 * s, 32)
@@ -214,7 +214,7 @@ def test_a_ladder_climbs_and_falls():
 
 
 def test_adr_widens_each_side_as_far_as_the_student_succeeds():
-    curriculum = Curriculum(LINE, api.methods.ADR(start={"height": 0.3}))
+    curriculum = Curriculum(LINE, dred.methods.ADR(start={"height": 0.3}))
     levels, _ = train(curriculum, lambda b: b.data[:, 0] < 0.62, 6400, 64)
     assert levels.data.min(0) == pytest.approx([0, 0, 0], abs=0.01)
     assert levels.data.max(0) == pytest.approx([0.62, 1, 1], abs=0.06)
@@ -224,5 +224,5 @@ def test_adr_widens_each_side_as_far_as_the_student_succeeds():
     "start", [{"height": 5}, {"height": "tall"}, {"noise": np.nan}, {"ground": "sand"}]
 )
 def test_adr_refuses_a_start_that_is_no_level(start):
-    with pytest.raises(api.DredError, match=f"{next(iter(start))} cannot start at"):
-        Curriculum(LINE, api.methods.ADR(start=start))
+    with pytest.raises(dred.DredError, match=f"{next(iter(start))} cannot start at"):
+        Curriculum(LINE, dred.methods.ADR(start=start))

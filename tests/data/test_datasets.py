@@ -22,8 +22,8 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def test_generate_writes_the_documented_folder(dred):
-    dred(SMALL)
+def test_generate_writes_the_documented_folder(cli):
+    cli(SMALL)
     folder = Path("cave_escape_8_4ts_varp")
     table = pd.concat(map(pd.read_parquet, folder.glob("*.parquet")))
     assert {
@@ -60,15 +60,15 @@ def test_no_layout_repeats_and_test_levels_stay_as_train_grows(tmp_path, domain)
     assert np.array_equal(small.read("test").ids, large.read("test").ids)
 
 
-def test_a_template_that_runs_out_says_so(dred):
-    error = dred.fails(
+def test_a_template_that_runs_out_says_so(cli):
+    error = cli.fails(
         "generate dataset=cave_escape +dataset.structures={obstacles_blackdots:{}} "
         "dataset.width=5 dataset.height=5"
     )
     assert "obstacles_blackdots ran out of distinct layouts" in error
 
 
-def test_generation_resumes_after_a_kill(dred, monkeypatch):
+def test_generation_resumes_after_a_kill(cli, monkeypatch):
     made, write = [], generation.write_shard
 
     def counting(path, levels, stop=None):
@@ -80,28 +80,28 @@ def test_generation_resumes_after_a_kill(dred, monkeypatch):
     def prepare():
         generation.write_shard = lambda *shard: counting(*shard, stop=5)
 
-    assert in_child(dred.arguments(SMALL, "dataset.name=killed"), prepare) == -signal.SIGKILL
+    assert in_child(cli.arguments(SMALL, "dataset.name=killed"), prepare) == -signal.SIGKILL
     assert not Path("killed").exists()
     monkeypatch.setattr(generation, "write_shard", counting)
-    dred(SMALL, "dataset.name=killed")
+    cli(SMALL, "dataset.name=killed")
     assert len(made) == 8 - 5
-    dred(SMALL, "dataset.name=whole")
+    cli(SMALL, "dataset.name=whole")
     assert contents("killed") == contents("whole")
 
 
-def test_another_recipe_is_never_reused_silently(dred):
-    dred(SMALL)
+def test_another_recipe_is_never_reused_silently(cli):
+    cli(SMALL)
     before = contents("cave_escape_8_4ts_varp")
-    assert "seed (1 there, 9 here)" in dred.fails(SMALL, "dataset.seed=9")
+    assert "seed (1 there, 9 here)" in cli.fails(SMALL, "dataset.seed=9")
     assert contents("cave_escape_8_4ts_varp") == before
-    dred(SMALL, "dataset.seed=9", "overwrite=true")
+    cli(SMALL, "dataset.seed=9", "overwrite=true")
     assert contents("cave_escape_8_4ts_varp") != before
 
 
-def test_a_folder_of_other_files_is_never_replaced(dred):
+def test_a_folder_of_other_files_is_never_replaced(cli):
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("keep")
-    assert "not a dataset" in dred.fails(SMALL, "dataset.name=mine", "overwrite=true")
+    assert "not a dataset" in cli.fails(SMALL, "dataset.name=mine", "overwrite=true")
     assert contents("mine") == {"notes.txt": b"keep"}
 
 
@@ -120,29 +120,29 @@ def test_reading_a_batch_opens_only_its_shard_and_damage_is_named(tmp_path, doma
         dataset.read()
 
 
-def test_layouts_from_a_source_dataset(dred, domain):
-    dred(SMALL, "dataset.name=bare", "dataset.task=layouts", "dataset.train=12", "dataset.test=0")
-    dred(SMALL, "dataset.name=full", "dataset.source_dataset=bare", "dataset.seed=5")
+def test_layouts_from_a_source_dataset(cli, domain):
+    cli(SMALL, "dataset.name=bare", "dataset.task=layouts", "dataset.train=12", "dataset.test=0")
+    cli(SMALL, "dataset.name=full", "dataset.source_dataset=bare", "dataset.seed=5")
     bare, full = (open_dataset(Path(name), domain).read() for name in ("bare", "full"))
     assert len(set(full.info["layout_id"]) & set(bare.ids)) == 40
     assert full.info["solvable"].all()
-    assert "ran out" in dred.fails(SMALL, "dataset.source_dataset=bare", "dataset.train=5")
-    assert "have no start" in dred.fails("train method=plr dataset.path=bare")
+    assert "ran out" in cli.fails(SMALL, "dataset.source_dataset=bare", "dataset.train=5")
+    assert "have no start" in cli.fails("train method=plr dataset.path=bare")
 
 
-def test_tasks_and_rules_by_config(dred, domain):
-    dred(SMALL, "dataset.name=plain", "dataset.task=navigate_to_goal")
+def test_tasks_and_rules_by_config(cli, domain):
+    cli(SMALL, "dataset.name=plain", "dataset.task=navigate_to_goal")
     assert not np.isin(open_dataset(Path("plain"), domain).read().data, [MOSS, LAVA]).any()
     rule = "+dataset.tiles.pits={tile:lava,replaces:empty,prefer:far,fraction:0.1,weighting:power}"
-    dred(SMALL, "dataset.name=pits", "dataset.tiles.lava=null", rule)
+    cli(SMALL, "dataset.name=pits", "dataset.tiles.lava=null", rule)
     levels = open_dataset(Path("pits"), domain).read()
     assert levels.info["solvable"].all()
     assert (levels.data == LAVA).any((1, 2)).all()
 
 
-def test_the_example_structure(dred, domain, monkeypatch, tmp_path):
+def test_the_example_structure(cli, domain, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
-    dred("generate --config-dir examples/my_structure dataset=pairs", f"datasets_root={tmp_path}")
+    cli("generate --config-dir examples/my_structure dataset=pairs", f"datasets_root={tmp_path}")
     dataset = open_dataset(tmp_path / "pairs", domain)
     assert (dataset.shape, dataset.counts) == ((15, 21), {"train": 80, "test": 32})
 
@@ -157,5 +157,5 @@ def test_the_example_structure(dred, domain, monkeypatch, tmp_path):
         ("dataset.templates=nowhere", "nowhere is not a folder"),
     ],
 )
-def test_bad_recipes(dred, override, message):
-    assert message in dred.fails(SMALL, override)
+def test_bad_recipes(cli, override, message):
+    assert message in cli.fails(SMALL, override)

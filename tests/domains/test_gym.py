@@ -12,7 +12,7 @@ from gymnasium.vector import SyncVectorEnv
 from helpers import assert_same_run, in_child, same, signal_after, student
 from PIL import Image
 
-import dred as api
+import dred
 from dred import GymDomain, check_domain
 from dred import gym as _registered  # noqa: F401
 from dred.core.playing import play_out
@@ -48,7 +48,7 @@ class Lamp(gymnasium.Env):
 
 
 @pytest.fixture
-def poles(dred, rng):
+def poles(cli, rng):
     table = pd.DataFrame(
         {
             "length": rng.uniform(0.3, 1, 12),
@@ -89,7 +89,7 @@ def test_contract(domain):
 )
 def test_steps_equal_gymnasiums_own(name, values, rng):
     domain = GymDomain(name, list(values), max_steps=30)
-    level = api.Levels.of(np.array([list(values.values()) or [7]]))
+    level = dred.Levels.of(np.array([list(values.values()) or [7]]))
     simulator, env = domain.simulator(1), gymnasium.make(name, max_episode_steps=30)
     vars(env.unwrapped).update(values, polemass_length=0.1 * 1.5)
     simulator.reset(np.arange(1), level, np.array([7 if values else 99]))
@@ -122,34 +122,34 @@ def test_an_episode_that_cannot_be_replayed_is_cut_short(rng):
     assert [each.step(np.ones(1, int)).truncated[0] for each in (first, second)] == [False, True]
 
 
-def test_a_table_through_every_command(dred, poles, no_figures):
+def test_a_table_through_every_command(cli, poles, no_figures):
     line = f"train {POLES} method=vae_dred"
-    dred(line, "xpid=whole")
+    cli(line, "xpid=whole")
     assert (
-        in_child(dred.arguments(line, "xpid=cut"), signal_after(3, signal.SIGKILL))
+        in_child(cli.arguments(line, "xpid=cut"), signal_after(3, signal.SIGKILL))
         == -signal.SIGKILL
     )
-    dred(line, "xpid=cut")
+    cli(line, "xpid=cut")
     assert_same_run("runs/whole", "runs/cut")
     train = poles[:8]
-    assert api.Run("runs/cut").config["domain"]["parameters"]["length"] == [
+    assert dred.Run("runs/cut").config["domain"]["parameters"]["length"] == [
         poles["length"].min(),
         poles["length"].max(),
     ]
-    dred("eval xpid=whole gif=[0] baselines=true")
+    cli("eval xpid=whole gif=[0] baselines=true")
     assert pd.read_csv("results/model.csv")["xpid"].tolist() == ["whole"] * 4 + ["random"] * 4
     assert Image.open("results/whole_model_test_0.gif").n_frames > 5
-    dred("report xpid=whole")
-    dred(f"sample {POLES} n=50 out=new.csv")
+    cli("report xpid=whole")
+    cli(f"sample {POLES} n=50 out=new.csv")
     new = pd.read_csv("new.csv")
     assert (new["gravity"] == 9.81).all()
     assert new["length"].mean() == pytest.approx(train["length"].mean(), abs=0.15)
-    dred("import domain=gym domain.env=CartPole-v1 source=poles.csv out=d")
-    dred("export domain=gym domain.env=CartPole-v1 source=d out=back.parquet")
+    cli("import domain=gym domain.env=CartPole-v1 source=poles.csv out=d")
+    cli("export domain=gym domain.env=CartPole-v1 source=d out=back.parquet")
     assert pd.read_parquet("back.parquet")["length"].tolist() == poles["length"].tolist()
 
 
-def test_every_kind_is_stored_with_a_run_and_a_dataset(dred, rng):
+def test_every_kind_is_stored_with_a_run_and_a_dataset(cli, rng):
     kinds = "{tau:{log:[0.01,0.1]},kinematics_integrator:{choice:[other,euler]},"
     kinds += "force_mag:{whole:[5,9]}}"
     world = "domain=gym domain.env=CartPole-v1"
@@ -163,23 +163,23 @@ def test_every_kind_is_stored_with_a_run_and_a_dataset(dred, rng):
     )
     table = domain.to_frame(domain.random_levels(20, rng))
     table.to_csv("poles.csv", index=False)
-    dred(f"train {POLES} method=vae_dred domain.parameters={kinds} updates=2 xpid=kinds")
-    stored = api.Run("runs/kinds").config["domain"]
+    cli(f"train {POLES} method=vae_dred domain.parameters={kinds} updates=2 xpid=kinds")
+    stored = dred.Run("runs/kinds").config["domain"]
     assert GymDomain(stored["env"], stored["parameters"]).identity() == domain.identity()
-    dred(f"import {world} domain.parameters={kinds} source=poles.csv out=d")
-    dred(f"export {world} source=d out=back.csv")
+    cli(f"import {world} domain.parameters={kinds} source=poles.csv out=d")
+    cli(f"export {world} source=d out=back.csv")
     assert pd.read_csv("back.csv").to_dict() == pd.read_csv("poles.csv").to_dict()
     turned = "{force_mag:null,tau:null}"
-    assert "other parameters" in dred.fails(
+    assert "other parameters" in cli.fails(
         f"export {world} domain.parameters={turned} source=d out=x.csv"
     )
 
 
 @pytest.mark.parametrize("method", ["accel", "sfl", "alp_gmm"])
-def test_methods_without_data_train_from_python(dred, method):
+def test_methods_without_data_train_from_python(cli, method):
     domain = GymDomain("CartPole-v1", {"length": (0.1, 2)})
     overrides = ["teacher.fit_every=10"] * (method == "alp_gmm")
-    run = api.train(domain=domain, method=method, preset="smoke", overrides=overrides)
+    run = dred.train(domain=domain, method=method, preset="smoke", overrides=overrides)
     assert run.logs["level_length"].between(0.1, 2).all()
 
 
@@ -195,30 +195,30 @@ def test_methods_without_data_train_from_python(dred, method):
         ("seed\n1\n", "domain.env=CartPol-v1", "cannot make CartPol-v1"),
     ],
 )
-def test_mistakes(dred, text, settings, message):
+def test_mistakes(cli, text, settings, message):
     Path("poles.csv").write_text(text)
-    assert message in dred.fails(f"train {POLES} {settings}")
+    assert message in cli.fails(f"train {POLES} {settings}")
 
 
 @pytest.mark.parametrize("method", ["vae_dred", "el_dred", "accel", "alp_gmm"])
-def test_seeds_are_refused_a_generating_method_at_once(dred, method):
+def test_seeds_are_refused_a_generating_method_at_once(cli, method):
     refusal = "are seeds, which cannot be edited or generated: choose frontier, plr, robust_plr"
     line = f"train domain=gym domain.env=CartPole-v1 method={method}"
-    assert refusal in dred.fails(line, "datasets_root=datasets", "pretrained_root=pretrained")
+    assert refusal in cli.fails(line, "datasets_root=datasets", "pretrained_root=pretrained")
     assert not [*Path().glob("datasets/*validation"), *Path().glob("pretrained")]
-    with pytest.raises(api.DredError, match=refusal):
-        api.Curriculum(GymDomain("CartPole-v1"), method, [1, 2], steps=100)
-    with pytest.raises(api.DredError, match=r"a list of tasks, .*choose frontier, plr or uniform"):
-        api.Curriculum(levels=["a", "b"], method=method, steps=100)
+    with pytest.raises(dred.DredError, match=refusal):
+        dred.Curriculum(GymDomain("CartPole-v1"), method, [1, 2], steps=100)
+    with pytest.raises(dred.DredError, match=r"a list of tasks, .*choose frontier, plr or uniform"):
+        dred.Curriculum(levels=["a", "b"], method=method, steps=100)
 
 
-def test_a_stored_run_imports_only_trusted_code(dred, poles):
+def test_a_stored_run_imports_only_trusted_code(cli, poles):
     Path("mine_apply.py").write_text(
         "def set_up(env, values): env.unwrapped.length = values['length']"
     )
-    dred(f"train {POLES} method=plr updates=1 domain.apply=mine_apply.set_up")
-    assert "pass trust=mine_apply" in dred.fails("eval")
-    dred("eval trust=mine_apply")
+    cli(f"train {POLES} method=plr updates=1 domain.apply=mine_apply.set_up")
+    assert "pass trust=mine_apply" in cli.fails("eval")
+    cli("eval trust=mine_apply")
 
 
 def test_pixels_are_learned_from(rng):

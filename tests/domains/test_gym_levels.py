@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-import dred as api
+import dred
 from dred import DredError, GymDomain, Levels
 from dred.core.protocols import Bounded, Editable
 from dred.domains.gym.solved import verdict
@@ -190,7 +190,7 @@ class Shaped(gymnasium.Wrapper):
 )
 def test_a_domains_wrapper_that_distorts_evaluation_is_named_once(wrapper, message, capsys):
     domain = GymDomain(lambda: wrapper(Track()))
-    api.evaluate(lambda seen: [0] * len(seen), domain=domain, datasets=[range(2), range(2, 4)])
+    dred.evaluate(lambda seen: [0] * len(seen), domain=domain, datasets=[range(2), range(2, 4)])
     assert capsys.readouterr().err.count(message) == 1
 
 
@@ -303,7 +303,7 @@ WORLDS = {
 
 
 @pytest.mark.parametrize("name", WORLDS)
-def test_the_physics_has_the_level_in_training_and_in_evaluation(name, dred, monkeypatch):
+def test_the_physics_has_the_level_in_training_and_in_evaluation(name, cli, monkeypatch):
     from dred.integrations import CurriculumVectorEnv
 
     module, table, levels = WORLDS[name]
@@ -317,18 +317,18 @@ def test_the_physics_has_the_level_in_training_and_in_evaluation(name, dred, mon
         return found
 
     seen()
-    dred(
+    cli(
         f"train domain=gym domain.env={name} domain.max_steps=5 dataset.path=levels.csv "
         "method=uniform updates=2 held_out_interval=0 screenshot_interval=0 xpid=run",
     )
     assert seen() == set(levels[:2])
-    assert "warning" not in dred.err
-    curriculum = api.Curriculum(GymDomain(name, max_steps=5), "uniform", "levels.csv")
+    assert "warning" not in cli.err
+    curriculum = dred.Curriculum(GymDomain(name, max_steps=5), "uniform", "levels.csv")
     envs = CurriculumVectorEnv(SyncVectorEnv([curriculum.domain.make] * 4), curriculum)
     envs.reset(seed=0)
     for _ in range(30):
         envs.step(envs.action_space.sample())
     assert seen() == set(levels[:2])
-    api.evaluate("runs/run")
+    dred.evaluate("runs/run")
     assert levels[2] in (evaluated := seen())
     assert evaluated <= set(levels)

@@ -128,15 +128,15 @@ def test_an_environment_that_does_not_take_its_level(capsys):
 
 
 @pytest.mark.parametrize("method", ON_TILES)
-def test_every_method_under_dred_train(dred, method):
-    dred(f"train {GAME} dataset.path={ROOMS} method={method} xpid=run updates=3")
-    assert "datasets=test trust=examples.sokoban\n" in dred.out
+def test_every_method_under_dred_train(cli, method):
+    cli(f"train {GAME} dataset.path={ROOMS} method={method} xpid=run updates=3")
+    assert "datasets=test trust=examples.sokoban\n" in cli.out
     taught, _ = load_agent("runs/run", trust=["examples"]).curriculum
     assert len(taught)
     assert all(map(solvable, Tiles().items(taught)))
 
 
-def test_from_a_file_to_a_report(dred, tmp_path):
+def test_from_a_file_to_a_report(cli, tmp_path):
     game = GymDomain(ENV, tiles=Tiles(solvable, symmetries=True))
     more = {"preset": "smoke", "threads": 1, "held_out": DATA / "sokoban_validation.txt"}
     settings = {"domain": game, "overrides": [f"dataset.path={ROOMS}"], **more}
@@ -145,13 +145,13 @@ def test_from_a_file_to_a_report(dred, tmp_path):
     train(xpid="parts", **settings)
     assert_same_run("runs/whole", "runs/parts")
 
-    assert "trust=examples.sokoban" in dred.fails("eval xpid=whole")
+    assert "trust=examples.sokoban" in cli.fails("eval xpid=whole")
     (tmp_path / "big.txt").write_text("#" * 12 + "\n#@$.       #\n" + "#" * 12)
-    assert "big.txt" in dred("eval xpid=whole trust=examples datasets=[train,big.txt] gif=[0]")
-    dred("report prefix=whole trust=examples")
+    assert "big.txt" in cli("eval xpid=whole trust=examples datasets=[train,big.txt] gif=[0]")
+    cli("report prefix=whole trust=examples")
     assert "drawn at update" in (tmp_path / "report/index.html").read_text("utf-8")
 
-    dred(f"sample {GAME} dataset.path={ROOMS} n=20 out=new.xsb report=new")
+    cli(f"sample {GAME} dataset.path={ROOMS} n=20 out=new.xsb report=new")
     assert (tmp_path / "new.xsb").read_text().startswith("; 0\n########\n")
     assert all(map(solvable, Tiles().items(Tiles().read_levels("new.xsb"))))
     assert (tmp_path / "new/samples.png").exists()

@@ -69,9 +69,9 @@ def test_random_levels_rarely_need_the_key_and_edits_keep_one(rng):
         domain.parse("#######\n#SKKDG#\n#######")
 
 
-def test_training_and_the_oracle(dred):
-    dred("train domain=key_door method=el_dred updates=2")
-    dred("eval baselines=true gif=[0]")
+def test_training_and_the_oracle(cli):
+    cli("train domain=key_door method=el_dred updates=2")
+    cli("eval baselines=true gif=[0]")
     assert pd.read_csv("results/model.csv").query("xpid == 'oracle'")["solved"].all()
-    dred("export domain=key_door source=keys_small out=o.txt")
+    cli("export domain=key_door source=keys_small out=o.txt")
     assert KeyDoor().metrics(KeyDoor().parse(Path("o.txt").read_text()))["needs_key"].all()

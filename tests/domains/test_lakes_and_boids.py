@@ -109,8 +109,8 @@ def test_no_map_is_lost_among_lists():
         domain.parse(text + '["S.", "HG"]')
 
 
-def test_lake_datasets_and_their_task_tables(dred):
-    dred("generate domain=frozen_lake datasets_root=. dataset.train=1000")
+def test_lake_datasets_and_their_task_tables(cli):
+    cli("generate domain=frozen_lake datasets_root=. dataset.train=1000")
     lakes = open_dataset("lakes", FrozenLake()).read()
     table = pd.DataFrame(lakes.info)
     assert len(set(lakes.ids)) == 1100
@@ -122,9 +122,9 @@ def test_lake_datasets_and_their_task_tables(dred):
     table[["seed", "size", "p", "split"]].to_parquet("tasks.parquet")
     table[["seed", "size", "p", "split"]].to_csv("tasks.csv")
     for name in ("parquet", "csv"):
-        dred(f"import domain=frozen_lake source=tasks.{name} out={name}")
+        cli(f"import domain=frozen_lake source=tasks.{name} out={name}")
         assert open_dataset(name, FrozenLake()).digest == open_dataset("lakes", FrozenLake()).digest
-    assert "domain=frozen_lake" in dred.fails("train dataset.path=lakes")
+    assert "domain=frozen_lake" in cli.fails("train dataset.path=lakes")
 
 
 @pytest.mark.parametrize(
@@ -152,9 +152,9 @@ def test_task_tables_as_people_save_them(tmp_path, text):
         ("seed,size,p\n", "holds no levels"),
     ],
 )
-def test_bad_task_tables(dred, text, message):
+def test_bad_task_tables(cli, text, message):
     Path("tasks.csv").write_text(text)
-    assert message in dred.fails("import domain=frozen_lake source=tasks.csv out=d")
+    assert message in cli.fails("import domain=frozen_lake source=tasks.csv out=d")
 
 
 def all_pairs(boids, level):
@@ -215,23 +215,23 @@ def test_flock_parameters_are_correlated():
 
 
 @pytest.mark.parametrize("name", ["frozen_lake", pytest.param("boids", marks=pytest.mark.slow)])
-def test_every_command_works_with_only_the_domain_changed(dred, no_figures, name):
-    dred(f"generate domain={name} dataset=smoke/{name}")
-    dred(f"pretrain domain={name} n=60")
-    dred(f"sample domain={name} n=5")
-    dred(f"import domain={name} source=samples.txt out=mine")
-    dred(f"show domain={name} source=mine")
+def test_every_command_works_with_only_the_domain_changed(cli, no_figures, name):
+    cli(f"generate domain={name} dataset=smoke/{name}")
+    cli(f"pretrain domain={name} n=60")
+    cli(f"sample domain={name} n=5")
+    cli(f"import domain={name} source=samples.txt out=mine")
+    cli(f"show domain={name} source=mine")
     methods = ["uniform", "plr", "dr", "accel", "el_dred", "vae_dred"]
     for method in methods:
-        dred(f"train domain={name} method={method} xpid={method}")
+        cli(f"train domain={name} method={method} xpid={method}")
     line = f"train domain={name} method=vae_dred xpid=cut log_dir=other"
-    assert in_child(dred.arguments(line), signal_after(3, 9)) == -9
-    dred(line)
+    assert in_child(cli.arguments(line), signal_after(3, 9)) == -9
+    cli(line)
     assert_same_run("runs/vae_dred", "other/cut")
-    dred("eval datasets=test,mine gif=[0] baselines=true")
+    cli("eval datasets=test,mine gif=[0] baselines=true")
     assert set(pd.read_csv("results/model.csv")["xpid"]) >= {*methods, "random"}
     assert Image.open("results/plr_model_test_0.gif").n_frames > 1
-    dred("report xpid=vae_dred")
+    cli("report xpid=vae_dred")
     assert "vae_dred" in Path("report/index.html").read_text()
 
 
@@ -248,6 +248,6 @@ def test_every_command_works_with_only_the_domain_changed(dred, no_figures, name
         ("dataset=lakes", "dataset is for another domain"),
     ],
 )
-def test_a_combination_that_cannot_work_says_why_at_the_start(dred, line, reason):
-    assert reason in dred.fails(f"train {line}")
+def test_a_combination_that_cannot_work_says_why_at_the_start(cli, line, reason):
+    assert reason in cli.fails(f"train {line}")
     assert not list(Path().glob("runs/*/config.yaml"))

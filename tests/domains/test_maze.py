@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import dred as api
+import dred
 from dred import Maze, check_domain
 from dred.domains.gridworld.tiles import GOAL, START, WALL, cropped, fault
 from dred.domains.maze.benchmark import perfect_maze
@@ -31,7 +31,7 @@ PUBLISHED = {
 
 @pytest.fixture(scope="module")
 def dcd(roots):
-    return api.generate(domain="maze", dataset="maze_dcd", datasets_root=roots / "datasets").read()
+    return dred.generate(domain="maze", dataset="maze_dcd", datasets_root=roots / "datasets").read()
 
 
 def test_contract():
@@ -82,14 +82,14 @@ def test_random_levels_and_edits(rng):
     assert not any(map(fault, [*levels.data[:500], *children.data[:500]]))
 
 
-def test_a_direction_and_a_limit_reach_the_episode(dred):
+def test_a_direction_and_a_limit_reach_the_episode(cli):
     text = "#####\n#G.<#\n#####\n\n#####\n#G.S#\n#####\n"
     Path("mine.txt").write_text(text)
-    dred("import domain=maze source=mine.txt out=d")
-    dred("export domain=maze source=d out=back.txt")
+    cli("import domain=maze source=mine.txt out=d")
+    cli("export domain=maze source=d out=back.txt")
     assert Path("back.txt").read_text() == text
-    dred("train domain=maze method=mna updates=2")
-    dred("eval datasets=d baselines=true episodes=9 max_steps=10")
+    cli("train domain=maze method=mna updates=2")
+    cli("eval datasets=d baselines=true episodes=9 max_steps=10")
     oracle = pd.read_csv("results/model.csv").query("xpid == 'oracle'")
     assert oracle["return"][:9].tolist() == pytest.approx([1 - 0.9 * 2 / 10] * 9)
     assert oracle["length"][9:].max() > 2

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-import dred as api
+import dred
 from dred.domains.gym.montezuma import KEY, ROOM, SKULL, TASKS, Montezuma, X, Y, actions_of
 from dred.domains.gym.montezuma_routes import ROUTES
 
@@ -59,7 +59,7 @@ def test_a_lost_life_ends_the_episode_with_nothing(env):
 
 def test_the_tasks_are_levels_with_instructions():
     table = ROOT / "examples/data/montezuma.csv"
-    domain = api.GymDomain("dred/Montezuma-v0").adopt(table)
+    domain = dred.GymDomain("dred/Montezuma-v0").adopt(table)
     levels = domain.read_levels(table)
     assert levels.info["instruction"].tolist() == [task.instruction for task in TASKS]
     world = domain.simulator(2)

@@ -156,10 +156,10 @@ def test_the_classic_suite(domain):
             assert levels.info["resistance"] == pytest.approx(levels.info["shortest_path"])
 
 
-def test_eval_plays_each_level_the_stated_number_of_times(dred, domain, roots):
-    dred("train method=plr xpid=r")
+def test_eval_plays_each_level_the_stated_number_of_times(cli, domain, roots):
+    cli("train method=plr xpid=r")
     Path("mine.txt").write_text(ROOM + "\n" + corridor(20))
-    dred(
+    cli(
         "eval xpid=r datasets=[test,cave_escape_8_4ts_varp:train,mine.txt] episodes=3 "
         "batch_size=10 result_path=out"
     )
@@ -185,10 +185,10 @@ def test_eval_plays_each_level_the_stated_number_of_times(dred, domain, roots):
     assert np.array_equal(table["level_id"][:96:3], expected.ids)
 
 
-def test_the_references_spelling_and_all_checkpoints(dred):
+def test_the_references_spelling_and_all_checkpoints(cli):
     for xpid in ("plr_0", "plr_1", "other"):
-        dred(f"train method=plr xpid={xpid}")
-    dred(
+        cli(f"train method=plr xpid={xpid}")
+    cli(
         "eval --base_path=runs --prefix=plr --datasets=test,train --model_tar=all "
         "--result_filename_prefix=r --result_path out"
     )
@@ -203,20 +203,20 @@ def test_the_references_spelling_and_all_checkpoints(dred):
     }
 
 
-def test_greedy_play_from_a_fixed_start_repeats(dred):
-    dred("train method=plr xpid=r")
+def test_greedy_play_from_a_fixed_start_repeats(cli):
+    cli("train method=plr xpid=r")
     Path("mine.txt").write_text(ROOM)
     for greedy in ("true", "false"):
-        dred(
+        cli(
             "eval datasets=mine.txt episodes=20 deterministic_start_state=true "
             f"greedy={greedy} overwrite=true"
         )
         assert (pd.read_csv("results/model.csv")["length"].nunique() == 1) == (greedy == "true")
 
 
-def test_baselines_measures_and_gifs(dred):
-    dred("train method=uniform xpid=r")
-    dred("eval baselines=true measures=true gif=[1]")
+def test_baselines_measures_and_gifs(cli):
+    cli("train method=uniform xpid=r")
+    cli("eval baselines=true measures=true gif=[1]")
     table = pd.read_csv("results/model.csv")
     solved = table.groupby("xpid")["solved"].mean()
     assert solved["random"] < solved["oracle"] == 1
@@ -226,19 +226,19 @@ def test_baselines_measures_and_gifs(dred):
     assert 1 < Image.open("results/r_model_test_1.gif").n_frames <= table["length"][1] + 1
 
 
-def test_other_results_are_not_overwritten(dred):
-    dred("train method=plr xpid=r")
-    dred("eval")
+def test_other_results_are_not_overwritten(cli):
+    cli("train method=plr xpid=r")
+    cli("eval")
     before = Path("results/model.csv").read_text()
-    dred("eval")
-    assert "holds other results" in dred.fails("eval seed=1")
+    cli("eval")
+    assert "holds other results" in cli.fails("eval seed=1")
     assert Path("results/model.csv").read_text() == before
 
 
 @pytest.mark.parametrize("damage", ["truncated", "flipped", "code"])
-def test_a_damaged_checkpoint_does_not_lose_the_others(dred, damage):
+def test_a_damaged_checkpoint_does_not_lose_the_others(cli, damage):
     for xpid in ("a", "b"):
-        dred(f"train method=plr xpid={xpid}")
+        cli(f"train method=plr xpid={xpid}")
     path = Path("runs/a/model.tar")
     raw = path.read_bytes()
     if damage == "code":
@@ -247,16 +247,16 @@ def test_a_damaged_checkpoint_does_not_lose_the_others(dred, damage):
         path.write_bytes(
             raw[:1000] if damage == "truncated" else raw[:500] + bytes([raw[500] ^ 1]) + raw[501:]
         )
-    assert "runs/a/model.tar is" in dred.fails("eval")
+    assert "runs/a/model.tar is" in cli.fails("eval")
     assert set(pd.read_csv("results/model.csv")["xpid"]) == {"b"}
-    assert "no run with prefix zz" in dred.fails("eval prefix=zz")
+    assert "no run with prefix zz" in cli.fails("eval prefix=zz")
 
 
 @pytest.mark.parametrize(
     "target", ["os.mkdir", "dred.students.ppo.replace", "dred.students.ppo.Levels"]
 )
-def test_a_stored_config_cannot_name_other_code(dred, target):
-    dred("train method=plr xpid=r")
+def test_a_stored_config_cannot_name_other_code(cli, target):
+    cli("train method=plr xpid=r")
     stored = Path("runs/r/config.yaml")
     stored.write_text(stored.read_text().replace("dred.students.ppo.PPOStudent", target))
-    assert "neither dred's own nor a registered plug-in's" in dred.fails("eval")
+    assert "neither dred's own nor a registered plug-in's" in cli.fails("eval")

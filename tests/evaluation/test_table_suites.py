@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import dred as api
+import dred
 from dred.evaluation.columns import joined, with_columns
 
 POLES = pd.DataFrame(
@@ -25,61 +25,61 @@ def left(observations):
 
 
 def cart(**settings):
-    return api.GymDomain("CartPole-v1", **settings)
+    return dred.GymDomain("CartPole-v1", **settings)
 
 
-def test_a_curriculums_domain_is_tested_on_the_tables_test_rows(dred):
-    domain = api.Curriculum(cart(), "uniform", POLES).domain
-    rows = api.evaluate(left, domain=domain, episodes=2)
+def test_a_curriculums_domain_is_tested_on_the_tables_test_rows(cli):
+    domain = dred.Curriculum(cart(), "uniform", POLES).domain
+    rows = dred.evaluate(left, domain=domain, episodes=2)
     assert list(rows) == [*OURS, "level_length", "site"]
     assert set(rows["dataset"]) == {"test"}
     assert rows["level_length"].tolist() == [0.6, 0.6, 0.7, 0.7]
     assert rows["site"].tolist() == ["=d", "=d", "e", "e"]
     assert rows["length"].tolist() == rows["return"].tolist()  # CartPole pays 1 a step
-    assert api.evaluate(left, domain=domain, datasets="train")["site"].tolist() == list("abc")
+    assert dred.evaluate(left, domain=domain, datasets="train")["site"].tolist() == list("abc")
 
 
 @pytest.mark.parametrize("table", [None, POLES.drop(columns="split")])
-def test_random_levels_are_not_called_test(dred, table, capsys):
+def test_random_levels_are_not_called_test(cli, table, capsys):
     domain = cart(parameters={"length": (0.3, 0.7)})
-    rows = api.evaluate(left, domain=domain if table is None else domain.adopt(table))
+    rows = dred.evaluate(left, domain=domain if table is None else domain.adopt(table))
     assert set(rows["dataset"]) == {"test (gym_random)"}
     assert ("pass domain=curriculum.domain" in capsys.readouterr().err) == (table is None)
 
 
 @pytest.mark.parametrize("parameters", [None, ["length"], {"length": (0.3, 0.4)}])
-def test_a_frame_counts_as_its_file(dred, parameters):
+def test_a_frame_counts_as_its_file(cli, parameters):
     """Also where the domain names no parameters, or its bounds are narrower than the table's."""
     POLES.to_csv("poles.csv", index=False)
     frame, file = (
-        api.evaluate(left, domain=cart(parameters=parameters), datasets={"poles": given})
+        dred.evaluate(left, domain=cart(parameters=parameters), datasets={"poles": given})
         for given in (POLES, Path("poles.csv"))
     )
     pd.testing.assert_frame_equal(frame, file)
     assert frame["level_length"].tolist() == [0.6, 0.7]
-    whole = api.evaluate(left, domain=cart(parameters=parameters), datasets=POLES[["length"]])
+    whole = dred.evaluate(left, domain=cart(parameters=parameters), datasets=POLES[["length"]])
     assert whole["level_length"].tolist() == POLES["length"].tolist()
 
 
-def test_seeds_stay_exact_beside_levels_that_have_none(dred):
+def test_seeds_stay_exact_beside_levels_that_have_none(cli):
     seeds = [2**62 + 1, 5]
-    rows = api.evaluate(left, domain=cart(), datasets=pd.DataFrame({"seed": seeds}))
+    rows = dred.evaluate(left, domain=cart(), datasets=pd.DataFrame({"seed": seeds}))
     assert joined([rows, rows.drop(columns="seed")])["seed"][:2].tolist() == seeds
 
 
-def test_a_stored_run_takes_a_frame_and_writes_its_columns(dred):
+def test_a_stored_run_takes_a_frame_and_writes_its_columns(cli):
     POLES.to_csv("poles.csv", index=False)
-    dred("train domain=gym domain.env=CartPole-v1 dataset.path=poles.csv method=uniform updates=1")
-    dred("eval baselines=true")
+    cli("train domain=gym domain.env=CartPole-v1 dataset.path=poles.csv method=uniform updates=1")
+    cli("eval baselines=true")
     written = pd.read_csv("results/model.csv")
     assert written["site"].tolist() == ["'=d", "e"] * 2
-    rows = api.evaluate(datasets=POLES)
+    rows = dred.evaluate(datasets=POLES)
     assert rows["return"].tolist() == written["return"][:2].tolist()
 
     written[OURS].astype({"last_x": "Int64", "last_y": "Int64"}).to_csv(
         "results/model.csv", index=False
     )
-    dred("eval baselines=true")  # an earlier release's file of the same results is no obstacle
+    cli("eval baselines=true")  # an earlier release's file of the same results is no obstacle
     assert "site" in pd.read_csv("results/model.csv")
 
 
@@ -100,22 +100,22 @@ def test_no_column_replaces_another():
 @pytest.mark.parametrize(
     ("domain", "datasets", "message"),
     [
-        (lambda: api.Parameters({"length": (0, 1)}), "test", "cannot be played"),
-        (api.CaveEscape, POLES, "table of levels"),
-        (cart, api.Levels.none(), "is empty"),
+        (lambda: dred.Parameters({"length": (0, 1)}), "test", "cannot be played"),
+        (dred.CaveEscape, POLES, "table of levels"),
+        (cart, dred.Levels.none(), "is empty"),
     ],
 )
-def test_what_cannot_be_tested_is_refused(dred, domain, datasets, message):
-    with pytest.raises(api.DredError, match=message):
-        api.evaluate(left, domain=domain(), datasets=datasets)
+def test_what_cannot_be_tested_is_refused(cli, domain, datasets, message):
+    with pytest.raises(dred.DredError, match=message):
+        dred.evaluate(left, domain=domain(), datasets=datasets)
 
 
-def test_categories_are_rows_text_and_can_be_shown(dred):
+def test_categories_are_rows_text_and_can_be_shown(cli):
     kinds = ["euler", "semi-implicit euler"]
     domain = cart().adopt(pd.DataFrame({"kinematics_integrator": kinds, "length": [0.4, 0.5]}))
-    rows = api.evaluate(left, domain=domain, datasets="train")
+    rows = dred.evaluate(left, domain=domain, datasets="train")
     assert rows["kinematics_integrator"].tolist() == kinds
-    (picture,) = api.show(domain.adopted, domain=domain).axes[0].images
+    (picture,) = dred.show(domain.adopted, domain=domain).axes[0].images
     assert picture.get_array().std() > 0
 
 
@@ -129,17 +129,17 @@ def test_categories_are_rows_text_and_can_be_shown(dred):
         POLES["length"][3:],
     ],
 )
-def test_rows_of_any_usual_form_are_a_suite(dred, given):
-    rows = api.evaluate(left, domain=cart(parameters=["length"]), datasets=given)
+def test_rows_of_any_usual_form_are_a_suite(cli, given):
+    rows = dred.evaluate(left, domain=cart(parameters=["length"]), datasets=given)
     assert rows["level_length"].tolist() == [0.6, 0.7]
 
 
-def test_a_range_of_seeds_is_a_suite(dred):
+def test_a_range_of_seeds_is_a_suite(cli):
     seeds = range(2**62, 2**62 + 2)
-    assert api.evaluate(left, domain=cart(), datasets=seeds)["seed"].tolist() == list(seeds)
+    assert dred.evaluate(left, domain=cart(), datasets=seeds)["seed"].tolist() == list(seeds)
 
 
-def test_a_dict_of_columns_is_not_taken_for_suites(dred):
+def test_a_dict_of_columns_is_not_taken_for_suites(cli):
     columns = {"length": [0.6], "gravity": [9.0]}
-    with pytest.raises(api.DredError, match="length is a parameter"):
-        api.evaluate(left, domain=cart(parameters=["length"]), datasets=columns)
+    with pytest.raises(dred.DredError, match="length is a parameter"):
+        dred.evaluate(left, domain=cart(parameters=["length"]), datasets=columns)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import ROOM
 
-import dred as api
+import dred
 from dred.config.jobs import compose
 from dred.generators.interpolation import Interpolator
 from dred.generators.vae.autoregressive import AutoregressiveVAE
@@ -41,7 +41,7 @@ def test_it_finds_the_objects_and_the_ground_itself(domain, caves):
 
 def test_it_learns_door_key_from_examples(tmp_path):
     levels = minigrid_levels("MiniGrid-DoorKey-6x6-v0", 192)
-    domain = api.KeyDoor().sized(levels.shape)
+    domain = dred.KeyDoor().sized(levels.shape)
     settings = VAETraining(20, 16, 8e-3, True, False, [], 0, 1)
     assert judged(AutoregressiveVAE(domain, 32, 2, 0.7), levels)["needs_key"] < 0.1
     model = fit(lambda: AutoregressiveVAE(domain, 32, 2, 0.7), levels, settings, tmp_path / "part")
@@ -51,8 +51,8 @@ def test_it_learns_door_key_from_examples(tmp_path):
 
 def test_levels_of_mixed_size_and_optional_objects_stay_well_formed(rng):
     text = "#####\n#SKD#\n#..G#\n#####\n\n######\n#S...#\n#.##.#\n#G...#\n######"
-    levels = api.KeyDoor().parse(text)
-    domain = api.KeyDoor().sized(levels.shape)
+    levels = dred.KeyDoor().parse(text)
+    domain = dred.KeyDoor().sized(levels.shape)
     model = AutoregressiveVAE(domain, 8, 1, 1.0)
     model.study(levels.data, turned=True)
     made = Interpolator(model, levels, symmetries=True).generate(96, rng)
@@ -61,7 +61,7 @@ def test_levels_of_mixed_size_and_optional_objects_stay_well_formed(rng):
     assert set((made.data == domain.grid.singles[0]).sum((1, 2))) == {0, 1}
 
 
-def test_own_grids_get_it_by_default(dred):
+def test_own_grids_get_it_by_default(cli):
     Path("mine.txt").write_text(ROOM)
     asked = ([], ["dataset.path=mine.txt"], ["dataset.path=mine.txt", "vae.model.channels=8"])
     assert [compose("train", words).config["vae"]["name"] for words in asked] == [

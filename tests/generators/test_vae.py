@@ -97,8 +97,8 @@ LONGER = "vae.training.epochs=150 vae.training.symmetries=false vae.model.kl_wei
 
 
 @pytest.mark.parametrize("name", ["paper", "staged"])
-def test_pretraining_learns_and_reports(dred, name):
-    dred(f"pretrain vae={name} n=120 pretrained_root=. {LONGER}")
+def test_pretraining_learns_and_reports(cli, name):
+    cli(f"pretrain vae={name} n=120 pretrained_root=. {LONGER}")
     (report,) = Path("local").glob("*-report")
     assert {path.name for path in report.glob("[!.]*")} == {
         "measures.csv",
@@ -110,7 +110,7 @@ def test_pretraining_learns_and_reports(dred, name):
     assert len(pd.read_csv(report / "measures.csv")) == 5
 
     # Each reconstruction is nearer to its own level than to the others, as no untrained one is.
-    job = compose("sample", dred.arguments(f"sample vae={name} pretrained_root=. {LONGER}")[1:])
+    job = compose("sample", cli.arguments(f"sample vae={name} pretrained_root=. {LONGER}")[1:])
     workspace = Workspace(job.config)
     levels, schema = workspace.train_levels, workspace.domain.grid
 
@@ -127,7 +127,7 @@ def test_pretraining_learns_and_reports(dred, name):
     assert own_is_nearest(make_vae(job.config["vae"], workspace.domain, "torch").eval()) <= 3 / 8
 
 
-def test_pretraining_resumes_exactly(dred, monkeypatch):
+def test_pretraining_resumes_exactly(cli, monkeypatch):
     monkeypatch.setattr(pretraining, "_SAVE_SECONDS", 0)
     line = "sample n=1 overwrite=true vae.training.epochs=4"
 
@@ -135,10 +135,10 @@ def test_pretraining_resumes_exactly(dred, monkeypatch):
         save = pretraining.save_state
         pretraining.save_state = lambda *state: (save(*state), os.kill(os.getpid(), signal.SIGKILL))
 
-    assert in_child(dred.arguments(line, "pretrained_root=cut"), prepare) == -signal.SIGKILL
-    dred(line, "pretrained_root=cut")
-    assert "Resuming from epoch 1" in dred.err
-    dred(line, "pretrained_root=whole", "seed=3")
+    assert in_child(cli.arguments(line, "pretrained_root=cut"), prepare) == -signal.SIGKILL
+    cli(line, "pretrained_root=cut")
+    assert "Resuming from epoch 1" in cli.err
+    cli(line, "pretrained_root=whole", "seed=3")
     (cut,), (whole,) = (Path(root).glob("local/[!.]*") for root in ("cut", "whole"))
     assert cut.read_bytes() == whole.read_bytes()
 
@@ -154,36 +154,36 @@ def test_structures_can_be_held_out(caves):
     }
 
 
-def test_a_saved_model_knows_its_dataset(dred, domain, caves):
-    dred("sample n=1 pretrained_root=. vae.training.epochs=1")
+def test_a_saved_model_knows_its_dataset(cli, domain, caves):
+    cli("sample n=1 pretrained_root=. vae.training.epochs=1")
     (saved,) = Path("local").glob("*.safetensors")
     Path("other.txt").write_text(domain.format(caves))
     Path("small.txt").write_text(ROOM + "\n" + ROOM)
     Path("old.pt").touch()
     Path("broken.safetensors").write_bytes(saved.read_bytes()[:-9])
-    dred(f"sample n=1 out=a.txt vae.path={saved} dataset.path=other.txt")
-    assert "warning" in dred.err
-    assert "shape (15, 15)" in dred.fails(
+    cli(f"sample n=1 out=a.txt vae.path={saved} dataset.path=other.txt")
+    assert "warning" in cli.err
+    assert "shape (15, 15)" in cli.fails(
         f"sample out=b.txt vae.path={saved} dataset.path=small.txt"
     )
-    assert "dred pretrain" in dred.fails("sample out=b.txt vae.path=old.pt")
-    assert "damaged" in dred.fails("sample out=b.txt vae.path=broken.safetensors")
-    dred("sample n=1 out=b.txt dataset.path=small.txt vae.training.epochs=1")
+    assert "dred pretrain" in cli.fails("sample out=b.txt vae.path=old.pt")
+    assert "damaged" in cli.fails("sample out=b.txt vae.path=broken.safetensors")
+    cli("sample n=1 out=b.txt dataset.path=small.txt vae.training.epochs=1")
     assert len(Path("b.txt").read_text()) == len(ROOM)
 
 
-def test_only_the_dgl_features_need_dgl(dred, monkeypatch):
+def test_only_the_dgl_features_need_dgl(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "dgl", None)
-    dred("sample vae=paper vae.training.epochs=1 n=2")
-    assert "needs DGL" in dred.fails(
+    cli("sample vae=paper vae.training.epochs=1 n=2")
+    assert "needs DGL" in cli.fails(
         "sample vae=paper vae.training.epochs=1 vae.backend=dgl out=b.txt"
     )
-    assert "needs DGL" in dred.fails("export source=samples.txt out=graphs.bin")
+    assert "needs DGL" in cli.fails("export source=samples.txt out=graphs.bin")
 
 
 @pytest.mark.parametrize("generator", ["vae", "edit", "random", "simple", "symmetries"])
-def test_sample_writes_raw_levels_from_any_generator(dred, domain, generator):
-    dred(f"sample generator={generator} n=200 report=r")
+def test_sample_writes_raw_levels_from_any_generator(cli, domain, generator):
+    cli(f"sample generator={generator} n=200 report=r")
     solvable = domain.metrics(domain.parse(Path("samples.txt").read_text()))["solvable"]
     measures = pd.read_csv("r/measures.csv").iloc[0]
     assert len(solvable) == 200

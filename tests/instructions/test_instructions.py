@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import assert_same_run
 
-import dred as api
+import dred
 from dred.domains.gridworld.tiles import OPEN
 from dred.grids.actions import ACTIONS
 from dred.instructions import synthetic
@@ -93,7 +93,7 @@ def test_a_memo_gives_each_key_its_own_row(rng, most, once):
 
 
 def test_actions_taken_with_key_and_door_equal_a_search_of_the_whole_grid(rng):
-    domain, slots, seen = api.KeyDoor(max_steps=999), np.arange(64), set()
+    domain, slots, seen = dred.KeyDoor(max_steps=999), np.arange(64), set()
     world = domain.simulator(64)
     world.reset(slots, domain.parse("######\n#>KD.#\n#..#G#\n######").repeat(64), slots)
     for actions in rng.integers(0, 7, (300, 64)):
@@ -135,7 +135,7 @@ def test_no_game_is_in_two_splits(rng):
 
 
 def test_synthetic_instructions_tell_the_oracles_route():
-    domain = api.KeyDoor()
+    domain = dred.KeyDoor()
     level = domain.parse("#######\n#>KD.G#\n#######")
     route = [ACTIONS[action] for action in synthetic.routes(domain, level)[0]]
     assert route == ["take", "east", "open", "east", "east", "east"]
@@ -158,19 +158,19 @@ def table(tmp_path_factory):
 
 
 @pytest.mark.parametrize("model", ["frequency", "sequence"])
-def test_a_judge_learns_and_judges(dred, table, tiny_model, model):
-    dred(
+def test_a_judge_learns_and_judges(cli, table, tiny_model, model):
+    cli(
         f"fit_reward data={table} encoder={tiny_model} model={model} epochs=8 batch_size=16 lr=3e-3"
     )
     assert pd.read_csv("relatedness/measures.csv")["auc"].min() > 0.7  # a third of negatives do fit
     text = "\ufeffMy clips\r\nInstruction;Actions;note\r\n"
     text += "go left;1 1 0 1 1 1;=x\r\n\r\ngo left;2 2 2 2 2;\r\n"
     Path("other.csv").write_text(text)
-    dred("judge data=other.csv")
+    cli("judge data=other.csv")
     judged = pd.read_csv("judged.csv")
     assert judged["relatedness"][0] > 0.5 > judged["relatedness"][1] >= 0
     assert judged["note"][0] == "'=x"
-    assert "already exists" in dred.fails("judge data=other.csv")
+    assert "already exists" in cli.fails("judge data=other.csv")
 
     env = InstructionReward(gymnasium.make("MountainCar-v0"), "relatedness", "go left", interval=5)
     for action, bonus in ((1, True), (2, False)):
@@ -192,7 +192,7 @@ def test_judging_keeps_every_cell(unfitted, tmp_path):
         "stop,3,,-4,12345678901234567890,c,d,-1+cmd",
     ]
     (data := tmp_path / "in.csv").write_text("\n".join(lines))
-    judged = api.judge(model=unfitted, data=data, out=tmp_path / "out.csv")
+    judged = dred.judge(model=unfitted, data=data, out=tmp_path / "out.csv")
     written = [line.rpartition(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()]
     assert written == [line.replace("-1+", "'-1+") for line in lines]
     assert judged["score"].tolist() == pytest.approx([-1.5, np.nan], nan_ok=True)
@@ -223,15 +223,15 @@ def test_judging_refuses_what_it_would_alter(tmp_path, content, cause):
         (data := tmp_path / "in.csv").write_bytes(content)
     else:
         pd.DataFrame(content).to_parquet(data := tmp_path / "in.parquet")
-    with pytest.raises(api.DredError, match=cause):
-        api.judge(model=tmp_path, data=data)
+    with pytest.raises(dred.DredError, match=cause):
+        dred.judge(model=tmp_path, data=data)
 
 
 def test_a_committee_averages_its_members_and_is_measured_on_unseen_games(
     table, tiny_model, tmp_path
 ):
     settings = {"model": "frequency", "epochs": 8, "batch_size": 16, "lr": 3e-3, "members": 2}
-    fitted = api.fit_reward(data=table, encoder=str(tiny_model), out=tmp_path / "two", **settings)
+    fitted = dred.fit_reward(data=table, encoder=str(tiny_model), out=tmp_path / "two", **settings)
     assert fitted.measures["split"].tolist() == ["test"]
     assert fitted.measures["auc"][0] > 0.7
     judge, actions = load_judge(fitted.path), stacked([[1, 1, 2]])
@@ -253,11 +253,11 @@ def test_a_committee_averages_its_members_and_is_measured_on_unseen_games(
         ("game,clip,instruction,actions\n1,1,go,1\n2,1,go,1", "too few"),
     ],
 )
-def test_bad_tables_get_one_line(dred, rows, cause):
+def test_bad_tables_get_one_line(cli, rows, cause):
     Path("clips.csv").write_text(rows)
-    assert cause in dred.fails("fit_reward data=clips.csv")
+    assert cause in cli.fails("fit_reward data=clips.csv")
     Path("cut.csv.gz").write_bytes(gzip.compress(rows.encode())[:-6])
-    assert "cannot read cut.csv.gz" in dred.fails("fit_reward data=cut.csv.gz")
+    assert "cannot read cut.csv.gz" in cli.fails("fit_reward data=cut.csv.gz")
 
 
 @pytest.fixture
@@ -270,30 +270,30 @@ def easily_pleased(monkeypatch):
     )
 
 
-def test_generated_levels_are_admitted_as_without_shaping(dred, tiny_model, easily_pleased):
+def test_generated_levels_are_admitted_as_without_shaping(cli, tiny_model, easily_pleased):
     """As under `fast`, one episode scores a level, so its learnability is 0."""
     line = "train domain=maze method=vae_dred curriculum.scoring_episodes=1 curriculum.capacity=2"
     line += " held_out_interval=0 screenshot_interval=0"
-    dred(f"{line} xpid=plain")
-    dred(f"{line} xpid=shaped reward=instructions reward.encoder={tiny_model}")
+    cli(f"{line} xpid=plain")
+    cli(f"{line} xpid=shaped reward=instructions reward.encoder={tiny_model}")
     plain, shaped = (
-        api.Run(f"runs/{name}").logs["admission_rate"].dropna() for name in ("plain", "shaped")
+        dred.Run(f"runs/{name}").logs["admission_rate"].dropna() for name in ("plain", "shaped")
     )
     assert min(shaped.iloc[0], plain.iloc[0]) > 1.5 / 12  # the first 12 proposals fill the buffer
 
 
-def test_a_shaped_run_keeps_the_rewards_apart_and_resumes(dred, tiny_model, easily_pleased):
+def test_a_shaped_run_keeps_the_rewards_apart_and_resumes(cli, tiny_model, easily_pleased):
     line = "train domain=key_door domain.max_steps=40 method=plr"
     line += f" reward=instructions reward.encoder={tiny_model}"
-    dred(f"{line} xpid=whole")
-    run = api.Run("runs/whole")
+    cli(f"{line} xpid=whole")
+    run = dred.Run("runs/whole")
     assert run.logs["shaped_return"].mean() > run.logs["mean_return"].mean()
     assert run.config["teacher"]["buffer"]["priorities"]["primary"]["score"] == "learnability"
-    api.train(
-        overrides=dred.arguments(f"{line} xpid=cut")[1:], callbacks=[lambda r: r["update"] < 3]
+    dred.train(
+        overrides=cli.arguments(f"{line} xpid=cut")[1:], callbacks=[lambda r: r["update"] < 3]
     )
-    dred(f"{line} xpid=cut")
+    cli(f"{line} xpid=cut")
     assert_same_run("runs/whole", "runs/cut")
-    assert "needs the signal" in dred.fails(
+    assert "needs the signal" in cli.fails(
         f"{line} teacher.buffer.priorities.primary.score=value_l1"
     )

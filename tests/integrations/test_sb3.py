@@ -257,7 +257,7 @@ def test_a_chosen_score_that_needs_a_critic_is_refused_before_the_first_step():
     [("sb3_cartpole", 10_000), ("torch_loop", 30_000), ("doorkey_seeds", 25_000)],
 )
 @pytest.mark.slow
-def test_each_example_learns(dred, monkeypatch, name, steps):
+def test_each_example_learns(cli, monkeypatch, name, steps):
     monkeypatch.setattr("sys.argv", [name, str(steps)])
     found = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
     assert found["after"] > 2 * found["before"]

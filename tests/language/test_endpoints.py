@@ -132,26 +132,26 @@ def test_requests_adapt_to_what_a_server_refuses(server, capsys):
     assert said.count("refuses top_k") == said.count("refuses a seed") == 1
 
 
-def test_a_rate_limit_during_evaluation_is_never_scored(dred, server):
-    dred(PROMPTING)
+def test_a_rate_limit_during_evaluation_is_never_scored(cli, server):
+    cli(PROMPTING)
     last = len(server.requests) + 10
     server.reply = lambda _: refusal(429, "busy") if len(server.requests) > last else completion()
-    assert "429" in dred.fails("eval datasets=test")
+    assert "429" in cli.fails("eval datasets=test")
     assert not list(Path().glob("results/*.csv"))
 
 
-def test_prompting_an_endpoint_stores_no_key_or_address(dred, server, monkeypatch, no_figures):
-    dred(PROMPTING)
+def test_prompting_an_endpoint_stores_no_key_or_address(cli, server, monkeypatch, no_figures):
+    cli(PROMPTING)
     assert server.keys == {"Bearer secret-key"}
     stored = b"".join(path.read_bytes() for path in Path("runs").rglob("*") if path.is_file())
     assert b"secret-key" not in stored
     assert b"127.0.0.1" not in stored
-    dred("report datasets=test")
+    cli("report datasets=test")
     page = Path("report/index.html").read_text()
     assert "&lt;i&gt; ```down```" in page
     assert "<i>" not in page
     monkeypatch.delenv("OPENAI_BASE_URL")
-    assert "set OPENAI_BASE_URL" in dred.fails("eval")
+    assert "set OPENAI_BASE_URL" in cli.fails("eval")
 
 
 @pytest.mark.slow

@@ -27,8 +27,8 @@ assert dred.train(overrides=arguments).finished
 
 
 @pytest.mark.parametrize("gone", ["language", "instructions"])
-def test_the_rest_imports_and_trains_without_it(dred, gone):
-    arguments = dred.arguments("train domain=maze method=uniform updates=1")[1:]
+def test_the_rest_imports_and_trains_without_it(cli, gone):
+    arguments = cli.arguments("train domain=maze method=uniform updates=1")[1:]
     command = [sys.executable, "-c", PROGRAM, gone, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert not done.returncode, done.stderr[-2000:]

@@ -13,18 +13,18 @@ import pytest
 import torch
 from helpers import weights
 
-import dred as api
+import dred
 from dred.language.models.speaking import Answer
 from dred.language.students import roles
 from dred.language.students.verbal import VerbalActorCritic, sentence
 from dred.language.students.workflows import Reasoning, Turn
 
-LAKE = api.FrozenLake(max_steps=10, shape=(3, 3))
+LAKE = dred.FrozenLake(max_steps=10, shape=(3, 3))
 STORY = LAKE.narration
 
 
 def test_a_lake_in_text():
-    env, level = api.TextEnv(LAKE, "coordinates"), LAKE.parse("FSH\nFFF\nHFG")
+    env, level = dred.TextEnv(LAKE, "coordinates"), LAKE.parse("FSH\nFFF\nHFG")
     assert env.reset(level) == "_ P O\n_ _ _\nO _ G\nYou 0,1 Goal 2,2"
     assert LAKE.describe(env.simulator.observe(), "words") == [
         "Holes: right. Safe: left down. Goal: down right."
@@ -37,8 +37,8 @@ def test_a_lake_in_text():
 
 
 def test_a_maze_in_text():
-    maze = api.Maze(view_size=3, actions=3)
-    env = api.TextEnv(maze)
+    maze = dred.Maze(view_size=3, actions=3)
+    env = dred.TextEnv(maze)
     assert (
         env.reset(maze.parse("#####\n#>..#\n##G.#\n#####")) == "# . .\n# . G\n# ^ #\nYou face east."
     )
@@ -89,7 +89,7 @@ def test_the_sentences_by_hand():
 
 
 @pytest.fixture
-def train(dred, tiny_model):
+def train(cli, tiny_model):
     """Two lakes that need opposite moves, between holes."""
     Path("lakes.txt").write_text("HHH\nGSH\nHHH\n\nHHH\nHSG\nHHH\n")
     given = (
@@ -98,13 +98,13 @@ def train(dred, tiny_model):
     return f"{given} method=uniform checkpoint_interval=1"
 
 
-def solved(dred, model):
-    dred(f"eval datasets=train episodes=20 trust={model} overwrite=true gif=0")
+def solved(cli, model):
+    cli(f"eval datasets=train episodes=20 trust={model} overwrite=true gif=0")
     return pd.read_csv("results/model.csv")["solved"].mean()
 
 
 @pytest.mark.parametrize(("anneal", "weights"), [(True, [0.08, 0.04]), (False, [0.08, 0.08])])
-def test_the_entropy_bonus_falls_over_the_run(dred, train, monkeypatch, anneal, weights):
+def test_the_entropy_bonus_falls_over_the_run(cli, train, monkeypatch, anneal, weights):
     seen = []
 
     def step(_, samples, objective):
@@ -112,21 +112,21 @@ def test_the_entropy_bonus_falls_over_the_run(dred, train, monkeypatch, anneal, 
         return {"grad_norm": 0.0}
 
     monkeypatch.setattr("dred.language.models.tuner.Tuner.step", step)
-    dred(f"{train} student=grpo student.steps=1 student.anneal_entropy={anneal} updates=2")
+    cli(f"{train} student=grpo student.steps=1 student.anneal_entropy={anneal} updates=2")
     assert seen == pytest.approx(weights)
 
 
-def test_grpo_learns(dred, train, tiny_model):
-    dred(f"{train} student=grpo student.groups=4 student.tuning.lr=0.005 updates=30 xpid=r")
-    logs = api.Run("runs/r").logs
-    assert "trust=" in dred.fails("eval datasets=train")
-    assert logs["solved_rate"][:2].mean() < 0.6 < 0.9 < solved(dred, tiny_model)
+def test_grpo_learns(cli, train, tiny_model):
+    cli(f"{train} student=grpo student.groups=4 student.tuning.lr=0.005 updates=30 xpid=r")
+    logs = dred.Run("runs/r").logs
+    assert "trust=" in cli.fails("eval datasets=train")
+    assert logs["solved_rate"][:2].mean() < 0.6 < 0.9 < solved(cli, tiny_model)
     assert logs["flat_groups"][-10:].mean() > logs["flat_groups"][0]
     assert ">>> left" in Path("results/r_model_train_0.txt").read_text()
 
 
 @pytest.mark.slow
-def test_under_frontier_grpo_turns_to_groups_that_vary_and_scores_nothing(dred, tiny_model):
+def test_under_frontier_grpo_turns_to_groups_that_vary_and_scores_nothing(cli, tiny_model):
     """Of 24 lakes, only the first 6 have their goal within the one step allowed."""
     ends = [f"{a}{b}{c}" for a in "FH" for b in "FH" for c in "FH"][:6]
     near = [f"FGF\nFSF\n{end}" for end in ends]
@@ -134,37 +134,35 @@ def test_under_frontier_grpo_turns_to_groups_that_vary_and_scores_nothing(dred, 
     Path("lakes.txt").write_text("\n\n".join(near + far))
     line = "train domain=frozen_lake domain.max_steps=1 dataset.path=lakes.txt held_out=train"
     line += f" student=grpo student.model={tiny_model} student.groups=16 student.group_size=6"
-    dred(
-        f"{line} student.tuning.lr=1e-9 method=frontier teacher.new_levels=false updates=12 xpid=r"
-    )
-    logs = api.Run("runs/r").logs
+    cli(f"{line} student.tuning.lr=1e-9 method=frontier teacher.new_levels=false updates=12 xpid=r")
+    logs = dred.Run("runs/r").logs
     assert logs["scoring_steps"].max() == 0
     assert logs["train_steps"].iloc[-1] == 12 * 16 * 6
     assert logs["flat_groups"][-6:].mean() < 0.7 < logs["flat_groups"][:2].mean()
 
 
-def test_the_actor_critic_learns_and_goes_stage_by_stage(dred, train, tiny_model):
+def test_the_actor_critic_learns_and_goes_stage_by_stage(cli, train, tiny_model):
     line = f"{train} student=language_actor_critic student.num_rollouts=48 student.epochs=25"
     line += " student.tuning.lr=0.02 student.num_policy_sample=30 updates=2"
-    dred(f"{line} xpid=r until=estimate")
+    cli(f"{line} xpid=r until=estimate")
     folder = Path("runs/r/language/iteration_1")
     assert {path.name for path in folder.iterdir()} == {"replay_buffer.jsonl", "q_target.jsonl"}
     episode = json.loads((folder / "replay_buffer.jsonl").read_text().splitlines()[0])
     assert len(episode["state"]) == len(episode["action"]) + 1
     kept = (folder / "q_target.jsonl").read_text()
     (folder / "q_target.jsonl").write_text(kept + "{}\n")
-    assert "q_target.jsonl, line" in dred.fails(f"{line} xpid=r")
+    assert "q_target.jsonl, line" in cli.fails(f"{line} xpid=r")
     (folder / "q_target.jsonl").write_text(kept)
-    dred(f"{line} xpid=r until=tune_critic")
-    dred(f"{line} xpid=r")
-    assert solved(dred, tiny_model) > 0.9
-    dred(f"{line} xpid=whole")
+    cli(f"{line} xpid=r until=tune_critic")
+    cli(f"{line} xpid=r")
+    assert solved(cli, tiny_model) > 0.9
+    cli(f"{line} xpid=whole")
     torch.testing.assert_close(weights("runs/r"), weights("runs/whole"))
-    assert api.Run("runs/r").logs["critic_lessons"].diff()[1] > 0  # the history adds up
+    assert dred.Run("runs/r").logs["critic_lessons"].diff()[1] > 0  # the history adds up
 
 
 @pytest.mark.parametrize(("liked", "wins"), [("Good", 1), ("Terrible", 0)])
-def test_the_verbal_policy_follows_its_reader(dred, train, tiny_model, monkeypatch, liked, wins):
+def test_the_verbal_policy_follows_its_reader(cli, train, tiny_model, monkeypatch, liked, wins):
     """The tiny model knows no English, so a stand-in reads what its critic has learned to write."""
     reader = SimpleNamespace(
         options=tuple, choose=lambda texts, _: np.array([[0.0, liked in text] for text in texts])
@@ -173,56 +171,56 @@ def test_the_verbal_policy_follows_its_reader(dred, train, tiny_model, monkeypat
     Path("lakes.txt").write_text("HHH\nGSH\nHHH\n")
     line = f"{train} student=verbal_actor_critic student.num_rollouts=48 student.epochs=60"
     line += " student.tuning.kind=full student.tuning.lr=5e-3 student.judging.answer_tokens=32"
-    dred(f"{line} updates=1 xpid=r")
-    assert solved(dred, tiny_model) == pytest.approx(wins, abs=0.1)
+    cli(f"{line} updates=1 xpid=r")
+    assert solved(cli, tiny_model) == pytest.approx(wins, abs=0.1)
     read = Path("runs/r/language/iteration_1/improve_target.jsonl").read_text()
     assert "left: Good: it often wins." in read
     assert roles.VALUE not in read
 
 
-def test_the_verbal_actor_critic_needs_a_local_reader(dred, train):
+def test_the_verbal_actor_critic_needs_a_local_reader(cli, train):
     line = f"{train} student=verbal_actor_critic student.num_rollouts=4 student.epochs=1 updates=1"
-    assert "student.improver" in dred.fails(f"{line} student.improver=best_judged xpid=rule")
+    assert "student.improver" in cli.fails(f"{line} student.improver=best_judged xpid=rule")
     assert not Path("runs/rule/config.yaml").exists()
-    dred(f"{line} xpid=model")
-    assert api.Run("runs/model").logs["policy_lessons"][0] >= 2
+    cli(f"{line} xpid=model")
+    assert dred.Run("runs/model").logs["policy_lessons"][0] >= 2
 
 
-def test_a_model_in_every_role_counts_its_invalid_answers(dred, train, tiny_model):
+def test_a_model_in_every_role_counts_its_invalid_answers(cli, train, tiny_model):
     line = f"{train} student=language_actor_critic student.answer=reasoning student.num_rollouts=2"
     line += f" student.aggregator={tiny_model} student.improver={tiny_model} updates=1"
-    dred(f"{line} student.sampling.answer_tokens=2 student.judging.answer_tokens=2 xpid=r")
-    logs = api.Run("runs/r").logs
+    cli(f"{line} student.sampling.answer_tokens=2 student.judging.answer_tokens=2 xpid=r")
+    logs = dred.Run("runs/r").logs
     assert logs["invalid_judgements"][0] > 0 == logs["critic_lessons"][0]
 
 
-def test_reasoning_counts_invalid_answers_and_errors(dred, train):
+def test_reasoning_counts_invalid_answers_and_errors(cli, train):
     line = f"{train} student=grpo student.answer=reasoning student.groups=1 student.group_size=2"
-    dred(
+    cli(
         f"{line} student.sampling.answer_tokens=2 student.sampling.context_tokens=900 xpid=r",
         "updates=1",
     )
-    row = api.Run("runs/r").logs.iloc[0]
+    row = dred.Run("runs/r").logs.iloc[0]
     assert row[["invalid_rate", "error_rate", "flat_groups"]].tolist() == [1, 1, 1]
     assert 1 < row["env_steps"] < 10
 
 
-def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(dred, train):
+def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(cli, train):
     line = train.replace("=uniform", "=el_dred") + " student=grpo student.groups=2 updates=3"
     line += (
         " student.samples_per_step=8 student.steps=2 student.kl_weight=0.1 student.tuning.kind=lora"
     )
-    dred(f"{line} xpid=whole")
-    assert "learnability replaces" in dred.err
-    words = dred.arguments(f"{line} xpid=cut")[1:]
-    assert not api.train(overrides=words, callbacks=[lambda row: row["update"] < 2]).finished
-    dred(f"{line} xpid=cut")
+    cli(f"{line} xpid=whole")
+    assert "learnability replaces" in cli.err
+    words = cli.arguments(f"{line} xpid=cut")[1:]
+    assert not dred.train(overrides=words, callbacks=[lambda row: row["update"] < 2]).finished
+    cli(f"{line} xpid=cut")
     torch.testing.assert_close(weights("runs/cut"), weights("runs/whole"))
 
 
-def test_a_setting_that_choice_does_not_use_is_told(dred, train):
-    dred(f"{train} student=prompting student.sampling.top_k=2 xpid=r")
-    assert "top_k and top_p are not used" in dred.err
+def test_a_setting_that_choice_does_not_use_is_told(cli, train):
+    cli(f"{train} student=prompting student.sampling.top_k=2 xpid=r")
+    assert "top_k and top_p are not used" in cli.err
 
 
 def launch_two(*arguments):
@@ -257,18 +255,18 @@ with process_group.assembled(cpu=True) as leads:
 
 
 @pytest.mark.slow
-def test_two_processes_equal_one(dred, train):
+def test_two_processes_equal_one(cli, train):
     line = f"{train} student=grpo student.groups=4 student.tuning.kind=lora updates=3"
-    launch_two("-m", "dred", *dred.arguments(f"{line} xpid=two"))
-    dred(f"{line} xpid=one")
+    launch_two("-m", "dred", *cli.arguments(f"{line} xpid=two"))
+    cli(f"{line} xpid=one")
     torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
     assert any(np.abs(w.numpy()).max() > 0 for n, w in weights("runs/two").items() if "lora_B" in n)
 
 
 @pytest.mark.parametrize("method", ["sfl", "accel"])
-def test_a_language_student_trains_on_mazes(dred, tiny_model, method):
+def test_a_language_student_trains_on_mazes(cli, tiny_model, method):
     line = f"train domain=maze domain.max_steps=3 student=grpo student.model={tiny_model}"
-    dred(f"{line} student.view=grid student.groups=2 method={method} updates=2 xpid=r")
-    latest = api.Run("runs/r").latest
+    cli(f"{line} student.view=grid student.groups=2 method={method} updates=2 xpid=r")
+    latest = dred.Run("runs/r").latest
     assert latest["scoring_steps"] > 0
     assert "You face" in Path("runs/r/language/transcript_2.jsonl").read_text()

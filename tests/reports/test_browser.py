@@ -52,9 +52,9 @@ def test_runs_of_other_trainers(kind, browser, tmp_path):
     assert sum(name.startswith("a level") for name in pictures) == 24 * (kind == "tiles")
 
 
-def test_dreds_own_runs(dred, browser, tmp_path):
-    dred("train -m method=uniform,plr updates=2")
-    dred("report datasets=train,test")
+def test_dreds_own_runs(cli, browser, tmp_path):
+    cli("train -m method=uniform,plr updates=2")
+    cli("report datasets=train,test")
     text, pictures = look_at(browser, tmp_path / "report/index.html")
     assert "Worst levels" in text
     assert "mean return" in pictures

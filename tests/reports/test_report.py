@@ -71,11 +71,11 @@ def test_names_stay_text_in_tables():
     assert r"a\textless{}b\textgreater{}\&\_\textbar{} & 2" in tables.latex(table)
 
 
-def test_report(dred, monkeypatch):
-    dred("train -m method=uniform,el_dred seed=0,1")
+def test_report(cli, monkeypatch):
+    cli("train -m method=uniform,el_dred seed=0,1")
     Path("=<b>&$x^$.txt").write_text(ROOM)
     line = "report datasets=train,test,=<b>&$x^$.txt"
-    dred(line)
+    cli(line)
     page = Path("report/index.html").read_text()
     assert "=&lt;b&gt;&amp;$x^$.txt" in page
     assert "=<b>" not in page
@@ -85,7 +85,7 @@ def test_report(dred, monkeypatch):
     assert len(list(Path("report/figures").glob("*.pdf"))) == 7
     assert {path.suffix for path in Path("report/tables").iterdir()} == {".csv", ".md", ".tex"}
 
-    dred("eval prefix=el_dred")
+    cli("eval prefix=el_dred")
     found = pd.read_csv("report/tables/aggregates.csv").set_index(
         ["method", "dataset", "outcome", "statistic"]
     )
@@ -104,10 +104,10 @@ def test_report(dred, monkeypatch):
     with monkeypatch.context() as patch:  # nothing is evaluated or drawn twice
         for name in ("episode_table", "_measures", "_earlier"):
             patch.setattr(collecting, name, lambda *_: pytest.fail("evaluated again"))
-        dred(line, "threads=2")
+        cli(line, "threads=2")
     assert Path("report/index.html").stat().st_mtime_ns == drawn
     Path("runs/uniform-smoke-seed0/model.tar").write_text("damaged")
-    assert "uniform-smoke-seed0/model.tar is damaged" in dred.fails(line)
+    assert "uniform-smoke-seed0/model.tar is damaged" in cli.fails(line)
     assert set(pd.read_csv("report/tables/scores_by_run.csv")["xpid"]) == {
         "el_dred-smoke-seed0",
         "el_dred-smoke-seed1",
@@ -130,10 +130,10 @@ def test_a_solved_rates_interval_is_one_of_rates():
     assert tables.comparisons(results).query("outcome == 'solved'")["high"].max() <= 1
 
 
-def test_sections_that_do_not_apply_are_left_out(dred, no_figures):
+def test_sections_that_do_not_apply_are_left_out(cli, no_figures):
     pd.DataFrame({"length": [0.4, 0.5, 0.6], "split": ["train", "train", "test"]}).to_csv("p.csv")
-    dred("train domain=gym domain.env=CartPole-v1 dataset.path=p.csv method=uniform updates=1")
-    dred("report")
+    cli("train domain=gym domain.env=CartPole-v1 dataset.path=p.csv method=uniform updates=1")
+    cli("report")
     page = Path("report/index.html").read_text()
     text = re.sub(r'src="[^"]*"', "", page)
     assert "GenGap" in text

@@ -47,14 +47,14 @@ def sections():
     return found
 
 
-def test_methods_are_compared_over_seeds(dred):
+def test_methods_are_compared_over_seeds(cli):
     curves = {"uniform": [], "frontier": []}
     for method, seeds in curves.items():
         for seed in range(3):
             curriculum, scores = train("prompts", method, seed, rounds=4)
             curriculum.save_run(f"runs/{method}-{seed}", scores)
             seeds.append(scores.groupby("steps")["solved"].mean().to_numpy())
-    dred("report")
+    cli("report")
     finals = np.array(curves["frontier"])[:, -1]
     interval = np.clip(stats.ttest_1samp(finals, 0).confidence_interval(), 0, 1)
     found = pd.read_csv("report/tables/aggregates.csv").query("statistic == 'mean'")
@@ -168,14 +168,14 @@ def test_saving_again_replaces_only_the_same_run(monkeypatch):
     assert Path("runs/a/config.yaml").read_text() == "mine"
 
 
-def test_a_damaged_run_is_named_and_the_others_are_reported(dred):
+def test_a_damaged_run_is_named_and_the_others_are_reported(cli):
     for seed in range(2):
         played(seed).save_run(f"runs/{seed}", {"solved": 1})
     Path("runs/0/scores.csv").write_text("solved\n")
-    assert "runs/0 is not as it was saved" in dred.fails("report")
+    assert "runs/0 is not as it was saved" in cli.fails("report")
     assert pd.read_csv("report/tables/scores_by_run.csv")["xpid"].tolist() == [1]
     Path("runs/0/dred_run.json").write_text(json.dumps({"format_version": 2}))
-    assert "upgrade dred" in dred.fails("report")
+    assert "upgrade dred" in cli.fails("report")
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_run, same, weights
 
-import dred as api
+import dred
 from benchmarks.common import workspace
 from dred.domains.boids.domain import ORIGINAL_LEVEL
 
@@ -20,7 +20,7 @@ ORIGINAL = {
 def flown(domain, boids, actions):
     """One step of the original's level, from boids that will arrive at the given places."""
     world = domain.simulator(1)
-    world.reset(np.arange(1), api.Levels.of(ORIGINAL_LEVEL[None]), np.arange(1))
+    world.reset(np.arange(1), dred.Levels.of(ORIGINAL_LEVEL[None]), np.arange(1))
     world.boids[0] = [(x - v * math.cos(h), y - v * math.sin(h), v, h) for x, y, v, h in boids]
     return world.step(np.array(actions, float)), world
 
@@ -32,7 +32,7 @@ def test_the_originals_reward_and_view_by_hand():
         (0.5, 0.555, 0.05, 0),
         (0.1, 0.1, 0.03, 0),
     ]
-    step, world = flown(api.Boids(4, **ORIGINAL), boids, np.zeros((4, 2)))
+    step, world = flown(dred.Boids(4, **ORIGINAL), boids, np.zeros((4, 2)))
     near, far = math.exp(-2.5), math.exp(-2.75)
     assert step.shaped == pytest.approx([near + far, near - 0.1, far - 0.1, 0], abs=1e-6)
     assert world.observe()[0] == pytest.approx([0.525, 0.5, -0.25, 0.6], abs=1e-5)
@@ -42,7 +42,7 @@ def test_the_originals_reward_and_view_by_hand():
 def test_groups_have_their_own_actions_and_views():
     groups = {"ours": {"size": 1}, "theirs": {"size": 1, "max_rotate": 0.2, **ORIGINAL}}
     _, world = flown(
-        api.Boids(2, groups=groups), [(0.2, 0.2, 0.03, 0), (0.7, 0.7, 0.03, 0)], np.ones((2, 2))
+        dred.Boids(2, groups=groups), [(0.2, 0.2, 0.03, 0), (0.7, 0.7, 0.03, 0)], np.ones((2, 2))
     )
     bounded = math.tanh(1)
     expected = [
@@ -51,12 +51,12 @@ def test_groups_have_their_own_actions_and_views():
     ]
     assert world.boids[0, :, 2:] == pytest.approx(np.array(expected))
     assert world.observe()[:, 0].tolist() == [0, -1]
-    with pytest.raises(api.DredError, match=r"set domain\.flock=2"):
-        api.Boids(groups=groups)
+    with pytest.raises(dred.DredError, match=r"set domain\.flock=2"):
+        dred.Boids(groups=groups)
 
 
 def test_the_original_can_be_typed_as_a_level():
-    assert api.Boids().parse("0.1 0.01 0.025 0.05 0.314159265 0").data[0] == pytest.approx(
+    assert dred.Boids().parse("0.1 0.01 0.025 0.05 0.314159265 0").data[0] == pytest.approx(
         ORIGINAL_LEVEL
     )
 
@@ -77,17 +77,17 @@ def test_each_policy_learns_from_its_own_boids_alone():
 
 
 @pytest.mark.parametrize("student", ["team", "evolution"])
-def test_they_resume_and_are_traced(dred, student):
+def test_they_resume_and_are_traced(cli, student):
     line = f"train domain=boids domain.flock=3 domain.steps=8 student={student} method=plr"
-    dred(f"{line} xpid=whole")
-    api.train(
-        overrides=dred.arguments(f"{line} xpid=cut")[1:], callbacks=[lambda r: r["update"] < 3]
+    cli(f"{line} xpid=whole")
+    dred.train(
+        overrides=cli.arguments(f"{line} xpid=cut")[1:], callbacks=[lambda r: r["update"] < 3]
     )
     early = weights("runs/cut")
-    dred(f"{line} xpid=cut")
+    cli(f"{line} xpid=cut")
     assert_same_run("runs/whole", "runs/cut")
     assert not same(early, weights("runs/cut"))
-    played = api.trace(api.load_agent("runs/cut"), api.Levels.of(ORIGINAL_LEVEL[None]))
+    played = dred.trace(dred.load_agent("runs/cut"), dred.Levels.of(ORIGINAL_LEVEL[None]))
     assert (len(played.states), played.rewards.shape, played.actions.shape) == (
         9,
         (8, 3),
@@ -95,12 +95,12 @@ def test_they_resume_and_are_traced(dred, student):
     )
 
 
-def test_evolution_beats_its_untrained_self(dred):
-    dred(
+def test_evolution_beats_its_untrained_self(cli):
+    cli(
         "train domain=boids domain.steps=24 student=evolution method=uniform",
         "updates=40",
         "held_out_first=true",
         "xpid=r",
     )
-    latest = api.Run("runs/r").latest
+    latest = dred.Run("runs/r").latest
     assert latest["held_out_return"] > latest["untrained_return"] + 0.03

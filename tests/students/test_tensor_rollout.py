@@ -98,12 +98,12 @@ def test_packed_episodes_equal_a_loop_over_the_steps(rng, device, kind):
 @pytest.mark.parametrize(
     "line", ["method=vae_dred", "method=paired", "domain=key_door", "domain=boids", "domain=gym"]
 )
-def test_a_run_on_cuda_resumes_and_is_tested_on_the_cpu(dred, line):
+def test_a_run_on_cuda_resumes_and_is_tested_on_the_cpu(cli, line):
     line += " domain.env=CartPole-v1 method=plr" * ("gym" in line)
-    dred(f"train {line} device=cuda xpid=run")
+    cli(f"train {line} device=cuda xpid=run")
     meta = RunFolder(Path("runs/run")).meta()
     assert meta["device"] == "cuda"
     Path("runs/run/meta.json").write_text(json.dumps(meta | {"finished": False}))
-    dred(f"train {line} device=cuda xpid=run")
-    assert "Resuming" in dred.err
-    assert "test" in dred("eval datasets=test")
+    cli(f"train {line} device=cuda xpid=run")
+    assert "Resuming" in cli.err
+    assert "test" in cli("eval datasets=test")

@@ -12,7 +12,7 @@ import pytest
 import threadpoolctl
 import torch
 
-import dred as api
+import dred
 from dred.config.jobs import compose
 from dred.nn.devices import seeded, torch_threads
 from dred.support.components import locate
@@ -42,7 +42,7 @@ def lasting(monkeypatch):
     return calls
 
 
-def test_pretraining_training_and_evaluation_change_nothing(dred, lasting, monkeypatch):
+def test_pretraining_training_and_evaluation_change_nothing(cli, lasting, monkeypatch):
 
     locate("dred.training.pretraining.fit")  # importing Lightning sets its logger's level
 
@@ -50,16 +50,16 @@ def test_pretraining_training_and_evaluation_change_nothing(dred, lasting, monke
     small = {"preset": "smoke", "threads": 1, "updates": 1}
     with torch_threads(3), threadpoolctl.threadpool_limits(2, "blas"):
         before = settings()
-        run = api.train(overrides=["vae.training.epochs=1"], **small)
-        api.evaluate(run, datasets="train")
+        run = dred.train(overrides=["vae.training.epochs=1"], **small)
+        dred.evaluate(run, datasets="train")
         after = settings()
     after["blas"] = {library: after["blas"][library] for library in before["blas"]}
     assert [key for key in before if before[key] != after[key]] == []
     assert lasting.mock_calls == []
 
 
-def test_the_command_line_sets_up_the_allocator(dred, lasting):
-    dred("train method=uniform updates=1")
+def test_the_command_line_sets_up_the_allocator(cli, lasting):
+    cli("train method=uniform updates=1")
     lasting.ctypes.CDLL().mallopt.assert_any_call(-8, 1)
 
 
@@ -69,7 +69,7 @@ def test_a_seed_gives_torchs_own_stream():
     assert torch.equal(drawn, torch.rand(3, generator=torch.Generator().manual_seed(7)))
 
 
-def test_a_users_modules_are_found_later_and_from_elsewhere(dred, monkeypatch):
+def test_a_users_modules_are_found_later_and_from_elsewhere(cli, monkeypatch):
     Path("mine").mkdir()
     Path("mine/beside_configs.py").write_text("from in_working_folder import VALUE")
     Path("in_working_folder.py").write_text("VALUE = 3")
@@ -80,8 +80,8 @@ def test_a_users_modules_are_found_later_and_from_elsewhere(dred, monkeypatch):
     assert sys.path == path
 
 
-def test_a_users_code_imports_its_neighbours_while_it_trains(dred):
+def test_a_users_code_imports_its_neighbours_while_it_trains(cli):
     Path("imported_late.py").write_text("GO_ON = False")
-    words = dred.arguments("train method=uniform updates=2")[1:]
-    run = api.train(overrides=words, callbacks=[lambda row: __import__("imported_late").GO_ON])
+    words = cli.arguments("train method=uniform updates=2")[1:]
+    run = dred.train(overrides=words, callbacks=[lambda row: __import__("imported_late").GO_ON])
     assert len(run.logs) == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-import dred as api
+import dred
 from dred.data.runs import RunFolder
 from dred.support.files import names_in, write_text, wrote
 from dred.training.run_files import own_files
@@ -37,22 +37,22 @@ def add_lookalikes():
 
 
 @pytest.mark.parametrize("recorded", [True, False])
-def test_only_the_runs_own_files_go(dred, recorded):
-    dred(TRAIN, "updates=2", "tensorboard=true")
+def test_only_the_runs_own_files_go(cli, recorded):
+    cli(TRAIN, "updates=2", "tensorboard=true")
     if not recorded:
         forget_the_record()
     own = set(names_in(RUN))
     add_lookalikes()
     mine = {name: (RUN / name).read_bytes() for name in set(names_in(RUN)) - own}
-    dred(TRAIN, "updates=3", "extend=true", "tensorboard=true")
-    dred(TRAIN, "updates=1", "overwrite=true")
+    cli(TRAIN, "updates=3", "extend=true", "tensorboard=true")
+    cli(TRAIN, "updates=1", "overwrite=true")
     assert {name: (RUN / name).read_bytes() for name in mine} == mine
     new = "config.yaml logs.csv meta.json model.tar model_1.tar screenshots/update_1.png"
     assert sorted(set(names_in(RUN)) - set(mine)) == new.split()
 
 
-def test_without_a_record_a_files_content_must_fit_its_name(dred):
-    dred(TRAIN, "updates=2")
+def test_without_a_record_a_files_content_must_fit_its_name(cli):
+    cli(TRAIN, "updates=2")
     forget_the_record()
     own = set(names_in(RUN))
     shutil.copy(RUN / "model.tar", RUN / "model_2.tar")
@@ -60,23 +60,23 @@ def test_without_a_record_a_files_content_must_fit_its_name(dred):
     assert own - set(own_files(RunFolder(RUN))) == {"model_2.tar", "screenshots/update_2.png"}
 
 
-def test_a_users_file_is_not_written_over(dred):
-    dred(TRAIN, "updates=1")
+def test_a_users_file_is_not_written_over(cli):
+    cli(TRAIN, "updates=1")
     (RUN / "model_2.tar").write_text("mine")
     for flag in ("overwrite=true", "extend=true"):
-        assert "model_2.tar was not written by dred" in dred.fails(TRAIN, "updates=2", flag)
+        assert "model_2.tar was not written by dred" in cli.fails(TRAIN, "updates=2", flag)
         assert (RUN / "model_2.tar").read_text() == "mine"
 
 
-def test_what_a_callback_saves_is_the_users(dred):
-    words = dred.arguments(TRAIN, "updates=1")[1:]
-    api.train(overrides=words, callbacks=[lambda row: write_text(RUN / "best.txt", "mine")])
-    dred(TRAIN, "updates=1", "overwrite=true")
+def test_what_a_callback_saves_is_the_users(cli):
+    words = cli.arguments(TRAIN, "updates=1")[1:]
+    dred.train(overrides=words, callbacks=[lambda row: write_text(RUN / "best.txt", "mine")])
+    cli(TRAIN, "updates=1", "overwrite=true")
     assert (RUN / "best.txt").read_text() == "mine"
 
 
-def test_a_run_records_only_what_is_written_in_it_while_it_trains(dred):
-    dred("train method=uniform xpid=r updates=1 archive_interval=0 screenshot_interval=0")
+def test_a_run_records_only_what_is_written_in_it_while_it_trains(cli):
+    cli("train method=uniform xpid=r updates=1 archive_interval=0 screenshot_interval=0")
     run = RunFolder(RUN)
     with run.recording():
         write_text(Path("elsewhere.txt"), "")
@@ -86,9 +86,9 @@ def test_a_run_records_only_what_is_written_in_it_while_it_trains(dred):
     assert run.meta()["files"] == ["language/told.txt", "language/written.txt"]
 
 
-def test_a_record_reaches_nothing_outside_its_run(dred):
-    dred(TRAIN, "updates=1")
+def test_a_record_reaches_nothing_outside_its_run(cli):
+    cli(TRAIN, "updates=1")
     write_text(Path("runs/notes.txt"), "mine")
     RunFolder(RUN).record(["../notes.txt", str(Path("runs/notes.txt").resolve())])
-    dred(TRAIN, "updates=1", "overwrite=true")
+    cli(TRAIN, "updates=1", "overwrite=true")
     assert Path("runs/notes.txt").read_text() == "mine"

@@ -17,34 +17,34 @@ NEEDS = {"adr": POLES, "alp_gmm": POLES, "ladder": "teacher.by=shortest_path"}
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_trains_and_resumes_exactly_after_sigkill(dred, method):
+def test_every_method_trains_and_resumes_exactly_after_sigkill(cli, method):
     core = "gru" if METHODS.index(method) % 2 else "lstm"
     line = f"train method={method} student.network.core={core} domain.max_steps=60"
     line += " " + NEEDS.get(method, "")
-    dred(line, "xpid=whole")
+    cli(line, "xpid=whole")
     assert pd.read_csv("runs/whole/logs.csv")["update"].tolist() == [1, 2, 3, 4, 5, 6]
     assert (
-        in_child(dred.arguments(line, "xpid=killed"), signal_after(3, signal.SIGKILL))
+        in_child(cli.arguments(line, "xpid=killed"), signal_after(3, signal.SIGKILL))
         == -signal.SIGKILL
     )
-    dred(line, "xpid=killed")
-    assert "from update 2" in dred.err
+    cli(line, "xpid=killed")
+    assert "from update 2" in cli.err
     assert_same_run("runs/whole", "runs/killed")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_exits(dred, number):
+def test_a_signal_saves_and_exits(cli, number):
     assert (
-        in_child(dred.arguments("train method=el_dred xpid=cut"), signal_after(3, number))
+        in_child(cli.arguments("train method=el_dred xpid=cut"), signal_after(3, number))
         == 128 + number
     )
     assert load_state(Path("runs/cut/model.tar"))["counters"]["updates"] == 3
-    dred("train method=el_dred xpid=cut")
-    dred("train method=el_dred xpid=whole")
+    cli("train method=el_dred xpid=cut")
+    cli("train method=el_dred xpid=whole")
     assert_same_run("runs/whole", "runs/cut")
 
 
-def test_a_failing_write_loses_nothing(dred, monkeypatch):
+def test_a_failing_write_loses_nothing(cli, monkeypatch):
     write = Path.write_bytes
 
     def fill_the_disk(path, data):
@@ -55,23 +55,23 @@ def test_a_failing_write_loses_nothing(dred, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", fill_the_disk)
-        assert "model.tar: No space left" in dred.fails("train method=plr xpid=cut")
+        assert "model.tar: No space left" in cli.fails("train method=plr xpid=cut")
     assert not list(Path("runs/cut").glob(".*"))
-    dred("train method=plr xpid=cut")
-    dred("train method=plr xpid=whole")
+    cli("train method=plr xpid=cut")
+    cli("train method=plr xpid=whole")
     assert_same_run("runs/whole", "runs/cut")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_the_seed_decides_the_weights(dred, threads):
+def test_the_seed_decides_the_weights(cli, threads):
     for xpid, seed in (("a", 0), ("b", 0), ("c", 1)):
-        dred(f"train method=vae_dred xpid={xpid} seed={seed} threads={threads}")
+        cli(f"train method=vae_dred xpid={xpid} seed={seed} threads={threads}")
     assert same(weights("runs/a"), weights("runs/b"))
     assert not same(weights("runs/a"), weights("runs/c"))
 
 
-def test_the_run_folder(dred):
-    dred("train method=vae_dred xpid=007 tensorboard=true")
+def test_the_run_folder(cli):
+    cli("train method=vae_dred xpid=007 tensorboard=true")
     run = Path("runs/007")
     expected = (
         "config.yaml logs.csv meta.json model.tar model_3.tar model_6.tar screenshots tensorboard"
@@ -95,40 +95,40 @@ def test_the_run_folder(dred):
     assert [event.value for event in events] == pytest.approx(logs["eta"].tolist(), abs=1e-5)
 
 
-def test_archives_can_count_cycles(dred):
-    dred("train method=robust_plr xpid=r checkpoint_basis=cycles")
+def test_archives_can_count_cycles(cli):
+    cli("train method=robust_plr xpid=r checkpoint_basis=cycles")
     counters = load_state(Path("runs/r/model_3.tar"))["counters"]
     assert counters["updates"] < counters["cycles"] == 3
 
 
-def test_a_finished_run_is_skipped_and_another_config_is_refused(dred):
-    dred("train method=plr xpid=r")
+def test_a_finished_run_is_skipped_and_another_config_is_refused(cli):
+    cli("train method=plr xpid=r")
     saved = Path("runs/r/model.tar").stat().st_mtime_ns
-    assert "finished already" in dred("train method=plr xpid=r checkpoint_interval=5")
-    error = dred.fails("train method=plr xpid=r seed=1 student.ppo.lr=0.1")
+    assert "finished already" in cli("train method=plr xpid=r checkpoint_interval=5")
+    error = cli.fails("train method=plr xpid=r seed=1 student.ppo.lr=0.1")
     assert "seed (0 there, 1 here)" in error
     assert "student.ppo.lr" in error
-    assert "num_envs" in dred.fails("train method=plr xpid=r overwrite=true student.num_envs=0")
+    assert "num_envs" in cli.fails("train method=plr xpid=r overwrite=true student.num_envs=0")
     assert Path("runs/r/model.tar").stat().st_mtime_ns == saved
-    dred("train method=plr xpid=r overwrite=true updates=2")
+    cli("train method=plr xpid=r overwrite=true updates=2")
     assert len(pd.read_csv("runs/r/logs.csv")) == 2
     assert not Path("runs/r/model_3.tar").exists()
 
 
-def test_changed_levels_stop_a_resume(dred):
+def test_changed_levels_stop_a_resume(cli):
     Path("mine.txt").write_text(ROOM)
     line = "train method=el_dred dataset.path=mine.txt xpid=r held_out=train"
-    assert in_child(dred.arguments(line), signal_after(3, signal.SIGTERM)) == 143
+    assert in_child(cli.arguments(line), signal_after(3, signal.SIGTERM)) == 143
     Path("mine.txt").write_text(ROOM.replace("m", "."))
-    assert "differs in dataset" in dred.fails(line)
+    assert "differs in dataset" in cli.fails(line)
 
 
-def test_two_processes_cannot_write_one_run(dred):
+def test_two_processes_cannot_write_one_run(cli):
     with locked(Path("runs/r")):
-        assert "another process is writing" in dred.fails("train method=plr xpid=r")
+        assert "another process is writing" in cli.fails("train method=plr xpid=r")
 
 
-def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dred, monkeypatch):
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(cli, monkeypatch):
     update = ppo.PPO.update
 
     def turns_nan(self, rollout, progress, rng):
@@ -137,30 +137,30 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dred, monkeypatch):
         return update(self, rollout, progress, rng)
 
     monkeypatch.setattr(ppo.PPO, "update", turns_nan)
-    assert "update 4: the loss or its gradient is not finite" in dred.fails(
+    assert "update 4: the loss or its gradient is not finite" in cli.fails(
         "train method=plr xpid=r"
     )
     assert all(tensor.isfinite().all() for tensor in weights("runs/r").values())
 
 
-def test_fine_tuning_starts_from_the_other_runs_weights(dred):
-    dred("train method=plr xpid=first")
-    dred("train method=dr xpid=second seed=5 finetune_from=runs/first student.ppo.lr=1e-9")
+def test_fine_tuning_starts_from_the_other_runs_weights(cli):
+    cli("train method=plr xpid=first")
+    cli("train method=dr xpid=second seed=5 finetune_from=runs/first student.ppo.lr=1e-9")
     torch.testing.assert_close(weights("runs/second"), weights("runs/first"))
-    assert "do not fit" in dred.fails(
+    assert "do not fit" in cli.fails(
         "train method=dr finetune_from=runs/first student.network.hidden=32"
     )
 
 
-def test_the_example_method(dred):
-    dred("train method=detours xpid=r updates=20 --config-dir", ROOT / "examples/my_method")
+def test_the_example_method(cli):
+    cli("train method=detours xpid=r updates=20 --config-dir", ROOT / "examples/my_method")
     store = load_state(Path("runs/r/model.tar"))["teacher"]["buffer"]["store"]
     assert "mirror" in store["origin"]
-    dred("eval xpid=r")
+    cli("eval xpid=r")
 
 
-def test_the_paper_preset(dred):
-    dred(
+def test_the_paper_preset(cli):
+    cli(
         "train method=plr preset=paper dataset=cave_escape_8_4ts_varp updates=1 "
         "held_out=test xpid=r"
     )
@@ -168,14 +168,12 @@ def test_the_paper_preset(dred):
     assert pd.read_csv("runs/r/logs.csv")["train_steps"].tolist() == [36 * 256]
 
 
-def test_overlapping_threads_resume_exactly_and_keep_the_last_update(dred):
+def test_overlapping_threads_resume_exactly_and_keep_the_last_update(cli):
     line = "train method=el_dred student.overlap=true student.normalise=true"
-    dred(line, "threads=2", "xpid=whole")
-    killed = in_child(
-        dred.arguments(line, "threads=2", "xpid=cut"), signal_after(3, signal.SIGKILL)
-    )
+    cli(line, "threads=2", "xpid=whole")
+    killed = in_child(cli.arguments(line, "threads=2", "xpid=cut"), signal_after(3, signal.SIGKILL))
     assert killed == -signal.SIGKILL
-    dred(line, "threads=2", "xpid=cut")
+    cli(line, "threads=2", "xpid=cut")
     assert_same_run("runs/whole", "runs/cut")
     state = load_state(Path("runs/whole/model.tar"))
     assert not same(state["weights"], state["student"]["overlap"][0])
