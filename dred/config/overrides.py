@@ -82,8 +82,11 @@ def domain_overrides(domain: Any) -> tuple[str, list[str]]:
             f"a run cannot store a {type(domain).__name__}: make it a plug-in, and pass its name"
         )
     values = {field.name: getattr(domain, field.name) for field in dataclasses.fields(domain)}
-    if name == "gym" and values.pop("tiles"):  # or the default names of other runs would change
-        values |= cast(Tabular, domain).settings()
+    if name == "gym":  # these are left out unless set, or other runs' default names would change
+        if values.pop("tiles"):
+            values |= cast(Tabular, domain).settings()
+        if not values["positive_solves"]:
+            del values["positive_solves"]
     values["_target_"] = f"{kind.__module__}.{kind.__name__}"
     return name, [f"++domain.{key}={_written(key, value)}" for key, value in values.items()]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.core.success import are_flags
 from dred.support.types import Array
 
 
@@ -21,7 +22,8 @@ class Episodes:
         steps: environment steps taken by the call that returned these, unfinished episodes
             included.
         scores: [n], scores that a trainer worked out itself, or NaN where it did not.
-        judged: false if nothing says what solves a level, so that `solved` is only a guess.
+        judged: whether a flag, `solved_at` or a threshold spoke for any of them. If not, `solved`
+            is all false.
         firsts: [n], where episodes came in groups on one level, true at the first of each group.
     """
 
@@ -39,7 +41,8 @@ class Episodes:
     def concatenate(cls, batches: Sequence[Episodes]) -> Episodes:
         """Join batches, keeping the signals that all of them have."""
         if not batches:
-            return cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64), np.zeros(0, bool))
+            whole = np.zeros(0, np.int64)
+            return cls(whole, np.zeros(0), whole, np.zeros(0, bool), judged=False)
         names = [name for name in batches[0].signals if all(name in b.signals for b in batches)]
         return cls(
             np.concatenate([batch.level_ids for batch in batches]),
@@ -49,7 +52,7 @@ class Episodes:
             {name: np.concatenate([batch.signals[name] for batch in batches]) for name in names},
             sum(batch.steps for batch in batches),
             _joined([batch.scores for batch in batches], batches, np.nan),
-            all(batch.judged for batch in batches),
+            any(batch.judged for batch in batches if len(batch)),
             _joined([batch.firsts for batch in batches], batches, True),
         )
 
@@ -71,6 +74,12 @@ class Episodes:
             self.judged,
             None if groups is None else np.diff(groups, prepend=0) > 0,
         )
+
+    def successes(self) -> Array:
+        """[n], for figures: 1 if solved and 0 if not, or all NaN with no notion of success."""
+        if self.judged:
+            return self.solved.astype(np.float64)
+        return self.returns if are_flags(self.returns) else np.full(len(self), np.nan)
 
     def mean_over_steps(self, values: Array) -> Array:
         """Average per-step `values` within each episode, giving [n]."""

@@ -108,7 +108,7 @@ def _play_batch(
     memory = policy.initial_memory(n * agents) if is_policy(policy) else np.zeros((n * agents, 0))
     row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
     drop_at = 0 if isinstance(policy, Costly) and policy.costly else _DROP_AT
-    time = 0
+    time, judged = 0, False
     while len(episodes):
         time += 1
         if is_policy(policy):
@@ -124,11 +124,11 @@ def _play_batch(
             continue
         lengths[episodes[ended]] = time
         solved[episodes[ended]] = outcome.solved[ended]
-        live = live & ~ended
+        live, judged = live & ~ended, judged or outcome.judged
         keep = np.flatnonzero(live)
         if len(keep) <= (1 - drop_at) * len(live):
             keep_slots(simulator, keep)
             rows = agent_rows(keep, agents)
             episodes, live = episodes[keep], live[keep]
             memory, row_seeds = memory[rows], row_seeds[rows]
-    return Episodes(levels.ids, returns, lengths, solved, steps=int(lengths.sum()))
+    return Episodes(levels.ids, returns, lengths, solved, steps=int(lengths.sum()), judged=judged)

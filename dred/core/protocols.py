@@ -51,13 +51,17 @@ class Spaces:
 
 
 class Step(NamedTuple):
-    """One step's outcome, each [slots]. `shaped` [slots * agents] replaces `reward` in learning."""
+    """One step's outcome, each [slots]. `shaped` [slots * agents] replaces `reward` in learning.
+
+    `judged` is false if nothing says whether any episode that ends here is solved.
+    """
 
     reward: Array
     terminated: Array
     truncated: Array
     solved: Array
     shaped: Array | None = None
+    judged: bool = True
 
 
 @runtime_checkable

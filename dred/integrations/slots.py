@@ -116,8 +116,8 @@ class Slots:
         """
         said = ~np.isnan(verdicts)
         if self._judge is not None:
-            solved = self._judge(self._returns[slots], np.where(said, verdicts != 0, None))
-            said[:] = True
+            found = self._judge(self._returns[slots], np.where(said, verdicts != 0, np.nan))
+            solved, said = found == 1, ~np.isnan(found)
         else:
             solved, said = verdicts != 0, said & (self.curriculum.solved_at is None)
         counted = self.counted[slots]

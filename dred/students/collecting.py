@@ -65,11 +65,11 @@ class Collector:
             self.rollout_steps, -1
         )
         if self.rules is None:
-            columns = list(
-                map(np.stack, zip(*(self._advance(source, row) for row in seeds), strict=True))
-            )
+            steps = [self._advance(source, row) for row in seeds]
+            *columns, judged = map(np.stack, zip(*steps, strict=True))
         else:
             columns = self._advance_on_device(self.rules, source, seeds)
+            judged = np.ones(self.rollout_steps, bool)
         observations, starts, outputs, values, actions, log_probs, rewards, *task = columns
         level_ids, task_rewards, ended, solved = task
 
@@ -85,7 +85,9 @@ class Collector:
         self.rollout = Rollout(
             first_memory, observations, starts, actions, log_probs, values, advantages
         )
-        return self.log.add(level_ids, task_rewards, ended, solved, found)
+        return self.log.add(
+            level_ids, task_rewards, ended, solved, found, bool(ended[judged].any())
+        )
 
     def _advance(self, source: LevelSource, seeds: Array) -> tuple[Array, ...]:
         """Start episodes where the last step ended them, then take one step everywhere."""
@@ -101,7 +103,7 @@ class Collector:
         step = self.simulator.step(actions)
         self.ended = step.terminated | step.truncated
         rewards = self.assessor.rewards(step, self.simulator, self.memory, self._step)
-        task = (self.level_ids.copy(), step.reward, self.ended, step.solved)
+        task = (self.level_ids.copy(), step.reward, self.ended, step.solved, np.array(step.judged))
         return observations, starts, outputs, values, actions, log_probs, rewards, *task
 
     def _advance_on_device(

@@ -22,6 +22,7 @@ class EpisodeLog:
         ended: Array,
         solved: Array,
         signals: dict[str, Array],
+        judged: bool = True,
     ) -> Episodes:
         """Take a rollout of [T, slots] arrays; return the episodes that it completes."""
         lengths, returns, done, waiting = _cut(self.lengths, self.returns, rewards, ended)
@@ -29,9 +30,8 @@ class EpisodeLog:
         for name, signal in signals.items():
             steps = np.concatenate([signal.ravel(), self.pending.get(name, signal[:0, 0])])
             per_step[name], self.pending[name] = steps[done], steps[waiting]
-        return Episodes(
-            level_ids.T[ended.T], returns, lengths, solved.T[ended.T], per_step, ended.size
-        )
+        ids, solved = level_ids.T[ended.T], solved.T[ended.T]
+        return Episodes(ids, returns, lengths, solved, per_step, ended.size, judged=judged)
 
     def state_dict(self) -> State:
         return {

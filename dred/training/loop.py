@@ -184,7 +184,8 @@ class Trainer:
         )
         episodes = play_out(self.domain, policy, self.held_out, children(self.held_out.ids, 0))
         self._tested = f"validation {mean(episodes.returns):.2f}, "
-        return {f"{name}_return": mean(episodes.returns), f"{name}_solved": mean(episodes.solved)}
+        solved = episodes.successes()
+        return {f"{name}_return": mean(episodes.returns), f"{name}_solved": mean(solved)}
 
     def _save_if_due(self, run: RunFolder, log: Log, previous: int, force: bool) -> None:
         schedule = self.schedule
@@ -240,7 +241,7 @@ def _clock() -> float:
 def _outcomes(episodes: Episodes) -> Stats:
     means = {
         "mean_return": episodes.returns,
-        "solved_rate": episodes.solved,
+        "solved_rate": episodes.successes(),
         "episode_length": episodes.lengths,
     }
     return {name: mean(values) for name, values in means.items()} | {"episodes": len(episodes)}

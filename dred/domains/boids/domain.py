@@ -23,6 +23,7 @@ from dred.domains.boids.simulator import (
     MAX_SPEED,
     MIN_SPEED,
     PARAMETERS,
+    SOLVED_RETURN,
     VIEW,
     FlockSimulator,
     features,
@@ -63,7 +64,7 @@ def _scaled(unit: Array) -> Array:
 class Boids:
     """`flock` boids fly for `steps` steps. The return is their mean reward over the episode.
 
-    Under the original's reward it is their mean sum, and no flight counts as solved. The fields
+    Under the original's reward it is their mean sum, and nothing says what a success is. The fields
     from `observation` to `squash` are a `Group`'s. `groups` divides the flock among named kinds of
     boid, each with a `size` and any of those fields.
 
@@ -100,6 +101,12 @@ class Boids:
     @property
     def teams(self) -> dict[str, int]:
         return {name: group.size for name, group in self._groups.items()}
+
+    @property
+    def threshold(self) -> float | None:
+        """The least return that is a success."""
+        paid_original = any(group.reward == "original" for group in self._groups.values())
+        return None if paid_original else SOLVED_RETURN
 
     @cached_property
     def spaces(self) -> Spaces:

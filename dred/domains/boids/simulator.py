@@ -89,8 +89,9 @@ class FlockSimulator(ArraySimulator):
         self.times += running
         self.returns += reward
         over = running & (self.times == self.steps)
-        solved = over & (self.returns >= SOLVED_RETURN) & ~self.paid_original.any()
-        return Step(reward, np.zeros_like(over), over, solved, own.ravel())
+        judged = not self.paid_original.any()
+        solved = over & (self.returns >= SOLVED_RETURN) & judged
+        return Step(reward, np.zeros_like(over), over, solved, own.ravel(), judged)
 
 
 def features(groups: Sequence[Group]) -> int:

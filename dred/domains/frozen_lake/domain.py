@@ -46,6 +46,8 @@ class FrozenLake:
 
     name: ClassVar[str] = "frozen_lake"
     grid: ClassVar[TileSet] = maps.SCHEMA
+    threshold: ClassVar[float] = 1.0
+    """The least return that is a success."""
 
     slippery: bool = False
     max_steps: Count = 8

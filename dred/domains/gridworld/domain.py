@@ -36,7 +36,8 @@ class GridWorld:
     """A world under MiniGrid's rules: an agent that turns, steps forward and sees a square ahead.
 
     A subclass gives its `name`, and its tiles as `grid`, in the codes of `tiles`. One with rules
-    of its own also replaces `simulator`, `best_actions` and `metrics`.
+    of its own also replaces `simulator`, `best_actions` and `metrics`, and `threshold` if it pays
+    other rewards.
 
     Attributes:
         actions: 7 as in MiniGrid, or only the 3 that do anything.
@@ -48,6 +49,8 @@ class GridWorld:
     name: ClassVar[str]
     grid: ClassVar[TileSet] = tiles.SCHEMA
     encoding: ClassVar[Array] = tiles.ENCODING
+    threshold: ClassVar[float | None] = 1 - 0.9
+    """The least return that is a success: that of reaching the goal on the last step."""
 
     view_size: Annotated[int, Ge(3), Le(31)] = 5
     see_through_walls: bool = True

@@ -18,6 +18,7 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.core.protocols import Spaces, why_fixed
+from dred.core.success import verdicts
 from dred.data.tile_levels import TEXT_SUFFIXES
 from dred.domains.gym.attributes import read
 from dred.domains.gym.drawing import Camera, draw_parameters
@@ -38,6 +39,7 @@ from dred.support.types import Array, Config, Count, State
 Range = tuple[float, float]
 _OF_PARAMETERS = ("bounds", "legal", "mutate", "simple_levels")
 _LONGEST = 10_000  # steps, for an environment that is registered with no limit
+_LEAST_POSITIVE = float(np.finfo(np.float32).tiny)
 _RUNNING = {"obs_rms": "NormalizeObservation", "return_rms": "NormalizeReward"}
 """Wrappers that keep running statistics, by an attribute that shows them."""
 _REGISTERED_BY = {
@@ -57,12 +59,14 @@ class GymDomain:
         parameters: `Parameters`, or what they take: names, each with its kind. A table of levels
             fills in what is left out.
         solved_at: the least return that solves a level. By default the environment's `is_success`
-            decides, or else its reward threshold, or else a return above 0.
+            decides, or else its reward threshold. With none of these, nothing says what is solved.
         apply: `apply(env, values)` sets a level up before its reset, given a dict by name. By
             default each value is set as that attribute of the unwrapped environment.
         integers: the `(low, high)` parameters that are rounded to whole numbers.
         tiles: `Tiles`, for levels that are rows of text. Then `apply(env, rows)` gets the unwrapped
             environment, and by default the rows go in its `next_level`.
+        positive_solves: for stored runs that were trained so: a return above 0 is a success if
+            nothing else says what is.
     """
 
     name: ClassVar[str] = "gym"
@@ -76,6 +80,7 @@ class GymDomain:
     max_steps: Count | None = None
     integers: tuple[str, ...] = ()
     tiles: Any = None
+    positive_solves: bool = False
 
     def __post_init__(self) -> None:
         if self.env is None:
@@ -227,16 +232,17 @@ class GymDomain:
 
     @cached_property
     def threshold(self) -> float | None:
-        spec = self._sample.spec
-        return spec.reward_threshold if self.solved_at is None and spec else self.solved_at
-
-    def judge(self, returns: Array, verdicts: Sequence[Any]) -> Array:
-        """Which episodes are solved. `verdicts` are the environment's own, or None."""
-        by_return = returns > 0 if self.threshold is None else returns >= self.threshold
+        """The least return that solves a level, if there is one."""
         if self.solved_at is not None:
-            return by_return
-        said = np.asarray(verdicts, np.float64)  # None becomes NaN
-        return np.where(np.isnan(said), by_return, said != 0)
+            return self.solved_at
+        spec = self._sample.spec
+        if spec and spec.reward_threshold is not None:
+            return spec.reward_threshold
+        return _LEAST_POSITIVE if self.positive_solves else None
+
+    def judge(self, returns: Array, flags: Array) -> Array:
+        """1, 0 or NaN for each episode. `flags` are the environment's own, in the same form."""
+        return verdicts(returns, flags, self.solved_at, self.threshold)
 
     def sized(self, shape: tuple[int, ...]) -> GymDomain:
         if len(shape) != 2 if isinstance(self.space, Tiles) else shape != (len(self.names) or 1,):

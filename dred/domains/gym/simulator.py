@@ -59,7 +59,9 @@ class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.observation_space = translation.observations
         self.seen = self.observation_space.sample()
         self.running = False
-        self.ending: tuple[bool, bool, Any] = (False, False, None)
+        self.ending: tuple[bool, bool, bool | None] = (False, False, None)
+        self.precision: type[np.floating[Any]] = np.float64
+        """That of its rewards, at which a return is compared with a threshold."""
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         self.seen, self.running = self.translation.kept(self.env.reset(seed=seed)[0]), True
@@ -72,6 +74,8 @@ class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
             seen, reward, terminated, truncated, info = self.env.step(action)
             self.seen, self.running = self.translation.kept(seen), not (terminated or truncated)
             self.ending = terminated, truncated, None if self.running else verdict(info)
+            if isinstance(reward, np.floating):
+                self.precision = type(reward)
             if info.get("task_reward", reward) != reward:
                 self._warn_of_shaping()
         return self.seen, reward, False, False, {}
@@ -99,7 +103,7 @@ class GymSimulator:
         self,
         make: Callable[[], LevelEnv],
         translation: Translation,
-        judge: Callable[[Array, list[Any]], Array],
+        judge: Callable[[Array, Array], Array],
         blank: Array,
         slots: int,
     ):
@@ -180,13 +184,16 @@ class GymSimulator:
             raise DredError(
                 "the environment gave a number that is not finite: check its parameters"
             )
-        terminated, truncated, verdicts = zip(*(slot.ending for slot in self.slots), strict=True)
+        terminated, truncated, flags = zip(*(slot.ending for slot in self.slots), strict=True)
         ends = np.array(terminated, bool), np.array(truncated, bool) | cut
         state["times"] += running
         state["returns"] += rewards
         state["running"] = running & ~(ended := ends[0] | ends[1])
-        solved = ended & self.judge(state["returns"], list(verdicts)) if ended.any() else ended
-        return Step(rewards.copy(), *ends, solved)
+        found = np.full(n, np.nan)
+        for slot in np.flatnonzero(ended):
+            total = np.array([state["returns"][slot]], self.slots[slot].precision)
+            found[slot] = self.judge(total, np.array([flags[slot]], float))[0]  # None becomes NaN
+        return Step(rewards.copy(), *ends, found == 1, judged=not np.isnan(found).all())
 
     def keep(self, slots: Array) -> None:
         self.slots = [self.slots[slot] for slot in slots]

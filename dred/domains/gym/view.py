@@ -1,6 +1,6 @@
 """A domain's observations and actions, as its Gymnasium environment has them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium
@@ -56,8 +56,8 @@ class GymWorld(Protocol):
     def make(self, **options: Any) -> Env:
         """The environment, in a `LevelEnv`."""
 
-    def judge(self, returns: Array, verdicts: Sequence[Any]) -> Array:
-        """[episodes]: which are solved. `verdicts` are the environment's own, or None."""
+    def judge(self, returns: Array, flags: Array) -> Array:
+        """1, 0 or NaN for each episode. `flags` are the environment's own, in the same form."""
 
 
 def wrappers(env: Env) -> Iterator[Env]:

@@ -1,0 +1,86 @@
+"""What a Gymnasium environment counts as solved, and when nothing says."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+import dred
+from dred.core.episodes import Episodes
+from dred.core.levels import Levels
+from dred.core.playing import play_out
+from dred.core.success import verdicts
+
+
+class Pays(gymnasium.Env):
+    """Pays `pay`, then `tip`. With `flag_from`, it speaks of a success only when there is one."""
+
+    observation_space = gymnasium.spaces.Box(0, 1, (1,))
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, kind=float, tip=0.0, flag_from=None):
+        self.kind, self.tip, self.flag_from, self.pay = kind, tip, flag_from, 0.5
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.time += 1
+        has_won = self.flag_from is not None and self.pay >= self.flag_from
+        reward = self.kind(self.pay if self.time == 1 else self.tip)
+        info = {"is_success": True} if has_won else {}
+        return np.zeros(1, np.float32), reward, self.time == 2, False, info
+
+
+def played(pays, env_kwargs=None, **settings):
+    domain = dred.GymDomain(Pays, {"pay": (-1.0, 2.0)}, env_kwargs=env_kwargs or {}, **settings)
+    levels = Levels.of(np.array(pays, float)[:, None])
+    return play_out(domain, lambda world: np.zeros(len(world.slots)), levels, np.arange(len(pays)))
+
+
+def test_a_dense_return_is_neither_a_success_nor_a_failure():
+    episodes = played([0.015, 0, 1.5])
+    assert not episodes.judged
+    assert not episodes.solved.any()
+    assert np.isnan(episodes.successes()).all()
+
+
+def test_returns_of_0_and_1_are_their_own_flags():
+    assert played([1, 0, 1]).successes().tolist() == [1, 0, 1]
+
+
+def test_a_stored_run_keeps_its_rule_of_a_return_above_0():
+    for kind in (float, np.float32):
+        episodes = played([0.015, 0, -1], {"kind": kind}, positive_solves=True)
+        assert episodes.judged
+        assert episodes.solved.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(("pay", "tip"), [(0.9, 0), (0.7, 0.2)])
+def test_a_return_is_compared_at_the_precision_of_its_rewards(pay, tip):
+    episodes = played([pay, pay - 1e-6], {"kind": np.float32, "tip": tip}, solved_at=0.9)
+    assert episodes.returns[0] < 0.9
+    assert episodes.solved.tolist() == [True, False]
+
+
+def test_an_environment_that_speaks_only_of_successes_has_failed_the_others(monkeypatch):
+    monkeypatch.setattr(dred.GymDomain, "most_slots", 2)
+    assert played([0.3, 0.4, 0.8], {"flag_from": 0.5}).successes().tolist() == [0, 0, 1]
+
+
+def test_an_empty_batch_changes_no_verdict():
+    for episodes in (played([0.3]), played([0.3], solved_at=0.2)):
+        for empty in (Episodes.concatenate([]), played([0.3], solved_at=1)[np.zeros(1, bool)]):
+            assert Episodes.concatenate([empty, episodes]).judged == episodes.judged
+
+
+@pytest.mark.parametrize("domain", [dred.CaveEscape(max_steps=2), dred.FrozenLake()])
+def test_a_world_of_our_own_states_the_least_return_that_is_a_success(domain, rng):
+    levels = domain.random_levels(2000, rng)
+
+    def at_random(world):
+        return rng.integers(0, 3, len(world.observe()))
+
+    episodes = play_out(domain, at_random, levels, np.arange(len(levels)))
+    assert episodes.returns[episodes.solved].min() == domain.threshold
+    assert np.array_equal(verdicts(episodes.returns, threshold=domain.threshold), episodes.solved)
