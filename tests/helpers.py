@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import re
+import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -119,3 +121,12 @@ def quiet_ray():
     Path("ray_bootstrap_config.yaml").write_text("{}")
     quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     return quiet | {"HOME": str(Path.cwd())}
+
+
+def unpack(stored, folder):
+    """Copy what a release stored into `folder`, and open its archives there."""
+    shutil.copytree(stored, folder, dirs_exist_ok=True)
+    for path in folder.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
+    return folder

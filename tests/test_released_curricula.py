@@ -1,62 +1,118 @@
-"""A curriculum that release eed5394 saved goes on as it would have there.
+"""A curriculum that a release saved keeps all that it learned, though not its random draws.
 
-`stored/v2/curricula` has each one's state, saved with episodes unreported and any trial open, and
-all that it sampled before and after under the trainer in `stored/v2/driver.py`.
+Release eed5394 saved `stored/v2/curricula`, and c8b6300 `stored/v3/curricula.tar.xz`, with episodes
+unreported and any trial open. Each folder's `driver.py` says how they were set up and driven.
 """
 
+import json
 import runpy
-import shutil
+import sys
+from collections import Counter
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, unpack
 
-STORED = ROOT / "tests/stored/v2"
-driver = SimpleNamespace(**runpy.run_path(str(STORED / "driver.py")))
+import dred
 
-
-@pytest.fixture(params=driver.NAMES)
-def name(request, tmp_path, monkeypatch):
-    shutil.copy(STORED / "pendulums.csv", tmp_path)
-    for folder in ("datasets", "pretrained"):
-        shutil.copytree(STORED / folder, tmp_path / folder)
-    monkeypatch.chdir(tmp_path)
-    return request.param
+STORED = ROOT / "tests/stored"
 
 
-@pytest.fixture
-def released(name):
-    with np.load(STORED / f"curricula/{name}.npz") as arrays:
-        return dict(arrays)
+def driver_of(release):
+    sys.path.insert(0, str(STORED / release))  # for the environments beside it
+    try:
+        return SimpleNamespace(**runpy.run_path(str(STORED / release / "driver.py")))
+    finally:
+        del sys.path[0]
 
 
-def assert_goes_on_as_released(curriculum, released, turn, pending=()):
-    drawn, _ = driver.drive(curriculum, range(turn, len(released["ids"]) // driver.BATCH), pending)
-    ids, data, learn = (released[key][turn * driver.BATCH :] for key in ("ids", "data", "learn"))
-    np.testing.assert_array_equal(drawn["learn"], learn)
-    np.testing.assert_allclose(drawn["data"], data, rtol=1e-9)
-    # Other matrix routines may change the last bit of a mixture's level, and with it the id.
-    is_equal = (drawn["data"] == data).reshape(len(data), -1).all(1)
-    np.testing.assert_array_equal(drawn["ids"][is_equal], ids[is_equal])
-
-    levels, chances = curriculum.distribution()
-    np.testing.assert_allclose(levels.data, released["final_data"], rtol=1e-9)
-    np.testing.assert_allclose(chances, released["final_chances"])
-    assert curriculum.steps == released["final_steps"]
+v2, v3 = driver_of("v2"), driver_of("v3")
 
 
-def test_a_state_takes_late_reports_and_samples_the_released_levels(name, released):
-    curriculum = driver.curriculum(name)
-    curriculum.load(STORED / f"curricula/{name}.tar")
-    pending = zip(released["pending_ids"].tolist(), released["pending_chances"], strict=True)
-    assert_goes_on_as_released(curriculum, released, int(released["saved_at"]), pending)
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    return {name: unpack(STORED / name, tmp_path_factory.mktemp(name)) for name in ("v2", "v3")}
 
 
-def test_the_same_seed_samples_the_released_levels(name, released, tmp_path):
-    curriculum = driver.curriculum(name)
-    if hasattr(curriculum.teacher, "buffer"):  # the release counted the table's repeated row once
-        curriculum.teacher.buffer.copies = None
-    assert_goes_on_as_released(curriculum, released, 0)
-    now, then = ({p.name for p in root.rglob("*.safetensors")} for root in (tmp_path, STORED))
-    assert now <= then  # it found its stored generator
+def chances(known):
+    """By the levels' contents, so that their order does not count."""
+    found = Counter()
+    for level, chance in zip(known["levels"], known["chances"], strict=True):
+        found[level] += chance
+    return +found
+
+
+def assert_draws_alike(now, then):
+    assert now["steps"] == then["steps"]
+    assert chances(now) == pytest.approx(chances(then), abs=1e-9)
+
+
+def assert_knows_the_same(now, then):
+    assert_draws_alike(now, then)
+    assert now["positions"] == then["positions"]
+    for key in ("table", "history"):
+        found, wanted = pd.DataFrame(now[key]), pd.DataFrame(then[key])
+        pd.testing.assert_frame_equal(found[wanted.columns], wanted, check_dtype=False)
+
+
+def opened(name):
+    curriculum = v3.curriculum(name)
+    if "added" in name:
+        v3.add(curriculum, name)
+    if "json" in name:
+        curriculum.load_state_dict(json.loads(Path(f"curricula/{name}.state").read_text()))
+    else:
+        curriculum.load(f"curricula/{name}.tar")
+    return curriculum, json.loads(Path(f"curricula/{name}.json").read_text())
+
+
+@pytest.mark.parametrize("name", v3.NAMES)
+def test_a_state_keeps_what_was_learned_and_goes_on(name, folders, monkeypatch):
+    monkeypatch.chdir(folders["v3"])
+    curriculum, then = opened(name)
+    assert_knows_the_same(v3.learned(curriculum), then)
+
+    again = opened(name)[0]
+    again.load_state_dict(json.loads(json.dumps(curriculum.state_dict())))
+    assert_knows_the_same(v3.learned(again), then)
+
+    size = v3.GROUP if "groups" in name else 1
+    episodes = then["history"]["episodes"][-1] + size * len(then["pending"])
+    v3.report(curriculum, name, then["pending"], np.random.default_rng(0))
+    assert curriculum.history["episodes"].iloc[-1] == episodes
+
+    learn = v3.drive(curriculum, name, range(then["turn"], then["turn"] + 30))[1]
+    assert any(learn)  # an open trial has closed
+    episodes += size * (30 * v3.BATCH - v3.IN_FLIGHT)
+    assert curriculum.history["episodes"].iloc[-1] == episodes
+
+
+@pytest.mark.parametrize("name", v2.NAMES)
+def test_a_state_without_a_history_keeps_its_priorities_and_goes_on(name, folders, monkeypatch):
+    monkeypatch.chdir(folders["v2"])
+    then = json.loads((folders["v3"] / "curricula/v2.json").read_text())[name]
+    curriculum = v2.curriculum(name)
+    curriculum.load(f"curricula/{name}.tar")
+    assert_draws_alike(v3.learned(curriculum), then)
+
+    with np.load(f"curricula/{name}.npz") as stored:
+        pending = zip(stored["pending_ids"].tolist(), stored["pending_chances"], strict=True)
+        turn = int(stored["saved_at"])
+    drawn, _ = v2.drive(curriculum, range(turn, turn + 30), pending)
+    assert drawn["learn"].any()
+    assert curriculum.history["episodes"].iloc[-1] == 30 * v2.BATCH
+
+
+@pytest.mark.parametrize("kind", ["scored", "unscored"])
+def test_saved_runs_give_a_report(kind, folders, tmp_path):
+    runs = folders["v3"] / "saved" / kind
+    tables = dred.report(runs, out=tmp_path / "report").parent / "tables"
+    history = pd.read_csv(tables / "history_by_run.csv").groupby("xpid")["episodes"].max()
+    assert history.tolist() == [30 * v3.BATCH - v3.IN_FLIGHT] * 3
+    if kind == "scored":
+        found = pd.read_csv(tables / "scores_by_run.csv").groupby("xpid")["solved"].mean()
+        last = pd.read_csv(runs / "frontier-table/scores.csv").query("steps == 400")
+        assert found.tolist() == pytest.approx([last["solved"].mean()] * 3)
