@@ -124,9 +124,7 @@ class Curriculum(BaseCurriculum):
         self.domain: Any = data.domain if has_world else None
         self.space = space_of(data.domain)
         self._items = self.space if isinstance(self.space, LevelSpace) else None
-        self.features = Features(data.domain, features)
-        self._features_chosen = features is not None
-        self._study(data.levels)
+        self.features = Features(data.domain, features, data.levels)
         parts = _Parts(data.domain, data.levels, self.features)
         context = Context(parts, np.random.default_rng([seed, *b"teacher"]))
         self._score_chosen, self._has_critic = score is not None, True
@@ -144,11 +142,6 @@ class Curriculum(BaseCurriculum):
 
     def _new_record(self) -> History:
         return History(self._data, self.features, self._chosen_round_size or _ROUND, self.steps)
-
-    def _study(self, added: Levels) -> None:
-        if self._features_chosen:
-            self.features.check(added)
-        self.features.study(self._data.levels)
 
     def _size_rounds(self) -> None:
         """Ranking all levels takes time, which a longer round spreads over more episodes."""
@@ -271,11 +264,12 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"{self.method} makes its own levels, so none can be added")
         self.record.settle()
         with self._undone_on_error():
-            before, added = self._data.count, self._data.add(levels)
-            if self._data.count > before or features is not None:
-                self.features.extend(features, self._data.count - before)
+            added = self._data.add(levels)
+            grown = self.features.extended(self._data.domain, self._data.levels, features)
+            vars(self.features).update(vars(grown))  # the teacher holds this object too
+            if isinstance(self.space, Tasks):
+                self.space = self._items = self._data.domain
             if len(added):
-                self._study(added)
                 self.teacher.add(added)
                 self._size_rounds()
 
@@ -283,7 +277,6 @@ class Curriculum(BaseCurriculum):
     def _undone_on_error(self) -> Iterator[None]:
         """The block may change the teacher, but must replace, not alter, what the others hold."""
         holders = [self, self._data, self.features, self.teacher]
-        holders += [self.space] if isinstance(self.space, Tasks) else []
         attributes = [dict(vars(holder)) for holder in holders]
         learned = deepcopy(state_of(self.teacher))
         try:
@@ -352,7 +345,7 @@ class Curriculum(BaseCurriculum):
         can_grow = isinstance(self.teacher, Growing) and count
         if count > data.count or (count < data.count and not can_grow):
             raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
-        if data.fingerprint(count) != fingerprint:
+        if not data.has_fingerprint(count, fingerprint):
             raise DredError(
                 "that is the state of a curriculum with other levels: they have changed, or are "
                 "in another order"

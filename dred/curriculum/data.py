@@ -53,7 +53,10 @@ class Data:
 
     def add(self, given: Any) -> Levels:
         """Read more, and give those of them that are to be trained on."""
-        found = self.domain.add(given) if isinstance(self.domain, Tasks) else self._read(given)
+        if isinstance(self.domain, Tasks):
+            self.domain, found = self.domain.extended(given)
+        else:
+            found = self._read(given)
         positions = self.count + np.arange(len(found))
         self.count += len(found)
         if "split" in found.info:
@@ -126,6 +129,11 @@ class Data:
             return self.domain.fingerprint(count)
         ids = self.levels.ids[self.positions < count]
         return hashlib.sha256(ids.astype("<i8").tobytes()).hexdigest()
+
+    def has_fingerprint(self, count: int, fingerprint: str) -> bool:
+        if isinstance(self.domain, Tasks):
+            return self.domain.has_fingerprint(count, fingerprint)
+        return fingerprint == self.fingerprint(count)
 
     def digests(self) -> list[str]:
         """What a state of format 1 may know the levels by: with their test rows, or without."""

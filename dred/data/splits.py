@@ -18,6 +18,7 @@ _TRAIN = re.compile(_PART.format("train(ing)?|trn"))
 _VALIDATION = re.compile(_PART.format("val|valid(ate|ation)?|dev(elopment)?|eval(uate|uation)?"))
 _TEST = re.compile(_PART.format("(dev|val)?test[a-z]*|tst|unseen|ood"))
 _HELD_OUT = re.compile(r"\bh[oe]ld ?(out|back)")
+_BLANK = frozenset({"None", "nan", "<NA>"})
 _GLUED = re.compile(r"\b(train)(?=val|dev|eval|test|h[oe]ld)")
 
 
@@ -47,9 +48,9 @@ def split_columns(names: Iterable[Any]) -> list[str]:
 def splits_of(labels: Sequence[Any], place: Callable[[int], str]) -> Array:
     """[rows] of `train`, `validation` or `test`, for a column of labels.
 
-    A missing label is None or empty. `place` says where a row is, for messages.
+    `place` says where a row is, for messages.
     """
-    texts = ["" if label is None else str(label) for label in labels]
+    texts = ["" if text in _BLANK else text for text in map(str, labels)]
     said: dict[str, Split | None] = {}
     for text in dict.fromkeys(texts):
         try:

@@ -27,15 +27,13 @@ def embedded_features(tasks: Any, encoder: str, device: str = "cpu") -> pd.DataF
         tasks: texts, or a table with a column `prompt` of texts or conversations.
         encoder: a hub name or a folder. It reads a prompt's last 256 tokens, where the question is.
     """
-    space = Tasks()
-    levels = space.add(tasks)
+    space, levels = Tasks().extended(tasks)
     if not len(levels):
         raise DredError("there are no prompts to embed")
     model, tokenizer = load_pretrained(encoder, "AutoModel", dtype="float32")
     model.to(device)
     tokenizer.truncation_side = "left"
-    features = Features(space)
-    features.study(levels)
+    features = Features(space, levels=levels)
     # The first part chooses the components for all, so it is a random sample of the table.
     order, axes, parts = np.random.default_rng(0).permutation(len(levels)), None, []
     with progress_bar("Embedding the prompts", len(levels)) as show:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.data.splits import splits_of
 from dred.data.tables import (
     MAX_ROWS,
     MISSING,
@@ -80,6 +82,11 @@ class Columns:
             elif column and any(cells) and not (name and all(map(str.isdigit, cells))):
                 raise DredError(f"{self.source}: column {column + 1} has values and no name")
         self.names = list(self._cells)
+        labels = self._cells.get("split", [""] * len(self._table.rows))
+        if self.stored is not None:
+            labels = self.stored.column("split", "train").tolist()
+        self.splits = splits_of(labels, self.place)
+        """[rows] of `train`, `validation` or `test`."""
 
     def _unpack(self, folder: Path) -> dict[str, Any]:
         """A dataset's parameters, from the `metrics` that were stored with its levels."""
@@ -179,13 +186,16 @@ class Columns:
         count = len(set(cells))
         return count > MOST_CATEGORIES or count == len(cells) > _MOST_UNREPEATED
 
-    def kind(self, name: str) -> Kind:
-        """The kind that a column's cells imply, with their least and greatest values as bounds."""
+    def kind(self, name: str, rows: Array | None = None) -> Kind:
+        """The kind that a column's cells imply, with their least and greatest values as bounds.
+
+        With the mask `rows`, only those give the bounds or the categories.
+        """
         cells = self.text(name)
         if name in self._choices:
-            return self._choices[name]
+            return self.choice(name, rows)
         if not self.is_text(name):
-            values = self.numbers(name)
+            values = self.numbers(name)[slice(None) if rows is None else rows]
             if all(map(_WHOLE.fullmatch, cells)):
                 return Whole(int(values.min()), int(values.max()))
             return Real(float(values.min()), float(values.max()))
@@ -194,10 +204,13 @@ class Columns:
         for row, cell in enumerate(cells):
             if _DRESSED.fullmatch(cell):
                 raise self.refusal(name, row, "and should be a plain number, or a declared Choice")
-        return self.choice(name)
+        return self.choice(name, rows)
 
-    def choice(self, name: str) -> Choice:
-        """A column's texts as categories, in alphabetical order."""
+    def choice(self, name: str, rows: Array | None = None) -> Choice:
+        """A column's texts, or those in the mask `rows`, as categories in alphabetical order."""
+        if rows is not None:
+            found = set(compress(self.text(name), rows))
+            return Choice(*(value for value in self.choice(name).values if str(value) in found))
         if name in self._choices:
             return self._choices[name]
         spellings: dict[str, str] = {}
@@ -207,13 +220,6 @@ class Columns:
             if (first := spellings.setdefault(cell.casefold(), cell)) != cell and len(cell) > 1:
                 raise self.refusal(name, row, f"and {first!r:.40} above: spell them alike")
         return Choice(*sorted(set(self.text(name))))
-
-    def splits(self) -> list[str]:
-        splits = [cell.lower() for cell in self.text("split")]
-        for row, split in enumerate(splits):
-            if split not in ("train", "test"):
-                raise self.refusal("split", row, "and should be train or test")
-        return splits
 
     def levels(self, data: Array, names: Collection[str]) -> tuple[Levels, list[str]]:
         """The levels `data` [rows, ...], which the columns `names` gave, and warnings about them.
@@ -230,7 +236,7 @@ class Columns:
         used = set(map(self.find, names))
         others = [name for name in self.names if name not in used]
         info = {f"{name}_" if name in _RESERVED else name: self.text(name) for name in others}
-        info |= {"split": self.splits()} if "split" in others else {}
+        info |= {"split": self.splits} if "split" in others else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
         if unset := [name for name in others if name not in NOTES]:

@@ -1,11 +1,11 @@
 """What is known of a level before it is played, as named columns."""
 
+import hashlib
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from decimal import Decimal
 from enum import Enum
-from functools import cached_property
 from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
@@ -33,14 +33,15 @@ class Features:
     Args:
         chosen: names of columns, an array with a row for each task, or a function of an item. By
             default a table's numbers, switches and categories, and cheap features of any text.
+        levels: those to train on. They must have the chosen names, and they decide which columns
+            hold categories and which free text.
     """
 
-    def __init__(self, domain: Any, chosen: Chosen = None):
+    def __init__(self, domain: Any, chosen: Chosen = None, levels: Levels | None = None):
         self.space = space_of(domain)
         self._names: list[str] | None = None
         self._function: Callable[[Any], Any] | None = None
         self._rows: dict[str, Any] | None = None
-        self._examples = Levels.none()
         if callable(chosen):
             self._function = chosen
         elif (names := _names_in(chosen)) is not None:
@@ -51,36 +52,64 @@ class Features:
                     "new levels would have no row of features: give names or a function"
                 )
             self._rows = _table(chosen, len(self.space))
+        self._prose = self._study(Levels.none() if levels is None else levels)
 
-    def extend(self, rows: Any, count: int) -> None:
-        """Take the features of `count` more tasks, if features are an array."""
-        if (rows is None) != (self._rows is None):
+    def extended(self, domain: Any, levels: Levels, rows: Any = None) -> "Features":
+        """The features of a `domain` that has grown. These stay as they are.
+
+        Args:
+            levels: all that are now trained on, the earlier ones included.
+            rows: the features of the added tasks, if features are an array.
+        """
+        grown = Features(domain, self._function or self._names)
+        known = len(self.space) if isinstance(self.space, Tasks) else 0
+        count = len(grown.space) - known if isinstance(grown.space, Tasks) else len(levels)
+        if (rows is None) != (self._rows is None) and (count or rows is not None):
             raise DredError("add takes features= if, and only if, the curriculum's are an array")
-        if self._rows is not None:
+        grown._rows = self._rows
+        if self._rows is not None and rows is not None:
             more = _table(rows, count)
             if list(more) != list(self._rows):
                 raise DredError(f"features has {len(more)} columns, and had {len(self._rows)}")
-            self._rows = {name: np.append(old, more[name]) for name, old in self._rows.items()}
+            grown._rows = {name: np.append(old, more[name]) for name, old in self._rows.items()}
+        if known:  # a few new tasks would be lost in a sample of all
+            grown._study(levels[levels.data[:, 0] >= known])
+        grown._prose = grown._study(levels)
+        return grown
 
-    def study(self, levels: Levels) -> None:
-        """Some of these will decide which columns hold categories, and which free text."""
-        self._examples = _some(levels)
-        vars(self).pop("_is_prose", None)
+    def identity(self, count: int) -> Any:
+        """Plain JSON that differs when `features=` does. Of an array, the first `count` rows."""
+        if self._rows is None:
+            return "a function" if self._function else self._names and sorted(self._names)
+        digest = hashlib.sha256()
+        for name, column in self._rows.items():
+            digest.update(name.encode())
+            if column.dtype.kind not in "biuf":
+                digest.update(repr(column[:count].tolist()).encode())
+            elif "#" not in name:  # an encoder's own numbers differ a little between devices
+                digest.update(column[:count].astype("<f8").tobytes())
+        return f"an array {digest.hexdigest()[:16]}"
 
-    @cached_property
-    def _is_prose(self) -> dict[str, bool]:
-        if not (isinstance(self.space, Tasks) or self._function):
-            return {}
-        return {
-            name: len(set(column)) > min(_MOST_CATEGORIES, len(column) / 2)
-            for name, column in self._columns(self._examples)
-            if column.dtype == object
-        }
+    def _study(self, levels: Levels) -> set[str]:
+        """The columns of free text. Names that the levels lack are refused."""
+        may_have_prose = isinstance(self.space, Tasks) or self._function is not None
+        if not (len(levels) and (may_have_prose or self._names)):
+            return set()
+        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+        columns = self._columns(sample)
+        for name in self._names or ():
+            if not any(_is_within(other, name) for other, _ in columns):
+                names = [*levels.info, *(key for key, _ in Features(self.space)._columns(sample))]
+                hint = suggestion(name, names) if any(names) else ": the items have no columns"
+                raise DredError(f"the levels have no feature {name}{hint}")
+        most = min(_MOST_CATEGORIES, len(sample) / 2)
+        texts = (pair for pair in columns if may_have_prose and pair[1].dtype == object)
+        return {name for name, column in texts if len(set(column)) > most}
 
     def __call__(self, levels: Levels) -> dict[str, Array]:
         found: dict[str, Array] = {}
         for name, column in self._columns(levels):
-            if column.dtype == object and self._is_prose.get(name):
+            if column.dtype == object and name in self._prose:
                 parts = text_features(column.tolist())
                 found |= {_joined(name, key): part for key, part in parts.items()}
             else:
@@ -97,23 +126,16 @@ class Features:
         space = self.space if isinstance(self.space, LevelSpace) else None
         if self._function is not None:
             return list(_flat("", {"": list(map(self._function, levels.bound(space).items))}))
-        own = space.features(levels) if space else self._of_world(levels)
+        if isinstance(space, Tasks):
+            own = space.features(levels, self._names)
+        else:
+            own = space.features(levels) if space else self._of_world(levels)
         if self._names is None:
             return [pair for pair in _flat("", own) if not _NAMES_A_ROW.fullmatch(pair[0])]
         own = levels.info | own
         if "" not in own:  # leave the other columns unread
             own = {k: c for k, c in own.items() if any(_is_within(n, k) for n in self._names)}
         return [p for p in _flat("", own) if any(_is_within(p[0], n) for n in self._names)]
-
-    def check(self, levels: Levels) -> None:
-        """Refuse names that the data lack."""
-        sample = _some(levels)
-        found = [name for name, _ in self._columns(sample)]
-        for name in self._names or ():
-            if len(levels) and not any(_is_within(other, name) for other in found):
-                names = [*levels.info, *(key for key, _ in Features(self.space)._columns(sample))]
-                hint = suggestion(name, names) if any(names) else ": the items have no columns"
-                raise DredError(f"the levels have no feature {name}{hint}")
 
     def _of_world(self, levels: Levels) -> dict[str, Array]:
         vectors = {"data": levels.data} if isinstance(self.space, Bounded) else {}
@@ -129,10 +151,6 @@ class Features:
         import cloudpickle
 
         vars(self).update(state, _function=cloudpickle.loads(state["_function"]))
-
-
-def _some(levels: Levels) -> Levels:
-    return levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
 
 
 def _names_in(chosen: Any) -> list[str] | None:

@@ -13,14 +13,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.data.splits import splits_of
 from dred.support.errors import DredError
-from dred.support.messages import warn
 from dred.support.types import Array, State
 
 _HASHED_AT_ONCE = 4096
-_HELD_OUT = re.compile(
-    r"^\s*(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[oe]ld[ _-]?out)(?![a-z])", re.IGNORECASE
-)
 
 
 class _Rows(Protocol):
@@ -126,17 +123,6 @@ def _split_among(names: Iterable[Any]) -> str | None:
     return max(alike, default=None)
 
 
-def _held_out(splits: Sequence[Any]) -> Array:
-    """[rows]. A column that never says `train` or `test` may be about something else."""
-    texts = [split if isinstance(split, str) else "" for split in splits]
-    held = {text for text in set(texts) if _HELD_OUT.search(text)}
-    others = sorted(text for text in set(texts) - held if text.strip())
-    unclear = [text for text in others if "train" not in text.lower()]
-    if unclear and (held or unclear != others):
-        warn(f"the tasks whose split is {unclear[0]!r:.40} are trained on: `test` leaves them out")
-    return np.array([text in held for text in texts])
-
-
 def _is_a(value: Any, module: str, name: str) -> bool:
     """Without importing a library that the user has not."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
@@ -180,26 +166,23 @@ class Tasks:
 
     name = "a list of tasks"
 
-    def __init__(self) -> None:
-        self._parts: list[_Rows] = []
-        self._starts = np.zeros(1, np.int64)
+    def __init__(self, parts: Sequence[_Rows] = ()):
+        self._parts = parts
+        self._starts = np.cumsum([0, *map(len, parts)])
         self._fingerprints: dict[int, str] = {}
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def add(self, tasks: Any) -> Levels:
-        """The levels of these further tasks, with the `split` of a table that has that column."""
+    def extended(self, tasks: Any) -> tuple["Tasks", Levels]:
+        """These tasks and then `tasks`, and the levels of the new ones, with any `split`."""
         part, start = _rows_of(tasks), len(self)
         levels = Levels.of(np.arange(start, start + len(part)))
         if not len(part):
-            return levels
-        self._parts = [*self._parts, part]
-        self._starts = np.append(self._starts, start + len(part))
-        if (splits := part.splits()) is None:
-            return levels
-        names = np.array(["train", "test"], object)
-        return levels.with_info(split=names[_held_out(splits).astype(np.uint8)])
+            return self, levels
+        if (labels := part.splits()) is not None:
+            levels = levels.with_info(split=splits_of(labels, "task {}".format))
+        return Tasks([*self._parts, part]), levels
 
     def _split(self, levels: Levels) -> list[tuple[_Rows, list[int], Array]]:
         """Each part, with the rows of it that are wanted and their places among `levels`."""
@@ -221,7 +204,7 @@ class Tasks:
                 found[place] = item
         return found
 
-    def features(self, levels: Levels) -> dict[str, Any]:
+    def features(self, levels: Levels, names: Sequence[str] | None = None) -> dict[str, Any]:
         """A table's columns, or the items themselves under no name. `Features` reads them."""
         if len(self._parts) == 1 and len(levels):
             return dict(self._parts[0].columns(levels.data[:, 0].tolist()))
@@ -242,6 +225,10 @@ class Tasks:
                 digest.update(_text_of(items).encode())
             self._fingerprints[count] = digest.hexdigest()
         return self._fingerprints[count]
+
+    def has_fingerprint(self, count: int, fingerprint: str) -> bool:
+        """Whether a stored `fingerprint` is that of the first `count` tasks."""
+        return fingerprint == self.fingerprint(count)
 
 
 def _text_of(items: list[Any]) -> str:

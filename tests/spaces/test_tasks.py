@@ -13,7 +13,10 @@ import torch
 from PIL import Image
 
 from dred import Curriculum, DredError, Parameters
+from dred.core.levels import Levels
 from dred.curriculum.history import OWN
+from dred.spaces.features import Features
+from dred.spaces.tasks import Tasks
 from dred.spaces.text import text_features
 
 
@@ -57,7 +60,7 @@ def test_a_csv_file_is_read_as_meant(text, items, file, capsys):
         ("n;w\n5;1\n1,200;2\n", ["5", "1,200"], "line 3: n is '1,200'"),
         ("n\n1\nn/a\n2\n", ["1", "n/a", "2"], "line 3: n is 'n/a'"),
         ("n\n1\n1e999\n", ["1", "1e999"], "line 3: n is '1e999'"),
-        ("n,split\n1,train\n2,unseen\n", [1, 2], "split is 'unseen' are trained on"),
+        ("n,split\n1,easy\n2,hard\n", [1, 2], "every row is trained on"),
     ],
 )
 def test_what_is_in_doubt_is_kept_and_told(text, cells, message, file, capsys):
@@ -170,3 +173,20 @@ def test_what_has_no_tasks_by_position_is_refused():
     longer = Curriculum(levels=range(9), method="uniform").teacher
     with pytest.raises(DredError, match="no task 8 among 2"):
         assert Curriculum(levels=["a", "b"], method=longer).distribution()[0].items
+
+
+def test_extending_tasks_and_their_features_leaves_them_as_they_were():
+    tasks, first = Tasks().extended(["a", "b"])
+    features = Features(tasks, np.array([1.0, 2.0]), first)
+    more, added = tasks.extended(["c"])
+    levels = Levels.concatenate([first, added])
+    grown = features.extended(more, levels, [3.0])
+    assert (len(tasks), more.items(levels)) == (2, ["a", "b", "c"])
+    assert grown(levels)["feature 0"].tolist() == [1, 2, 3]
+    assert features.identity(3) == grown.identity(2) != grown.identity(3)
+
+
+def test_other_features_have_another_identity():
+    tasks, levels = Tasks().extended([{"a": 1, "b": 2}])
+    chosen = [None, ["a"], ["a", "b"], len, np.ones(1), np.zeros(1), pd.DataFrame({"c": ["x"]})]
+    assert len({json.dumps(Features(tasks, c, levels).identity(1)) for c in chosen}) == len(chosen)

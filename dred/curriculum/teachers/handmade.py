@@ -64,8 +64,8 @@ class LadderTeacher(_Graded):
 
     def _difficulty(self, levels: Levels) -> Array:
         """From the feature `by`, or else from the column of that name."""
-        known = self.features(levels[:1])
-        columns = (self.features if self.by in known else Features(self.domain, [self.by]))(levels)
+        known, space = self.features(levels[:1]), self.features.space
+        columns = (self.features if self.by in known else Features(space, [self.by]))(levels)
         if (column := columns.get(self.by)) is None:
             names = [name for name in known if "#" not in name]
             raise DredError(
