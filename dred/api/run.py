@@ -76,5 +76,5 @@ class Run:
         if not self._folder.logs.exists():
             return title
         logs = self.logs.filter(_SHOWN)
-        tested = logs.dropna(subset=logs.filter(like="held_out").columns)
+        tested = logs.dropna(subset=logs.filter(["held_out_return"]).columns)
         return title + (tested if len(tested) else logs).to_html(index=False, max_rows=10)

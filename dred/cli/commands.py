@@ -58,7 +58,8 @@ def run_train(job: Job | Config) -> float:
     latest = run.latest
     for title, (returns, solved) in _SCORES.items():
         if returns in latest:
-            print(f"{title}: return {latest[returns]:.3f}, solved {latest[solved]:.1%}")
+            share = f", solved {latest[solved]:.1%}" if solved in latest else ""
+            print(f"{title}: return {latest[returns]:.3f}{share}")
     place = "" if run.path.parent == Path("runs") else f" base_path={quote(str(run.path.parent))}"
     trust = ",".join(dict.fromkeys(imports_of(started.config["domain"])))
     trust = trust and f" trust={quote(trust)}"

@@ -74,14 +74,17 @@ def _captioned(pixels: Array, text: str) -> Image.Image:
     return frame
 
 
-def save_gif(path: Path, agent: Agent, level: Levels, settings: EvalSettings) -> Trace:
+def save_gif(
+    path: Path, agent: Agent, level: Levels, settings: EvalSettings, outcome: str
+) -> Trace:
+    """`outcome` is the results' word for the ending, which one episode alone may not show."""
     played = trace(agent, level, settings)
     states, steps = played.states, len(played.actions)
     shown = np.linspace(0, steps, min(steps + 1, _MOST_FRAMES)).round().astype(int)
     frames = (
         _captioned(
             agent.domain.render(level.data[0], states[: step + 1]),
-            f"step {step} of {steps}" + f": {played.outcome}" * int(step == steps),
+            f"step {step} of {steps}" + f": {outcome}" * int(step == steps),
         )
         for step in shown
     )

@@ -15,7 +15,7 @@ from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.columns import joined, level_columns, with_columns
 from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.filming import save_gif
-from dred.evaluation.scoring import EvalSettings, episode_table
+from dred.evaluation.scoring import EvalSettings, episode_tables
 from dred.evaluation.suites import Suite
 from dred.support.errors import DredError
 from dred.support.failures import Failures
@@ -85,33 +85,32 @@ class Evaluation:
         columns = {name: level_columns(agent.domain, levels) for name, levels in suites.items()}
 
         def tables(player: Agent) -> list[pd.DataFrame]:
-            return [
-                with_columns(episode_table(player, name, levels, settings), columns[name])
-                for name, levels in suites.items()
-            ]
+            found = episode_tables(player, suites, settings)
+            return list(map(with_columns, found, columns.values()))
 
         played = tables(agent)
         self.episodes[agent.checkpoint] += played
         if self.request.baselines and not self.bounds:
             self.bounds = [table for other in baselines(agent.domain) for table in tables(other)]
         for (name, levels), table in zip(suites.items(), played, strict=True):
-            self._film(agent, name, levels, settings, self._positions(name, table))
+            firsts = table[table["episode"] == 0].reset_index(drop=True)
+            self._film(agent, name, levels, settings, firsts)
 
-    def _positions(self, suite: str, table: pd.DataFrame) -> list[int]:
-        """`worst` stands for the lowest returns among the levels whose first episode failed."""
+    def _positions(self, suite: str, firsts: pd.DataFrame) -> list[int]:
+        """`worst` stands for the lowest returns among the first episodes that are no success."""
         positions = [position for position in self.request.gif if isinstance(position, int)]
         if "worst" in self.request.gif:
-            firsts = table[table["episode"] == 0].reset_index(drop=True)
-            failed = firsts[firsts["solved"] == 0].nsmallest(_WORST_FILMED, "return")
+            failed = firsts[firsts["solved"] != 1].nsmallest(_WORST_FILMED, "return")
             positions += failed.index.tolist()
             if failed.empty:
                 say(f"No level of {suite} failed, so gif=worst films none")
         return list(dict.fromkeys(positions))
 
     def _film(
-        self, agent: Agent, suite: str, levels: Levels, settings: EvalSettings, positions: list[int]
+        self, agent: Agent, suite: str, levels: Levels, settings: EvalSettings, firsts: pd.DataFrame
     ) -> None:
-        for position in positions:
+        """`firsts` has the row of each level's first episode."""
+        for position in self._positions(suite, firsts):
             if position >= len(levels):
                 raise DredError(
                     f"bad value gif={position}: {suite} has levels 0 to {len(levels) - 1}"
@@ -119,7 +118,8 @@ class Evaluation:
             label = Path(suite.partition(" (")[0]).name.replace(":", "-")
             path = self.request.file(f"{agent.name}_{agent.checkpoint}_{label}_{position}.gif")
             refuse_existing(path, self.request.overwrite)
-            transcript = save_gif(path, agent, levels[position], settings).transcript
+            outcome = firsts["outcome"][position]
+            transcript = save_gif(path, agent, levels[position], settings, outcome).transcript
             self.written.append(path)
             if transcript:
                 refuse_existing(path := path.with_suffix(".txt"), self.request.overwrite)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dred.core.levels import Levels
 from dred.core.playing import Moment, endings, play_out
+from dred.core.success import are_flags
 from dred.evaluation.agents import Agent
 from dred.support.random import children, named_seed
 from dred.support.threads import in_parallel
@@ -38,15 +39,14 @@ class EvalSettings:
 def play_levels(
     agent: Agent, levels: Levels, settings: EvalSettings, first_episode: int = 0, ends: bool = False
 ) -> dict[str, Array]:
-    """`return`, `solved` and `length`, each [levels, episodes]; with `ends` also `ENDINGS`."""
+    """`return`, `solved`, `length` and `judged`, each [levels, episodes]; with `ends`, `ENDINGS`.
+
+    `judged` is true for some if anything says what a success is.
+    """
     numbers = range(first_episode, first_episode + settings.episodes)
     seeds = np.stack([settings.seeds(levels, number) for number in numbers], 1).ravel()
-    returns, solved, lengths = (
-        np.zeros(len(seeds)),
-        np.zeros(len(seeds), np.int64),
-        np.zeros(len(seeds), np.int64),
-    )
-
+    returns, judged = np.zeros(len(seeds)), np.zeros(len(seeds), bool)
+    solved, lengths = np.zeros((2, len(seeds)), np.int64)
     last = [np.zeros(len(seeds), kind) for kind in (object, int, int)] if ends else []
 
     def note(rows: Array, moment: Moment) -> None:
@@ -60,15 +60,36 @@ def play_levels(
             chosen, watch = levels[rows // settings.episodes], partial(note, rows) if ends else None
             found = play_out(agent.domain, agent.policy, chosen, seeds[rows], watch)
             returns[rows], solved[rows], lengths[rows] = found.returns, found.solved, found.lengths
+            judged[rows] = found.judged
 
     workers = max(1, min(settings.threads, len(seeds) // 1024))
     in_parallel(play, [np.arange(worker, len(seeds), workers) for worker in range(workers)])
-    columns = {"return": returns, "solved": solved, "length": lengths}
+    columns = {"return": returns, "solved": solved, "length": lengths, "judged": judged}
     columns |= dict(zip(ENDINGS, last, strict=False))
     return {name: column.reshape(len(levels), -1) for name, column in columns.items()}
 
 
+def episode_tables(
+    agent: Agent, suites: dict[str, Levels], settings: EvalSettings
+) -> list[pd.DataFrame]:
+    """One for each suite. `solved` is empty if nothing in any of them says what a success is."""
+    tables = [_table(agent, name, levels, settings) for name, levels in suites.items()]
+    is_judged = np.concatenate([table.pop("judged") for table in tables]).any()
+    if is_judged:
+        return tables
+    if not are_flags(np.concatenate([table["return"] for table in tables])):
+        return [table.assign(solved=np.nan) for table in tables]
+    for table in tables:
+        table["solved"] = table["return"].astype(np.int64)
+        table.loc[(table["solved"] == 1) & (table["outcome"] == "ended"), "outcome"] = "goal"
+    return tables
+
+
 def episode_table(agent: Agent, suite: str, levels: Levels, settings: EvalSettings) -> pd.DataFrame:
+    return episode_tables(agent, {suite: levels}, settings)[0]
+
+
+def _table(agent: Agent, suite: str, levels: Levels, settings: EvalSettings) -> pd.DataFrame:
     played = play_levels(agent, levels, settings, ends=True)
     table = pd.DataFrame(
         {

@@ -84,3 +84,41 @@ def test_a_world_of_our_own_states_the_least_return_that_is_a_success(domain, rn
     episodes = play_out(domain, at_random, levels, np.arange(len(levels)))
     assert episodes.returns[episodes.solved].min() == domain.threshold
     assert np.array_equal(verdicts(episodes.returns, threshold=domain.threshold), episodes.solved)
+
+
+def scored(suites, env_kwargs=None, **settings):
+    domain = dred.GymDomain(Pays, {"pay": (-1.0, 2.0)}, env_kwargs=env_kwargs or {})
+    tables = {name: Levels.of(np.array(pays, float)[:, None]) for name, pays in suites.items()}
+    return dred.evaluate(lambda seen: [0] * len(seen), domain=domain, datasets=tables, **settings)
+
+
+def test_evaluation_leaves_solved_empty_for_dense_returns_and_films_the_lowest(tmp_path):
+    suites = {"dense": [0.4, 0.015, 0.3, 0.2], "round": [0, 1]}
+    scores = scored(suites, gif=["worst"], result_path=str(tmp_path))
+    assert scores["solved"].isna().all()
+    assert set(scores["outcome"]) == {"ended"}
+    assert sorted(path.stem[-1] for path in tmp_path.glob("*dense*.gif")) == ["1", "2", "3"]
+
+
+def test_evaluation_takes_returns_of_0_and_1_for_flags():
+    scores = scored({"round": [0, 1]})
+    assert scores["solved"].tolist() == [0, 1]
+    assert scores["outcome"].tolist() == ["ended", "goal"]
+
+
+def test_a_suite_with_no_success_has_failed_if_another_has_one():
+    scores = scored({"hard": [0.1, 0.2], "easy": [0.8]}, {"flag_from": 0.5}, batch_size=1)
+    assert scores["solved"].tolist() == [0, 0, 1]
+
+
+def test_a_run_on_dense_returns_shows_no_solved_rate(cli):
+    swings = "domain=gym domain.env=Pendulum-v1 domain.max_steps=5 method=dr"
+    cli(f"train {swings} updates=2 held_out_interval=1 screenshot_interval=0 xpid=run")
+    assert "return" in cli.out
+    assert "solved" not in cli.out
+    logs = dred.Run("runs/run").logs
+    assert logs[["mean_return", "held_out_return"]].notna().all(axis=None)
+    assert logs[["solved_rate", "held_out_solved"]].isna().all(axis=None)
+    for command in ("eval xpid=run datasets=test", "runs", "report"):
+        cli(command)
+        assert "nan" not in cli.out.lower()
