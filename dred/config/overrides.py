@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -77,14 +77,30 @@ def from_keyword(key: str, value: Any) -> str:
 def domain_overrides(domain: Any) -> tuple[str, list[str]]:
     """The config option and the overrides that make `domain` again, as a stored run must."""
     kind, name = type(domain), getattr(domain, "name", "")
+    if isinstance(domain, type) or hasattr(domain, "observation_space"):
+        given = domain.__name__ if isinstance(domain, type) else kind.__name__
+        advice = (
+            f"is a class: give an object, {given}(...)"
+            if hasattr(domain, "simulator")
+            else "is no domain: register the environment with gymnasium.register, and pass "
+            "domain=dred.GymDomain(ITS_ID)"
+        )
+        raise DredError(f"{given} {advice}")
     if not dataclasses.is_dataclass(domain) or name not in Loader().options("domain"):
         raise DredError(
             f"a run cannot store a {type(domain).__name__}: make it a plug-in, and pass its name"
         )
     values = {field.name: getattr(domain, field.name) for field in dataclasses.fields(domain)}
     if name == "gym":  # these are left out unless set, or other runs' default names would change
-        if values.pop("tiles"):
-            values |= cast(Tabular, domain).settings()
+        gym: Any = domain
+        is_space = isinstance(values["parameters"], Tabular)
+        if any([values.pop("tiles"), values.pop("train_bounds"), is_space]):
+            values |= gym.settings()
+        if not isinstance(values["env"], str | None):
+            raise DredError(
+                "a run stores its environment by its id: register it with gymnasium.register, and "
+                "give GymDomain that id"
+            )
         if not values["positive_solves"]:
             del values["positive_solves"]
     values["_target_"] = f"{kind.__module__}.{kind.__name__}"

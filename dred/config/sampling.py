@@ -12,10 +12,10 @@ from dred.config.workspace import Workspace
 from dred.core.context import Context
 from dred.core.levels import Levels
 from dred.core.protocols import LevelGenerator, Tabular, require
-from dred.core.spaces import Modelled
+from dred.core.spaces import Modelled, space_of
 from dred.data.dataset import Dataset, LooseLevels, check_levels, table_dataset
+from dred.spaces.base import DataSpace, with_levels
 from dred.spaces.features import Features
-from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
 
 _VAE = "dred.generators.interpolation.Interpolator"
@@ -38,6 +38,8 @@ def use_levels(workspace: Workspace, levels: Any) -> None:
             raise DredError(f"{catalog.domain.name} levels are no table: give a path or `Levels`")
         catalog.domain = catalog.domain.adopt(table)
         workspace.dataset = table_dataset(table, catalog.domain, table if is_named else "levels")
+    if isinstance(space_of(catalog.domain), DataSpace):
+        catalog.domain = with_levels(catalog.domain, workspace.dataset.read())
 
 
 def _is_file(name: Any) -> bool:
@@ -70,7 +72,7 @@ class SpaceParts:
             space = require(space, Tabular, "reading levels").adopt(table)
             levels = space.read_levels(table)
         training = LooseLevels(Path("levels"), levels).read("train")
-        return cls(with_tiles(space, lambda: training), training)
+        return cls(with_levels(space, levels), training)
 
     def generator(self, job: Job, rng: np.random.Generator) -> LevelGenerator:
         """`generator=vae` stands for the space's own model."""

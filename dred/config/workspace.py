@@ -16,8 +16,9 @@ from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import space_of
 from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
+from dred.spaces.base import made_whole
 from dred.spaces.features import Features
-from dred.spaces.tiles import Tiles, with_tiles
+from dred.spaces.tiles import Tiles
 from dred.support.components import build, checked
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
@@ -75,7 +76,7 @@ class Workspace:
 
     @cached_property
     def domain(self) -> Domain:
-        self.catalog.domain = with_tiles(self.catalog.domain, lambda: self.dataset.read("train"))
+        self.catalog.domain = made_whole(self.catalog.domain, self.dataset.read)
         return self.catalog.domain.sized(self.dataset.shape)
 
     @cached_property

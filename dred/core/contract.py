@@ -5,6 +5,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.playing import agent_rows
 from dred.core.protocols import Domain, Editable, Simulator, Textual
+from dred.core.spaces import space_of
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds
 from dred.support.types import Array
@@ -37,12 +38,12 @@ def check_domain(domain: Domain, max_steps: int = 10_000) -> None:
         "metrics must hold a boolean `solvable`",
     )
     _check_episodes(domain, levels, rng, max_steps)
-    if isinstance(domain, Editable):
+    if isinstance(space := space_of(domain), Editable):
         before = levels.data.copy()
-        children = domain.mutate(levels, 3, rng)
+        children = space.mutate(levels, 3, rng)
         _expect(np.array_equal(levels.data, before), "mutate must leave the parents as they are")
         _expect(len(children) == _SLOTS, "mutate must give one child for each parent")
-        for others in (children, domain.simple_levels(_SLOTS, rng)):
+        for others in (children, space.simple_levels(_SLOTS, rng)):
             _check_episodes(domain, others, rng, max_steps)
     if isinstance(domain, Textual):
         _expect(

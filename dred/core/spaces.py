@@ -92,14 +92,6 @@ class Turning(Protocol):
 
 
 @runtime_checkable
-class Checking(Protocol):
-    """A space that can tell its levels from other arrays."""
-
-    def check(self, levels: Levels, source: object) -> None:
-        """Raise a `DredError` that names `source` and the first level that is not legal."""
-
-
-@runtime_checkable
 class World(Protocol):
     """What a `Domain` has and a level space alone lacks."""
 

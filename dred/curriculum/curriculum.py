@@ -26,7 +26,6 @@ from dred.curriculum.states import packed, unpacked
 from dred.curriculum.teachers.cycles import Growing, SelfPaced, is_teacher, restore, state_of
 from dred.curriculum.teachers.replay import ReplayTeacher
 from dred.spaces.features import Chosen, Features
-from dred.spaces.tasks import Tasks
 from dred.spaces.tiles import Tiles
 from dred.support.components import checked, differences, flatten, suggestion
 from dred.support.errors import DredError, first_line
@@ -264,14 +263,16 @@ class Curriculum(BaseCurriculum):
             raise DredError(f"{self.method} makes its own levels, so none can be added")
         self.record.settle()
         with self._undone_on_error():
-            added = self._data.add(levels)
+            known, self._data = len(self._data.levels), self._data.extended(levels)
+            added, self.space = self._data.levels[known:], self._data.space
+            self.domain = None if self.domain is None else self._data.domain
+            self._items = None if self._items is None else self.space
             grown = self.features.extended(self._data.domain, self._data.levels, features)
             vars(self.features).update(vars(grown))  # the teacher holds this object too
-            if isinstance(self.space, Tasks):
-                self.space = self._items = self._data.domain
             if len(added):
                 self.teacher.add(added)
                 self._size_rounds()
+        self.record._data = self._data
 
     @contextmanager
     def _undone_on_error(self) -> Iterator[None]:

@@ -4,55 +4,71 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dred.core.levels import IdIndex, Levels, pad
 from dred.core.protocols import Tabular, require
-from dred.core.spaces import Checking, Drawable, World, space_of
+from dred.core.spaces import Drawable, World, space_of
+from dred.spaces.base import DataSpace, with_levels, with_space
 from dred.spaces.tasks import Tasks
-from dred.spaces.tiles import with_tiles
 from dred.support.errors import DredError
 from dred.support.messages import say
-from dred.support.types import Array
-
-if TYPE_CHECKING:
-    from dred.data.dataset import Dataset
+from dred.support.types import Array, State
 
 
 class Data:
-    """`domain` is the space or the domain, as far as the levels have filled it in and sized it.
+    """It never changes: `extended` gives another.
 
     Attributes:
-        levels: those to train on, which leaves out a table's test rows.
+        domain: the space or the domain, filled in and sized by the levels.
+        levels: those to train on, which leaves out a table's held-out rows.
         positions: [levels], among all that were given.
         count: of all that were given.
-        dataset: the first levels given, unless they are tasks.
+        dataset: what a VAE is fitted to: the first levels given, unless they are tasks or larger
+            ones came later.
     """
 
     def __init__(self, domain: Any, given: Any):
+        """`given` is None, or an empty `Dataset`, where all levels are to be made."""
+        from dred.data.dataset import Dataset
+
         self.domain: Any = Tasks() if domain is None else domain
-        self.dataset: Dataset | None = None
-        self.positions, self.count = np.zeros(0, np.int64), 0
-        if given is None:
+        self.dataset = given if isinstance(given, Dataset) else None
+        self.levels, self.positions, self.count = Levels.none(), np.zeros(0, np.int64), 0
+        if given is None or (self.dataset and not self.dataset.count()):
+            self.domain = _sized(self.domain, self.dataset.shape) if self.dataset else self.domain
             drawable = require(self.domain, Drawable, "a curriculum with no levels")
             self.levels = drawable.random_levels(1, np.random.default_rng(0))[:0]
         else:
-            self.levels = Levels.none()
-            if not len(self.add(given)):
+            self._take(given)
+            if not len(self.levels):
                 raise DredError("levels is empty" if not self.count else "levels has no train rows")
-            self.domain = with_tiles(self.domain, lambda: self.levels)
-        if isinstance(self.domain, World):
-            self.domain = self.domain.sized(
-                self.dataset.shape if self.dataset else self.levels.shape
-            )
+        self.domain = _sized(self.domain, self.levels.shape)
 
-    def add(self, given: Any) -> Levels:
-        """Read more, and give those of them that are to be trained on."""
+    @property
+    def space(self) -> Any:
+        return space_of(self.domain)
+
+    def extended(self, given: Any) -> Data:
+        """With more levels after these, as if all had been given at once."""
+        from dred.data.dataset import LooseLevels
+
+        grown = copy(self)
+        vars(grown).pop("index", None)
+        grown._take(given)
+        if grown.levels.shape != self.levels.shape:
+            grown.domain = _sized(grown.domain, grown.levels.shape)
+            grown.dataset = LooseLevels(Path("levels"), grown.levels)
+        return grown
+
+    def _take(self, given: Any) -> None:
+        """Rebinds its attributes, and alters nothing that they held."""
         if isinstance(self.domain, Tasks):
             self.domain, found = self.domain.extended(given)
         else:
@@ -69,15 +85,13 @@ class Data:
             Levels.concatenate([self.levels, found], fill=True) if len(self.levels) else found
         )
         self.positions = np.concatenate([self.positions, positions])
-        vars(self).pop("index", None)
-        return found
 
     def _read(self, given: Any) -> Levels:
         from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset
 
-        name, is_first = Path("levels"), not self.count and not self.levels.data.shape[1]
+        name, is_first = Path("levels"), not self.count
         if isinstance(given, str | PathLike):
-            given = Path(given).expanduser()
+            name = given = Path(given).expanduser()
             if not given.exists():
                 raise DredError(f"{given} does not exist")
             if not isinstance(self.domain, Tabular):
@@ -90,11 +104,11 @@ class Data:
             levels = Levels(pad(levels.data, given.shape), levels.ids, levels.info)
             self.dataset = given if is_first else self.dataset
             check_levels(levels, self.domain, given.path)
+            if isinstance(self.space, DataSpace):
+                self._fit_space(given.read())
             return levels
         if isinstance(given, Levels):
             check_levels(given, self.domain, name)
-            if isinstance(space := space_of(self.domain), Checking):
-                space.check(given, name)
             levels = given.bound(None)
             if is_first and "train" not in levels.column("split", "train"):
                 levels = levels.with_info(split="train")  # one split of a dataset, on purpose
@@ -103,14 +117,22 @@ class Data:
             adopted = table.adopt(given)
             if is_first:
                 self.domain = adopted
-            elif adopted.settings() != table.settings():
+            elif _identity(adopted) != _identity(table):
                 raise DredError("the levels to add have other parameters than the curriculum's")
             levels = adopted.read_levels(given)
-        levels = measured(levels, self.domain, given if isinstance(given, Path) else name)
+        if isinstance(self.space, DataSpace) and len(levels):
+            self._fit_space(levels)
+        levels = measured(levels, self.domain, name)
         if is_first and len(levels):
-            self.dataset = LooseLevels(given if isinstance(given, Path) else name, levels)
+            self.dataset = LooseLevels(name, levels)
         labels = {"split": "train", "structure": "custom"}
         return levels.with_info(**{key: levels.column(key, own) for key, own in labels.items()})
+
+    def _fit_space(self, levels: Levels) -> None:
+        if self.count:
+            self.domain = with_space(self.domain, self.space.extended(levels))
+        else:
+            self.domain = with_levels(self.domain, levels)
 
     @cached_property
     def index(self) -> IdIndex:
@@ -142,3 +164,12 @@ class Data:
         trained = Digest()
         trained.add("train", self.levels)
         return [trained.value(), *([self.dataset.digest] if self.dataset else [])]
+
+
+def _identity(table: Tabular) -> State:
+    """What decides the meaning of a row. The training rows' bounds do not, and may grow."""
+    return {key: held for key, held in table.settings().items() if key != "train_bounds"}
+
+
+def _sized(domain: Any, shape: tuple[int, ...]) -> Any:
+    return domain.sized(shape) if isinstance(domain, World) else domain

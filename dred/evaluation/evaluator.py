@@ -17,7 +17,7 @@ from dred.evaluation.origins import stored_levels, trained_on, within
 from dred.evaluation.scoring import EvalSettings
 from dred.evaluation.suites import Suite, given_levels
 from dred.nn.devices import Device, choose_device
-from dred.spaces.tiles import with_tiles
+from dred.spaces.base import made_whole
 from dred.support.errors import DredError
 from dred.support.files import fingerprint
 from dred.support.types import Config, Count, Fraction, Stats
@@ -65,7 +65,7 @@ class Evaluator:
         self._ours = loader.option("domain", self.domain.name) if listed else {}
         suites = self._ours.get("suites", {}) | self.config.get("suites", {})
         self.catalog = Catalog(options.datasets_root, self.domain, suites, settings.threads, loader)
-        self.domain = self.catalog.domain = with_tiles(self.domain, lambda: self._trained or None)
+        self.domain = self.catalog.domain = made_whole(self.domain, lambda: self._trained)
         if catalogs is not None:
             alike = fingerprint([self.domain_config, suites, run.meta()["shape"]])
             self.catalog = catalogs.setdefault(alike, self.catalog)

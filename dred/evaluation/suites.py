@@ -1,32 +1,27 @@
 """The sets of levels that a user asks to be tested on."""
 
 from collections.abc import Mapping
-from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Tabular
+from dred.core.spaces import space_of
 from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels, table_dataset
-from dred.spaces.tiles import with_tiles
+from dred.domains.gym.domain import GymDomain
+from dred.spaces.base import DataSpace
 from dred.support.errors import DredError
 from dred.support.messages import warn
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray
 Suite: TypeAlias = str | Levels | Rows | Dataset
 """Text is a suite's name, `name[:split]` or a path."""
-
-
-@runtime_checkable
-class _Adopting(Protocol):
-    @property
-    def adopted(self) -> Levels | None: ...
 
 
 def named_suites(datasets: Any) -> dict[str, Suite]:
@@ -89,13 +84,14 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
 
     `train` and `test` are the rows of the table that the domain adopted, if there is one.
     """
-    adopted = catalog.domain.adopted if isinstance(catalog.domain, _Adopting) else None
+    space = space_of(catalog.domain)
+    adopted = space.adopted if isinstance(space, DataSpace) else None
     own = None if adopted is None else LooseLevels(Path("levels"), adopted)
     found = {}
     for name, suite in suites.items():
         if isinstance(suite, str):
             label = catalog.label(suite, own)
-            if label != suite and own is None and isinstance(catalog.domain, _Adopting):
+            if label != suite and own is None and isinstance(space, DataSpace):
                 warn(
                     f"random levels stand in for {suite}, since this domain has no table: for your "
                     "own rows, pass domain=curriculum.domain, or the table as datasets="
@@ -103,6 +99,7 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
             found[label if name == suite else name] = catalog.levels(suite, own)
         else:
             found[name] = given_levels(name, suite, catalog.domain)
-    for levels in found.values():  # which checks that the environment takes them
-        with_tiles(catalog.domain, partial(levels.with_info, split="train"))
+    if isinstance(catalog.domain, GymDomain):
+        for levels in found.values():
+            catalog.domain.try_out(levels)
     return found

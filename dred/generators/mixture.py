@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from dred.core.levels import Levels
 from dred.support.errors import DredError
-from dred.support.types import Array
+from dred.support.types import Array, State
 
 QUANTILES = 1024
 _MOST_ROWS, _CALIBRATION, _MOST_REPEATED = 20_000, 50_000, 12
@@ -246,11 +246,21 @@ def fit_mixture(
 
 @dataclass
 class MixtureGenerator:
-    """Draws from a fitted mixture. `legal` gives the nearest levels to rows [n, width]."""
+    """Draws from a mixture of so many `rows`. `legal` gives the nearest levels to [n, width]."""
 
     mixture: Mixture | GroupedMixture
     legal: Callable[[Array], Array]
+    rows: int
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         z = rng.standard_normal((n, self.mixture.latent), np.float32)
         return Levels.of(self.legal(self.mixture.decode(z)), origin="vae", depth=0)
+
+    def state_dict(self) -> State:
+        return {"rows": self.rows, "mixture": self.mixture.arrays()}
+
+    def load_state_dict(self, state: State) -> None:
+        """A mixture of fewer rows is left out, so that added ones reach the generator."""
+        if state["rows"] == self.rows:
+            arrays = state["mixture"]
+            self.mixture = GroupedMixture.of(arrays) if "groups" in arrays else Mixture.of(arrays)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dred.support.errors import DredError
+from dred.support.types import Array
 
 LARGEST_WHOLE = 2**53
 """Beyond it, float64 cannot tell neighbouring whole numbers apart."""
@@ -113,6 +114,13 @@ def kind_of(name: str, given: Any) -> Kind | None:
     if kind is None:
         raise DredError(f"bad value {name}={' '.join(str(given).split()):.60}: {_FORMS}")
     return kind
+
+
+def part_of(kind: Kind, column: Array) -> Kind:
+    """The least part of `kind` that holds the numbers that some levels have for it."""
+    if isinstance(kind, Choice):
+        return Choice([kind.value(number) for number in np.unique(column)])
+    return replace(kind, low=kind.value(float(column.min())), high=kind.value(float(column.max())))
 
 
 def _spelled(word: str, values: Any) -> Kind | None:

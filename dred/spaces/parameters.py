@@ -4,48 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.spaces.axes import Axes
+from dred.spaces.base import RowSpace
 from dred.spaces.columns import NOTES, Columns
-from dred.spaces.kinds import Choice, Kind, Log, Real, Whole, kind_of
-from dred.spaces.tabular import RowSpace
-from dred.spaces.vectors import nudged
+from dred.spaces.kinds import Choice, Kind, Log, Real, Whole, kind_of, part_of
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
 if TYPE_CHECKING:
     from dred.core.protocols import LevelGenerator
-
-__all__ = ["Choice", "Log", "Parameters", "Unavailable"]
-
-
-class Unavailable(DredError, AttributeError):
-    """An ability that this space lacks. A protocol's check takes it for a missing attribute."""
-
-
-class _Axes(NamedTuple):
-    """Each [parameters]. A `step` of 0 is a continuous parameter's."""
-
-    low: Array
-    high: Array
-    step: Array
-    log: Array
-
-    def warp(self, vectors: Array) -> Array:
-        """To the scale on which random levels are uniform."""
-        return np.where(self.log, np.log(np.where(self.log, vectors, 1)), vectors)
-
-    def unwarp(self, vectors: Array) -> Array:
-        return np.where(self.log, np.exp(np.where(self.log, vectors, 0)), vectors)
-
-    @property
-    def reach(self) -> Array:
-        """[2, parameters], warped. Half a step wider than the bounds, for the ends' fair share."""
-        half = np.minimum(self.step / 2, np.where(self.log, self.low / 2, np.inf))
-        return self.warp(np.stack([self.low - half, self.high + half]))
+    from dred.generators.mixture import GroupedMixture, Mixture
 
 
 class Parameters(RowSpace):
@@ -60,15 +33,20 @@ class Parameters(RowSpace):
             names at all it supplies those too.
         integers: those of the `(low, high)` and `Log` parameters that are rounded.
         usual: the values that ACCEL starts near. By default the middle, or the first category.
+        train_bounds: for the kinds that a table supplied, the part that its training rows take.
+            New levels come only from there. dred fills this in.
     """
 
     name = "parameters"
+    _fit: tuple[Array, Mixture | GroupedMixture] | None = None
+    """The latest mixture, after the ids of its levels."""
 
     def __init__(
         self,
         parameters: Mapping[str, Any] | Iterable[str] | None = None,
         integers: Sequence[str] = (),
         usual: Mapping[str, Any] | None = None,
+        train_bounds: Mapping[str, Any] | None = None,
     ):
         if isinstance(parameters, str):
             parameters = [parameters]
@@ -79,6 +57,9 @@ class Parameters(RowSpace):
         self.kinds = {name: kind_of(name, given) for name, given in parameters.items()}
         self.integers = (integers,) if isinstance(integers, str) else tuple(integers)
         self.usual = dict(usual or {})
+        self.train_bounds = {name: None for name, kind in self.kinds.items() if kind is None} | {
+            name: kind_of(name, given) for name, given in (train_bounds or {}).items()
+        }
         for name in self.integers:
             kind = self.kinds.get(name)
             if isinstance(kind, Choice) or (kind and np.ceil(kind.low) > kind.high):
@@ -88,15 +69,16 @@ class Parameters(RowSpace):
     def names(self) -> list[str]:
         return list(self.kinds)
 
-    @cached_property
-    def _kinds(self) -> dict[str, Kind]:
-        """All kinds, once nothing is left for a table to supply."""
-        if not self.kinds:
-            raise Unavailable("these Parameters have no names: give them, or a table of levels")
-        if missing := [name for name, kind in self.kinds.items() if kind is None]:
-            raise Unavailable(f"{missing[0]} has no bounds: give them, or a table of levels")
-        self.check_integers()
-        return {name: kind for name, kind in self.kinds.items() if kind is not None}
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.kinds) and None not in self.kinds.values()
+
+    def changed(self, **arguments: Any) -> Parameters:
+        """Another, with these arguments in place of its own, and with no levels."""
+        own: State = {name: getattr(self, name) for name in ("integers", "usual", "train_bounds")}
+        space = Parameters(**own | {"parameters": self.kinds} | arguments)
+        space._warned = self._warned
+        return space
 
     def check_integers(self) -> None:
         if unknown := [name for name in self.integers if name not in self.kinds]:
@@ -104,21 +86,20 @@ class Parameters(RowSpace):
             raise DredError(f"`integers` names {unknown[0]}, and the parameters are {known}")
 
     @cached_property
-    def _axes(self) -> _Axes:
-        rows = []
-        for name, kind in self._kinds.items():
-            step = kind.step if isinstance(kind, Whole) else 1
-            if isinstance(kind, Real) and name not in self.integers:
-                rows.append((kind.low, kind.high, 0, isinstance(kind, Log)))
-            else:
-                rows.append((np.ceil(kind.low), np.floor(kind.high), step, isinstance(kind, Log)))
-        low, high, steps, log = np.array(rows, np.float64).T
-        return _Axes(low, high, steps, log > 0)
+    def _axes(self) -> Axes:
+        if not self.kinds:
+            raise DredError("these Parameters have no names: give them, or a table of levels")
+        if missing := [name for name, kind in self.kinds.items() if kind is None]:
+            raise DredError(f"{missing[0]} has no bounds: give them, or a table of levels")
+        self.check_integers()
+        kinds = {name: kind for name, kind in self.kinds.items() if kind is not None}
+        drawn = {name: self.train_bounds.get(name) or kind for name, kind in kinds.items()}
+        return Axes(kinds, drawn, self.integers)
 
     @property
     def bounds(self) -> Array:
-        """[2, parameters]."""
-        return np.stack(self._axes[:2])
+        """[2, parameters], of new levels."""
+        return self._axes.bounds
 
     @property
     def ordered(self) -> Array:
@@ -129,13 +110,13 @@ class Parameters(RowSpace):
         return np.array([isinstance(kind, Log) for kind in self.kinds.values()], bool)
 
     def identity(self) -> State:
-        return {"space": self.name, "names": self.names, **self.settings()} | {
-            "integers": sorted(self.integers)
-        }
+        known = {"parameters": _spelled(self.kinds), "integers": sorted(self.integers)}
+        return {"space": self.name, "names": self.names, **known}
 
     def settings(self) -> State:
-        spelled = {name: kind and kind.spelling() for name, kind in self.kinds.items()}
-        return {"parameters": spelled, "integers": list(self.integers)}
+        settings = {"parameters": _spelled(self.kinds), "integers": list(self.integers)}
+        narrower = {n: k for n, k in self.train_bounds.items() if k and k != self.kinds.get(n)}
+        return settings | ({"train_bounds": _spelled(narrower)} if narrower else {})
 
     def values(self, level: Array) -> dict[str, Any]:
         """One level [parameters], as Python's own numbers, bools and categories."""
@@ -181,11 +162,7 @@ class Parameters(RowSpace):
 
     def legal(self, vectors: Array) -> Array:
         """The nearest levels to `vectors` [n, parameters]: in bounds, and whole where need be."""
-        low, high, step, _ = self._axes
-        stride = np.maximum(step, 1)
-        offset = low % stride
-        rounded = np.rint((vectors - offset) / stride) * stride + offset
-        return np.clip(np.where(step > 0, rounded, vectors), low, high) + 0.0  # no -0.0
+        return self._axes.legal(vectors)
 
     def check(self, levels: Levels, source: object = "levels") -> None:
         """Refuse levels that are not this space's."""
@@ -219,29 +196,26 @@ class Parameters(RowSpace):
         return None
 
     def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        low, high = self._axes.reach
-        drawn = rng.uniform(low, high, (n, len(low)))
-        return Levels.of(self.legal(self._axes.unwarp(drawn)))
+        return Levels.of(self._axes.random(n, rng))
 
     def to_unit(self, levels: Levels) -> Array:
-        low, high = self._axes.reach
-        data = self._axes.warp(levels.data.reshape(len(levels), len(low)))
-        return np.where(high > low, (data - low) / np.where(high > low, high - low, 1), 0.5)
+        return self._axes.to_unit(levels.data.reshape(len(levels), len(self.kinds)))
 
     def from_unit(self, points: Array) -> Levels:
-        low, high = self._axes.reach
-        return Levels.of(self.legal(self._axes.unwarp(low + np.clip(points, 0, 1) * (high - low))))
+        return Levels.of(self._axes.from_unit(points))
 
     def usual_level(self, values: Mapping[str, Any]) -> Levels:
         if unknown := [name for name in values if name not in self.kinds]:
             raise DredError(f"{unknown[0]} is none of the parameters {', '.join(self.kinds)}")
-        centre = self._axes.unwarp(self._axes.warp(self.bounds).mean(0))
-        for i, (name, kind) in enumerate(self._kinds.items()):
-            usual = values.get(name, self.usual.get(name))
-            if name in values and not _holds(kind, usual):
-                raise DredError(f"{name} cannot start at {usual!r:.40}: it takes {kind.spelling()}")
+        centre = self._axes.middle
+        for i, (name, drawn) in enumerate(self._axes.drawn.items()):
+            usual, kind = values.get(name, self.usual.get(name)), self.kinds[name]
+            if name in values and not _holds(drawn, usual):
+                raise DredError(
+                    f"{name} cannot start at {usual!r:.40}: it takes {drawn.spelling()}"
+                )
             if isinstance(kind, Choice):
-                centre[i] = kind.values.index(usual) if usual in kind.values else 0
+                centre[i] = kind.values.index(usual) if _holds(drawn, usual) else centre[i]
             elif usual is not None:
                 centre[i] = usual
         return Levels.of(self.legal(centre)[None])
@@ -252,29 +226,16 @@ class Parameters(RowSpace):
 
     def mutate(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
         """Each edit nudges a number, by a step at least if it is a `range`, or swaps a category."""
-        axes, before = self._axes, parents.data.astype(np.float64)
-        warped = axes.warp(before)
-        moved = nudged(warped, axes.warp(self.bounds), edits, rng)
-        signs = np.sign(moved - warped)
-        after = self.legal(np.where(signs != 0, axes.unwarp(moved), before))
-        for i, kind in enumerate(self._kinds.values()):
-            edited = signs[:, i] != 0
-            if isinstance(kind, Choice) and kind.high:
-                other = before[:, i] + rng.integers(1, kind.high + 1, len(before))
-                after[edited, i] = other[edited] % (kind.high + 1)
-            elif isinstance(kind, Whole):
-                stuck, step = edited & (after[:, i] == before[:, i]), signs[:, i] * kind.step
-                fits = (before[:, i] + step >= kind.low) & (before[:, i] + step <= kind.high)
-                after[stuck, i] += np.where(fits, step, -step)[stuck]
-        return Levels.of(after)
+        return Levels.of(self._axes.edited(parents.data, edits, rng))
 
     def fit_generator(self, levels: Levels) -> LevelGenerator:
         from dred.generators.mixture import MixtureGenerator, fit_mixture
 
         self.check(levels)
-        rng = np.random.default_rng(0)
-        mixture = fit_mixture(levels.data, self.ordered, self.logarithmic, rng)
-        return MixtureGenerator(mixture, self.legal)
+        if self._fit is None or not np.array_equal(self._fit[0], levels.ids):
+            rng = np.random.default_rng(0)
+            self._fit = levels.ids, fit_mixture(levels.data, self.ordered, self.logarithmic, rng)
+        return MixtureGenerator(self._fit[1], self.legal, len(levels))
 
     def adopt(self, table: Any, extend: bool = False) -> Parameters:
         """This space, with what it was not told taken from the table. `extend` adds columns."""
@@ -285,13 +246,21 @@ class Parameters(RowSpace):
             kinds |= {n: None for n in columns.names if n not in used and not columns.is_prose(n)}
         if not kinds:
             raise DredError(f"{columns.source} has no column of numbers, switches or categories")
-        kinds = {name: kind or columns.kind(name) for name, kind in kinds.items()}
-        space = Parameters(kinds, self.integers, self.usual)
+        space = self.changed(parameters=kinds)
+        space = space.changed(parameters={n: k or columns.kind(n) for n, k in kinds.items()})
         space.check_integers()
-        space._keep(levels := space.read_levels(columns))
+        levels = space.read_levels(columns)
         if fault := space._fault(levels.data):
             raise DredError(f"{columns.place(fault[0])}: {fault[1]}")
-        return space
+        return space.holding(levels)
+
+    def _fitted(self, training: Levels) -> Parameters:
+        parts = {
+            name: kind and part_of(kind, column)
+            for (name, kind), column in zip(self.kinds.items(), training.data.T, strict=True)
+            if name in self.train_bounds and len(column)
+        }
+        return self.changed(train_bounds=self.train_bounds | parts)
 
     def read_levels(self, table: Any) -> Levels:
         """Other columns travel with the levels, as text."""
@@ -309,6 +278,10 @@ class Parameters(RowSpace):
 
     def __repr__(self) -> str:
         return f"Parameters({self.settings()['parameters']})"
+
+
+def _spelled(kinds: Mapping[str, Kind | None]) -> State:
+    return {name: kind and kind.spelling() for name, kind in kinds.items()}
 
 
 def _holds(kind: Kind, value: Any) -> bool:

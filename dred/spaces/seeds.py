@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.spaces.base import RowSpace
 from dred.spaces.columns import Columns
-from dred.spaces.tabular import RowSpace
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
@@ -43,8 +44,10 @@ class Seeds(RowSpace):
 
     def adopt(self, table: Any, extend: bool = False) -> Seeds:
         space = Seeds()
-        space._keep(space.read_levels(table))
-        return space
+        return space.holding(space.read_levels(table))
+
+    def _fitted(self, training: Levels) -> Seeds:
+        return copy(self)
 
     def settings(self) -> State:
         return {"parameters": {}, "integers": []}

@@ -1,7 +1,9 @@
 """Keeping only the new levels that a user's `valid` accepts, in a bounded number of tries."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -82,20 +84,24 @@ class Sieve:
 
 
 class Pool:
-    """A generator that hands out what `make` makes in batches, as a network is slow on few."""
+    """Hands out what `make(model, n, rng)` makes in batches, as a network is slow on few."""
 
-    def __init__(self, make: Callable[[int, np.random.Generator], Levels]):
-        self._make, self._spare = make, Levels.none()
+    def __init__(self, model: Any, make: Callable[[Any, int, np.random.Generator], Levels]):
+        self._model, self._make, self._spare = model, make, Levels.none()
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         if len(self._spare) < n or not len(self._spare):
-            new = self._make(max(n - len(self._spare), _POOLED), rng)
+            new = self._make(self._model, max(n - len(self._spare), _POOLED), rng)
             self._spare = Levels.concatenate([self._spare, new]) if len(self._spare) else new
         taken, self._spare = self._spare[:n], self._spare[n:]
         return taken.with_info(origin="vae", depth=0)
 
     def state_dict(self) -> State:
-        return self._spare.state_dict()
+        return {"spare": self._spare.state_dict(), "model": None}
 
     def load_state_dict(self, state: State) -> None:
-        self._spare = Levels(**state)
+        model = self._model
+        if state["model"] is not None:
+            model = copy(model)  # the space and its other generators keep theirs
+            model.load_state_dict(state["model"])
+        self._model, self._spare = model, Levels(**state["spare"])

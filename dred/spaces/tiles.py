@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.spaces import space_of
 from dred.data.tile_levels import read_tiles, rows_of, text_levels
 from dred.grids.level_files import Form, Rows
+from dred.spaces.base import DataSpace
 from dred.spaces.sieve import Draw, Pool, Sieve
 from dred.support.components import checked, locate
 from dred.support.errors import DredError, first_line
@@ -21,12 +21,13 @@ from dred.support.types import Array, State
 
 if TYPE_CHECKING:  # these load Numba, so they are imported when first used
     from dred.core.protocols import LevelGenerator
+    from dred.generators.tiles.model import TileModel
     from dred.grids.census import Census
 
 _CHECKED, _MOST_PAIRED = 16, 6
 
 
-class Tiles:
+class Tiles(DataSpace):
     """Levels are int32 [n, height, width] of Unicode code points. An item is a list of its rows.
 
     The characters, the sizes and the numbers of pieces come from the levels that it is given.
@@ -51,24 +52,36 @@ class Tiles:
         ):
             raise DredError(f"valid is {valid!r:.40}, and should be a function of a level's rows")
         self.valid, self.symmetries = valid, checked(symmetries, bool, "symmetries")
-        self.adopted: Levels | None = None
-        """All the levels that `adopt` was given, with their `split`."""
         self._form = Form()
+        self._training: Levels | None = None
+        self._model: TileModel | None = None
 
     def adopt(self, table: Any, extend: bool = False) -> Tiles:
         """This space, for the levels of a file, a folder, a list or `Levels`."""
-        space = Tiles(self.valid, self.symmetries)
         if isinstance(table, Levels):
-            self.check(table)
-            levels, space._form = table.bound(None), self._form
-        else:
-            levels, space._form = read_tiles(table)
-        space.adopted = levels.with_info(split=levels.column("split", "train"))
+            return self.holding(table)
+        levels, form = read_tiles(table)
+        space = self.holding(levels)
+        space._form = form
         return space
 
-    def is_of(self, levels: Levels) -> bool:
-        """Whether these are the training levels that it has adopted."""
-        return self.adopted is not None and np.array_equal(levels.data, self._data)
+    @property
+    def is_whole(self) -> bool:
+        return self.adopted is not None
+
+    def _fitted(self, training: Levels) -> Tiles:
+        space = Tiles(self.valid, self.symmetries)
+        # Without the padding that larger held-out levels bring.
+        height, width = np.argwhere(training.data.any(0)).max(0) + 1
+        space._training = Levels(training.data[:, :height, :width], training.ids)
+        space._form = self._form
+        return space
+
+    def extended(self, levels: Levels) -> Tiles:
+        """It keeps its model, which takes minutes to fit, and draws like the new levels too."""
+        space = super().extended(levels)
+        space._model = self._model
+        return space
 
     def read_levels(self, table: Any) -> Levels:
         return read_tiles(table)[0]
@@ -96,14 +109,13 @@ class Tiles:
     def items(self, levels: Levels) -> list[Rows]:
         return list(map(rows_of, levels.data))
 
-    @cached_property
+    @property
     def _data(self) -> Array:
-        if self.adopted is None:
+        if self._training is None:
             raise DredError(
                 "new tile levels are made from your own: give levels=, datasets= or dataset.path="
             )
-        is_train = self.adopted.info["split"] == "train"
-        return self.adopted.data[is_train] if is_train.any() else self.adopted.data
+        return self._training.data
 
     @cached_property
     def census(self) -> Census:
@@ -211,42 +223,43 @@ class Tiles:
     def fit_generator(self, levels: Levels) -> LevelGenerator:
         from dred.generators.tiles.model import fitted
 
-        if not self.is_of(levels):
-            return self.adopt(levels.with_info(split="train")).fit_generator(levels)
-        self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
-        model = fitted(levels.data, self.symmetries)
-        tried = Levels.of(
-            model.sample(
-                np.resize(levels.data, (_CHECKED * 4, *levels.shape)), np.random.default_rng(0)
-            )
-        )
-        if (copies := np.isin(tried.ids, levels.ids).mean()) > 0.5:
-            warn(f"{copies:.0%} of the model's levels are copies: give it more than {len(levels)}")
-        return Pool(partial(self._new, "generated levels", partial(self._shut_in, model.sample)))
+        if self._training is None or not np.array_equal(levels.ids, self._training.ids):
+            return self.holding(levels.with_info(split="train")).fit_generator(levels)
+        if self._model is None:
+            self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
+            self._model = model = fitted(self._data, self.symmetries)
+            like = np.resize(self._data, (_CHECKED * 4, *self._data.shape[1:]))
+            tried = Levels.of(model.sample(like, np.random.default_rng(0)))
+            if (copies := np.isin(tried.ids, levels.ids).mean()) > 0.5:
+                warn(
+                    f"{copies:.0%} of the model's levels are copies: give it more than "
+                    f"{len(levels)}"
+                )
+        return Pool(self._model, self._generated)
 
-    def _shut_in(self, draw: Draw, like: Array, rng: np.random.Generator) -> Array:
-        made = draw(like, rng)
-        return made[~self.census.leaks(made)]
+    def _generated(self, model: TileModel, n: int, rng: np.random.Generator) -> Levels:
+        known = (0, model.census.frame, *model.census.terrain, *model.census.pieces)
+
+        def draw(like: Array, rng: np.random.Generator) -> Array:
+            like = like[np.isin(like, known).all((1, 2))]  # added levels may have other tiles
+            made = model.sample(like, rng) if len(like) else like
+            return made[~self.census.leaks(made)]
+
+        return self._new("generated levels", draw, n, rng)
 
     def __getstate__(self) -> bytes:
         """With a lambda too, and without what can be worked out again."""
         import cloudpickle
 
-        return bytes(cloudpickle.dumps((self.valid, self.symmetries, self.adopted, self._form)))
+        kept = {key: held for key, held in vars(self).items() if key not in ("_sieve", "_model")}
+        return bytes(cloudpickle.dumps(kept))
 
     def __setstate__(self, state: bytes) -> None:
         import cloudpickle
 
-        self.valid, self.symmetries, self.adopted, self._form = cloudpickle.loads(state)
+        vars(self).update(cloudpickle.loads(state), _model=None)
 
     def __repr__(self) -> str:
         if self.adopted is None:
             return "<Tiles: no levels yet>"
         return f"<Tiles: {len(self._data):,} levels; {self.census}>"
-
-
-def with_tiles(domain: Any, read: Callable[[], Levels | None]) -> Any:
-    """`domain`; but if it is of tiles, having adopted the training levels that `read` gives."""
-    space = space_of(domain)
-    levels = read() if isinstance(space, Tiles) else None
-    return domain if levels is None or space.is_of(levels) else domain.adopt(levels)

@@ -17,7 +17,7 @@ from dred import GymDomain, check_domain
 from dred import gym as _registered  # noqa: F401
 from dred.core.playing import play_out
 from dred.nn.inference import stepper
-from dred.spaces.parameters import Choice, Log
+from dred.spaces.kinds import Choice, Log
 
 POLES = "domain=gym domain.env=CartPole-v1 domain.solved_at=15 dataset.path=poles.csv"
 

@@ -11,9 +11,10 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 import dred
 from dred import DredError, GymDomain, Levels
-from dred.core.protocols import Bounded, Editable
+from dred.core.protocols import Bounded, Editable, require
 from dred.domains.gym.solved import verdict
-from dred.spaces.parameters import Choice, Log, Parameters
+from dred.spaces.kinds import Choice, Log
+from dred.spaces.parameters import Parameters
 
 
 class Track(gymnasium.Env):
@@ -52,9 +53,9 @@ def test_a_tables_columns_arrive_as_typed(apply, tmp_path, capsys):
     path = tmp_path / "sheet.csv"
     path.write_text("size,windy,terrain,laps,split\n0.5,TRUE,mud,3,train\n0.5,FALSE,ice,4,test\n")
     domain = GymDomain(Track, apply=apply).adopt(path)
-    seen = [started(domain, *level).step(0)[4]["seen"] for level in domain.adopted.data]
+    seen = [started(domain, *level).step(0)[4]["seen"] for level in domain.space.adopted.data]
     assert repr(seen) == "[(0.5, True, 'mud', 3), (0.5, False, 'ice', 4)]"
-    assert domain.adopted.info["split"].tolist() == ["train", "test"]
+    assert domain.space.adopted.info["split"].tolist() == ["train", "test"]
     assert not capsys.readouterr().err
 
 
@@ -140,7 +141,7 @@ def test_cartpole_obeys_the_equations_of_its_level(apply):
 
 def test_a_column_chooses_cartpoles_integrator():
     domain = GymDomain("CartPole-v1").adopt({"kinematics_integrator": ["euler", "semi-implicit"]})
-    for level, moves_at_once in zip(domain.adopted.data, (False, True), strict=True):
+    for level, moves_at_once in zip(domain.space.adopted.data, (False, True), strict=True):
         env = started(domain, *level)
         env.unwrapped.state = np.zeros(4)
         assert (env.step(1)[0][0] > 0) == moves_at_once
@@ -202,9 +203,9 @@ def test_a_derived_value_that_the_user_sets_is_kept():
 def test_seeds_claim_no_ability_that_they_lack():
     seeds, poles = GymDomain("CartPole-v1"), GymDomain("CartPole-v1", {"length": np.arange(1, 3)})
     for ability in (Editable, Bounded):
-        assert [isinstance(d, ability) for d in (seeds, seeds.space, poles)] == [False, False, True]
-    with pytest.raises(DredError, match="are seeds"):
-        seeds.mutate(None, 1, None)
+        assert require(poles, ability, "this") is poles.space
+        with pytest.raises(DredError, match="are seeds"):
+            require(seeds, ability, "this")
 
 
 def test_identity_tells_environments_and_parameters_apart():

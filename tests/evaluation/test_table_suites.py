@@ -115,7 +115,7 @@ def test_categories_are_rows_text_and_can_be_shown(cli):
     domain = cart().adopt(pd.DataFrame({"kinematics_integrator": kinds, "length": [0.4, 0.5]}))
     rows = dred.evaluate(left, domain=domain, datasets="train")
     assert rows["kinematics_integrator"].tolist() == kinds
-    (picture,) = dred.show(domain.adopted, domain=domain).axes[0].images
+    (picture,) = dred.show(domain.space.adopted, domain=domain).axes[0].images
     assert picture.get_array().std() > 0
 
 

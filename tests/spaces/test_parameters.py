@@ -12,7 +12,8 @@ from dred import Curriculum
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Editable, Tabular
 from dred.core.spaces import Drawable, LevelSpace, Modelled, Scaled
-from dred.spaces.parameters import Choice, Log, Parameters
+from dred.spaces.kinds import Choice, Log
+from dred.spaces.parameters import Parameters
 from dred.spaces.seeds import Seeds
 from dred.support.errors import DredError
 

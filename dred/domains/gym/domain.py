@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -17,7 +16,7 @@ import gymnasium
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.protocols import Spaces, why_fixed
+from dred.core.protocols import Spaces
 from dred.core.success import verdicts
 from dred.data.tile_levels import TEXT_SUFFIXES
 from dred.domains.gym.attributes import read
@@ -28,16 +27,13 @@ from dred.domains.gym.simulator import Env, GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
 from dred.domains.gym.tiles import TilePreparation, as_tiles
 from dred.spaces.columns import Columns
-from dred.spaces.kinds import Real
-from dred.spaces.parameters import Parameters, Unavailable
+from dred.spaces.parameters import Parameters
 from dred.spaces.seeds import Seeds
 from dred.spaces.tiles import Tiles
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need
 from dred.support.types import Array, Config, Count, State
 
-Range = tuple[float, float]
-_OF_PARAMETERS = ("bounds", "legal", "mutate", "simple_levels")
 _LONGEST = 10_000  # steps, for an environment that is registered with no limit
 _LEAST_POSITIVE = float(np.finfo(np.float32).tiny)
 _RUNNING = {"obs_rms": "NormalizeObservation", "return_rms": "NormalizeReward"}
@@ -67,6 +63,7 @@ class GymDomain:
             environment, and by default the rows go in its `next_level`.
         positive_solves: for stored runs that were trained so: a return above 0 is a success if
             nothing else says what is.
+        train_bounds: as in `Parameters`. A run stores it.
     """
 
     name: ClassVar[str] = "gym"
@@ -81,58 +78,41 @@ class GymDomain:
     integers: tuple[str, ...] = ()
     tiles: Any = None
     positive_solves: bool = False
+    train_bounds: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.env is None:
             raise DredError("domain.env is missing: pass one, as in domain.env=CartPole-v1")
-        self._hold(self._space())
+        self.space  # noqa: B018  bad parameters are refused at once
 
-    def _hold(self, space: Parameters | Seeds | Tiles) -> None:
-        """The abilities of parameters go in the instance, where a protocol's check looks."""
-        vars(self)["space"] = space
-        for name in _OF_PARAMETERS:
-            if hasattr(space, name) and not hasattr(type(self), name):
-                vars(self)[name] = getattr(space, name)
-
-    def _space(self) -> Parameters | Seeds | Tiles:
+    @cached_property
+    def space(self) -> Parameters | Seeds | Tiles:
+        given = self.parameters
         if self.tiles not in (None, False):
-            if self.parameters or self.integers:
+            if given or self.integers:
                 raise DredError("a level is parameters or tiles, and both are given")
             return as_tiles(self.tiles)
-        if isinstance(self.parameters, Tiles):
+        if isinstance(given, Tiles):
             raise DredError("Tiles are no parameters: give them as tiles=")
-        given = self.parameters
+        if isinstance(given, Seeds):
+            return given
         if not isinstance(given, Parameters):
-            space = Parameters(given, self.integers)
-        elif self.integers:
-            space = Parameters(given.kinds, [*given.integers, *self.integers], given.usual)
-        else:
-            space = copy(given)
-        if not space.kinds and not isinstance(given, Parameters):
-            return Seeds()
-        if self.apply is None:
-            env = self._sample.unwrapped
-            kinds = {
-                name: matched(env, self._title, name, kind, name in space.integers)
-                for name, kind in space.kinds.items()
-            }
-            if kinds != space.kinds:
-                space = Parameters(kinds, space.integers, space.usual)
-            space.usual = {name: read(env, name) for name in kinds} | space.usual
-        return space
+            space = Parameters(given, self.integers, train_bounds=self.train_bounds)
+            return self._matched(space) if space.kinds else Seeds()
+        space = self._matched(given.changed(integers=[*given.integers, *self.integers]))
+        return space if given.adopted is None else space.holding(given.adopted)
 
-    @property
-    def space(self) -> Parameters | Seeds | Tiles:
-        space: Parameters | Seeds | Tiles = vars(self)["space"]
-        return space
-
-    def __getattr__(self, name: str) -> Any:
-        """Says why levels that are seeds are neither `Editable` nor `Bounded`."""
-        if name not in _OF_PARAMETERS:
-            return object.__getattribute__(self, name)
-        if isinstance(self.space, Seeds):
-            raise Unavailable(f"{self._title} has no parameters, so {why_fixed(self.space)}")
-        return getattr(self.space, name)
+    def _matched(self, space: Parameters) -> Parameters:
+        """`space`, checked against the attributes that it sets, with their values as usual ones."""
+        if self.apply is not None or not space.kinds:
+            return space
+        env = self._sample.unwrapped
+        kinds = {
+            name: matched(env, self._title, name, kind, name in space.integers)
+            for name, kind in space.kinds.items()
+        }
+        usual = {name: read(env, name) for name in kinds} | space.usual
+        return space.changed(parameters=kinds, usual=usual)
 
     def identity(self) -> State:
         self._parameters.check_integers()
@@ -151,9 +131,7 @@ class GymDomain:
     @property
     def _parameters(self) -> Parameters:
         """The parameters alone, of which seeds and tiles have none."""
-        if not isinstance(self.space, Parameters):
-            return Parameters(None, self.integers)
-        return Parameters(self.space.kinds, self.space.integers)
+        return self.space if isinstance(self.space, Parameters) else Parameters(None, self.integers)
 
     @property
     def names(self) -> list[str]:
@@ -283,19 +261,10 @@ class GymDomain:
     def _camera(self) -> Camera:
         return Camera(self.make, self.translation)
 
-    @property
-    def adopted(self) -> Levels | None:
-        """All rows of the table that `adopt` was given, with their `split`."""
-        return self.space.adopted
-
     def adopt(self, table: Any, extend: bool = False) -> GymDomain:
         """This domain, with what it was not told taken from the table. `extend` adds columns."""
         if isinstance(self.space, Tiles):
-            game = replace(self, tiles=self.space.adopt(table))
-            assert isinstance(game.prepare, TilePreparation)
-            with closing(game._bare()) as own:
-                game.prepare.try_out(own, game.tiles.adopted)
-            return game
+            return self.with_space(self.space.adopt(table))
         try:
             return self._adopt_rows(table, extend)
         except DredError as error:
@@ -311,27 +280,25 @@ class GymDomain:
         kinds = dict(known.kinds)
         if (kinds and extend) or not (kinds or columns.find("seed")):
             kinds |= dict.fromkeys(new_names(env, columns, self.names, applied))
-        space: Parameters | Seeds
-        if kinds:
-            usual = self.space.usual if isinstance(self.space, Parameters) else {}
-            named = self._with(Parameters(kinds, known.integers, usual)).space
-            assert isinstance(named, Parameters)
-            space = completed(env, named, columns, applied).adopt(columns)
-        else:
+        if not kinds:
             known.check_integers()
-            space = Seeds().adopt(columns)
-        domain = self._with(space)
-        domain._hold(space)
-        return domain
+            return self.with_space(Seeds().adopt(columns))
+        named = self._matched(known.changed(parameters=kinds))
+        return self.with_space(completed(env, named, columns, applied).adopt(columns))
 
-    def _with(self, space: Parameters | Seeds) -> GymDomain:
-        if isinstance(space, Seeds):
-            return replace(self, parameters=None)
-        kinds = {n: (k.low, k.high) if type(k) is Real else k for n, k in space.kinds.items()}
-        domain = replace(self, parameters=kinds, integers=space.integers)
-        assert isinstance(domain.space, Parameters)
-        domain.space.usual |= space.usual
-        return domain
+    def with_space(self, space: Parameters | Seeds | Tiles) -> GymDomain:
+        """This domain, with its space as a user's levels have filled it in."""
+        if not isinstance(space, Tiles):
+            return replace(self, parameters=space, integers=(), train_bounds=None)
+        game = replace(self, tiles=space)
+        game.try_out(space.adopted or Levels.none())
+        return game
+
+    def try_out(self, levels: Levels) -> None:
+        """Check that a tile game takes these levels."""
+        if isinstance(self.prepare, TilePreparation) and len(levels):
+            with closing(self._bare()) as own:
+                self.prepare.try_out(own, levels)
 
     def settings(self) -> State:
         if isinstance(self.space, Tiles):

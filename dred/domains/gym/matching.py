@@ -65,4 +65,4 @@ def completed(env: Any, space: Parameters, columns: Columns, applied: bool) -> P
             kinds[name] = Real(float(values.min()), float(values.max()))
             is_count = (applied or type(held) is int) and not (values % 1).any()
             integers += [name] * (is_count and name not in integers)
-    return Parameters(kinds, integers, space.usual)
+    return space.changed(parameters=kinds, integers=integers)
