@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dred import _moved
-
 if TYPE_CHECKING:
     from dred.api.curriculum import Curriculum as Curriculum
     from dred.api.evaluation import evaluate as evaluate
@@ -105,7 +103,6 @@ _HOMES = {
 }
 _MODULES = {"methods": "curriculum.methods", "integrations": "integrations"}
 __all__ = list(_HOMES)
-_moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -6,8 +6,6 @@ from dred.config.loader import Loader
 from dred.core.protocols import Domain
 from dred.core.spaces import World
 from dred.support.errors import DredError
-from dred.support.failures import Failures as Failures
-from dred.support.failures import calling as calling
 
 
 def has_world(domain: object) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dred.api.calls import calling, split_world
+from dred.api.calls import split_world
 from dred.config.catalog import chosen_runs
 from dred.config.evaluating import domain_catalog, eval_settings, evaluator_of
 from dred.config.jobs import Job, compose
@@ -22,6 +22,7 @@ from dred.evaluation.suites import Suite, adopt_tables, domain_suites, named_sui
 from dred.nn.devices import tuned
 from dred.support.components import pick
 from dred.support.errors import DredError
+from dred.support.failures import calling
 
 
 @calling()

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dred.api.calls import calling
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.nn.devices import tuned
+from dred.support.failures import calling
 
 
 class FittedReward(NamedTuple):

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dred.api.calls import calling, split_world
+from dred.api.calls import split_world
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset
 from dred.support.components import checked
 from dred.support.errors import DredError
+from dred.support.failures import calling
 from dred.support.types import Count, Natural
 
 
@@ -42,6 +43,3 @@ def generate_job(job: Job, domain: Domain | None = None) -> Dataset | None:
     workspace = Workspace(config | {"threads": workers or config["threads"]}, job.loader, domain)
     generation = workspace.catalog.generation(config["dataset"])
     return generation.run_part(part, parts) if parts > 1 else generation.run(overwrite)
-
-
-describe = repr  # the released way to sum up a dataset

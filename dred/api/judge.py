@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from dred.api.calls import calling
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.nn.devices import tuned
 from dred.support.components import checked
 from dred.support.errors import DredError
+from dred.support.failures import calling
 from dred.support.files import refuse_existing, refuse_input
 
 

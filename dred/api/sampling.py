@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dred.api.calls import calling, has_world, split_domain, split_world
+from dred.api.calls import has_world, split_domain, split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.sampling import SpaceParts, use_levels
@@ -23,6 +23,7 @@ from dred.reports.exporting import check_destination, write_levels
 from dred.spaces.tiles import Tiles
 from dred.support.components import checked
 from dred.support.errors import DredError
+from dred.support.failures import calling
 from dred.support.files import refuse_existing
 from dred.support.types import Config, Count, Seed
 

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from dred.api.calls import calling, split_world
+from dred.api.calls import split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
@@ -19,6 +19,7 @@ from dred.reports.levels import dataset_picture
 from dred.reports.plotting import as_figure
 from dred.support.components import checked
 from dred.support.errors import DredError
+from dred.support.failures import calling
 from dred.support.files import refuse_existing, refuse_input
 from dred.support.pictures import save_picture
 from dred.support.types import Count

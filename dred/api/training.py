@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from dred.api.calls import calling
 from dred.api.run import Run
 from dred.config.jobs import Job, compose
 from dred.config.overrides import domain_overrides
 from dred.config.train_jobs import carry_out, find_run
 from dred.nn.devices import tuned
+from dred.support.failures import calling
 from dred.support.types import Stats
 from dred.training.callbacks import Callback, as_callback
 

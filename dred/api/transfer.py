@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from dred.api.calls import calling, split_world
+from dred.api.calls import split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
@@ -13,6 +13,7 @@ from dred.data.dataset import Dataset
 from dred.data.importing import find_sources, import_levels
 from dred.reports.exporting import Export
 from dred.support.components import checked, pick
+from dred.support.failures import calling
 
 
 def import_dataset(

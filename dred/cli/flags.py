@@ -1,6 +1,5 @@
 """Sorting a command line into Hydra's options and overrides."""
 
-from dred.cli.reference import REFERENCE_FLAGS as REFERENCE_FLAGS
 from dred.cli.reference import advice
 from dred.config.overrides import from_text
 from dred.support.errors import DredError

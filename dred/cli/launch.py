@@ -24,10 +24,7 @@ from dred.cli.sweeps import (
     typed_overrides,
 )
 from dred.config.jobs import Job, explaining, settle
-from dred.config.jobs import explain as explain
-from dred.config.loader import CONF as CONF
-from dred.config.loader import OWN, Loader
-from dred.config.loader import PluginConfigs as PluginConfigs
+from dred.config.loader import CONF, OWN, Loader
 from dred.support.components import own_modules
 from dred.support.errors import DredError, first_line
 from dred.support.host import reuse_buffers

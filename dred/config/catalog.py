@@ -5,7 +5,6 @@ from pathlib import Path
 from dred.config.loader import Loader
 from dred.core.protocols import Domain
 from dred.data import catalog
-from dred.data.catalog import split_spec as split_spec
 from dred.data.runs import RunFolder, find_runs
 from dred.support.components import checked
 from dred.support.types import Config

@@ -13,7 +13,6 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from dred.config.loader import Loader, resolved
 from dred.config.overrides import from_keyword, from_text, split_folder
-from dred.data.migrations import retargeted
 from dred.support.components import find_modules_in, flatten, suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.extras import install
@@ -71,7 +70,7 @@ def settle(
     added = [override.lstrip("+").partition("=")[0] for override in overrides if override[0] == "+"]
     if OmegaConf.select(config, "dataset.path", throw_on_resolution_failure=False):
         _assume_nothing_of_grids(config, {*typed, *own}, loader)
-    plain = retargeted(resolved(config))
+    plain = resolved(config)
     plain.pop("version", None)
     if added or own:
         _refuse_unread(command, config, plain, dict.fromkeys(added, "") | own, loader)

@@ -51,7 +51,7 @@ def _differs_in_budget_alone(job: Job, run: RunFolder) -> bool:
     if "updates" not in job.typed:
         return False
     try:
-        budgets = [*run.meta().get("extended_from", ()), run.config()["updates"]]
+        budgets = [*run.meta()["extended_from"], run.config()["updates"]]
     except DredError:  # damaged, so not one to go on from
         return False
     others = {key: value for key, value in job.typed.items() if key != "updates"}

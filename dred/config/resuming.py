@@ -37,7 +37,7 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     for section, key in _LOCATIONS:
         if key in new.get(section, ()) and isinstance(stored[section], dict):
             stored[section] = stored[section] | {key: new[section][key]}
-    said = _said(run.meta().get("stated"), job.stated)
+    said = _said(run.meta()["stated"], job.stated)
     if not any(key.startswith("suites") for key in said):
         stored["suites"] = new.get("suites", {})
     changed, values = changed_keys(essential(stored), essential(new)), flatten(stored)

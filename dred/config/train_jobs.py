@@ -21,7 +21,6 @@ from dred.support.files import checksum, locked, refuse_input
 from dred.support.messages import say
 from dred.support.types import Config
 from dred.training.callbacks import Callback, TensorBoard, WeightsAndBiases
-from dred.training.run_files import own_files
 
 
 def find_run(job: Job) -> RunFolder:
@@ -76,7 +75,6 @@ def _train(job: Job, config: Config, run: RunFolder, callbacks: Sequence[Callbac
     run.start(config, provenance(workspace) | {"stated": job.stated})
     remember(workspace.catalog.root, workspace.dataset)
     if (planned := run.config()["updates"]) != (updates := trainer.schedule.updates):
-        run.record(own_files(run))  # while the stored budget still shows which they are
         run.extend(updates)
         verb = "Extending" if updates > planned else "Shortening"
         say(f"{verb} {run.path} from {planned} updates: its schedules follow the new length")
@@ -85,16 +83,16 @@ def _train(job: Job, config: Config, run: RunFolder, callbacks: Sequence[Callbac
 
 def _replace(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> None:
     """Train beside the old run, which goes only once the new one has finished."""
-    old_files, source = own_files(run), source_checkpoint(job.config)
-    for name in old_files:
+    run.check_replaceable()
+    source = source_checkpoint(job.config)
+    for name in run.written():
         refuse_input(run.path / name, source)
     new = run.replacement()
     if new.started and essential(new.config()) != essential(job.config):
-        new.record(own_files(new))
         new.erase()
     _train(job, job.config, new, callbacks)
     if new.finished:
-        run.replace_with(new, old_files)
+        run.replace_with(new)
 
 
 def _check_finished(workspace: Workspace, run: RunFolder) -> None:

@@ -14,7 +14,6 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.spaces import Drawable, LevelSpace, Modelled, Scaled, World, space_of
 from dred.support.errors import DredError
-from dred.support.errors import Paused as Paused
 from dred.support.types import Array, State, Stats
 
 if TYPE_CHECKING:

@@ -9,9 +9,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dred._moved import current_name
 from dred.support.files import check_version
 from dred.support.types import Config
+
+_MOVED = {
+    "teachers.adversarial.AdversarialTeacher": "curriculum.teachers.adversarial.AdversarialTeacher",
+    "teachers.alp_gmm.ALPGMMTeacher": "curriculum.teachers.alp_gmm.ALPGMMTeacher",
+    "teachers.buffer.ReplayBuffer": "curriculum.buffer.ReplayBuffer",
+    "teachers.random.LearnabilityTeacher": "curriculum.teachers.sfl.LearnabilityTeacher",
+    "teachers.random.RandomTeacher": "curriculum.teachers.random.RandomTeacher",
+    "teachers.replay.ReplayTeacher": "curriculum.teachers.replay.ReplayTeacher",
+    "teachers.sfl.LearnabilityTeacher": "curriculum.teachers.sfl.LearnabilityTeacher",
+    "students.language.actor_critic.LanguageActorCritic": (
+        "language.students.actor_critic.LanguageActorCritic"
+    ),
+    "students.language.base.PromptingStudent": "language.students.base.PromptingStudent",
+    "students.language.grpo.GRPOStudent": "language.students.grpo.GRPOStudent",
+}
+"""The classes that stored configs name, and where they are now. Both are within `dred`."""
 
 
 def retargeted(config: Any) -> Any:
@@ -19,8 +34,9 @@ def retargeted(config: Any) -> Any:
     if not isinstance(config, dict):
         return config
     found = {key: retargeted(value) for key, value in config.items()}
-    if isinstance(name := found.get("_target_"), str):
-        found["_target_"] = current_name(name)
+    for old, new in _MOVED.items():
+        if found.get("_target_") == f"dred.{old}":
+            found["_target_"] = f"dred.{new}"
     return found
 
 

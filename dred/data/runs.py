@@ -1,7 +1,7 @@
 """Run folders: `config.yaml`, `meta.json`, `logs.csv`, checkpoints and screenshots."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from functools import lru_cache
@@ -76,23 +76,25 @@ class _Inputs(BaseModel):
 
 
 class _Meta(BaseModel):
+    """Each default is what a release that did not write the key meant."""
+
     shape: list[int]
     inputs: _Inputs
     dataset_path: str | None = None
-    stated: dict[str, str | None] = {}
-    files: list[str] = []
+    finished: bool = False
+    stated: dict[str, str | None] | None = None
+    files: list[str] | None = None
     extended_from: list[int] = []
 
 
-def _conforming(content: Config, model: type[BaseModel], path: Path) -> Config:
+def _checked(content: Config, model: type[BaseModel], path: Path) -> BaseModel:
     try:
-        model.model_validate(content)
+        return model.model_validate(content)
     except ValidationError as error:
         key = ".".join(map(str, error.errors()[0]["loc"])) or "its content"
         raise DredError(
             f"{path} is damaged or not of a dred run: {key} is missing or bad"
         ) from None
-    return content
 
 
 def check_name(name: str, key: str) -> str:
@@ -132,20 +134,20 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return self.started and bool(self.meta().get("finished")) and self.checkpoint().is_file()
+        return self.started and self.meta()["finished"] and self.checkpoint().is_file()
 
     def config(self) -> Config:
         try:
             config = deepcopy(_parsed(read_text(self._own(self._config))))
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise DredError(f"{self._config} is damaged: {first_line(error)}") from error
-        config = _conforming(config, _StoredConfig, self._config)
+        _checked(config, _StoredConfig, self._config)
         return migrate(config, self._config)
 
     def meta(self) -> Config:
         meta = read_json(self._own(self._meta))
         check_version(self._meta, meta.get("format_version"), FORMAT_VERSION)
-        return _conforming(meta, _Meta, self._meta)
+        return meta | _checked(meta, _Meta, self._meta).model_dump(exclude={"inputs"})
 
     def read_logs(self, rows: int | None = None) -> pd.DataFrame:
         try:
@@ -197,7 +199,7 @@ class RunFolder:
     def extend(self, updates: int) -> None:
         """Give the run another budget. `meta.json` keeps the earlier ones."""
         config, meta = self.config(), self.meta()
-        earlier = list(dict.fromkeys([*meta.get("extended_from", ()), config["updates"]]))
+        earlier = list(dict.fromkeys([*meta["extended_from"], config["updates"]]))
         write_json(self._meta, meta | {"finished": False, "extended_from": earlier})
         stored = {"version": CONFIG_VERSION} | config | {"updates": updates}
         write_text(self._config, yaml.safe_dump(stored, sort_keys=False))
@@ -208,8 +210,10 @@ class RunFolder:
     def record(self, names: Iterable[str]) -> None:
         """Note files as the run's own, by their paths from the folder."""
         meta = self.meta()
-        files = sorted({*meta.get("files", ()), *names} - _ALWAYS_WRITTEN)
-        if files != meta.get("files"):
+        if meta["files"] is None:  # a part of the record would pass for the whole
+            return
+        files = sorted({*meta["files"], *names} - _ALWAYS_WRITTEN)
+        if files != meta["files"]:
             write_json(self._meta, meta | {"files": files})
 
     def recording(self) -> AbstractContextManager[None]:
@@ -224,15 +228,21 @@ class RunFolder:
 
         return reporting_writes(note)
 
-    def claim(self, name: str) -> Path:
-        """Where to write the file `name`, unless someone else's is there."""
-        refuse_foreign(self.path, [name], self.meta().get("files", ()))
-        return self._own(self.path / name)
+    def claim(self, name: str) -> Path | None:
+        """Where to write the file `name`. Someone else's there is refused.
+
+        A run without a record cannot tell whose it is. The file then stays, and this gives None.
+        """
+        path, recorded = self._own(self.path / name), self.meta()["files"]
+        if recorded is None and path.exists():
+            return None
+        refuse_foreign(self.path, [name], recorded or ())
+        return path
 
     def written(self) -> list[str]:
         """The files that every run has, and those that this one recorded, as paths from it."""
         try:
-            own = _ALWAYS_WRITTEN.union(self.meta().get("files", ()))
+            own = _ALWAYS_WRITTEN.union(self.meta()["files"] or ())
         except DredError:
             self.config()  # either file shows that this is a run
             own = _ALWAYS_WRITTEN
@@ -243,16 +253,27 @@ class RunFolder:
         for name in self.written() if self.started else ():
             (self.path / name).unlink()
 
+    def check_replaceable(self) -> None:
+        try:
+            recorded = self.meta()["files"]
+        except DredError:  # to start afresh is the way out of a damaged run
+            return
+        if recorded is None:
+            raise DredError(
+                f"{self.path} has no record of which files are its own, so it is not overwritten: "
+                "delete it yourself, or choose another xpid"
+            )
+
     def replacement(self) -> "RunFolder":
         new = RunFolder(self._own(self.path / REPLACEMENT))
         new.name = self.name
         return new
 
-    def replace_with(self, other: "RunFolder", old_files: Collection[str] = ()) -> None:
-        """Move `other` here, in place of the recorded files and `old_files`."""
+    def replace_with(self, other: "RunFolder") -> None:
+        """Move `other` here, in place of the recorded files."""
         for name in ("screenshots", "tensorboard", "language"):
             self._own(self.path / name)
-        owned = {*self.written(), *old_files}
+        owned = set(self.written())
         refuse_foreign(self.path, names_in(other.path), owned)
         with suppress(DredError):  # so that a move which is cut short leaves no unrecorded file
             self.record([*owned, *other.written()])
@@ -289,6 +310,3 @@ def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[RunFolde
         )
         raise DredError(f"{base} has no run{wanted}{others}")
     return chosen
-
-
-Run = RunFolder  # its released name

@@ -42,7 +42,7 @@ def _places(run: RunFolder, root: Path) -> Iterator[Path]:
     meta, recipe = run.meta(), run.config()["dataset"]
     if (note := _note(root, meta["inputs"]["dataset"])).is_file():
         yield Path(read_text(note))
-    for stored in filter(None, (recipe.get("path"), meta.get("dataset_path"), recipe.get("name"))):
+    for stored in filter(None, (recipe.get("path"), meta["dataset_path"], recipe.get("name"))):
         parts = PureWindowsPath(str(stored)).parts  # splits at either kind of slash
         for start in range(len(parts)):
             for folder in (root, Path(), run.path.parent):

@@ -111,6 +111,3 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
     groups = episodes.groupby(["xpid", "checkpoint", "dataset"], sort=False)
     counts = groups.size().rename("episodes")
     return pd.concat([counts, groups[["return", "solved", "length"]].mean()], axis=1).reset_index()
-
-
-Exam = Protocol = EvalSettings  # its released names

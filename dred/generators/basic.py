@@ -59,7 +59,7 @@ class Symmetries:
             self.schema = require(domain, Gridded, "turning levels").grid
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
-        from dred.grids.schema import random_symmetry  # which loads Numba
+        from dred.grids.symmetry import random_symmetry  # which loads Numba
 
         if isinstance(self.space, Turning):
             return self.space.turned_levels(n, rng).with_info(origin="symmetry", depth=0)

@@ -7,7 +7,7 @@ import numpy as np
 from dred.core.hooks import state_reader
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Simulator, Step
-from dred.grids.actions import as_acting
+from dred.grids.actions import Acting
 from dred.instructions.shaping import Shaper
 from dred.support.messages import warn
 from dred.support.types import Array, State, Stats
@@ -35,7 +35,7 @@ class ShapedSimulator:
         shaper: Shaper,
         instruct: Callable[[Levels], Sequence[str]],
     ):
-        self.acting = as_acting(domain)
+        self.acting = domain if isinstance(domain, Acting) else None
         self.world, self.shaper, self.instruct = world, shaper, instruct
         self._peek = state_reader(world)
         self.returns = np.zeros((len(shaper.times), 2))  # the task's, and the shaped

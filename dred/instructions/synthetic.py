@@ -13,7 +13,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.playing import Moment, play_out
 from dred.core.protocols import Domain, Planner, Simulator, require
-from dred.grids.actions import ACTIONS, IDLE, TAKE, Acting, as_acting
+from dred.grids.actions import ACTIONS, IDLE, TAKE, Acting
 from dred.instructions.clips import Clips, stacked
 from dred.support.types import Array
 
@@ -66,7 +66,7 @@ def sentence(actions: Sequence[int], wording: Wording, rng: np.random.Generator)
 def routes(domain: Domain, levels: Levels) -> list[list[int]]:
     """The actions of the oracle on each level; none where it cannot be solved."""
     planner = require(domain, Planner, "making synthetic instructions")
-    acting = as_acting(domain) or require(domain, Acting, "making synthetic instructions")
+    acting = require(domain, Acting, "making synthetic instructions")
     found: list[list[int]] = [[] for _ in range(len(levels))]
     before: dict[str, Array] = {}
 

@@ -7,7 +7,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Student
 from dred.domains.key_door.domain import KeyDoor
-from dred.grids.actions import ACTIONS, IDLE, as_acting
+from dred.grids.actions import ACTIONS, IDLE, Acting
 from dred.instructions import synthetic
 from dred.instructions.clips import split_by_game
 from dred.instructions.judge import ABOUT, About, Kind, load_judge
@@ -39,7 +39,7 @@ class _Instructor:
         texts = [text if isinstance(text, str) and text else self.instruction for text in own]
         if all(texts):
             return texts
-        if as_acting(self.domain) is None:
+        if not isinstance(self.domain, Acting):
             raise DredError(
                 "a level has no `instruction` column: add one, or set reward.instruction"
             )
@@ -58,7 +58,7 @@ def _synthetic_judge(domain: Domain, pretrained_root: Path, kind: Kind, encoder:
     from dred.instructions.fitting import Fitting, fit
 
     recipe = [kind, encoder, _SYNTHETIC_CLIPS, _SYNTHETIC_EPOCHS]
-    if as_acting(domain) is None:
+    if not isinstance(domain, Acting):
         raise DredError(f"{domain.name} has no synthetic clips: set reward.model to a fitted judge")
     name = f"judge-grids-{fingerprint(recipe)[:10]}"
     folder = pretrained_root / "local" / name
@@ -89,7 +89,7 @@ def shape_rewards(
         checked(config.pop(key, None), hint, f"reward.{key}")
         for key, hint in (("model", Path | None), ("kind", Kind), ("encoder", str))
     )
-    grid = as_acting(domain) is not None
+    grid = isinstance(domain, Acting)
     defaults = {"order": "in_turn", "interval": 1, "window": synthetic.SPAN} if grid else {}
     given = {key: value for key, value in config.items() if value is not None}
     rules = checked(defaults | given | {"gamma": student.assessor.gamma}, Rules, "reward")

@@ -1,7 +1,4 @@
-"""The books that every wrapper keeps: which slot plays which level, and how it goes.
-
-`Env`, `NOT_READY`, `make_env` and `ready` were released from here.
-"""
+"""The books that every wrapper keeps: which slot plays which level, and how it goes."""
 
 from __future__ import annotations
 
@@ -11,11 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dred.core.levels import Levels, pad
-from dred.domains.gym.view import Env as Env
 from dred.domains.gym.view import GymWorld
-from dred.integrations.separate import NOT_READY as NOT_READY
-from dred.integrations.separate import make_env as make_env
-from dred.integrations.separate import ready as ready
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array

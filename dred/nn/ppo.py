@@ -12,7 +12,6 @@ from torch import Tensor
 
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.distributions import Categorical
-from dred.nn.kernels.advantages import gae as gae
 from dred.nn.kernels.fused_loss import categorical_ppo
 from dred.nn.recurrent import as_array
 from dred.support.errors import DredError

@@ -27,7 +27,7 @@ def run_table(runs: list[RunFolder]) -> pd.DataFrame:
         try:
             rows.append(_row(folder))
             configs.append(flatten(essential(folder.config())))
-            stated |= set(folder.meta().get("stated", ()))
+            stated |= set(folder.meta()["stated"] or ())
         except DredError as error:
             warn(str(error))
             rows[len(configs) :] = [{"run": folder.name, "state": "damaged"}]

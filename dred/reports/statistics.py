@@ -13,8 +13,6 @@ from scipy.stats import t, trim_mean
 
 from dred.support.types import Array
 
-RESAMPLES = 5000  # released, and no longer used
-
 
 class Estimate(NamedTuple):
     """A value and its 95% interval, which is NaN with fewer than two seeds."""

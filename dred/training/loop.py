@@ -23,7 +23,6 @@ from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
 from dred.training.callbacks import Callback, TensorBoard, calling_back
 from dred.training.logs import Log
-from dred.training.run_files import own_files
 from dred.training.watching import DrawnLevels, mean
 
 
@@ -102,7 +101,6 @@ class Trainer:
         """Train to the end, from the run's checkpoint if it has one, unless asked to stop."""
         if run.checkpoint().exists():
             self._restore(run)
-        run.record(own_files(run))  # for a run that was stored without a record
         with ExitStack() as ending:
             for callback in callbacks:
                 ending.enter_context(calling_back(callback, run, self.count.updates))
@@ -170,8 +168,9 @@ class Trainer:
         }
         count.unlogged = {}
         row |= self._drawn.metrics()
-        if self._due(self.schedule.screenshot_interval):
-            self._drawn.photograph(run.claim(f"screenshots/update_{count.updates}.png"))
+        picture = f"screenshots/update_{count.updates}.png"
+        if self._due(self.schedule.screenshot_interval) and (path := run.claim(picture)):
+            self._drawn.photograph(path)
         if self._due(self.schedule.held_out_interval):
             row |= self._test("held_out")
         return row
@@ -203,8 +202,8 @@ class Trainer:
             "weights": self.student.weights(),
             "curriculum": {"levels": levels.data, "probabilities": chances},
         }
-        if archive:
-            save_state(run.claim(f"model_{now}.tar"), state)
+        if archive and (path := run.claim(f"model_{now}.tar")):
+            save_state(path, state)
         if checkpoint:
             log.sync()
             save_state(

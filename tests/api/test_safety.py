@@ -22,7 +22,7 @@ from dred.cli.main import main
 from dred.data.writer import write_dataset
 from dred.evaluation.agents import baselines
 from dred.evaluation.filming import trail
-from dred.evaluation.scoring import Exam
+from dred.evaluation.scoring import EvalSettings
 from dred.nn.devices import choose_device
 from dred.support.files import read_text
 from dred.support.threads import in_parallel
@@ -245,7 +245,9 @@ def test_a_project_with_absolute_paths_can_move(cli, tmp_path, monkeypatch):
 
 def test_a_film_holds_a_large_map_once():
     domain = CaveEscape(max_steps=50).sized((255, 255))
-    states = trail(baselines(domain)[0], domain.simple_levels(1, np.random.default_rng(0)), Exam())
+    states = trail(
+        baselines(domain)[0], domain.simple_levels(1, np.random.default_rng(0)), EvalSettings()
+    )
     assert len(states) == 51
     assert len({id(state["grids"]) for state in states}) == 1
 

@@ -182,9 +182,8 @@ def test_the_wheel_works_in_an_empty_folder(tmp_path):
             shutil.copy(compiled, twin.parent / "__pycache__")
     work.mkdir()
     settings = {"cwd": work, "env": os.environ | {"PYTHONPATH": str(site)}}
-    assert (
-        str(site) in python("-c", "import dred.cli.launch as l; print(l.CONF)", **settings).stdout
-    )
+    code = "from dred.config.loader import CONF; print(CONF)"
+    assert str(site) in python("-c", code, **settings).stdout
     python(site / "bin/dred", "train", "method=vae_dred", "preset=smoke", "threads=1", **settings)
     assert "vae_dred-smoke-seed0" in python(site / "bin/dred", "eval", **settings).stdout
     assert len((work / "results/model.csv").read_text().splitlines()) == 33

@@ -7,10 +7,11 @@ import pytest
 
 import dred
 from dred import Maze, check_domain
-from dred.domains.gridworld.tiles import GOAL, START, WALL, cropped, fault
+from dred.domains.gridworld.tiles import GOAL, START, WALL, fault
 from dred.domains.maze.benchmark import perfect_maze
 from dred.evaluation.agents import baselines
-from dred.evaluation.scoring import Exam, play_levels
+from dred.evaluation.scoring import EvalSettings, play_levels
+from dred.grids.text import cropped
 
 # Each task's side, step limit and shortest paths, as published.
 PUBLISHED = {
@@ -58,8 +59,8 @@ def test_the_twelve_tasks(dcd):
 def test_copies_of_a_fixed_maze_are_different_episodes(dcd):
     rooms = dcd[:100]
     assert len(set(rooms.ids)) == 1
-    assert len(set(Exam().seeds(rooms, 0))) == 100
-    played = play_levels(baselines(Maze())[1], rooms[:1], Exam())
+    assert len(set(EvalSettings().seeds(rooms, 0))) == 100
+    played = play_levels(baselines(Maze())[1], rooms[:1], EvalSettings())
     assert played["return"][0, 0] == pytest.approx(1 - 0.9 * played["length"][0, 0] / 450)
 
 

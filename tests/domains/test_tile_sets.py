@@ -13,10 +13,8 @@ from dred.domains.gridworld import tiles
 from dred.domains.gridworld.domain import GridWorld
 from dred.generators.vae.autoregressive import AutoregressiveVAE
 from dred.generators.vae.staged import StagedVAE
-from dred.grids.actions import as_acting
 from dred.grids.edits import edit, scatter
 from dred.grids.graphs import edges
-from dred.grids.schema import GridSchema
 from dred.grids.stats import hint_curves, nearest_distance, tile_distance_table
 from dred.grids.symmetry import random_symmetry
 from dred.grids.tiles import TileSet
@@ -87,7 +85,7 @@ def test_what_needs_a_role_names_it(rng):
 
 
 def test_the_released_schema():
-    schema = GridSchema({"wall": 2, "empty": 1}, (1,), (), 6, 5, 2, ())
+    schema = TileSet({"wall": 2, "empty": 1}, (1,), (), 6, 5, 2, ())
     assert (schema.codes, schema.frame) == ((2, 1, 6, 5), 2)
     assert schema.fault(np.array([[6, 5], [5, 1]])) == (1, "the level has a second goal (G)")
 
@@ -120,11 +118,3 @@ def test_a_world_of_ones_own():
         world.parse("#####\n#SmG#\n#####")
     with pytest.raises(DredError, match="its own simulator"):
         type("Boxes", (Volcano,), {"grid": SOKOBAN})().simulator(1)
-
-
-@pytest.mark.parametrize("base", [object, Maze])
-@pytest.mark.parametrize("method", ["actions_taken", "deeds"])
-def test_actions_are_found_under_either_name(base, method):
-    domain = type("Mine", (base,), {method: lambda self, before, after: after - before})()
-    assert as_acting(domain).actions_taken(1, 3) == 2
-    assert as_acting(object()) is None

@@ -12,7 +12,7 @@ from scipy.spatial.distance import jensenshannon
 
 from dred import CaveEscape, open_dataset
 from dred.core.playing import play_out
-from dred.domains.gridworld.tiles import SCHEMA, cropped, fault
+from dred.domains.gridworld.tiles import SCHEMA, fault
 from dred.domains.minigrid.classic import KINDS, ClassicRecipe
 from dred.evaluation import information
 from dred.evaluation.agents import Agent, baselines
@@ -20,6 +20,7 @@ from dred.evaluation.information import mutual_information
 from dred.evaluation.measures import cvar, gaps
 from dred.evaluation.scoring import EvalSettings, play_levels
 from dred.grids.stats import hint_curves, jensen_shannon, nearest_distance, tile_distance_table
+from dred.grids.text import cropped
 from dred.integrations.cave_escape import CaveEscapeEnv
 
 FACING_EAST = CaveEscape(actions=3, deterministic_start_state=True, max_steps=9)

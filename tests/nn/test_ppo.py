@@ -13,7 +13,8 @@ from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, SymbolLinear
 from dred.nn.inference import stepper
-from dred.nn.ppo import Rollout, gae, policy_loss, value_loss
+from dred.nn.kernels.advantages import gae
+from dred.nn.ppo import Rollout, policy_loss, value_loss
 from dred.nn.recurrent import Recurrent
 from dred.students.episode_log import EpisodeLog
 

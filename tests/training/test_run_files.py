@@ -4,13 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
-from PIL import Image
-
 import dred
 from dred.data.runs import RunFolder
 from dred.support.files import names_in, write_text, wrote
-from dred.training.run_files import own_files
 
 TRAIN = "train method=uniform xpid=r archive_interval=1 screenshot_interval=1"
 RUN = Path("runs/r")
@@ -36,11 +32,8 @@ def add_lookalikes():
         write_text(RUN / name, '{"mine": true}\n')
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_only_the_runs_own_files_go(cli, recorded):
+def test_only_the_runs_own_files_go(cli):
     cli(TRAIN, "updates=2", "tensorboard=true")
-    if not recorded:
-        forget_the_record()
     own = set(names_in(RUN))
     add_lookalikes()
     mine = {name: (RUN / name).read_bytes() for name in set(names_in(RUN)) - own}
@@ -51,13 +44,16 @@ def test_only_the_runs_own_files_go(cli, recorded):
     assert sorted(set(names_in(RUN)) - set(mine)) == new.split()
 
 
-def test_without_a_record_a_files_content_must_fit_its_name(cli):
-    cli(TRAIN, "updates=2")
+def test_a_run_without_a_record_is_extended_but_never_overwritten(cli):
+    cli(TRAIN, "updates=1")
     forget_the_record()
-    own = set(names_in(RUN))
-    shutil.copy(RUN / "model.tar", RUN / "model_2.tar")
-    Image.new("RGB", (640, 480)).save(RUN / "screenshots/update_2.png")
-    assert own - set(own_files(RunFolder(RUN))) == {"model_2.tar", "screenshots/update_2.png"}
+    (RUN / "model_2.tar").write_text("whose?")
+    cli(TRAIN, "updates=3", "extend=true")
+    assert RunFolder(RUN).checkpoints() == ["model_1", "model_2", "model_3", "model"]
+    assert (RUN / "model_2.tar").read_text() == "whose?"
+    before = {name: (RUN / name).read_bytes() for name in names_in(RUN)}
+    assert "no record of which files are its own" in cli.fails(TRAIN, "overwrite=true")
+    assert {name: (RUN / name).read_bytes() for name in names_in(RUN)} == before
 
 
 def test_a_users_file_is_not_written_over(cli):

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.data.tables import MAX_ROWS as MAX_ROWS
 from dred.data.tables import read_table
 from dred.domains.frozen_lake.maps import MAX_SIDE, Draw, draw_agentscope_map, draw_map, task_map
 from dred.grids.text import stack_grids

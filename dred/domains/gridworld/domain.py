@@ -146,10 +146,6 @@ class GridWorld:
     def describe(self, observations: Array, view: View) -> list[str]:
         return [describe(observation, view) for observation in observations]
 
-    def deeds(self, before: State, after: State) -> Array:
-        """The released name of `actions_taken`."""
-        return self.actions_taken(before, after)
-
     def actions_taken(self, before: State, after: State) -> Array:
         moved = (before["agents"][:, [X, Y]] != after["agents"][:, [X, Y]]).any(1)
         return np.where(moved, EAST + after["agents"][:, DIRECTION], IDLE)

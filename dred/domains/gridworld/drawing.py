@@ -6,8 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from dred.domains.gridworld.simulator import DIRECTION, X, Y
-from dred.domains.gridworld.tiles import KEY, START, cropped
+from dred.domains.gridworld.tiles import KEY, START
 from dred.grids.paths import NEIGHBOURS
+from dred.grids.text import cropped
 from dred.support.types import Array, State
 
 COLOURS = np.array(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dred.grids.text import cropped as cropped
+from dred.grids.text import cropped
 from dred.grids.tiles import TileSet
 from dred.support.errors import DredError
 from dred.support.types import Array

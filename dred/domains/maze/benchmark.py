@@ -15,9 +15,9 @@ from dred.core.recipes import Quota, candidate_seeds
 from dred.domains.gridworld import mazes
 from dred.domains.gridworld.mazes import Rng
 from dred.domains.gridworld.recipe import LayoutRecipe
-from dred.domains.gridworld.tiles import EMPTY, GOAL, START, WALL, cropped
+from dred.domains.gridworld.tiles import EMPTY, GOAL, START, WALL
 from dred.domains.maze.domain import Maze
-from dred.grids.text import stack_grids
+from dred.grids.text import cropped, stack_grids
 from dred.support.components import suggestion
 from dred.support.errors import DredError
 from dred.support.files import read_text

@@ -1,7 +1,6 @@
 """The maze domain."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.domains.gridworld.domain import GridWorld
 from dred.domains.gridworld.simulator import MazeSimulator
-from dred.domains.gridworld.tiles import CHARACTERS, EMPTY, GOAL, START, WALL, fault
+from dred.domains.gridworld.tiles import CHARACTERS, EMPTY, GOAL, START, WALL
 from dred.domains.gridworld.walls import edit_walls
 from dred.grids.tiles import TileSet
 
@@ -21,7 +20,6 @@ SCHEMA = TileSet(
     frame=WALL,
     characters=CHARACTERS,
 )
-maze_fault = partial(fault, schema=SCHEMA)  # the released name of `Maze.fault`
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dred.grids.census import find_ground as find_ground
 from dred.grids.links import MOST_OBJECTS
 from dred.support.errors import DredError
 from dred.support.types import Array

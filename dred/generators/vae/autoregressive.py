@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dred.core.protocols import Domain, Gridded, require
-from dred.generators.vae.anatomy import find_ground, find_objects
+from dred.generators.vae.anatomy import find_objects
 from dred.generators.vae.base import MASKED, LevelVAE, draw, numbers
+from dred.grids.census import find_ground
 from dred.grids.edits import editable_cells
 from dred.grids.links import LINKS, MOST_OBJECTS, links
 from dred.grids.symmetry import symmetries

@@ -15,8 +15,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from dred.language.models.forward import Tokens as Tokens
-from dred.language.models.forward import agree, last_logits
+from dred.language.models.forward import Tokens, agree, last_logits
 
 Prefix = tuple[Tokens, Tokens]
 """A first line, which many prompts share, and the tokens after it."""
