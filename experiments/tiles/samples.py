@@ -78,9 +78,9 @@ def row(game: str, source: str, seed: int, boxoban: Path | None) -> dict[str, ob
         if source == "no_paths":
             for owner, name in ((pieces, "reach"), (terrain.Regions, "seen_from")):
                 patches.enter_context(patch.object(owner, name, _blind(getattr(owner, name))))
-        model = TileModel(data, is_sound and source != "unturned", seed)
+        model = TileModel(space.census, seed)
         if source not in ("untrained", "scattered"):
-            model.fit()
+            model.fit(data, is_sound and source != "unturned")
         seconds = round(time.process_time() - began)
         made = (
             scattered(like, space.census, rng) if source == "scattered" else model.sample(like, rng)

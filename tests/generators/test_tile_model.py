@@ -10,6 +10,7 @@ from scipy import ndimage
 import dred
 from dred.generators.tiles.model import TileModel, fitted
 from dred.generators.tiles.terrain import Regions
+from dred.grids.census import Census
 from dred.grids.reach import OF_CELL, reach
 from examples.sokoban import solvable
 from experiments.tiles.samples import scattered
@@ -47,7 +48,7 @@ def test_chokepoints_and_paths_are_those_that_networkx_finds(rng):
 def test_it_beats_its_untrained_self_and_scattered_pieces(rng):
     like = DATA.repeat(4, 0)
     made = fitted(DATA, True).sample(like, rng)
-    rivals = [TileModel(DATA, True).sample(like, rng), scattered(like, SPACE.census, rng)]
+    rivals = [TileModel(SPACE.census).sample(like, rng), scattered(like, SPACE.census, rng)]
     ours, *theirs = (
         np.mean(list(map(solvable, SPACE.items(dred.Levels.of(grids)))))
         for grids in [made, *rivals]
@@ -61,13 +62,27 @@ def test_it_beats_its_untrained_self_and_scattered_pieces(rng):
 def test_fitting_is_repeatable_and_leaves_torch_alone():
     levels, before = [["#.", ".@"], ["..#", "@.#"], ["@.", ".."]], torch.get_rng_state()
     grids = dred.Tiles().read_levels(levels).data
-    first, second = (TileModel(grids, False).fit() for _ in range(2))
+    first, second = (TileModel(Census.of(grids)).fit(grids, False) for _ in range(2))
     made = [
         model.sample(grids.repeat(20, 0), np.random.default_rng(0)) for model in (first, second)
     ]
     assert np.array_equal(*made)
     assert np.array_equal(made[0] > 0, grids.repeat(20, 0) > 0)
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_model_from_a_stored_state_makes_the_same_levels(tmp_path):
+    grids = dred.Tiles().read_levels([["#..", ".@#"], ["..#", "@.#"], ["@#", ".."]]).data
+    model = fitted(grids, False)
+    np.savez(tmp_path / "state.npz", **model.state_dict())
+    again = TileModel.from_state(np.load(tmp_path / "state.npz", allow_pickle=False))
+    made, remade, unfitted = (
+        one.sample(grids.repeat(20, 0), np.random.default_rng(0))
+        for one in (model, again, TileModel(model.census))
+    )
+    assert again.census == model.census
+    assert np.array_equal(made, remade)
+    assert not np.array_equal(made, unfitted)
 
 
 def test_large_maps_are_refused_at_once_but_can_be_edited(rng):

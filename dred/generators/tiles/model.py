@@ -1,7 +1,8 @@
 """New levels like a tile game's own. `docs/generators.md` says what is given and learned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
+from dataclasses import asdict, fields
 from functools import lru_cache
 
 import numpy as np
@@ -30,9 +31,31 @@ class TileModel:
     Levels are int32 [n, height, width], with 0 for padding. Nothing is repaired or filtered.
     """
 
-    def __init__(self, grids: Array, symmetries: bool, seed: int = 0):
-        census = Census.of(grids)
-        self.census, self.symmetries, self.grids, self.seed = census, symmetries, grids, seed
+    def __init__(self, census: Census, seed: int = 0):
+        self.census, self.seed = census, seed
+        is_ground = np.isin((0, *census.terrain), census.ground)
+        with seeded(seed):
+            self.terrain = Terrain(is_ground, np.isin(census.terrain, census.counted))
+            beneath = [census.terrain.index(code) + 1 for code in census.beneath]
+            self.pieces = Pieces(is_ground, np.array(beneath or [1]))
+        self._nets = nn.ModuleDict({"terrain": self.terrain, "pieces": self.pieces})
+
+    def state_dict(self) -> dict[str, Array]:
+        """The roles of the tiles and the weights, as copies."""
+        roles = {f"census.{name}": np.array(role) for name, role in asdict(self.census).items()}
+        return roles | {name: held.numpy().copy() for name, held in self._nets.state_dict().items()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Array]) -> "TileModel":
+        """A new model, which makes the same levels as the one whose `state_dict` this is."""
+        roles = (np.asarray(state[f"census.{field.name}"]).tolist() for field in fields(Census))
+        model = cls(Census(*(tuple(r) if isinstance(r, list) else r for r in roles)))  # type: ignore[arg-type]
+        names = model._nets.state_dict()
+        model._nets.load_state_dict({name: torch.tensor(state[name]) for name in names})
+        model._nets.eval()
+        return model
+
+    def _check_size(self, grids: Array) -> None:
         terrain, pieces = self._layers(grids)
         for count, most, what in (
             (terrain[0].size, MOST_CELLS, "cells"),
@@ -43,11 +66,6 @@ class TileModel:
                     f"a level has {count:,} {what}, and the model of tiles takes {most:,}: choose "
                     "el_dred, plr or dred.methods.Frontier(generator=None)"
                 )
-        is_ground = np.isin((0, *census.terrain), census.ground)
-        with seeded(seed):
-            self.terrain = Terrain(is_ground, np.isin(census.terrain, census.counted))
-            beneath = [census.terrain.index(code) + 1 for code in census.beneath]
-            self.pieces = Pieces(is_ground, np.array(beneath or [1]))
 
     def _layers(self, grids: Array) -> tuple[Array, Array]:
         """The terrain and the pieces within the frame, as their networks have them."""
@@ -59,16 +77,17 @@ class TileModel:
         tables[0, list(self.census.pieces)] = tables[0, list(self.census.beneath)]
         return tables[0][grids], tables[1][grids]
 
-    def _turned(self, grids: Array) -> Array:
-        return orientations(grids).reshape(-1, *grids.shape[1:]) if self.symmetries else grids
-
-    def fit(self) -> "TileModel":
+    def fit(self, grids: Array, symmetries: bool) -> "TileModel":
         """The same levels give the same weights."""
+
+        def turned(grids: Array) -> Array:
+            return orientations(grids).reshape(-1, *grids.shape[1:]) if symmetries else grids
+
+        self._check_size(grids)
         rng = np.random.default_rng(self.seed)
-        most = _STUDIED // self._turned(self.grids[:1]).size
-        grids = rng.permutation(np.unique(self.grids, axis=0))[:most]
+        grids = rng.permutation(np.unique(grids, axis=0))[: _STUDIED // turned(grids[:1]).size]
         held = int(_HELD_OUT * len(grids))
-        splits = [self._layers(self._turned(g)) for g in (grids[held:], grids[: held or None])]
+        splits = [self._layers(turned(g)) for g in (grids[held:], grids[: held or None])]
         with seeded(self.seed), torch_threads(1), torch.enable_grad():
             if len(self.census.terrain) > 1:
                 self._fit_terrain([terrain for terrain, _ in splits], rng)
@@ -118,7 +137,8 @@ def fitted(grids: Array, symmetries: bool) -> TileModel:
 
 @lru_cache(maxsize=4)
 def _fitted(cells: bytes, shape: tuple[int, ...], symmetries: bool) -> TileModel:
-    return TileModel(np.frombuffer(cells, np.int32).reshape(shape), symmetries).fit()
+    grids = np.frombuffer(cells, np.int32).reshape(shape)
+    return TileModel(Census.of(grids)).fit(grids, symmetries)
 
 
 def _sizes(grids: Array) -> Array:
