@@ -40,7 +40,8 @@ _T = TypeVar("_T")
 def share(curriculum: Curriculum, batch: int = 32) -> SharedCurriculum:
     """Put a copy of `curriculum` in a Ray actor. Pass what this returns to any worker.
 
-    It uses the Ray that you have started, or else starts one that only this machine can reach.
+    It uses the Ray that you have started, or the cluster that `RAY_ADDRESS` names. With neither, it
+    starts a Ray that only this machine can reach.
 
     Args:
         batch: a worker fetches up to this many levels at once, and plays them before newer ones.
@@ -53,10 +54,21 @@ def share(curriculum: Curriculum, batch: int = 32) -> SharedCurriculum:
     except Exception as error:  # a user's objects may raise anything
         raise DredError(f"the curriculum cannot be sent to Ray: {first_line(error)}") from error
     if not ray.is_initialized():
-        _start_ray()
+        address = os.environ.get("RAY_ADDRESS") or "local"
+        if address == "local":
+            _start_ray()
+        else:
+            _join_ray(address)
     actor = ray.remote(num_cpus=0)(_Host).remote()  # the cores are the workers' to reserve
     _answer(actor.hold.remote(pickled))
     return SharedCurriculum(actor, curriculum, batch)
+
+
+def _join_ray(address: str) -> None:
+    try:
+        ray.init(address=address)
+    except (ConnectionError, ValueError) as error:
+        raise DredError(f"cannot join RAY_ADDRESS={address}: {first_line(error)}") from error
 
 
 def _start_ray() -> None:

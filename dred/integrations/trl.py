@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from dred.api.curriculum import Curriculum
 from dred.core.levels import Levels
+from dred.core.success import verdicts
 from dred.integrations.embeddings import embedded_features
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
@@ -19,6 +21,7 @@ from dred.support.messages import warn
 need("trl", "CurriculumGRPOTrainer", "trl", "datasets")
 
 import datasets  # noqa: E402
+import torch  # noqa: E402
 import trl  # noqa: E402
 from accelerate.utils import broadcast_object_list  # noqa: E402
 
@@ -42,8 +45,10 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     choice knows every reward so far, however far the loader has fetched ahead.
 
     The curriculum is told the rewards' sum, weighted by `reward_weights`, without those that are
-    None or infinite. Its `steps` count completions, and it hears nothing of evaluation. This class
-    overrides private methods, so it refuses a version of TRL in which they differ.
+    None or infinite. Under `normalize_then_sum` each reward is first scaled within its group, as in
+    TRL, and `solved_at` still refers to the plain sum. The curriculum's `steps` count completions,
+    and it hears nothing of evaluation. This class overrides private methods, so it refuses a
+    version of TRL in which they differ.
 
     Args:
         curriculum: one whose `levels` are `train_dataset`. By default it is `frontier`, with the
@@ -77,7 +82,10 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             curriculum = self._default_curriculum(sentence_encoder)
         self.curriculum = curriculum
         curriculum.do_without_critic()
-        wanted = self.args.generation_batch_size // self.num_generations
+        # The processes of a tensor-parallel group hold one model between them, and share prompts.
+        parallelism = getattr(self.accelerator, "parallelism_config", None)
+        self._sharing: int = 1 if parallelism is None else parallelism.tp_size
+        wanted = self.args.generation_batch_size // self.num_generations // self._sharing
         if (count := len(curriculum.distribution()[0])) < wanted:
             raise DredError(
                 f"a batch takes {wanted} different prompts, and there are {count} to train on: "
@@ -90,7 +98,7 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def _default_curriculum(self, encoder: str | None) -> Curriculum:
         table, features = self.train_dataset, None
-        if encoder is not None:
+        if encoder is not None and self.accelerator.is_main_process:  # the others never draw
             device = str(self.accelerator.device)
             features = embedded_features(_without_pictures(table), encoder, device)
         if _is_random(table):  # a checkpoint knows its levels by their contents
@@ -100,36 +108,57 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> Any:
         if not self.model.training:
             return super()._generate_and_score_completions(inputs)
-        leads, share = self.accelerator.is_main_process, len(inputs)
-        count = share * self.accelerator.num_processes // self.num_generations
-        batch = self.curriculum.sample(count, distinct=True) if leads else None
-        [chosen] = broadcast_object_list([None if batch is None else batch.index.tolist()])
-        # As in TRL, groups lie end to end, and each process takes the next stretch of them.
-        start = share * self.accelerator.process_index
-        own = np.repeat(chosen, self.num_generations)[start : start + share].tolist()
-        rows = self.train_dataset.__getitems__(own)
-        columns = list(inputs[0])  # fewer than the dataset's, under `remove_unused_columns`
+        processes, share = self.accelerator.num_processes, len(inputs)
+        batch, rows = None, None
+        if self.accelerator.is_main_process:
+            count = share * processes // self._sharing // self.num_generations
+            batch = self.curriculum.sample(count, distinct=True)
+            # `inputs` has fewer columns than the dataset, under `remove_unused_columns`.
+            rows = self._rows(batch, list(inputs[0]))
+        # Each row is read once, since a transform may make another problem at every reading.
+        [rows] = broadcast_object_list([rows])
+        # As in TRL, groups lie end to end, and each model takes the next stretch of them.
+        start = share * (self.accelerator.process_index // self._sharing)
+        own = [rows[place // self.num_generations] for place in range(start, start + share)]
         self._latest_rewards, self._has_chosen = None, True
-        scored = super()._generate_and_score_completions(
-            [{name: row[name] for name in columns} for row in rows]
-        )
-        shape = (count * self.num_generations, len(self.reward_weights))
+        scored = super()._generate_and_score_completions(list(map(deepcopy, own)))  # it edits them
+        shape = (processes * share, len(self.reward_weights))
         if getattr(self._latest_rewards, "shape", None) != shape:
             raise _unsupported("does not give every process's rewards in _calculate_rewards")
         if batch is not None:
-            self._report(batch)
+            self._report(batch, self._latest_rewards.view(processes, share, -1)[:: self._sharing])
         return scored
+
+    def _rows(self, batch: Levels, columns: list[str]) -> list[dict[str, Any]]:
+        """From the dataset, or from the curriculum for tasks that were added to it."""
+        rows = []
+        for place, position in enumerate(batch.index.tolist()):
+            is_added = position >= len(self.train_dataset)
+            row = batch[place].items[0] if is_added else self.train_dataset[position]
+            row = row if isinstance(row, Mapping) else {"prompt": row}
+            if lacking := [name for name in columns if name not in row]:
+                raise DredError(
+                    f"task {position:,} has no {lacking[0]}: add rows with train_dataset's columns"
+                )
+            rows.append({name: row[name] for name in columns})
+        return rows
 
     def _calculate_rewards(self, *args: Any, **options: Any) -> Any:
         """[completions of all processes, reward functions], with NaN for a reward of None."""
         self._latest_rewards = super()._calculate_rewards(*args, **options)
         return self._latest_rewards
 
-    def _report(self, batch: Levels) -> None:
-        rewards = self._latest_rewards.cpu().view(len(batch), self.num_generations, -1)
-        returns = (rewards * self.reward_weights.cpu()).nansum(-1).numpy()
-        is_scored = ~rewards.isnan().all(-1).numpy() & np.isfinite(returns)
-        self.curriculum.report(batch.ids, returns, lengths=np.ones(len(batch)), where=is_scored)
+    def _report(self, batch: Levels, rewards: Any) -> None:
+        rewards = rewards.cpu().reshape(len(batch), self.num_generations, -1)
+        rewards = rewards.masked_fill(rewards.isinf().any(-1, keepdim=True), torch.nan)
+        is_scored, weights = ~rewards.isnan().all(-1).numpy(), self.reward_weights.cpu()
+        returns, solved = (rewards * weights).nansum(-1).numpy(), None
+        aggregation = getattr(self.args, "multi_objective_aggregation", None)  # old TRL has none
+        if aggregation == "normalize_then_sum" and len(weights) > 1:
+            if self.curriculum.solved_at is not None:
+                solved = verdicts(returns, solved_at=self.curriculum.solved_at)
+            returns = (_normalized(rewards) * weights).nansum(-1).numpy()
+        self.curriculum.report(batch.ids, returns, solved, np.ones(len(batch)), where=is_scored)
 
     def training_step(self, *args: Any, **options: Any) -> Any:
         loss = super().training_step(*args, **options)
@@ -163,6 +192,20 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             self.curriculum.load_state_dict(state)
         except DredError as error:
             raise DredError(f"cannot resume from {path}: {error}") from error
+
+
+def _normalized(rewards: Any) -> Any:
+    """[groups, completions, functions]: each function's rewards, free of its unit.
+
+    Within a group they differ as TRL's normalised rewards do. TRL also moves each group's mean to
+    0, which would hide how hard a prompt is. Here it is a share of the batch's largest reward.
+    """
+    rewards = rewards.double()  # so that the mean of equal rewards is exact
+    means = rewards.nanmean(1, keepdim=True)
+    others = (~rewards.isnan()).sum(1, keepdim=True) - 1
+    spreads = ((rewards - means).square().nansum(1, keepdim=True) / others.clamp(min=1)).sqrt()
+    largest = rewards.nan_to_num().abs().amax((0, 1))
+    return (rewards - means) / (spreads + 1e-4) + means / largest.where(largest > 0, 1)
 
 
 def _unsupported(problem: str) -> DredError:

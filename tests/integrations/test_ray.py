@@ -27,6 +27,7 @@ TASKS = [{"duration": duration} for duration in range(2, 10)]
 def share():
     handler, folders = signal.getsignal(signal.SIGTERM), [ROOT, Path(__file__).parent]
     with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
         patch.setenv("PYTHONPATH", os.pathsep.join(map(str, folders)))
         dred.integrations.ray.share(Curriculum(levels=TASKS, method="uniform"))
     yield dred.integrations.ray.share

@@ -1,12 +1,16 @@
 import json
 import random
+import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 pytest.importorskip("trl")
 
+import torch
+import transformers
 import trl
 from datasets import Dataset
 from trl_runs import GROUP, Judge, prompts, trainer
@@ -27,9 +31,9 @@ def overheard(curriculum):
     levels = curriculum.distribution()[0]
     position = dict(zip(levels.ids.tolist(), levels.index.tolist(), strict=True))
 
-    def listen(ids, returns, **rest):
-        heard.append(([position[i] for i in ids.tolist()], returns, rest["where"]))
-        report(ids, returns, **rest)
+    def listen(ids, returns, *rest, where):
+        heard.append(([position[i] for i in ids.tolist()], returns, where))
+        report(ids, returns, *rest, where=where)
 
     curriculum.report = listen
     return heard
@@ -88,6 +92,116 @@ def test_rewards_are_weighed_and_those_of_none_left_out(tiny_model):
     counted = {row: returns[n][where[n]].tolist() for n, row in enumerate(rows)}
     assert counted == {0: [0, 0], 1: [0, -2], 2: [1, -1], 3: [], 4: [2, 0], 5: [0, -2]}
     assert run.curriculum.steps == 10
+
+
+def correct(id, **_):
+    """Row 0 of every four is solved by turns, row 3 always, and the others never."""
+    return [float(row % 4 == 3 or (row % 4 == 0 and place % 2)) for place, row in enumerate(id)]
+
+
+def brief(id, **_):
+    """Row 1 of every four is long by turns, and row 3 always."""
+    return [-200.0 * (row % 4 == 3 or (row % 4 == 1 and place % 2)) for place, row in enumerate(id)]
+
+
+NORMALIZED = {"reward_weights": [1, 0.1], "multi_objective_aggregation": "normalize_then_sum"}
+normalizing = pytest.mark.skipif(
+    not hasattr(trl.GRPOConfig, "multi_objective_aggregation"), reason="this TRL has no such option"
+)
+
+
+@normalizing
+def test_normalised_rewards_differ_as_trls_advantages_do_and_keep_their_means(tiny_model):
+    given = {"curriculum": dred.Curriculum(levels=prompts(4), solved_at=1)}
+    run = trainer(tiny_model, [correct, brief], prompts(4), given=given, max_steps=1, **NORMALIZED)
+    heard = overheard(run.curriculum)
+    run.train()
+    [(rows, returns, _)] = heard
+    within, advantages = (returns - returns.mean(1)[:, None]).ravel(), run._logs["advantages"]
+    assert within / within.std(ddof=1) == pytest.approx(list(advantages), abs=1e-3)
+    assert returns.mean(1)[np.argsort(rows)] == pytest.approx([0.5, -0.05, 0, 0.9])
+    assert run.curriculum.table()["observed_success"].tolist() == [0.5, 0, 0, 0]
+
+
+@normalizing
+def test_it_turns_to_the_reward_that_trl_gives_the_most_weight(tiny_model):
+    table = Dataset.from_list([{"prompt": f"Add {n}", "id": n, "kind": n % 4} for n in range(900)])
+    run = trainer(tiny_model, [correct, brief], table, groups=32, max_steps=8, **NORMALIZED)
+    heard = overheard(run.curriculum)
+    run.train()
+    assert np.mean(np.array([rows for rows, *_ in heard[-3:]]) % 4 == 0) > 0.7
+
+
+def test_a_group_has_one_problem_though_a_transform_makes_fresh_ones(tiny_model):
+    seen, rng = [], random.Random(0)
+
+    def reward(prompts, answer, **_):
+        seen.extend(zip(prompts, answer, strict=True))
+        return [0.0] * len(prompts)
+
+    def fresh(rows):
+        numbers = [rng.getrandbits(30) for _ in rows["id"]]
+        return {"prompt": [f"Say {number}" for number in numbers], "answer": numbers}
+
+    trainer(tiny_model, reward, prompts(8).with_transform(fresh), max_steps=1).train()
+    assert seen[::GROUP] == seen[1::GROUP]
+    assert len(set(seen)) == 4
+    assert all(prompt == f"Say {answer}" for prompt, answer in seen)
+
+
+def test_the_processes_of_one_model_share_its_prompts(tiny_model, monkeypatch):
+    """One process plays four in turn: two models, each split in two. The reward is the row."""
+    begin, sent, played = trl.GRPOTrainer.__init__, [], []
+
+    def as_rank(self, *arguments, **named):
+        begin(self, *arguments, **named)
+        self.accelerator = SimpleNamespace(
+            num_processes=4,
+            process_index=len(played),
+            is_main_process=not played,
+            parallelism_config=SimpleNamespace(tp_size=2),
+        )
+
+    def broadcast(objects):
+        sent[:] = sent or objects
+        return sent
+
+    def generate(self, inputs):
+        played.append([row["id"] for row in inputs])
+        first, second = np.repeat([row["id"] for row in sent[0]], GROUP).reshape(2, -1).tolist()
+        self._latest_rewards = torch.tensor(first + first + second + second).float()[:, None]
+
+    monkeypatch.setattr(trl.GRPOTrainer, "__init__", as_rank)
+    monkeypatch.setattr(trl.GRPOTrainer, "_generate_and_score_completions", generate)
+    monkeypatch.setattr("dred.integrations.trl.broadcast_object_list", broadcast)
+    table, heard = prompts(40), []
+    for _ in range(4):
+        run = trainer(tiny_model, Judge(), table, groups=2)
+        heard.append(overheard(run.curriculum))
+        run.model.train()
+        run._generate_and_score_completions([table[0]] * 2 * GROUP)
+    [[(rows, returns, _)], [], [], []] = heard
+    assert played[0] == played[1] != played[2] == played[3]
+    assert played[0] + played[2] == np.repeat(rows, GROUP).tolist() == returns.ravel().tolist()
+
+
+def test_added_rows_are_trained_on_and_the_run_resumes(tiny_model):
+    def begin(steps):
+        judge, table = Judge(), prompts(8)
+        run = trainer(tiny_model, judge, table.take(4), max_steps=steps, save_strategy="steps")
+        run.curriculum.add(table.skip(4))
+        return run, judge.batches
+
+    run, batches = begin(4)
+    run.train()
+    assert set(np.ravel(batches)) == set(range(8))
+    run, _ = begin(5)
+    run.train(resume_from_checkpoint=True)
+    assert run.curriculum.steps == 5 * 4 * GROUP
+    run, _ = begin(4)
+    run.curriculum.add([{"prompt": f"Add {n}", "id": n} for n in range(99)])
+    with pytest.raises(dred.DredError, match="has no answer: add rows with train_dataset's"):
+        run.train()
 
 
 def test_a_batch_with_no_reward_at_all_is_survived(tiny_model):
@@ -241,9 +355,6 @@ def test_embeddings_join_the_default_features(tiny_model):
 
 
 def test_embeddings_keep_the_encoders_distances_across_parts(tiny_model, monkeypatch):
-    import torch
-    import transformers
-
     # Kinds of prompt take turns, so every second row would show only half of them.
     monkeypatch.setattr("dred.integrations.embeddings._AT_ONCE", 24)
     texts = ["left", "good bad good bad east", "one two", "north south"] * 12
@@ -257,3 +368,48 @@ def test_embeddings_keep_the_encoders_distances_across_parts(tiny_model, monkeyp
     torch.testing.assert_close(torch.pdist(vectors), wanted, atol=1e-4, rtol=0)
     with pytest.raises(dred.DredError, match="needs texts"):
         embedded_features([1, 2], tiny_model)
+
+
+@pytest.mark.parametrize(
+    ("config", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
+        ({"pooling_mode_lasttoken": True}, lambda s: s[-1]),
+        ({"pooling_mode": "weightedmean"}, lambda s: sum(n * row for n, row in enumerate(s, 1))),
+        (
+            {"pooling_mode": ["max", "mean_sqrt_len_tokens"]},
+            lambda s: torch.cat([s.max(0).values, s.mean(0) * len(s) ** 0.5]),
+        ),
+    ],
+)
+def test_embeddings_are_pooled_as_the_encoder_says(tiny_model, tmp_path, config, pool):
+    folder = shutil.copytree(tiny_model, tmp_path / "encoder")
+    modules = [{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps(config))
+    texts = ["left", "good bad good bad east", "one two", "north south", "one east"]
+    model = transformers.AutoModel.from_pretrained(tiny_model)
+    tokenize = transformers.AutoTokenizer.from_pretrained(tiny_model)
+    with torch.no_grad():
+        pooled = [pool(model(torch.tensor([tokenize(t).input_ids]))[0][0]) for t in texts]
+    wanted = torch.pdist(torch.nn.functional.normalize(torch.stack(pooled)))
+    vectors = torch.tensor(embedded_features(texts, str(folder)).filter(like="embedding").values)
+    torch.testing.assert_close(torch.pdist(vectors), wanted, atol=1e-4, rtol=0)
+
+
+def test_the_encoder_is_whole_under_zero_3_and_the_setting_stays(tiny_model):
+    from transformers.integrations import deepspeed
+
+    class Zero3:
+        def is_zero3(self):
+            return True
+
+    texts, setting = ["left", "one two", "north south"], Zero3()
+    wanted = embedded_features(texts, tiny_model)
+    deepspeed.set_hf_deepspeed_config(setting)
+    try:
+        assert embedded_features(texts, tiny_model).equals(wanted)
+        assert deepspeed.is_deepspeed_zero3_enabled()
+    finally:
+        deepspeed.unset_hf_deepspeed_config()
