@@ -55,4 +55,4 @@ class InstructionReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         seen, reward, terminated, truncated, info = self.env.step(action)
         happened = (int(action) - self.first, float(reward), terminated or truncated)
         shaped = float(self.shaper.step(*(np.array([part]) for part in happened))[0])
-        return seen, shaped, terminated, truncated, info | {"task_reward": reward}
+        return seen, shaped, terminated, truncated, info | {"task_reward": float(reward)}

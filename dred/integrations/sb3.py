@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -29,16 +28,12 @@ try:
         unwrap_vec_normalize,
     )
 
-    from dred.integrations.sb3_parts import UnseenWrapper, exchange, mask, unmask
+    from dred.integrations.sb3_parts import Purpose, UnseenWrapper, exchange, mask, unmask
 except ImportError as error:
     raise DredError(f"this needs Stable-Baselines3: {install('sb3')}") from error
 
 if TYPE_CHECKING:
     from dred.api.curriculum import Curriculum
-
-# Stable-Baselines3 does not tell an environment why it is stepped, so the caller's name has to.
-_TRAINING, _EVALUATION = "collect_rollouts", "evaluate_policy"
-_CALLERS = {_TRAINING, _EVALUATION, "on_step", "on_rollout_start", "on_rollout_end"}
 
 
 class _Step(NamedTuple):
@@ -50,8 +45,9 @@ class _Step(NamedTuple):
 class CurriculumVecEnv(UnseenWrapper):
     """Gives each episode a level of `curriculum`, and reports those that were trained on.
 
-    Pass its `callback` to `learn`. That tells the curriculum the critic's values, and keeps the
-    levels that are only to be scored out of an on-policy algorithm's updates.
+    Pass its `callback` to `learn`. That tells the curriculum the critic's values, with the model's
+    `gamma` and `gae_lambda` unless it was given its own. It also keeps the levels that are only to
+    be scored out of an on-policy algorithm's updates.
 
     It belongs inside `VecNormalize`, where rewards are the task's. Given one, it puts itself inside
     and gives that back.
@@ -88,7 +84,7 @@ class CurriculumVecEnv(UnseenWrapper):
         """Whether the callback follows each step of training."""
         self.learned = self.slots.learn.copy()
         """[slots]: whether the last step of training is one to learn from."""
-        self._has_model = self._warned = False
+        self.purpose, self._warned = Purpose(), False
         self._step: _Step | None = None  # waits for the critic's values
 
     def reset(self) -> Any:
@@ -99,7 +95,7 @@ class CurriculumVecEnv(UnseenWrapper):
         return observations
 
     def step_wait(self) -> Any:
-        slots, is_training = self.slots, self._is_training()
+        slots, is_training = self.slots, self.purpose.is_training()
         if self._step is not None:  # the callback has gone, as after an interrupted `learn`
             self.watched = False
             self.settle()
@@ -126,15 +122,6 @@ class CurriculumVecEnv(UnseenWrapper):
             )
         return observations, rewards, dones, infos
 
-    def _is_training(self) -> bool:
-        """A loop of the user's own is the trainer, unless a model has learned here."""
-        frame = inspect.currentframe()
-        while frame is not None and frame.f_code.co_name not in _CALLERS:
-            frame = frame.f_back
-        caller = frame and frame.f_code.co_name
-        self._has_model |= caller == _TRAINING
-        return caller == _TRAINING or not (caller == _EVALUATION or self._has_model)
-
     def settle(self, values: Array | None = None, last_values: Array | None = None) -> None:
         """Book the step that waits for `values` [slots], and `last_values` [slots that it ended].
 
@@ -154,8 +141,8 @@ class CurriculumVecEnv(UnseenWrapper):
             task = np.array([info.get("task_reward", paid) for info, paid in pairs], np.float64)
         self.slots.record(step.rewards, task, values)
         if len(step.ended):
-            verdicts = np.array([verdict(step.infos[slot]) for slot in step.ended], np.float64)
-            self.slots.report(step.ended, verdicts, last_values)
+            flags = np.array([verdict(step.infos[slot]) for slot in step.ended], np.float64)
+            self.slots.report(step.ended, flags, last_values)
             self.slots.begin(step.ended)
 
 
@@ -183,16 +170,15 @@ class _Callback(BaseCallback):
 
     def _on_training_start(self) -> None:
         """Off-policy algorithms have no rollout buffer, and no critic of states."""
-        if not hasattr(self.model, _TRAINING):
-            raise DredError(
-                f"{type(self.model).__name__} has no {_TRAINING}, so its training cannot be told "
-                "from evaluation: use the curriculum's `sample` and `report`"
-            )
+        self.env.purpose.check(self.model)
         buffer = getattr(self.model, "rollout_buffer", None)
         self.buffer = buffer if isinstance(buffer, RolloutBuffer) else None
         self.env.settle()
         self.env.watched = self.buffer is not None
-        if self.buffer is None and self.env.curriculum.needs:
+        if self.buffer is not None:
+            curriculum = self.env.curriculum
+            curriculum.gamma, curriculum.gae_lambda = self.buffer.gamma, self.buffer.gae_lambda
+        elif self.env.curriculum.needs:
             self.env.curriculum.do_without_critic()
 
     def _on_training_end(self) -> None:
@@ -205,6 +191,7 @@ class _Callback(BaseCallback):
             unmask(self.buffer)
 
     def _on_step(self) -> bool:
+        self.env.purpose.confirm(self.model)
         if self.buffer is not None:
             self.learn.append(self.env.learned)
             if self.env.curriculum.needs:

@@ -1,14 +1,62 @@
 """What `dred.integrations.sb3` needs of Stable-Baselines3's environments and buffers."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor, is_vecenv_wrapped
 
+from dred.support.errors import DredError
 from dred.support.types import Array
+
+_TRAINING, _EVALUATION = "collect_rollouts", "evaluate_policy"
+_CALLERS = {_TRAINING, _EVALUATION, "on_step", "on_rollout_start", "on_rollout_end"}
+
+
+class Purpose:
+    """Whether a step is one of training. Stable-Baselines3 has no public way to ask.
+
+    A callback cannot say so: `learn` may be given none, and `evaluate_policy` may come before the
+    first. So this looks for the nearest of the library's public functions among the callers. Where
+    there is a callback, it confirms each answer.
+    """
+
+    def __init__(self) -> None:
+        if inspect.unwrap(evaluate_policy).__code__.co_name != _EVALUATION:
+            raise _unclear(f"this Stable-Baselines3 has renamed {_EVALUATION}")
+        self._has_model = self._has_trained = False
+
+    def is_training(self) -> bool:
+        """A loop of the user's own is the trainer, unless a model has learned here."""
+        frame = inspect.currentframe()
+        while frame is not None and frame.f_code.co_name not in _CALLERS:
+            frame = frame.f_back
+        caller = frame and frame.f_code.co_name
+        if caller == _TRAINING:
+            self._has_model = self._has_trained = True
+        return caller == _TRAINING or not (caller == _EVALUATION or self._has_model)
+
+    def check(self, model: Any) -> None:
+        if not hasattr(model, _TRAINING):
+            raise _unclear(f"{type(model).__name__} has no {_TRAINING}")
+
+    def confirm(self, model: Any) -> None:
+        """`model` says that it has taken a step of training since the last call."""
+        if not self._has_trained:
+            name = type(model).__name__
+            raise _unclear(f"{name}.{_TRAINING} did not step this callback's environment")
+        self._has_trained = False
+
+
+def _unclear(why: str) -> DredError:
+    return DredError(
+        f"{why}, so training cannot be told from evaluation: use the curriculum's `sample` and "
+        "`report`"
+    )
 
 
 class UnseenWrapper(VecEnv):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dred.core.levels import Levels, pad
+from dred.core.success import verdicts
 from dred.domains.gym.view import GymWorld
 from dred.support.errors import DredError
 from dred.support.messages import warn
@@ -31,7 +33,7 @@ class Slots:
     Attributes:
         ids, learn: [slots], of the levels being played.
         counted: [slots], false where the episode under way is not to be reported.
-        rewards_changed: whether a wrapper inside has changed the rewards.
+        rewards_changed: whether a wrapper of each environment has changed the rewards.
     """
 
     def __init__(
@@ -46,11 +48,12 @@ class Slots:
         self._returns = np.zeros(count)
         self._rewards, self._values = np.zeros((2, count, 0))  # each step's, for a critic's score
         self._is_filled = False
-        self._judge: Callable[[Array, Any], Array] | None = None
+        # Returns meet a threshold at the rewards' precision. The arrays' type does not tell it,
+        # since Gymnasium keeps float32 rewards in float64.
+        self._is_float32 = True
         world = curriculum.domain
-        # A `solved_at` of the curriculum's own comes before the world's rule.
-        if isinstance(world, GymWorld) and curriculum.solved_at in (None, world.threshold):
-            self._judge = world.judge
+        by_curriculum = partial(verdicts, solved_at=curriculum.solved_at)
+        self._judge = world.judge if isinstance(world, GymWorld) else by_curriculum
 
     def fill(self) -> None:
         """Before the first reset, give every slot its first level."""
@@ -76,18 +79,21 @@ class Slots:
         task_rewards: Array | None,
         values: Array | None,
         moved: Array | bool = True,
+        scaled: Array | None = None,
     ) -> None:
         """Book a step of the slots that `moved`. All are [slots].
 
-        Returns add up `task_rewards` if there are any. `values` are the critic's, of `rewards`.
+        Returns add up `task_rewards` if there are any, and else `rewards`. `values` are the
+        critic's, of the `scaled` rewards if the trainer gets those in place of `rewards`.
         """
         if not self._is_filled:
             raise DredError("reset the environment through the curriculum's wrapper before a step")
         if self.rewards_changed and task_rewards is None:
             self.rewards_changed = False
             warn(
-                "a wrapper inside the curriculum's changes the rewards, so the returns are not the "
-                "task's: put it outside, or give the task's reward as info[\"task_reward\"]"
+                "a wrapper of each environment changes the rewards, so the returns are not the "
+                "task's: wrap the vector environment instead, or give the task's reward as "
+                'info["task_reward"]'
             )
         if values is None and self.curriculum.needs:
             self.curriculum.do_without_critic()
@@ -95,31 +101,29 @@ class Slots:
             if (longest := int(self._lengths.max())) >= self._rewards.shape[1]:
                 room = [2 * longest + 64]
                 self._rewards, self._values = pad(self._rewards, room), pad(self._values, room)
-            self._rewards[self.rows, self._lengths] = rewards
+            self._rewards[self.rows, self._lengths] = rewards if scaled is None else scaled
             self._values[self.rows, self._lengths] = values
-        self._returns += np.where(moved, rewards if task_rewards is None else task_rewards, 0)
+        earned = rewards if task_rewards is None else task_rewards
+        self._is_float32 = self._is_float32 and np.array_equal(earned, earned.astype(np.float32))
+        self._returns += np.where(moved, earned, 0)
         self._lengths += moved
 
-    def report(self, slots: Array, verdicts: Array, last_values: Array | None) -> None:
+    def report(self, slots: Array, flags: Array, last_values: Array | None) -> None:
         """Report the episodes of `slots` [n], which have ended.
 
         Args:
-            verdicts: [n], the environments' own: 1, 0, or NaN where there is none.
+            flags: [n], whether the environments say that they are solved: 1, 0, or NaN.
             last_values: [n], the critic's values after those that time cut short, and else 0.
         """
-        said = ~np.isnan(verdicts)
-        if self._judge is not None:
-            found = self._judge(self._returns[slots], np.where(said, verdicts != 0, np.nan))
-            solved, said = found == 1, ~np.isnan(found)
-        else:
-            solved, said = verdicts != 0, said & (self.curriculum.solved_at is None)
-        counted = self.counted[slots]
+        precision = np.float32 if self._is_float32 else np.float64
+        solved = self._judge(self._returns[slots].astype(precision), flags)
+        said, counted = ~np.isnan(solved), self.counted[slots]
         for chosen, is_said in ((counted & said, True), (counted & ~said, False)):
             if not chosen.any():
                 continue
             rows = slots[chosen]
             lengths = self._lengths[rows]
-            parts: dict[str, Any] = {"solved": solved[chosen]} if is_said else {}
+            parts: dict[str, Any] = {"solved": solved[chosen] == 1} if is_said else {}
             if self.curriculum.needs and last_values is not None:
                 steps = np.arange(self._rewards.shape[1]) < lengths[:, None]
                 parts["rewards"] = self._rewards[rows][steps]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +41,9 @@ class CurriculumVectorEnv(VectorWrapper):
     only reset an environment. For a score that needs a critic, pass `step` the `values` of the
     observations that the actions were chosen on.
 
+    Put it outside Gymnasium's vector wrappers, which do not pass `values` on. It reads the task's
+    rewards from beneath those that scale or clip them.
+
     Args:
         set_levels: for a batched simulator. `set_levels(slots, levels)` tells `slots`, an array of
             integers, which `Levels` they take at their next reset.
@@ -51,7 +56,11 @@ class CurriculumVectorEnv(VectorWrapper):
         give = _own_set_levels(env.unwrapped, curriculum) if set_levels is None else set_levels
         self._mode = _autoreset_mode(env)
         self.metadata = env.metadata | {"autoreset_mode": self._mode}
-        self._slots = Slots(curriculum, env.num_envs, give, _changes_rewards(env, curriculum))
+        base, changed = env.unwrapped, False
+        if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
+            changed = changes_rewards(base.call, curriculum.domain)
+            _keep_fractions(base)
+        self._slots, self._tap = Slots(curriculum, env.num_envs, give, changed), _tap_rewards(env)
         self._waiting = np.zeros(env.num_envs, bool)  # ended, and not reset yet
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -78,12 +87,13 @@ class CurriculumVectorEnv(VectorWrapper):
         ended = (is_over | on_host(truncated).ravel().astype(bool)) & moved
         if self._mode == AutoresetMode.NEXT_STEP:
             slots.begin(np.flatnonzero(self._waiting))
-        slots.record(paid, _task_rewards(info, paid), values, moved)
+        earned = paid if self._tap is None else self._tap.rewards
+        slots.record(earned, _task_rewards(info, earned), values, moved, paid)
         own, done = self._info(slots.learn & moved), np.flatnonzero(ended)
         if len(done):
             # The value after a time limit is not known here, so the last one stands for it.
             last = None if values is None else values[done] * ~is_over[done]
-            slots.report(done, _verdicts(info.get("final_info", info), done), last)
+            slots.report(done, _flags(info.get("final_info", info), done), last)
         if self._mode == AutoresetMode.SAME_STEP:
             slots.begin(done)
         else:
@@ -139,14 +149,42 @@ def _autoreset_mode(env: Batched) -> AutoresetMode:
         raise DredError(f"{error}: use NextStep, SameStep or Disabled") from None
 
 
-def _changes_rewards(env: Batched, curriculum: Curriculum) -> bool:
+class _RewardTap(VectorWrapper):
+    """Keeps the last step's rewards, as they are beneath the wrappers around it."""
+
+    def step(self, actions: Any) -> Any:
+        step = self.env.step(actions)
+        self.rewards = on_host(step[1]).flatten()  # a copy, as some wrappers write in theirs
+        return step
+
+
+def _tap_rewards(env: Batched) -> _RewardTap | None:
+    """Put a tap beneath the innermost wrapper that changes the rewards, if there is one."""
+    innermost = None
     while isinstance(env, VectorWrapper):
         if isinstance(env, VectorRewardWrapper | NormalizeReward):
-            return True
+            innermost = env
         env = env.env
-    return isinstance(env, SyncVectorEnv | AsyncVectorEnv) and changes_rewards(
-        env.call, curriculum.domain
-    )
+    if innermost is None:
+        return None
+    innermost.env = tap = _RewardTap(innermost.env)
+    return tap
+
+
+def _keep_fractions(base: Batched) -> None:
+    """Gymnasium gives a column of `info` the first environment's type: after a 0, 0.9 becomes 0.
+
+    Nothing public sees the `info` of a worker before that, so this overrides a private method.
+    """
+    if not hasattr(base, "_add_info"):
+        raise DredError("this Gymnasium has no VectorEnv._add_info: install an older version")
+    vars(base)["_add_info"] = partial(_add_info, base)
+
+
+def _add_info(base: Batched, infos: Info, info: Info, slot: int) -> Info:
+    if isinstance(info.get("task_reward"), Real | np.bool_):
+        info = info | {"task_reward": float(info["task_reward"])}
+    return type(base)._add_info(base, infos, info, slot)
 
 
 def _column(info: Mapping[str, Any], key: str, rows: Array | slice) -> Array:
@@ -169,7 +207,7 @@ def _task_rewards(info: Info, rewards: Array) -> Array | None:
     return found
 
 
-def _verdicts(info: Mapping[str, Any] | Sequence[Info], slots: Array) -> Array:
+def _flags(info: Mapping[str, Any] | Sequence[Info], slots: Array) -> Array:
     """`verdict` of each of `slots` [n] at once: 1, 0 or NaN."""
     if not isinstance(info, Mapping):  # a dictionary for each slot
         return np.array([verdict(info[slot]) for slot in slots], np.float64)
@@ -177,4 +215,4 @@ def _verdicts(info: Mapping[str, Any] | Sequence[Info], slots: Array) -> Array:
     for key in VERDICT_KEYS:
         if key in info:
             found = np.where(np.isnan(found), _column(info, key, slots), found)
-    return found
+    return np.sign(np.abs(found))  # any number but 0 is true

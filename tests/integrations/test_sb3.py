@@ -1,6 +1,7 @@
 import runpy
 from functools import partial
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +24,7 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
-from dred import Curriculum, DredError
+from dred import Curriculum, DredError, score
 from dred.integrations.sb3 import CurriculumVecEnv
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training and eval env are not of the same type")
@@ -236,6 +237,45 @@ def test_the_values_are_the_critics_also_after_a_time_limit():
     own = model.policy.predict_values(torch.tensor(lengths[:, None])).detach().numpy().ravel()
     assert values == pytest.approx(own.repeat(lengths), abs=1e-5)
     assert last == pytest.approx(own * (lengths % 2), abs=1e-5)
+
+
+class Steady(gymnasium.Env):
+    """Shows its level's number, and pays it at each step, until a time limit."""
+
+    observation_space, action_space, next_level = SEEN, gymnasium.spaces.Discrete(2), None
+
+    def reset(self, *, seed=None, options=None):
+        self.pay, self.time = float(self.next_level), 0
+        return np.float32([self.pay]), {}
+
+    def step(self, action):
+        self.time += 1
+        return np.float32([self.pay]), self.pay, False, self.time == 20, {}
+
+
+@pytest.mark.parametrize("worth", [10, 3], ids=["a perfect critic", "a poor one"])
+def test_advantages_are_the_models_own(worth):
+    heard = []
+
+    @score("advantage")
+    def listening(episodes, history):
+        heard.append(episodes.signals["advantage"])
+        return np.ones(len(episodes))
+
+    curriculum = Curriculum(levels=[2], method="plr", score=listening, round_size=1)
+    env = CurriculumVecEnv(DummyVecEnv([Steady]), curriculum)
+    sizes = {"net_arch": []}
+    model = PPO("MlpPolicy", env, 0.0, 20, 20, 1, gamma=0.9, gae_lambda=0.5, policy_kwargs=sizes)
+    torch.nn.init.constant_(model.policy.value_net.weight, worth)
+    model.learn(20, callback=env.callback)
+    assert heard[0] == pytest.approx(model.rollout_buffer.advantages.ravel(), abs=1e-4)
+    assert heard[0][-1] == pytest.approx(2 - 0.1 * 2 * worth, abs=1e-4)
+
+
+def test_steps_that_cannot_be_told_from_evaluation_are_refused():
+    curriculum = Curriculum(TIMERS, "plr", EVERY)
+    with pytest.raises(DredError, match="did not step this callback's environment"):
+        ALGORITHMS["PPO"](wrapped(curriculum)).learn(16, callback=wrapped(curriculum).callback)
 
 
 def test_without_the_callback_trials_are_told_of(capsys):

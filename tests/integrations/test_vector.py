@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers.vector import ClipReward, NormalizeReward, RecordEpisodeStatistics
 from recorded import EVERY, TIMERS, Reports, Timer, Timers
 
 import dred
@@ -120,11 +121,56 @@ def test_a_simulator_may_give_tensors():
 
 
 def test_a_curriculums_own_solved_at_comes_before_the_verdict():
-    curriculum = Curriculum(levels=TASKS, method="plr", solved_at=3)
-    inner, told = Timers(8, "SameStep"), []
-    curriculum.report = lambda ids, **parts: told.append(sorted(parts))
-    play(CurriculumVectorEnv(inner, curriculum, inner.give), "SameStep", 12)
-    assert {tuple(names) for names in told} == {("lengths", "returns")}
+    curriculum, inner = Curriculum(levels=TASKS, method="plr", solved_at=3), Timers(8, "SameStep")
+    reports = Reports(curriculum)
+    play(CurriculumVectorEnv(inner, curriculum, inner.give), "SameStep")
+    reports.assert_equal([(*episode, episode[1] >= 3) for *episode, _ in inner.record])
+
+
+class Paying(gymnasium.Env):
+    """Pays the same few rewards in each episode, and says nothing of success."""
+
+    observation_space, action_space = Timer.observation_space, gymnasium.spaces.Discrete(2)
+
+    def __init__(self, pays=(0.7, 0.2)):
+        self.pays = pays
+
+    def reset(self, *, seed=None, options=None):
+        self.left = list(self.pays)
+        return np.float32([0]), {}
+
+    def step(self, action):
+        return np.float32([0]), self.left.pop(0), not self.left, False, {}
+
+
+def told(curriculum):
+    """Grows by the named arguments of each report."""
+    reports, report = [], curriculum.report
+    curriculum.report = lambda ids, **parts: (reports.append(parts), report(ids, **parts))
+    return reports
+
+
+def test_no_success_is_reported_where_nothing_says_what_one_is():
+    curriculum = Curriculum(GymDomain(Paying), "dr")
+    reports = told(curriculum)
+    play(CurriculumVectorEnv(SyncVectorEnv([Paying]), curriculum), "NextStep", 2)
+    assert reports == [{"returns": pytest.approx([0.9]), "lengths": [2]}]
+
+
+@pytest.mark.parametrize(
+    "kind", [np.float64, np.float32, partial(torch.tensor, dtype=torch.float32)]
+)
+@pytest.mark.parametrize(("pays", "solved"), [([0.9], 1), ([0.7, 0.2], 1), ([0.899999], 0)])
+def test_float32_rewards_meet_solved_at_in_their_own_precision(kind, pays, solved):
+    class Single(gymnasium.vector.VectorWrapper):
+        def step(self, actions):
+            seen, rewards, *rest = self.env.step(actions)
+            return seen, kind(rewards), *rest
+
+    curriculum = Curriculum(GymDomain(lambda: Paying(np.float32(pays))), "dr", solved_at=0.9)
+    reports, inner = told(curriculum), Single(SyncVectorEnv([curriculum.domain.make]))
+    play(CurriculumVectorEnv(inner, curriculum), "NextStep", len(pays))
+    assert [parts["solved"].tolist() for parts in reports] == [[solved]]
 
 
 def test_a_lambda_reaches_the_workers():
@@ -249,10 +295,33 @@ def test_returns_are_of_the_tasks_reward(mode):
     reports.assert_equal(*inner.get_attr("record"))
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("kind", [SyncVectorEnv, Workers])
+def test_a_tasks_reward_keeps_its_fraction_beside_a_whole_number(kind, mode):
+    curriculum = Curriculum(GymDomain(Paying), "dr")
+    makers = [lambda pay=pay: Halved(GymDomain(lambda: Paying([pay])).make()) for pay in (0, 0.955)]
+    reports, inner = told(curriculum), kind(makers, autoreset_mode=mode)
+    play(CurriculumVectorEnv(inner, curriculum), mode, 1)
+    inner.close()
+    assert reports[0]["returns"].tolist() == [0, 0.955]
+
+
+@pytest.mark.parametrize("mode", MODES[:2])
+def test_around_wrappers_that_scale_it_takes_values_and_reports_the_tasks_returns(mode, capsys):
+    curriculum = Curriculum(TIMERS, "plr", EVERY, score="max_mc")
+    inner = SyncVectorEnv([Timer] * 2, autoreset_mode=mode)
+    reports, parts = Reports(curriculum), told(curriculum)
+    scaled = ClipReward(RecordEpisodeStatistics(ClipReward(inner, None, 0.5)), None, 0.25)
+    play(CurriculumVectorEnv(scaled, curriculum), mode, critic=True)
+    reports.assert_equal(*inner.get_attr("record"))
+    assert {reward for part in parts for reward in part["rewards"]} == {0.25}  # as the critic has
+    assert "warning" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: gymnasium.wrappers.vector.NormalizeReward(SyncVectorEnv([Timer])),
+        lambda: NormalizeReward(SyncVectorEnv([lambda: gymnasium.wrappers.ClipReward(Timer(), 0)])),
         lambda: SyncVectorEnv([lambda: gymnasium.wrappers.NormalizeReward(Timer())]),
         lambda: SyncVectorEnv([lambda: gymnasium.wrappers.ClipReward(Timer(), 0, 1)]),
     ],
