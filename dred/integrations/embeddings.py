@@ -94,7 +94,7 @@ def _unsharded() -> Iterator[None]:
 
 def _poolings(encoder: str) -> list[Pooling]:
     """Those that the encoder was trained with. Their embeddings go side by side."""
-    config = {}
+    config: dict[str, Any] = {}
     for module in _read(encoder, "modules.json") or ():  # a plain model has none
         if module["type"].endswith(".Pooling"):
             config = _read(encoder, f"{module['path']}/config.json") or {}
