@@ -17,7 +17,7 @@ from dred import Episodes
 from dred.cli.main import main
 from dred.nn.checkpoints import load_state
 from dred.support.components import build
-from dred.training.logs import Log
+from dred.training.logs import LogFile
 
 ROOT = Path(__file__).resolve().parents[1]
 CONF = ROOT / "conf"
@@ -103,14 +103,14 @@ def signal_after(update, number):
     """Have a child process send itself a signal once it has logged `update`."""
 
     def prepare():
-        write = Log.write
+        write = LogFile.write
 
         def write_then_signal(log, row):
             write(log, row)
             if row["update"] == update:
                 os.kill(os.getpid(), number)
 
-        Log.write = write_then_signal
+        LogFile.write = write_then_signal
 
     return prepare
 

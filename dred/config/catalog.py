@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from dred.config.loader import Loader
-from dred.core.protocols import Domain
-from dred.data import catalog
 from dred.data.runs import RunFolder, find_runs
 from dred.support.components import checked
 from dred.support.types import Config
@@ -22,17 +20,3 @@ def group_config(group: str, name: str) -> Config:
 def chosen_runs(config: Config) -> list[RunFolder]:
     xpid, prefix = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))
     return find_runs(path_of(config, "base_path"), xpid, prefix)
-
-
-class Catalog(catalog.Catalog):
-    """A catalog whose recipes are by default those of dred and its plug-ins."""
-
-    def __init__(
-        self,
-        root: Path,
-        domain: Domain,
-        suites: dict[str, list[str]],
-        workers: int = 1,
-        loader: Loader | None = None,
-    ):
-        super().__init__(root, domain, suites, workers, loader or Loader())

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dred.config.catalog import Catalog, path_of
+from dred.config.catalog import path_of
 from dred.config.loader import CONF, Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import space_of
+from dred.data.catalog import Catalog
 from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
 from dred.spaces.base import made_whole
@@ -62,7 +63,7 @@ class Workspace:
             world,
             config.get("suites", {}),
             self.threads,
-            loader,
+            loader or Loader(),
         )
         self.vae_file: Path | None = None
         """The file that `vae` came from, once it has been used."""

@@ -40,7 +40,7 @@ def as_policy(
     if is_policy(agent) and hasattr(agent, "initial_memory"):  # a model may have an `act` too
         return agent
     if isinstance(agent, Predictor):
-        return _Predicting(agent, domain, greedy, observe, act)
+        return _PredictorPolicy(agent, domain, greedy, observe, act)
     if callable(agent):
         return _Reacting(agent, domain)
     raise DredError(
@@ -100,7 +100,7 @@ class _Reacting:
         return memory
 
 
-class _Predicting(_Reacting):
+class _PredictorPolicy(_Reacting):
     """A `Predictor`. A row's memory is a dictionary of its recurrent state and its past frames."""
 
     def __init__(

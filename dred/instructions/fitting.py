@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from dred.instructions.clips import NOTHING, Clips
-from dred.instructions.judge import About, Judge
+from dred.instructions.judge import Judge, JudgeSettings
 from dred.instructions.models import FrequencyModel, Words
 from dred.support.messages import progress_bar
 from dred.support.types import Array, Count, Positive, Stats
@@ -34,14 +34,20 @@ class Fitting:
     exact: bool = False
 
 
-def _overwritten(actions: Array, shares: Array, about: About, rng: np.random.Generator) -> Array:
+def _overwritten(
+    actions: Array, shares: Array, about: JudgeSettings, rng: np.random.Generator
+) -> Array:
     kinds = [kind for kind in range(about.actions) if kind != about.no_op]
     hit = (rng.random(actions.shape) < shares[:, None]) & (actions != NOTHING)
     return np.where(hit, rng.choice(kinds, actions.shape), actions).astype(np.int16)
 
 
 def _loss(
-    model: FrequencyModel, about: About, read: Tensor, batch: Clips, rng: np.random.Generator
+    model: FrequencyModel,
+    about: JudgeSettings,
+    read: Tensor,
+    batch: Clips,
+    rng: np.random.Generator,
 ) -> Tensor:
     """Every sentence against every clip. The pairs that fit weigh as much as all the others."""
     n = len(batch)
@@ -92,7 +98,9 @@ def measure(judge: Judge, examples: Clips, fits: Array) -> Stats:
     return _measures(1 - judge.chances(examples.sentences.tolist(), examples.actions)[:, 0], fits)
 
 
-def fit(about: About, splits: Sequence[Sequence[Clips]], settings: Fitting, seed: int) -> Judge:
+def fit(
+    about: JudgeSettings, splits: Sequence[Sequence[Clips]], settings: Fitting, seed: int
+) -> Judge:
     """`splits` has the training and the validation clips of each member."""
     rng = np.random.default_rng(seed)
     with torch.random.fork_rng(devices=[]):
@@ -108,7 +116,7 @@ def fit(about: About, splits: Sequence[Sequence[Clips]], settings: Fitting, seed
 
 def _fit_member(
     model: FrequencyModel,
-    about: About,
+    about: JudgeSettings,
     states: Mapping[str, Words],
     train: Clips,
     valid: Clips,

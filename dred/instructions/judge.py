@@ -29,7 +29,7 @@ Members = Annotated[int, Ge(1), Le(32)]
 Kind = Literal["frequency", "sequence"]
 
 
-class About(BaseModel):
+class JudgeSettings(BaseModel):
     """`no_op` is the action that is dropped from clips, and `actions` how many kinds there are."""
 
     kind: Kind
@@ -45,7 +45,7 @@ def _encoder(name: str) -> tuple[Any, Any]:
 
 
 class Judge:
-    def __init__(self, about: About):
+    def __init__(self, about: JudgeSettings):
         self.about = about
         model, self.tokenizer = _encoder(about.encoder)
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
@@ -113,7 +113,7 @@ def load_judge(folder: Path) -> Judge:
     if stored.get("sha256") != checksum(folder / WEIGHTS):
         raise DredError(f"{folder / WEIGHTS} is damaged: it fails its checksum")
     try:
-        judge = Judge(About.model_validate(stored))
+        judge = Judge(JudgeSettings.model_validate(stored))
         judge.model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
     except (ValidationError, RuntimeError, safetensors.SafetensorError) as error:
         raise DredError(f"{folder} is damaged: {first_line(error)}") from error

@@ -10,7 +10,7 @@ from dred.domains.key_door.domain import KeyDoor
 from dred.grids.actions import ACTIONS, IDLE, Acting
 from dred.instructions import synthetic
 from dred.instructions.clips import split_by_game
-from dred.instructions.judge import ABOUT, About, Kind, load_judge
+from dred.instructions.judge import ABOUT, JudgeSettings, Kind, load_judge
 from dred.instructions.memo import Memo
 from dred.instructions.shaping import Rules, Shaper
 from dred.instructions.simulator import ShapedSimulator
@@ -67,7 +67,7 @@ def _synthetic_judge(domain: Domain, pretrained_root: Path, kind: Kind, encoder:
             say(f"Fitting the judge {folder} to synthetic clips")
             rng = np.random.default_rng(0)
             clips = synthetic.clips(KeyDoor(), _SYNTHETIC_CLIPS, rng)
-            about = About(kind=kind, encoder=encoder, actions=len(ACTIONS), no_op=IDLE)
+            about = JudgeSettings(kind=kind, encoder=encoder, actions=len(ACTIONS), no_op=IDLE)
             settings = Fitting(_SYNTHETIC_EPOCHS, batch_size=24, lr=2e-3, exact=True)
             fit(about, [split_by_game(clips, [0.1], rng)], settings, seed=0).save(folder)
     return folder

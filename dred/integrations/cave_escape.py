@@ -14,6 +14,7 @@ from dred.core.levels import Levels
 from dred.domains.gridworld import tiles
 from dred.domains.gridworld.simulator import step_limit
 from dred.domains.minigrid.domain import CaveEscape
+from dred.grids.text import cropped
 from dred.integrations.environments import DomainVectorEnv, levels_of
 from dred.support.errors import DredError
 
@@ -71,7 +72,7 @@ class CaveEscapeEnv(MiniGridEnv):
             int(self.np_random.integers(len(self.levels))) if self._wanted is None else self._wanted
         )
         level = self.levels.data[self._index]
-        self.max_steps = self._limit or step_limit(*tiles.cropped(level).shape)
+        self.max_steps = self._limit or step_limit(*cropped(level).shape)
         self.grid = Grid(width, height)
         for (y, x), tile in np.ndenumerate(level):
             if tile == tiles.START:

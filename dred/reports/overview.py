@@ -12,7 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from dred.reports.plotting import Picture, colour, count_axis, plain
-from dred.reports.watching import Moment, Watched, shortened
+from dred.reports.watching import Snapshot, Watched, shortened
 from dred.spaces.kinds import Log
 from dred.spaces.parameters import Parameters
 from dred.support.errors import DredError
@@ -152,7 +152,7 @@ def _progress_panels(history: pd.DataFrame) -> list[Panel]:
     return [*panels, ("distinct levels in the last 1,000", partial(line, "levels_in_play"))]
 
 
-def _draw_moments(block: SubFigure, moments: list[Moment]) -> None:
+def _draw_moments(block: SubFigure, moments: list[Snapshot]) -> None:
     for place, moment in enumerate(moments, 1):
         ax = block.add_subplot(1, len(moments), place)
         ax.set_title(moment.title, fontsize=10, loc="left")

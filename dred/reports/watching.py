@@ -28,7 +28,7 @@ class _Rendering(Protocol):
     def render(self, level: Array) -> Array: ...
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     """A few levels that were drawn at about one time, as RGB pictures or as text."""
 
     title: str
@@ -103,7 +103,7 @@ class Watched:
         ranked = shares.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
         return sorted(ranked.index[:MOST_CATEGORIES])
 
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[Snapshot]:
         """The first, the middle and the last levels, if their features do not say it all."""
         is_grid = self.drawn.data.ndim == 3
         if not len(self.drawn) or not (is_grid or self._prose):
@@ -114,7 +114,7 @@ class Watched:
             if len(levels := self.drawn[part[start : start + count]]):
                 title = f"after {levels.info[self.clock][0]:,} {self.clock}"
                 pictures = list(map(self._picture, levels.data)) if is_grid else []
-                found.append(Moment(title, pictures, [] if is_grid else self._texts(levels)))
+                found.append(Snapshot(title, pictures, [] if is_grid else self._texts(levels)))
         return found
 
     def _picture(self, grid: Array) -> Array:

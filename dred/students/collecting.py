@@ -25,7 +25,7 @@ from dred.support.random import children, draw_seeds, uniforms
 from dred.support.types import Array, State
 
 
-class Collector:
+class RolloutCollector:
     """Steps `num_envs` environments `rollout_steps` times. Episodes go on from call to call."""
 
     def __init__(

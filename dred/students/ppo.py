@@ -16,7 +16,7 @@ from dred.core.protocols import (
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
-from dred.students.collecting import Collector
+from dred.students.collecting import RolloutCollector
 from dred.students.policy import Forgetful, NetworkPolicy, load_into
 from dred.students.return_scale import ReturnScale
 from dred.students.scoring import score_levels
@@ -26,7 +26,7 @@ from dred.support.threads import in_background
 from dred.support.types import Count, State, Stats
 
 
-class PPOStudent(Collector):
+class PPOStudent(RolloutCollector):
     """Learns from rollouts of `num_envs` x `rollout_steps`. Episodes go on from one to the next.
 
     With `forget_every`, the policy that is tested clears its memory after so many steps. Training

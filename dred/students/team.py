@@ -13,7 +13,7 @@ from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import Stepper, stepper
 from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
-from dred.students.collecting import Collector
+from dred.students.collecting import RolloutCollector
 from dred.students.policy import NetworkPolicy, load_into
 from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
@@ -24,7 +24,7 @@ from dred.support.types import Array, Count, State, Stats
 MOST_LEARNERS = 256
 
 
-class TeamStudent(Collector):
+class TeamStudent(RolloutCollector):
     """A network and an optimiser for `each` agent, or for each of the domain's `groups`.
 
     A learner sees only its own agents' observations and rewards.

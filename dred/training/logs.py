@@ -15,7 +15,7 @@ from dred.support.types import Stats
 from dred.training.callbacks import Callback, TensorBoard
 
 
-class Log:
+class LogFile:
     """One row an update.
 
     Opening it drops the rows past `rows`, which a resumed run writes again.

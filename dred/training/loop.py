@@ -22,7 +22,7 @@ from dred.support.random import children
 from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
 from dred.training.callbacks import Callback, TensorBoard, calling_back
-from dred.training.logs import Log
+from dred.training.logs import LogFile
 from dred.training.watching import DrawnLevels, mean
 
 
@@ -118,7 +118,7 @@ class Trainer:
                 say(f"{pause}: run the same command, without that `until`, to go on")
 
     def _loop(self, run: RunFolder, callbacks: Sequence[Callback], signals: HeldSignals) -> None:
-        log = Log(run.logs, self.count.updates)
+        log = LogFile(run.logs, self.count.updates)
         if self.schedule.held_out_first and not self.count.cycles:
             self.count.unlogged |= self._test("untrained")
         began = _clock() - self.count.seconds
@@ -186,7 +186,7 @@ class Trainer:
         solved = episodes.successes()
         return {f"{name}_return": mean(episodes.returns), f"{name}_solved": mean(solved)}
 
-    def _save_if_due(self, run: RunFolder, log: Log, previous: int, force: bool) -> None:
+    def _save_if_due(self, run: RunFolder, log: LogFile, previous: int, force: bool) -> None:
         schedule = self.schedule
         now = getattr(self.count, schedule.checkpoint_basis)
         archive, checkpoint = (

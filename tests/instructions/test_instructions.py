@@ -13,7 +13,7 @@ from dred.grids.actions import ACTIONS
 from dred.instructions import synthetic
 from dred.instructions.clips import Clips, read_clips, split_by_game, stacked
 from dred.instructions.features import summaries
-from dred.instructions.judge import About, Judge, load_judge
+from dred.instructions.judge import Judge, JudgeSettings, load_judge
 from dred.instructions.memo import Memo
 from dred.instructions.shaping import Rules, Shaper
 from dred.instructions.simulator import is_farming
@@ -181,7 +181,9 @@ def test_a_judge_learns_and_judges(cli, table, tiny_model, model):
 
 @pytest.fixture
 def unfitted(tiny_model, tmp_path):
-    Judge(About(kind="frequency", encoder=tiny_model, actions=4, no_op=0)).save(tmp_path / "judge")
+    Judge(JudgeSettings(kind="frequency", encoder=tiny_model, actions=4, no_op=0)).save(
+        tmp_path / "judge"
+    )
     return tmp_path / "judge"
 
 

@@ -18,7 +18,7 @@ FRAMES, NEAR, SIDE, BYTES = 4, 5, 84, 128
 Place = tuple[int, int]
 
 
-class Task(NamedTuple):
+class RoomTask(NamedTuple):
     """`lead_in` names the routes from the game's start. A `goal` of None is the key."""
 
     lead_in: tuple[str, ...]
@@ -31,18 +31,20 @@ _DOWN = ("to_right_ladder", "down_right_ladder")
 _ACROSS = (*_DOWN, "past_skull")
 _SKULL = "run left and jump over the skull"
 TASKS = (
-    Task((), (77, 235), (133, 192), "climb down the ladder [SEP] jump to the right"),
-    Task(_DOWN[:1], (133, 192), (133, 148), "climb down the ladder"),
-    Task(_DOWN, (133, 148), (20, 148), _SKULL),
-    Task(_DOWN, (133, 148), None, f"{_SKULL} [SEP] climb up the ladder [SEP] jump to get the key"),
-    Task(_ACROSS, (21, 148), None, "climb up the ladder [SEP] jump to get the key"),
-    Task(
+    RoomTask((), (77, 235), (133, 192), "climb down the ladder [SEP] jump to the right"),
+    RoomTask(_DOWN[:1], (133, 192), (133, 148), "climb down the ladder"),
+    RoomTask(_DOWN, (133, 148), (20, 148), _SKULL),
+    RoomTask(
+        _DOWN, (133, 148), None, f"{_SKULL} [SEP] climb up the ladder [SEP] jump to get the key"
+    ),
+    RoomTask(_ACROSS, (21, 148), None, "climb up the ladder [SEP] jump to get the key"),
+    RoomTask(
         (*_ACROSS, "to_key", "kill_skull_and_return"),
         (21, 192),
         (133, 192),
         "climb down the ladder [SEP] run to the right [SEP] climb up the ladder",
     ),
-    Task(
+    RoomTask(
         _DOWN[:1],
         (133, 192),
         (21, 235),
@@ -87,7 +89,7 @@ class Montezuma(gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
-    tasks: tuple[Task, ...] = TASKS
+    tasks: tuple[RoomTask, ...] = TASKS
 
     def __init__(self, task: int = 2, render_mode: str | None = None, ram: bool = False):
         self.task, self.render_mode, self.ram, self.console = task, render_mode, ram, _console()

@@ -54,7 +54,7 @@ def perfect_maze(side: int, rng: Rng) -> Array:
     return grid
 
 
-class Task(NamedTuple):
+class MazeTask(NamedTuple):
     """With no `make`, its layouts are fixed. With no `limit`, that is twice the level's area."""
 
     make: Callable[[Rng], Array] | None = None
@@ -64,24 +64,24 @@ class Task(NamedTuple):
 
 
 _FIXED = "SixteenRooms SixteenRoomsFewerDoors Labyrinth Labyrinth2 Maze Maze2 Maze3"
-TASKS = dict.fromkeys([*_FIXED.split(), "SmallCorridor", "LargeCorridor"], Task()) | {
-    "PerfectMazeMedium": Task(partial(perfect_maze, 21)),
-    "SimpleCrossing": Task(
+TASKS = dict.fromkeys([*_FIXED.split(), "SmallCorridor", "LargeCorridor"], MazeTask()) | {
+    "PerfectMazeMedium": MazeTask(partial(perfect_maze, 21)),
+    "SimpleCrossing": MazeTask(
         partial(mazes.converted, "MiniGrid-SimpleCrossingS11N5-v0"), 484, opaque=True
     ),
-    "FourRooms": Task(
+    "FourRooms": MazeTask(
         partial(mazes.converted, "MiniGrid-FourRooms-v0"), 100, direction="", opaque=True
     ),
-    "PerfectMazeLarge": Task(partial(perfect_maze, 51)),
-    "PerfectMazeXL": Task(partial(perfect_maze, 101)),
-    "LabyrinthFlipped": Task(direction="west"),
+    "PerfectMazeLarge": MazeTask(partial(perfect_maze, 51)),
+    "PerfectMazeXL": MazeTask(partial(perfect_maze, 101)),
+    "LabyrinthFlipped": MazeTask(direction="west"),
     # Ours, for tuning.
-    "dug_15": Task(partial(mazes.perfect_maze, 15), direction=""),
-    "dug_21": Task(partial(mazes.perfect_maze, 21), direction=""),
-    "dug_41": Task(partial(mazes.perfect_maze, 41), direction=""),
-    "rooms": Task(mazes.sixteen_rooms, direction=""),
-    "rings": Task(mazes.labyrinth, direction=""),
-    "dead_ends": Task(mazes.corridors, direction=""),
+    "dug_15": MazeTask(partial(mazes.perfect_maze, 15), direction=""),
+    "dug_21": MazeTask(partial(mazes.perfect_maze, 21), direction=""),
+    "dug_41": MazeTask(partial(mazes.perfect_maze, 41), direction=""),
+    "rooms": MazeTask(mazes.sixteen_rooms, direction=""),
+    "rings": MazeTask(mazes.labyrinth, direction=""),
+    "dead_ends": MazeTask(mazes.corridors, direction=""),
 }
 
 

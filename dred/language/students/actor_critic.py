@@ -19,7 +19,7 @@ from dred.language.students import roles
 from dred.language.students.base import Answering, LanguageStudent, load_tuner
 from dred.language.students.imitation import imitate, lessons_of, verdict_prompt
 from dred.language.students.players import Player, Talk, play_games
-from dred.language.students.stages import FILES, Episode, Lesson, Stages, Target
+from dred.language.students.stages import FILES, Episode, Example, Stages, Target
 from dred.language.students.workflows import said
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds, named_seed
@@ -80,7 +80,7 @@ class LanguageActorCritic(LanguageStudent):
         self.mask_temperature, self.exploration = mask_temperature, exploration
         self.gamma, self.example, self.judging = gamma, example, judging
         self.epochs, self.batch_size = epochs, batch_size
-        self.lessons: list[list[Lesson]] = []
+        self.lessons: list[list[Example]] = []
         self.episodes: list[Episode] = []
         self._adviser = cache(self._load_adviser)  # one model may have both roles
 
@@ -146,15 +146,15 @@ class LanguageActorCritic(LanguageStudent):
     def update(self, progress: float) -> Stats:
         stages = self._files
         judged = stages.rows("estimate", Target, self._estimate)
-        fresh = stages.rows("format", Lesson, lambda: self._critic_lessons(judged))
+        fresh = stages.rows("format", Example, lambda: self._critic_lessons(judged))
         self.lessons = [*self.lessons, fresh][-self.history :]
-        merged = stages.rows("merge", Lesson, self._merge)
+        merged = stages.rows("merge", Example, self._merge)
         critic = stages.tuning(
             "tune_critic", self.critic, lambda: self._tune(self.critic, merged, _VERDICTS)
         )
         improved = stages.rows("improve", Target, self._improve)
         taught = stages.rows(
-            "format_policy", Lesson, lambda: lessons_of(improved, self.story, self.actor)
+            "format_policy", Example, lambda: lessons_of(improved, self.story, self.actor)
         )
         actor = self._tune(self.actor, taught, self.story.moves)
         reasons = Counter(played.reason for played in self.episodes)
@@ -218,14 +218,14 @@ class LanguageActorCritic(LanguageStudent):
     def _judge_by_rule(self, chunks: list[tuple[str, list[roles.Remainder]]]) -> list[str]:
         return [roles.monte_carlo(group, self.gamma) for _, group in chunks]
 
-    def _critic_lessons(self, judged: list[Target]) -> list[Lesson]:
+    def _critic_lessons(self, judged: list[Target]) -> list[Example]:
         return lessons_of(judged, self.story, self.critic)
 
-    def _merge(self) -> list[Lesson]:
+    def _merge(self) -> list[Example]:
         every = [lesson for lessons in self.lessons for lesson in lessons]
         return [every[row] for row in self._rng("merge").permutation(len(every))]
 
-    def _tune(self, model: "Tuner", lessons: list[Lesson], words: Sequence[str]) -> Stats:
+    def _tune(self, model: "Tuner", lessons: list[Example], words: Sequence[str]) -> Stats:
         return imitate(model, lessons, words, self.epochs, self.batch_size, self._rng(words[0]))
 
     def _mask(self, boards: list[str]) -> list[list[int]]:
@@ -292,4 +292,4 @@ class LanguageActorCritic(LanguageStudent):
         super().load_state_dict(state)
         self.actor.load_state_dict(state["actor"])
         self.critic.load_state_dict(state["critic"])
-        self.lessons = [list(map(Lesson.model_validate_json, each)) for each in state["lessons"]]
+        self.lessons = [list(map(Example.model_validate_json, each)) for each in state["lessons"]]

@@ -10,7 +10,7 @@ import numpy as np
 from dred.core.narration import Narration
 from dred.language.models.losses import Objective, Sample
 from dred.language.students import roles
-from dred.language.students.stages import Lesson, Target
+from dred.language.students.stages import Example, Target
 from dred.language.students.workflows import choice_prompt
 from dred.support.errors import DredError
 from dred.support.types import Stats
@@ -24,7 +24,7 @@ def verdict_prompt(story: Narration, board: str, action: int) -> str:
     return f"{choice_prompt(story, board).removesuffix(':')} {story.moves[action]}"
 
 
-def lessons_of(targets: list[Target], story: Narration, model: "Tuner") -> list[Lesson]:
+def lessons_of(targets: list[Target], story: Narration, model: "Tuner") -> list[Example]:
     """Valid answers, to be given from the board alone, or from the board and the move."""
     lessons = []
     for target in targets:
@@ -42,13 +42,13 @@ def lessons_of(targets: list[Target], story: Narration, model: "Tuner") -> list[
         else:
             good = (found - roles.WORST) / (roles.BEST - roles.WORST)
             prompt, shares = verdict_prompt(story, board, action), [1 - good, good]
-        lessons.append(Lesson(prompt=prompt, answer=text, shares=shares))
+        lessons.append(Example(prompt=prompt, answer=text, shares=shares))
     return lessons
 
 
 def imitate(
     model: "Tuner",
-    lessons: list[Lesson],
+    lessons: list[Example],
     words: Sequence[str],
     epochs: int,
     batch_size: int,

@@ -46,7 +46,7 @@ class Target(BaseModel):
     valid: bool
 
 
-class Lesson(BaseModel):
+class Example(BaseModel):
     """A prompt and the answer to learn. A model that chooses learns `shares` of its options."""
 
     prompt: str

@@ -15,7 +15,7 @@ from dred.language.students import roles
 from dred.language.students.actor_critic import BEST_JUDGED, LanguageActorCritic
 from dred.language.students.base import load_tuner
 from dred.language.students.imitation import verdict_prompt
-from dred.language.students.stages import Lesson, Target
+from dred.language.students.stages import Example, Target
 from dred.language.students.workflows import said
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds
@@ -75,9 +75,9 @@ class VerbalActorCritic(LanguageActorCritic):
             texts.append(roles.monte_carlo(group, self.gamma, sentence(board, group, gains)))
         return texts
 
-    def _critic_lessons(self, judged: list[Target]) -> list[Lesson]:
+    def _critic_lessons(self, judged: list[Target]) -> list[Example]:
         return [
-            Lesson(
+            Example(
                 prompt=verdict_prompt(self.story, target.state, target.action), answer=f" {text}"
             )
             for target in judged
