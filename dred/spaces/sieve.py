@@ -1,9 +1,10 @@
 """Keeping only the new levels that a user's `valid` accepts, in a bounded number of tries."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from copy import copy
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from dred.core.levels import Levels
 from dred.support.errors import first_line
 from dred.support.messages import warn
 from dred.support.types import Array, State
+
+if TYPE_CHECKING:
+    from dred.generators.tiles.model import TileModel
 
 Draw = Callable[[Array, np.random.Generator], Array]
 """`draw(bases, rng)` makes a new level from each of `bases` [n, ...]. In `new` it may skip some."""
@@ -86,7 +90,9 @@ class Sieve:
 class Pool:
     """Hands out what `make(model, n, rng)` makes in batches, as a network is slow on few."""
 
-    def __init__(self, model: Any, make: Callable[[Any, int, np.random.Generator], Levels]):
+    def __init__(
+        self, model: TileModel, make: Callable[[TileModel, int, np.random.Generator], Levels]
+    ):
         self._model, self._make, self._spare = model, make, Levels.none()
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
@@ -97,11 +103,9 @@ class Pool:
         return taken.with_info(origin="vae", depth=0)
 
     def state_dict(self) -> State:
-        return {"spare": self._spare.state_dict(), "model": None}
+        return {"spare": self._spare.state_dict(), "model": self._model.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
-        model = self._model
-        if state["model"] is not None:
-            model = copy(model)  # the space and its other generators keep theirs
-            model.load_state_dict(state["model"])
+        stored = state["model"]
+        model = self._model if stored is None else self._model.from_state(stored)
         self._model, self._spare = model, Levels(**state["spare"])

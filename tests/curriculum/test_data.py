@@ -69,3 +69,19 @@ def test_a_mixture_loads_a_fit_of_as_many_rows_and_keeps_its_own_of_more():
     more = space.fit_generator(dred.Levels.concatenate([low, high]))
     more.load_state_dict(state)
     assert drawn(more).data.max() >= 9
+
+
+def test_extended_tiles_keep_their_model_and_a_resumed_one_draws_the_same():
+    added = [["#######", "#@   .#", "#######"], ["#####", "#@x.#", "#####"]]
+    old = Data(dred.Tiles(), ROOMS)
+    first = old.space.fit_generator(old.levels)
+    grown, whole = old.extended(added), Data(dred.Tiles(), ROOMS + added)
+    generators = [data.space.fit_generator(data.levels) for data in (grown, whole)]
+    assert generators[0]._model is first._model
+    own = drawn(whole.space.fit_generator(whole.levels)).ids.tolist()
+    for generator in generators:
+        generator.load_state_dict(unpacked(packed(first.state_dict())))
+    made, again = map(drawn, generators)
+    assert made.ids.tolist() == again.ids.tolist()
+    assert {len(rows[0]) for rows in grown.space.items(made)} == {5, 7}
+    assert drawn(whole.space.fit_generator(whole.levels)).ids.tolist() == own
