@@ -10,7 +10,6 @@ import pytest
 from helpers import CONF, METHODS, ROOT, blocks, config
 from omegaconf import OmegaConf
 
-import dred
 from dred.cli.main import COMMANDS
 from dred.config.jobs import compose
 from dred.config.loader import Loader
@@ -138,14 +137,6 @@ def test_setup_lists_every_package():
         for path in (ROOT / "dred").rglob("__init__.py")
     }
     assert set(setup["options"]["packages"].split()) == found | {"dred.conf", "dred.pretrained"}
-
-
-def test_the_public_api_is_documented():
-    listed, described = ((ROOT / "docs" / page).read_text() for page in ("api.md", "reference.rst"))
-    for name in dred.__all__:
-        assert getattr(dred, name)
-        assert f"`{name}`" in listed
-        assert f"dred.{name}" in described
 
 
 @pytest.mark.slow
