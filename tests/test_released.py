@@ -83,7 +83,9 @@ def test_a_judge_gives_its_verdicts(cli, kind):
 
 def assert_as_released(folder, name):
     # Equal to the last bit where the matrix routines are those that made the stored runs.
-    torch.testing.assert_close(weights(f"{folder}/{name}"), weights(f"finished/{name}"))
+    # That release rounded a language model's keys and values. One step is four times this margin.
+    margin = {"atol": 5e-3, "rtol": 0} if name in STOPPED_AT else {}
+    torch.testing.assert_close(weights(f"{folder}/{name}"), weights(f"finished/{name}"), **margin)
     now, then = (pd.read_csv(f"{place}/{name}/logs.csv") for place in (folder, "finished"))
     counts = ["update", "cycle", "train_steps", "scoring_steps", "episodes", "mean_return"]
     counts += list(then.columns.intersection(["shaped_return", "admission_rate", "buffer_size"]))

@@ -133,20 +133,13 @@ class Evaluation:
         }
         for name, table in tables.items():
             with self.failures.catching():
-                path = self.request.file(name)
+                path, text = self.request.file(name), csv_text(table)
                 if path.exists() and not begins_with(path, "xpid,checkpoint,"):
                     raise DredError(f"{path} is not dred's: set result_filename_prefix=NAME_")
-                if path.exists() and not self.request.overwrite and not _holds(path, table):
+                if path.exists() and not self.request.overwrite and read_text(path) != text:
                     raise DredError(
                         f"{path} holds other results: set result_filename_prefix=NAME_, or pass "
                         "overwrite=true"
                     )
-                write_text(path, csv_text(table))
+                write_text(path, text)
                 self.written.append(path)
-
-
-def _holds(path: Path, table: pd.DataFrame) -> bool:
-    """Whether the file is `table`, or its first columns, as earlier releases wrote them."""
-    text = read_text(path)
-    width = text.partition("\n")[0].count(",") + 1
-    return text in (csv_text(table), csv_text(table.iloc[:, :width]))

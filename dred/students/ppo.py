@@ -135,7 +135,8 @@ class PPOStudent(RolloutCollector):
         self._learned()
         self.ppo.load_state_dict(state["ppo"])
         if self.overlap:
-            acting, self._stats = state.get("overlap") or (self.weights(), {})
+            # It may have been saved on one thread, and so without the overlap.
+            acting, self._stats = state["overlap"] or (self.weights(), {})
             self.network.load_state_dict(acting)
         if self.scale:
             self.scale.load_state_dict(state["scale"])

@@ -76,12 +76,6 @@ def test_a_stored_run_takes_a_frame_and_writes_its_columns(cli):
     rows = dred.evaluate(datasets=POLES)
     assert rows["return"].tolist() == written["return"][:2].tolist()
 
-    written[OURS].astype({"last_x": "Int64", "last_y": "Int64"}).to_csv(
-        "results/model.csv", index=False
-    )
-    cli("eval baselines=true")  # an earlier release's file of the same results is no obstacle
-    assert "site" in pd.read_csv("results/model.csv")
-
 
 def test_no_column_replaces_another():
     episodes = pd.DataFrame({"length": [7, 8], "level_id": [1, 1]})

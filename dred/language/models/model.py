@@ -14,7 +14,7 @@ from torch import Tensor
 
 from dred.language.models import process_group
 from dred.language.models.forward import Tokens, computing, generate, ignores_padding, last_logits
-from dred.language.models.prefixes import Prefix, Prefixes, prefixes_of
+from dred.language.models.prefixes import Prefix, prefixes_of
 from dred.language.models.speaking import Answer, Message, Sampling, Tuning, without_system_role
 from dred.nn.hub import load_pretrained, quietly
 from dred.support.errors import DredError, first_line
@@ -63,7 +63,7 @@ class LanguageModel:
                 f"which {name} has not: set student.tuning.kind=lora"
             )
         self.micro_batch = tuning.micro_batch or (64 if self.kind == "last_token" else 8)
-        self.rounds_prefixes = self._warned = False
+        self._warned = False
 
     def _load(self, device: str) -> tuple[Any, Any]:
         dtype = "float32" if self.tuning.kind == "full" else self.tuning.dtype
@@ -160,15 +160,13 @@ class LanguageModel:
         place = line if line < len(row) - 1 else 1
         return row[:place], row[place:]
 
-    @property
-    def _store(self) -> Prefixes | None:
-        return self.prefixes and (self.prefixes.rounded if self.rounds_prefixes else self.prefixes)
-
     def answer_logits(self, prompts: Sequence[str], answers: Sequence[Tokens]) -> Tensor:
         """[tokens, vocabulary], before each token of the answers."""
         rows, given = list(map(self.rendered_tokens, prompts)), [a[:-1] for a in answers]
-        if store := self._store:
-            return store.logits(self.net, self.untuned, [*map(self._split, prompts, rows)], given)
+        if self.prefixes:
+            return self.prefixes.logits(
+                self.net, self.untuned, [*map(self._split, prompts, rows)], given
+            )
         return self.logits([*map(add, rows, given)], [*map(len, answers)])
 
     def option_logits(self, prompts: Sequence[str], options: Tokens) -> Tensor:
@@ -179,10 +177,10 @@ class LanguageModel:
                 f"a prompt has {longest} tokens, and {self.name} reads {self._context}: try "
                 "student.view=words"
             )
-        if not (store := self._store):
+        if not self.prefixes:
             return self.logits(rows, [1] * len(rows))[:, list(options)]
         split = list(map(self._split, prompts, rows))
-        return store.logits(self.net, self.untuned, split)[:, list(options)]
+        return self.prefixes.logits(self.net, self.untuned, split)[:, list(options)]
 
     @cached_property
     def _context(self) -> float:
@@ -238,9 +236,9 @@ class LanguageModel:
         ends = {self.tokenizer.eos_token_id, *np.ravel(self.net.generation_config.eos_token_id)}
         ends = {int(token) for token in ends if token is not None}
         cache = {}
-        if store := self._store:
+        if self.prefixes:
             split = [self._split(requests[row][0], prompts[row]) for row in fitting]
-            cache = store.cache(self.net, self.untuned, split)
+            cache = self.prefixes.cache(self.net, self.untuned, split)
         written = generate(
             self.net,
             rows,

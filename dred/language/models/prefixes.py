@@ -7,7 +7,7 @@ update then costs one token a prompt, and those of its answer.
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from inspect import signature
 from typing import Any
 
@@ -28,15 +28,9 @@ _TRIAL: list[Prefix] = [((5, 6, 7, 8), (9, 10)), ((11,), (12, 13, 14, 15))]
 class Prefixes:
     """Entries are [layers, 2, heads, tokens, width]. The least recently used go first."""
 
-    def __init__(self, dtype: torch.dtype | None = None):
-        self.dtype = dtype
+    def __init__(self) -> None:
         self.held: OrderedDict[Prefix, Tensor] = OrderedDict()
         self.size = 0
-
-    @cached_property
-    def rounded(self) -> "Prefixes":
-        """A store for the same model, whose entries are rounded to bfloat16."""
-        return Prefixes(torch.bfloat16)
 
     def logits(
         self, net: Any, frozen: Frozen, prompts: Sequence[Prefix], answers: Sequence[Tokens] = ()
@@ -76,7 +70,7 @@ class Prefixes:
         for row, prefix in enumerate(prefixes):
             own = (row, slice(None), slice(start, start + len(prefix[1])))
             pairs = [torch.stack([layer.keys[own], layer.values[own]]) for layer in layers]
-            self.held[prefix] = torch.stack(pairs).to(self.dtype)
+            self.held[prefix] = torch.stack(pairs)
             self.size += self.held[prefix].nbytes
 
 

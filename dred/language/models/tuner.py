@@ -145,16 +145,9 @@ class Tuner(LanguageModel):
         if process_group.is_assembled():
             self.optimiser.consolidate_state_dict()
 
-    @process_group.together
-    def _round_prefixes(self, rounds: bool) -> None:
-        self.rounds_prefixes = rounds
-
     def state_dict(self) -> State:
         self._gather_optimiser()
-        own = {"weights": self.weights(), "optimiser": self.optimiser.state_dict()}
-        return own | {"rounds_prefixes": self.rounds_prefixes}
+        return {"weights": self.weights(), "optimiser": self.optimiser.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         self.load(self.check(state["weights"]), state["optimiser"])
-        # A state without this key was trained on keys and values in bfloat16, and goes on so.
-        self._round_prefixes(state.get("rounds_prefixes", True))
