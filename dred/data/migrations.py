@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dred.support.files import check_version
-from dred.support.types import Config
+from dred.support.files import check_version, read_text
+from dred.support.types import Config, State
 
 _MOVED = {
     "teachers.adversarial.AdversarialTeacher": "curriculum.teachers.adversarial.AdversarialTeacher",
@@ -53,3 +53,20 @@ def migrate(config: Config, source: Path) -> Config:
     for step in _STEPS[max(version, 1) - 1 :]:
         config = step(config)
     return config
+
+
+def upgraded_vae_metadata(about: Config, source: Path) -> Config:
+    """The first files had no checksum of their own. A shipped one has it in a file beside it."""
+    if about["format_version"] > 1:
+        return about
+    beside = source.with_suffix(".sha256")
+    return {"faults": [], "sha256": read_text(beside).strip() if beside.is_file() else None} | about
+
+
+def upgraded_vae_weights(weights: State, about: Config) -> State:
+    """In format 1, a mixture may be filled up to `most_gaussians` with zeros."""
+    is_mixture = about["recipe"]["model"]["_target_"] == "dred.generators.vae.mixture.TableMixture"
+    if about["format_version"] > 1 or not is_mixture or "groups" in weights:
+        return weights
+    used = weights["weights"] > 0
+    return weights | {name: weights[name][used] for name in ("weights", "means", "roots")}

@@ -13,8 +13,6 @@ from dred.generators.vae.base import LevelVAE
 from dred.generators.vae.vector import legaliser
 from dred.support.types import Array, Count, State
 
-_PADDED = ("weights", "means", "roots")
-
 
 class TableMixture(LevelVAE):
     """Up to `most_gaussians`, fitted and sampled by `dred.generators.mixture`."""
@@ -43,11 +41,7 @@ class TableMixture(LevelVAE):
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *_: Any, **__: Any) -> Any:
         arrays = {name: tensor.numpy() for name, tensor in state_dict.items()}
-        if "groups" in arrays:
-            self.mixture = GroupedMixture.of(arrays)
-        else:  # older files fill up to `most_gaussians` with zeros
-            used = arrays["weights"] > 0
-            self.mixture = Mixture.of(arrays | {name: arrays[name][used] for name in _PADDED})
+        self.mixture = GroupedMixture.of(arrays) if "groups" in arrays else Mixture.of(arrays)
         self.latent = self.mixture.latent
 
     def decode(self, z: Tensor, rng: np.random.Generator) -> Array:

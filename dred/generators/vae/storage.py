@@ -11,15 +11,16 @@ from torch import Tensor
 
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset
+from dred.data.migrations import upgraded_vae_metadata, upgraded_vae_weights
 from dred.generators.vae.base import LevelVAE
 from dred.nn.devices import seeded
 from dred.support.components import build, check_stored
 from dred.support.errors import DredError, first_line
-from dred.support.files import atomic, check_version, read_text
+from dred.support.files import atomic, check_version
 from dred.support.messages import warn
 from dred.support.types import Config
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def make_vae(recipe: Config, domain: Domain, backend: str) -> LevelVAE:
@@ -60,10 +61,8 @@ def _digest(tensors: dict[str, Tensor]) -> str:
 
 
 def _checked_tensors(path: Path, about: Config) -> dict[str, Tensor]:
-    """The first files had no checksum of their own; a shipped one has it in a file beside it."""
-    tensors, beside = safetensors.torch.load_file(path), path.with_suffix(".sha256")
-    expected = about.get("sha256") or (beside.is_file() and read_text(beside).strip())
-    if expected and _digest(tensors) != expected:
+    tensors = safetensors.torch.load_file(path)
+    if about["sha256"] and _digest(tensors) != about["sha256"]:
         raise DredError(f"{path} is damaged: its weights fail their checksum")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise DredError(f"{path} is damaged: some of its weights are not finite")
@@ -82,6 +81,7 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
         with safetensors.safe_open(path, "pt") as file:
             about = json.loads(file.metadata()["dred"])
         check_version(path, about.get("format_version"), FORMAT_VERSION)
+        about = upgraded_vae_metadata(about, path)
         if (about["domain"], tuple(about["shape"])) != (domain.name, dataset.shape):
             raise DredError(
                 f"{path} was trained on {about['domain']} levels of shape "
@@ -94,12 +94,12 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
                 f"{path} was trained on {about['dataset']['name']}, whose levels are not "
                 f"those of {dataset.path}"
             )
-        if about.get("faults"):
+        if about["faults"]:
             warn(f"{path} is a poor generator: {'; '.join(about['faults'])}")
         check_stored(about["recipe"], "dred.generators", path)
         with seeded(0):  # its first weights are not to be drawn from the caller's generator
             model = make_vae(about["recipe"], domain, backend)
-        model.load_state_dict(_checked_tensors(path, about))
+        model.load_state_dict(upgraded_vae_weights(_checked_tensors(path, about), about))
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise DredError(f"{path} is damaged or is not a dred VAE: {first_line(error)}") from error
     return model.eval()
