@@ -8,9 +8,7 @@ defaults:
   - reward: null
   - method: vae_dred
   - preset: fast
-  # These two are the `tuned` blocks of the domain's and the method's files.
-  - optional tuning: ${domain}/${preset}
-  - optional tuning/methods: ${domain}/${preset}/${method}
+  # Then come the `tuned` blocks of the domain's and the method's files.
 
 method: ${hydra:runtime.choices.method}
 preset: ${hydra:runtime.choices.preset}

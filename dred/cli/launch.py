@@ -1,14 +1,10 @@
 """Handing a command to Hydra."""
 
 import os
-import sys
 from argparse import Namespace
 from pathlib import Path
-from unittest.mock import patch
 
 from hydra import version
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
@@ -23,6 +19,7 @@ from dred.cli.sweeps import (
     thread_share,
     typed_overrides,
 )
+from dred.config.hydra_internals import Hydra, get_args_parser
 from dred.config.jobs import Job, explaining, settle
 from dred.config.loader import CONF, OWN, Loader
 from dred.support.components import own_modules
@@ -34,8 +31,8 @@ _RUN_NETWORKS = ("train", "eval", "report", "pretrain", "sample", "fit_reward", 
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    with patch.object(sys, "argv", [f"dred {command}"]):
-        parser = get_args_parser()
+    parser = get_args_parser()
+    parser.prog = f"dred {command}"
     given = parser.parse_args(translate(command, arguments))
     main = Path(given.config_path).expanduser().resolve() if given.config_path else CONF
     loader = Loader(given.config_dir and Path(given.config_dir), main)
@@ -120,8 +117,8 @@ def complete(arguments: list[str], names: list[str]) -> None:
         return
     command, line = words if querying else ("train", "")
     version.setbase("1.3")
-    with patch.object(sys, "argv", ["dred"]), patch.dict(os.environ, COMP_LINE=f"dred {line}"):
-        try:
-            Hydra(command, Loader()).shell_completion(command, arguments)
-        except ValueError as error:
-            raise DredError('for tab completion: eval "$(dred -sc install=bash)"') from error
+    os.environ["COMP_LINE"] = f"dred {line}"  # which is where Hydra reads it
+    try:
+        Hydra(command, Loader()).shell_completion(command, arguments)
+    except ValueError as error:
+        raise DredError('for tab completion: eval "$(dred -sc install=bash)"') from error

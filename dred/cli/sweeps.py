@@ -1,21 +1,17 @@
 """Running a sweep, and what a job learns from the Hydra that launched it."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any, cast
-from unittest.mock import patch
 
-from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.core.utils import JobReturn
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from dred.config.jobs import Job, typed_keys
+from dred.config.hydra_internals import Hydra, job_results
 from dred.support.errors import DredError, first_line
 from dred.support.threads import MOST_THREADS, available_cores
 from dred.support.types import Config
@@ -37,30 +33,16 @@ def set_plugin_defaults() -> None:
             schema.node.merge_with({k: value for k, value in defaults.items() if k in schema.node})
 
 
-class _Watched:
-    """A launcher whose jobs' results are kept, since a search forgets those that failed."""
-
-    def __init__(self, results: list[JobReturn], make: Callable[..., Any], **settings: Any):
-        self.results, self.launcher = results, make(**settings)
-
-    def launch(self, jobs: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
-        ended: Sequence[JobReturn] = self.launcher.launch(jobs, initial_job_idx=initial_job_idx)
-        self.results.extend(ended)
-        return ended
-
-
 def sweep(hydra: Hydra, name: str, task: Callable[[DictConfig], Any], overrides: list[str]) -> None:
     """Run every job, and then raise the error of the first that failed."""
-    results: list[JobReturn] = []
-    plugins, stopped = Plugins.instance(), None
-    watched = partial(_Watched, results, plugins.instantiate_launcher)
-    try:
-        with patch.object(plugins, "instantiate_launcher", watched):
+    stopped = None
+    with job_results() as results:
+        try:
             hydra.multirun(name, task, [*overrides, "hydra.mode=MULTIRUN"])
-    except (ValueError, RuntimeError) as error:  # Optuna's, as for a study with no result
-        if isinstance(error, OmegaConfBaseException):
-            raise
-        stopped = error
+        except (ValueError, RuntimeError) as error:  # Optuna's, as for a study with no result
+            if isinstance(error, OmegaConfBaseException):
+                raise
+            stopped = error
     for result in results:
         _ = result.return_value  # raises the job's error
     if stopped:
@@ -97,10 +79,3 @@ def thread_share(config: Config) -> int:
         elif "ray" in launcher:  # Ray sets this to the task's num_cpus
             cores = int(os.environ.get("OMP_NUM_THREADS", "1"))
     return max(1, min(cores, MOST_THREADS))
-
-
-def run_name(config: Config) -> str:
-    from dred.config.naming import job_name
-
-    typed = typed_keys(typed_overrides())
-    return job_name(Job(config, typed=typed, sweep=in_sweep()))

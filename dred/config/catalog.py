@@ -12,11 +12,6 @@ def path_of(config: Config, key: str) -> Path:
     return checked(config[key], Path, key)
 
 
-def group_config(group: str, name: str) -> Config:
-    """One built-in option of a config group, composed alone."""
-    return Loader().option(group, name)
-
-
 def chosen_runs(config: Config) -> list[RunFolder]:
     xpid, prefix = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))
     return find_runs(path_of(config, "base_path"), xpid, prefix)

@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import Any, cast
 
 from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.default_element import ResultDefault
+from hydra.core.plugins import Plugins
 from hydra.core.utils import JobRuntime
-from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from dred.config.sources import FolderSource, StructuredConfigSource
+from dred.config.hydra_internals import Composer, create_config_search_path
+from dred.config.sources import FolderSource
 from dred.support.components import flatten, plugin_packages
 from dred.support.errors import DredError
 from dred.support.types import Config
@@ -46,37 +45,27 @@ def hydra_rules() -> Iterator[None]:
             holder.version_base = theirs
 
 
-class PluginConfigs(SearchPathPlugin):
-    """Adds the `conf` folder of each installed plug-in to a search path."""
-
-    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        for package in plugin_packages():
-            spec = importlib.util.find_spec(package)
-            for folder in (spec and spec.submodule_search_locations) or ():
-                if Path(folder, "conf").is_dir():
-                    place = f"{FolderSource.scheme()}://{folder}/conf"
-                    search_path.prepend(package, place, SearchPathQuery(provider="schema"))
-
-
-class Loader(ConfigLoaderImpl):
+class Loader(Composer):
     """The user's `folder`, then dred's own files in `main`, then those of plug-ins."""
 
     def __init__(self, folder: Path | None = None, main: Path = CONF):
         self.folder = folder and folder.expanduser().resolve()
-        SourcesRegistry.instance().register(FolderSource)
-        search_path = create_config_search_path(f"{FolderSource.scheme()}://{main}")
-        PluginConfigs().manipulate_search_path(search_path)
+        Plugins.instance().register(FolderSource)
+        scheme = f"{FolderSource.scheme()}://"
+        search_path = create_config_search_path(f"{scheme}{main}")
+        for package, conf in _plugin_folders():
+            search_path.prepend(package, f"{scheme}{conf}", SearchPathQuery(provider="schema"))
         if self.folder:
             if not self.folder.is_dir():
                 raise DredError(f"--config-dir {folder} is not a folder")
             for file in self.folder.glob("*.yaml"):
                 if (main / file.name).exists() and self.folder != main:
                     raise DredError(f"{file} has the name of dred's {main / file.name}: rename it")
-            place = f"{FolderSource.scheme()}://{self.folder}"
-            search_path.prepend(OWN, place, SearchPathQuery(provider="main"))
+            search_path.prepend(OWN, f"{scheme}{self.folder}", SearchPathQuery(provider="main"))
         super().__init__(search_path)
         self._is_installed = self.folder is None and main == CONF
-        self.get_sources()[-1] = StructuredConfigSource("schema", "structured://")
+        self._sources = [s for s in self.get_sources() if isinstance(s, FolderSource)]
+        self._own = self._sources[0] if self.folder else None
 
     def load_configuration(
         self,
@@ -102,21 +91,50 @@ class Loader(ConfigLoaderImpl):
                 ) from None
 
     def _students_preset(self, overrides: list[str]) -> list[str]:
-        """Under another preset, such a student is still spared the domain's settings for PPO."""
         typed = dict(override.partition("=")[::2] for override in overrides)
-        student = typed.get("student", "")
-        sources = (source for source in self.get_sources() if isinstance(source, FolderSource))
-        if not any(source.has_own_preset(student) for source in sources):
-            return []
-        return [f"tuning=${{domain}}/{student}" if "preset" in typed else f"preset={student}"]
+        brings_one = "preset" not in typed and self._has_own_preset(typed.get("student", ""))
+        return [f"preset={typed['student']}"] if brings_one else []
+
+    def _has_own_preset(self, student: str) -> bool:
+        return any(source.note("student", student) for source in self._sources)
+
+    def inserted(self, defaults: list[ResultDefault]) -> tuple[int, list[Config]]:
+        """The `tuned` values come after the preset, and so before a user's primary config."""
+        if not (tuned := self._tuned(defaults)):
+            return len(defaults), []
+        last = max(
+            place
+            for place, default in enumerate(defaults)
+            if any(
+                str(path).startswith("preset/") for path in (default.config_path, default.parent)
+            )
+        )
+        return last + 1, list(tuned.values())
+
+    def _tuned(self, defaults: list[ResultDefault]) -> dict[Path, Config]:
+        """What the domain, and then the method, change for a training run, by their files."""
+        paths = [str(d.config_path) for d in defaults if d.parent in ("train", "train.yaml")]
+        chosen = dict(path.partition("/")[::2] for path in reversed(paths))  # not an appended one
+        if not chosen.keys() >= {"domain", "method", "preset", "student"}:
+            return {}
+        domain, preset, student = chosen["domain"], chosen["preset"], chosen["student"]
+        cases = {
+            # Under another preset, such a student is still spared the domain's settings for PPO.
+            "domain": student if self._has_own_preset(student) else preset,
+            "method": f"{domain}/{preset}",
+        }
+        found = {}
+        for group, case in cases.items():
+            for source in self._sources:
+                if (values := source.tuned(group, chosen[group], case)) is not None:
+                    found[source.file(f"{group}/{chosen[group]}")] = values
+                    break
+        return found
 
     def _check_primary(self, name: str | None) -> None:
-        found = self.folder and name and "/" not in name and self.repository.load_config(name)
-        if (
-            found
-            and found.provider == OWN
-            and not (found.defaults_list or "datasets_root" in found.config)
-        ):
+        if not (self._own and name and "/" not in name and self._own.is_config(name)):
+            return
+        if not {"defaults", "datasets_root"} & set(self._own.load_config(name).config):
             raise DredError(
                 f"{self.folder}/{Path(str(name)).stem}.yaml builds on no command's "
                 "settings: begin it with `defaults: [train, _self_]`, or another command's name"
@@ -142,9 +160,21 @@ class Loader(ConfigLoaderImpl):
 
     def own_settings(self, name: str, overrides: list[str]) -> dict[str, str]:
         """Each dotted key that the user's own files set, with the file that sets it."""
+        if self._own is None:
+            return {}
+        with hydra_rules():
+            defaults = self.compute_defaults_list(name, overrides, RunMode.RUN).defaults
         settings: dict[str, str] = {}
-        if self.folder is None:
-            return settings
+        for default in defaults:
+            if self._own.is_config(path := str(default.config_path)):
+                content = cast(Config, OmegaConf.to_container(self._own.load_config(path).config))
+                content.pop("defaults", None)
+                keys = flatten(content, f"{default.package}." if default.package else "")
+                settings |= dict.fromkeys(keys if content else (), str(self._own.file(path)))
+        for file, values in self._tuned(defaults).items():
+            if file.parent.parent == self.folder:
+                settings |= dict.fromkeys(flatten(values), str(file))
+        return settings
         with hydra_rules():
             for default in self.compute_defaults_list(name, overrides, RunMode.RUN).defaults:
                 found = self.repository.load_config(str(default.config_path))
@@ -155,6 +185,14 @@ class Loader(ConfigLoaderImpl):
                     file = f"{self.folder}/{default.config_path}.yaml"
                     settings |= dict.fromkeys(keys if content else (), file)
         return settings
+
+
+def _plugin_folders() -> Iterator[tuple[str, Path]]:
+    for package in plugin_packages():
+        spec = importlib.util.find_spec(package)
+        for folder in (spec and spec.submodule_search_locations) or ():
+            if (conf := Path(folder, "conf")).is_dir():
+                yield package, conf
 
 
 # Installed files do not change while a program runs, and a report asks for some once for each run.

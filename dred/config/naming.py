@@ -11,7 +11,7 @@ from dred.support.errors import DredError
 from dred.support.files import fingerprint
 
 _LONGEST_SUFFIX, _LONGEST_IN_SWEEP = 60, 24
-_NAMED = {"method", "preset", "seed", "tuning", *OPERATIONAL}
+_NAMED = {"method", "preset", "seed", *OPERATIONAL}
 
 
 def job_name(job: Job) -> str:

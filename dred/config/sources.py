@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra._internal.core_plugins import structured_config_source
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.object_type import ObjectType
-from hydra.plugins.config_source import ConfigLoadError, ConfigResult
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -20,17 +18,17 @@ from dred.support.files import read_text
 from dred.support.types import Config
 
 _HEADER = re.compile(r"^[ \t]*#[ \t]*@package[ \t]+(\S+)", re.MULTILINE | re.IGNORECASE)
-_TUNING = re.compile(r"tuning/(?:methods/(.+/.+)/(.+)|([^/]+)/([^/]+))")
+_NOTES = {"method": "tuned", "domain": "tuned", "student": "own_preset"}
 _NO_STRUCTURES = "/dataset/parts/no_structures@_here_"
 
 
-class FolderSource(FileConfigSource):
-    """Hydra's file source, but for four things.
+class FolderSource(ConfigSource):
+    """A folder of YAML files as Hydra reads it, but for four things.
 
     - `built_in: NAME` stands for the values that a method has in Python.
     - `# @package` is found below other comments, and worked out where a group needs one.
     - A list of structures replaces those that a recipe inherits.
-    - The `tuned` block of a domain's or a method's file stands for files under `tuning/`.
+    - `tuned` and `own_preset` are no settings, but notes for the loader.
     """
 
     @staticmethod
@@ -40,57 +38,45 @@ class FolderSource(FileConfigSource):
     def file(self, name: str) -> Path:
         return Path(self.path, f"{name.removesuffix('.yaml')}.yaml")
 
+    def available(self) -> bool:
+        return self.is_group("")
+
     def is_config(self, config_path: str) -> bool:
-        return self.file(config_path).is_file() or self._tuned(config_path) is not None
+        return self.file(config_path).is_file()
 
     def is_group(self, config_path: str) -> bool:
-        return config_path in ("tuning", "tuning/methods") or super().is_group(config_path)
+        return Path(self.path, config_path).is_dir()
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        return super().list(config_path, results_filter) if super().is_group(config_path) else []
+        paths = [*Path(self.path, config_path).iterdir()]
+        groups = {path.name for path in paths if path.is_dir()}
+        configs = {path.stem for path in paths if path.suffix == ".yaml" and path.is_file()}
+        kinds = {ObjectType.GROUP: groups, ObjectType.CONFIG: configs, None: groups | configs}
+        return sorted(kinds[results_filter])
 
     def load_config(self, config_path: str) -> ConfigResult:
         file, group = self.file(config_path), config_path.rpartition("/")[0]
-        if file.is_file():
-            content, package = _read(file)
-            if group in ("method", "domain"):
-                content.pop("tuned", None)
-            if group == "student":
-                content.pop("own_preset", None)
-            if group == "dataset":
-                _settle_recipe(content, file)
-            package = package or _usual_package(group, content)
-        else:
-            content, package = self._tuned(config_path) or {}, "_global_"
-        place = f"{self.scheme()}://{self.path}"
-        return ConfigResult(self.provider, place, OmegaConf.create(content), {"package": package})
+        content, package = _read(file)
+        if group in _NOTES:
+            content.pop(_NOTES[group], None)
+        if group == "dataset":
+            _settle_recipe(content, file)
+        header = {"package": package or _usual_package(group, content)}
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
 
-    def _tuned(self, config_path: str) -> Config | None:
-        if not (found := _TUNING.fullmatch(config_path.removesuffix(".yaml"))):
-            return None
-        place, method, domain, preset = found.groups()
-        file = self.file(f"method/{method}" if method else f"domain/{domain}")
-        return (_read(file)[0].get("tuned") or {}).get(place or preset) if file.is_file() else None
+    def note(self, group: str, name: str) -> Any:
+        """The `tuned` of a method or a domain, or a student's `own_preset`, if this has one."""
+        file = self.file(f"{group}/{name}")
+        return _read(file)[0].get(_NOTES[group]) if file.is_file() else None
 
-    def has_own_preset(self, student: str) -> bool:
-        """Whether a student's file asks for the preset of its name, with `own_preset: true`."""
-        file = self.file(f"student/{student}")
-        return file.is_file() and bool(_read(file)[0].get("own_preset"))
-
-
-class StructuredConfigSource(structured_config_source.StructuredConfigSource):
-    """Hydra's own schemas, without those of a program that calls dred. Hydra checks this name."""
-
-    def is_group(self, config_path: str) -> bool:
-        return config_path.partition("/")[0] in ("", "hydra") and super().is_group(config_path)
-
-    def is_config(self, config_path: str) -> bool:
-        return config_path.startswith("hydra/") and super().is_config(config_path)
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        if not config_path.startswith("hydra/"):
-            raise ConfigLoadError(config_path)
-        return super().load_config(config_path)
+    def tuned(self, group: str, name: str, case: str) -> Config | None:
+        """What the file's `tuned` block changes in one case, such as `maze/long`."""
+        cases = self.note(group, name) or {}
+        if not isinstance(cases, dict) or not isinstance(cases.get(case), dict | None):
+            raise DredError(
+                f"{self.file(f'{group}/{name}')}: write `tuned` as {{{case}: {{key: value}}}}"
+            )
+        return cases.get(case)
 
 
 def _read(file: Path) -> tuple[Config, str | None]:

@@ -316,5 +316,6 @@ def test_tab_completion(cli, monkeypatch, capsys):
 
     assert offered("dred e") == ["eval", "export"]
     assert offered("dred train method=vae") == ["method=vae_dred", "method=vae_steered"]
+    monkeypatch.setattr("sys.argv", ["/bin/dred"])
     assert main(["-sc", "install=bash"]) == 0
     assert capsys.readouterr().out.rstrip().endswith("-F hydra_bash_completion dred")

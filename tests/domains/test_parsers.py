@@ -120,5 +120,5 @@ def test_a_method_files_package(before):
         Path(folder, "method/m.yaml").write_bytes(
             f"{''.join(before)}# @package a.b\nc: 1\n".encode()
         )
-        found = FolderSource("mine", folder).load_config("method/m")
+        found = FolderSource("mine", f"dred://{folder}").load_config("method/m")
         assert (found.header["package"], found.config) == ("a.b", {"c": 1})
