@@ -100,12 +100,6 @@ def _assume_nothing_of_grids(config: DictConfig, said: set[str], loader: Loader)
         config.vae.name, config.vae.model = grid["name"], grid["model"]
 
 
-def known_keys(command: str) -> set[str]:
-    """The command's config groups, and the dotted keys of its default config."""
-    config = Loader().compose(command, [])
-    return {*flatten(OmegaConf.to_container(config)), *config.hydra.runtime.choices}
-
-
 def _refuse_unread(
     command: str, config: DictConfig, plain: Config, keys: dict[str, str], loader: Loader
 ) -> None:

@@ -52,7 +52,7 @@ def _differs_in_budget_alone(job: Job, run: RunFolder) -> bool:
         return False
     try:
         budgets = [*run.meta()["extended_from"], run.config()["updates"]]
-    except DredError:  # damaged, so not one to go on from
+    except (DredError, KeyError):  # damaged, or another trainer's: not one to go on from
         return False
     others = {key: value for key, value in job.typed.items() if key != "updates"}
     commands = [others, *(others | {"updates": str(budget)} for budget in budgets)]

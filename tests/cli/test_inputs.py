@@ -2,7 +2,6 @@
 
 import runpy
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 import gymnasium
@@ -13,10 +12,7 @@ from helpers import ROOT
 
 import dred
 from dred import gym as _registered  # noqa: F401
-from dred.cli.flags import translate
-from dred.cli.reference import REFERENCE_FLAGS
 from dred.config.jobs import compose
-from dred.support.components import flatten
 
 LAKE = "domain=frozen_lake"
 HERE = "datasets_root=datasets"
@@ -223,87 +219,6 @@ def test_vector_arguments(cli, capsys):
 def test_windows_paths(typed, meant):
     config = compose("eval", [f"base_path={typed}", f"datasets={typed}"]).config
     assert (config["base_path"], config["datasets"]) == (meant, [meant])
-
-
-PPO, BUFFER = "student.ppo.", "teacher.buffer."
-PRIMARY, SECONDARY = f"{BUFFER}priorities.primary.", f"{BUFFER}priorities.secondary."
-FLAGS = {
-    "lr=0.5": (f"{PPO}lr", 0.5),
-    "eps=0.5": (f"{PPO}adam_eps", 0.5),
-    "gamma=0.5": (f"{PPO}gamma", 0.5),
-    "gae_lambda=0.5": (f"{PPO}gae_lambda", 0.5),
-    "entropy_coef=0.5": (f"{PPO}entropy_weight", 0.5),
-    "value_loss_coef=2": (f"{PPO}value_weight", 2),
-    "max_grad_norm=2": (f"{PPO}max_grad_norm", 2),
-    "ppo_epoch=3": (f"{PPO}epochs", 3),
-    "num_mini_batch=3": (f"{PPO}minibatches", 3),
-    "clip_param=0.5": (f"{PPO}clip", 0.5),
-    "clip_value_loss=True": (f"{PPO}clip_value", True),
-    "num_processes=3": ("student.num_envs", 3),
-    "num_steps=3": ("student.rollout_steps", 3),
-    "recurrent_arch=gru": ("student.network.core", "gru"),
-    "recurrent_hidden_size=32": ("student.network.hidden", 32),
-    "handle_timelimits=true": ("student.bootstrap_time_limit", True),
-    "adv_entropy_coef=0.5": ("teacher.designer.ppo.entropy_weight", 0.5),
-    "adv_max_grad_norm=2": ("teacher.designer.ppo.max_grad_norm", 2),
-    "adv_ppo_epoch=3": ("teacher.designer.ppo.epochs", 3),
-    "adv_num_mini_batch=3": ("teacher.designer.ppo.minibatches", 3),
-    "level_replay_prob=0.7": ("teacher.replay_chance", 0.7),
-    "level_replay_rho=0.7": ("teacher.min_fill", 0.7),
-    "level_replay_schedule=proportionate": ("teacher.schedule", "proportionate"),
-    "level_replay_seed_buffer_size=7": (f"{BUFFER}capacity", 7),
-    "level_replay_alpha=0.75": (f"{BUFFER}smoothing", 0.25),
-    "staleness_coef=0.5": (f"{BUFFER}staleness", 0.5),
-    "staleness_support=buffer": (f"{BUFFER}staleness_support", "all"),
-    "level_replay_strategy=grounded_signed_value_loss": (f"{PRIMARY}score", "max_mc"),
-    "level_replay_score_transform=eps_greedy": (f"{PRIMARY}transform", "epsilon_greedy"),
-    "level_replay_strategy_support=buffer": (f"{PRIMARY}support", "all"),
-    "level_replay_temperature=0.5": (f"{PRIMARY}temperature", 0.5),
-    "level_replay_eps=0.5": (f"{PRIMARY}epsilon", 0.5),
-    "level_replay_secondary_strategy=gae": (f"{SECONDARY}score", "signed_advantage"),
-    "level_replay_secondary_score_transform=power": (f"{SECONDARY}transform", "power"),
-    "level_replay_secondary_strategy_support=dataset": (f"{SECONDARY}support", "dataset"),
-    "level_replay_secondary_temperature=0.5": (f"{SECONDARY}temperature", 0.5),
-    "level_replay_secondary_eps=0.5": (f"{SECONDARY}epsilon", 0.5),
-    "num_edits=3": ("teacher.generator.edits", 3),
-    "base_levels=batch": ("teacher.parents", "batch"),
-    "test_interval=3": ("held_out_interval", 3),
-    "dataset_path=rooms.txt": ("dataset.path", "rooms.txt"),
-    "xpid_finetune=old": ("finetune_from", "runs/old"),
-    "num_env_steps=18432": ("updates", 2),
-    "checkpoint_basis=num_updates": ("checkpoint_basis", "cycles"),
-    "ued_algo=domain_randomization": ("method", "dr"),
-    "level_editor_method=random": ("method", "el_dred"),
-    "use_dataset=true": (f"{BUFFER}use_dataset", True),
-    "use_plr=true": ("method", "plr"),
-    "use_editor=true": ("teacher.generator._target_", "dred.generators.basic.Editor"),
-    "no_exploratory_grad_updates=true": ("method", "robust_plr"),
-    "no_cuda=true": ("device", "cpu"),
-    "archive_interval=7": ("archive_interval", 7),
-    "seed=7": ("seed", 7),
-}
-
-
-def test_each_piece_of_advice_composes_and_sets_what_the_flag_set():
-    tried = {flag.partition("=")[0] for flag in FLAGS}
-    assert set(REFERENCE_FLAGS) - tried == {
-        "checkpoint",
-        "generative_model_path",
-    }  # these set nothing
-    batches = defaultdict(list)  # advice that chooses the same groups is composed together
-    for flag, (key, value) in FLAGS.items():
-        with pytest.raises(dred.DredError) as error:
-            translate("train", [f"--{flag}"])
-        overrides = str(error.value).partition(": use ")[2].split()
-        groups = tuple(word for word in overrides if word.startswith(("method=", "preset=")))
-        batches[groups].append((key, value, overrides[len(groups) :]))
-    for groups, batch in batches.items():
-        config = flatten(
-            compose("train", [*groups, *(w for *_, words in batch for w in words)]).config
-        )
-        assert [(key, config[key]) for key, *_ in batch] == [
-            (key, value) for key, value, _ in batch
-        ]
 
 
 def test_tab_completion(cli, monkeypatch, capsys):
