@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from dred.config.loader import Loader
 from dred.data.runs import RunFolder, find_runs
 from dred.support.components import checked
 from dred.support.types import Config
