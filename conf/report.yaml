@@ -10,4 +10,4 @@ hydra:
   help:
     header: |
       dred report base_path=runs out=report: evaluate what is missing, and write <out>/index.html
-      with its tables and figures. The runs are dred's own, or from Curriculum.save_run.
+      with its tables and figures. The runs are of dred train, from Curriculum.save_run, or both.

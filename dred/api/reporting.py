@@ -5,13 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dred.config.catalog import chosen_runs, path_of
+from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
 from dred.reports.stamp import Stamp
 from dred.support.components import pick
-from dred.support.errors import DredError
 from dred.support.failures import Failures, calling
-from dred.support.messages import warn
 
 
 class Reported(NamedTuple):
@@ -24,9 +22,7 @@ def report(
 ) -> Path:
     """Write a report, as `dred report` does, and give the path of its page.
 
-    `base_path` holds dred's own runs, or folders from `Curriculum.save_run`.
-
-    If it has both, only dred's own are reported, unless `prefix` chooses the others. Unfinished
+    `base_path` holds runs of `dred train`, folders from `Curriculum.save_run`, or both. Unfinished
     runs, and a second run with the same settings and seed, are left out with a note.
     """
     settings |= {} if base_path is None else {"base_path": base_path}
@@ -45,28 +41,18 @@ def report_job(job: Job) -> Reported:
 
 
 def _make(job: Job, failures: Failures) -> list[Path] | None:
-    """Its imports take longer than all the above, and only dred's own runs need torch."""
-    from dred.reports.comparing import compare_saved
+    """Its imports take longer than all the above, and only agents that it scores need torch."""
+    from dred.reports.making import find_folders, make_report
     from dred.reports.page import ReportOptions
-    from dred.reports.saved import find_saved
 
-    config, base = job.config, path_of(job.config, "base_path")
-    options = pick(ReportOptions, config)
+    config, options = job.config, pick(ReportOptions, job.config)
+
+    def score(runs: Any) -> Any:
+        from dred.config.evaluating import Evaluators
+        from dred.reports.scoring import Scorer, score_runs
+
+        scorer = Scorer(options.out / ".cache", options.datasets)
+        return score_runs(runs, Evaluators(config, job.loader.folder), scorer, failures)
+
     names = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))
-    saved = find_saved(base, *names)
-    try:
-        runs = chosen_runs(config)
-    except DredError:
-        if not saved:
-            raise
-        runs = []
-    if saved and all(run.path in saved for run in runs):  # a trainer may leave a config.yaml
-        compare_saved(saved, options, failures)
-        return None
-
-    from dred.config.evaluating import Evaluators
-    from dred.reports.making import make_report
-
-    if saved:
-        warn(f"{saved[0]} is left out, as are all runs of other trainers: choose them by prefix=")
-    return make_report(runs, Evaluators(config, job.loader.folder), options, failures)
+    return make_report(find_folders(path_of(config, "base_path"), *names), score, options, failures)

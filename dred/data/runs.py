@@ -1,7 +1,7 @@
 """Run folders: `config.yaml`, `meta.json`, `logs.csv`, checkpoints and screenshots."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from copy import deepcopy
 from functools import lru_cache
@@ -287,8 +287,13 @@ class RunFolder:
             )
 
 
-def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[RunFolder]:
-    """The run called `xpid`, or those whose names begin with `prefix`, or all of them."""
+def find_runs(
+    base: Path, xpid: str | None, prefix: str | None, also: Callable[[Path], bool] = lambda _: False
+) -> list[RunFolder]:
+    """The run called `xpid`, or those whose names begin with `prefix`, or all of them.
+
+    Beside those of `dred train`, a folder counts as a run if `also` says so.
+    """
     if not base.is_dir():
         raise DredError(f"base_path={base} is not a folder: point it at the log_dir of your runs")
     if xpid is not None and prefix is not None:
@@ -296,7 +301,7 @@ def find_runs(base: Path, xpid: str | None, prefix: str | None) -> list[RunFolde
     runs = [
         run
         for run in map(RunFolder, sorted(base.iterdir()))
-        if run.started or (run.path / "model.tar").exists()
+        if run.started or (run.path / "model.tar").exists() or also(run.path)
     ]
     chosen = [
         run

@@ -11,35 +11,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dred.reports.plotting import COLUMN, add_legend, count_axis, plain, print_panels, styles
-from dred.reports.results import Results
-from dred.reports.tables import OUTCOMES
+from dred.reports.results import OUTCOMES, Results
 from dred.reports.watching import shortened
 
 _POINTS, _HISTORY_POINTS, _BINS, _PANELS = 60, 20, 6, 4
 _RATES = (-0.03, 1.03)
-_CURRICULUM = ("dataset_share", "admission_rate", "solvable_share")
 _TITLES = {
-    "mean_return": "training return",
+    "solved_rate": "solved in training",
+    "mean_return": "return in training",
+    "wasted_share": "episodes wasted",
+    "generated_share": "levels generated",
     "held_out_return": "validation return",
     "held_out_solved": "validation solved",
     "solvable_share": "solvable, proposed",
-    "level_solvable": "solvable, drawn",
     "gen_gap": "GenGap",
     "shift_gap": "ShiftGap",
     "jsd": "JSD",
 }
+_OF_TRAINING = ("solved_rate", "mean_return", "wasted_share", "levels_in_play", "generated_share")
+_OF_VALIDATION = ["held_out_return", "held_out_solved"]
 _OF_LANGUAGE = ("flat_groups", "invalid_rate", "wins", "losses", "invalid_answers")
-_OF_TRAINING = {
-    "solved_rate": "solved in training",
-    "mean_return": "return in training",
-    "wasted_share": "episodes wasted",
-    "levels_in_play": "levels in play",
-    "generated_share": "levels generated",
-}
+_LOGGED = ["shaped_return", "admission_rate", "solvable_share", *_OF_LANGUAGE]
 
 
 def _title(column: str) -> str:
-    return _TITLES.get(column, column.removeprefix("level_").replace("_", " "))
+    """A feature's name stands as the user gave it."""
+    if column.startswith("level_"):
+        return shortened(column.removeprefix("level_"), 40)
+    return _TITLES.get(column, column.replace("_", " "))
 
 
 def curves(
@@ -89,25 +88,24 @@ def _band(ax: Axes, runs: list[np.ndarray], label: str, style: dict[str, Any]) -
     ax.fill_between(grid, values.min(0), values.max(0), color=style["color"], alpha=0.15, lw=0)
 
 
-def by_metric(
-    levels: pd.DataFrame, methods: list[str], width: float, title: Callable[[str], str] = _title
-) -> Figure | None:
-    """The solved rate in up to six equal shares of the held-out levels, by each metric."""
-    metrics = levels.drop(columns=["method", "xpid", "solved"]).dropna(axis=1, how="all")
-    names = [name for name in metrics if metrics[name].nunique() > 1]
-    if not names or levels["solved"].nunique() < 2:
+def by_metric(levels: pd.DataFrame, methods: list[str], width: float) -> Figure | None:
+    """The solved rate, or else the return, in up to six equal shares of the levels by a metric."""
+    outcome = "solved" if levels["solved"].notna().any() else "return"
+    levels = levels.dropna(subset=outcome)
+    names = [name for name in levels.filter(regex="^level_") if levels[name].nunique() > 1]
+    if not names or levels[outcome].nunique() < 2:
         return None
-    (figure, axes), look = print_panels(["solved"] * len(names), width), styles(methods)
+    (figure, axes), look = print_panels([outcome] * len(names), width), styles(methods)
     for ax, name in zip(axes, names, strict=True):
-        ax.set_xlabel(plain(title(name)))
-        edges = np.unique(metrics[name].quantile(np.arange(1, _BINS) / _BINS))
-        few = metrics[name].nunique() <= _BINS
-        shares = metrics[name] if few else np.digitize(metrics[name], edges, right=True)
-        binned = levels.assign(x=metrics[name].groupby(shares).transform("median"))
+        ax.set_xlabel(plain(_title(name)))
+        known = levels.dropna(subset=name)
+        edges = np.unique(known[name].quantile(np.arange(1, _BINS) / _BINS))
+        few = known[name].nunique() <= _BINS
+        shares = known[name] if few else np.digitize(known[name], edges, right=True)
+        binned = known.assign(x=known[name].groupby(shares).transform("median"))
         for method, rows in binned.groupby("method", sort=False):
-            means = (run.groupby("x")["solved"].mean() for _, run in rows.groupby("xpid"))
-            if runs := [np.stack([m.index, m]) for m in means if len(m)]:
-                _band(ax, runs, method, look[method])
+            means = (run.groupby("x")[outcome].mean() for _, run in rows.groupby("xpid"))
+            _band(ax, [np.stack([m.index, m]) for m in means], method, look[method])
     return add_legend(figure)
 
 
@@ -143,16 +141,18 @@ def intervals(
     return figure
 
 
-def all_figures(results: Results, aggregates: pd.DataFrame) -> dict[str, Figure]:
-    """Where domains are mixed, each has its own, with its name after a hyphen."""
+def all_figures(
+    results: Results, aggregates: pd.DataFrame, width: float = COLUMN
+) -> dict[str, Figure]:
+    """Where spaces are mixed, each has its own, with its name after a hyphen."""
     found: dict[str, Figure | None] = {}
-    domains = {method: results.domains.get(method, "") for method in results.methods}
-    for domain in dict.fromkeys(domains.values()):
-        methods = [method for method in domains if domains[method] == domain]
+    spaces = {method: run.about.space for method, run in results.firsts.items()}
+    for space in dict.fromkeys(spaces.values()):
+        methods = [method for method in spaces if spaces[method] == space]
         own = aggregates[aggregates["dataset"].isin(_of(results.scores, methods)["dataset"])]
-        draw = _saved_figures if results.saved else _own_figures
-        suffix = "-" + re.sub(r"[^\w-]+", "_", domain) if len(set(domains.values())) > 1 else ""
-        found |= {name + suffix: figure for name, figure in draw(results, methods, own).items()}
+        suffix = "-" + re.sub(r"[^\w-]+", "_", space) if len(set(spaces.values())) > 1 else ""
+        figures = _of_scores(results, methods, own, width) | _of_history(results, methods, width)
+        found |= {name + suffix: figure for name, figure in figures.items()}
     return {name: figure for name, figure in found.items() if figure is not None}
 
 
@@ -160,61 +160,56 @@ def _of(table: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
     return table[table["method"].isin(methods)]
 
 
-def _own_figures(
-    results: Results, methods: list[str], aggregates: pd.DataFrame
+def _of_scores(
+    results: Results, methods: list[str], aggregates: pd.DataFrame, width: float
 ) -> dict[str, Figure | None]:
     logs, measures = _of(results.logs, methods), _of(results.measures, methods)
-    learning = ["mean_return", "shaped_return", "held_out_return", "held_out_solved"]
-    curriculum = [*_CURRICULUM, *(name for name in logs if name.startswith("level_"))]
-    plots = {
-        "learning_by_steps": (logs, "train_steps", learning, "training steps"),
-        "learning_by_time": (logs, "seconds", learning, "seconds of training"),
-        "gaps": (measures, "update", ["gen_gap", "shift_gap", "jsd"], "updates"),
-        "curriculum": (logs, "update", curriculum, "updates"),
-        "language": (logs, "update", list(_OF_LANGUAGE), "updates"),
-    }
-    width = results.figure_width
-    return {
-        "mean_return": intervals(aggregates, methods, "return", "mean", width),
-        "iqm_return": intervals(aggregates, methods, "return", "iqm", width),
-        "solved_by_metric": by_metric(_of(results.levels, methods), methods, width),
-    } | {
-        name: curves(table, methods, x, ys, label, width)
-        for name, (table, x, ys, label) in plots.items()
-    }
-
-
-def _saved_figures(
-    results: Results, methods: list[str], aggregates: pd.DataFrame
-) -> dict[str, Figure | None]:
-    """A user's names stand as they were given."""
-
-    def title(column: str) -> str:
-        return _OF_TRAINING.get(column) or shortened(column.removeprefix("level_"), 40)
-
-    logs, clock, width = _of(results.logs, methods), results.clock, results.figure_width
-    training = [name for name in _OF_TRAINING if name != "generated_share" or logs[name].any()]
-    if logs["mean_return"].equals(logs["solved_rate"]):
-        training.remove("mean_return")
-    features = [name for name in logs if name.startswith("level_") and logs[name].notna().any()]
-    shown = (pair for method in methods for pair in results.saved[method].shown.items())
-    means = {f"level_{name}": feature.mean for name, feature in shown}
-
-    def history(columns: list[str]) -> Figure | None:
-        return curves(logs, methods, clock, columns, clock, width, title, means, _HISTORY_POINTS)
-
-    stages = _of(results.learning, methods).melt(["method", "xpid", "steps", "dataset"], OUTCOMES)
+    stages = _of(results.learning, methods)
+    repeated = stages["dataset"][stages.duplicated(["xpid", "dataset"])]  # scored at several steps
+    stages = stages[stages["dataset"].isin(repeated)]
+    stages = stages.melt(["method", "xpid", "steps", "dataset"], OUTCOMES)
     stages["panel"] = [f"{row.variable} on {row.dataset}" for row in stages.itertuples()]
     tested = stages.pivot(index=["method", "xpid", "steps"], columns="panel", values="value")
-    panels = list(stages["panel"].unique())
+    tested = pd.concat([tested.reset_index(), logs.rename(columns={"train_steps": "steps"})])
+    panels = [*stages["panel"].unique(), *_OF_VALIDATION]
+
+    def title(panel: str) -> str:
+        return _TITLES.get(panel, panel)
+
     return {
-        "mean_solved": intervals(aggregates, methods, "solved", "mean", width),
         "mean_return": intervals(aggregates, methods, "return", "mean", width),
+        "mean_solved": intervals(aggregates, methods, "solved", "mean", width),
+        "iqm_return": intervals(aggregates, methods, "return", "iqm", width),
+        "solved_by_metric": by_metric(_of(results.levels, methods), methods, width),
         "learning_by_steps": curves(
-            tested.reset_index(), methods, "steps", panels, "training steps", width, str
+            tested, methods, "steps", panels, "training steps", width, title
         ),
-        "training": history(training),
-        "curriculum": history(features[:_PANELS]),
-        "curriculum-more": history(features[_PANELS:]),
-        "solved_by_metric": by_metric(_of(results.levels, methods), methods, width, title),
+        "learning_by_time": curves(
+            logs, methods, "seconds", _OF_VALIDATION, "seconds of training", width
+        ),
+        "gaps": curves(
+            measures, methods, "update", ["gen_gap", "shift_gap", "jsd"], "updates", width
+        ),
+    }
+
+
+def _of_history(results: Results, methods: list[str], width: float) -> dict[str, Figure | None]:
+    history, clock = _of(results.history, methods), results.clock
+    training = [name for name in _OF_TRAINING if name != "generated_share" or history[name].any()]
+    if history["mean_return"].equals(history["solved_rate"]):
+        training.remove("mean_return")
+    features = [name for name in history.filter(regex="^level_") if history[name].notna().any()]
+    shown = (pair for method in methods for pair in results.firsts[method].about.shown.items())
+    means = {f"level_{name}": feature.mean for name, feature in shown if feature.mean is not None}
+
+    def drawn(columns: list[str]) -> Figure | None:
+        return curves(
+            history, methods, clock, columns, clock, width, _title, means, _HISTORY_POINTS
+        )
+
+    return {
+        "training": drawn(training),
+        "log": curves(_of(results.logs, methods), methods, "update", _LOGGED, "updates", width),
+        "curriculum": drawn(features[:_PANELS]),
+        "curriculum-more": drawn(features[_PANELS:]),
     }

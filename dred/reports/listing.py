@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dred.data.runs import RunFolder, essential
-from dred.reports.results import telling_keys
+from dred.reports.labels import telling_keys
 from dred.support.components import flatten
 from dred.support.errors import DredError
 from dred.support.files import is_locked

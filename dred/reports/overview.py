@@ -106,7 +106,7 @@ def _values(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> Non
 def _shares(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> None:
     """Stacked, beside a bar of the reference's. Each is named where it is widest."""
     names, record = watched.categories(name), watched.record
-    columns = [record.heading(record.categories[name].get(text, "")) for text in names]
+    columns = [record.heading(record.categories[name][text]) for text in names]
     table = history.reindex(columns=columns).dropna(how="all").fillna(0)
     shares = np.vstack([table.T, (1 - table.sum(axis=1)).clip(0)])
     (left, right), times = ax.get_xlim(), table.index.to_numpy()

@@ -10,12 +10,12 @@ from matplotlib import rc_context
 
 from dred.reports import tables
 from dred.reports.figures import all_figures
-from dred.reports.plotting import png_text, to_image
+from dred.reports.plotting import to_image
 from dred.reports.results import Results
 from dred.support.files import atomic, read_text, refuse_foreign, write_text
 from dred.support.folders import publishing
+from dred.support.pictures import png_text
 from dred.support.tables import csv_text
-from dred.support.types import Array
 
 SIGNATURE = '<meta name="generator" content="dred report">'
 
@@ -38,12 +38,11 @@ def refuse_foreign_page(out: Path) -> None:
 
 
 def publish(options: ReportOptions, results: Results) -> None:
-    results.figure_width = options.figure_width
     with publishing(options.out, _is_report) as new:
-        write_report(new, results)
+        write_report(new, results, options.figure_width)
 
 
-def write_report(out: Path, results: Results) -> None:
+def write_report(out: Path, results: Results, figure_width: float) -> None:
     aggregates, comparisons = tables.aggregates(results), tables.comparisons(results)
     measures, structures = tables.final_measures(results), tables.per_structure(results)
     regrets, outcomes = tables.regrets(results), tables.outcomes(results)
@@ -55,21 +54,21 @@ def write_report(out: Path, results: Results) -> None:
         "structures": structures,
         "scores_by_run": results.scores,
         "measures_by_run": results.measures,
+        "history_by_run": results.history,
+        "learning_by_run": results.learning,
+        "regret": regrets,
     }
-    if results.saved:
-        numbers |= {"history_by_run": results.logs, "learning_by_run": results.learning}
-        numbers = {name: table for name, table in numbers.items() if len(table)}
-    if len(regrets):
-        numbers["regret"] = regrets
     for name, table in numbers.items():
-        write_text(out / "tables" / f"{name}.csv", csv_text(table))
+        if len(table):
+            write_text(out / "tables" / f"{name}.csv", csv_text(table))
 
+    rate = "solved" if structures["solved"].notna().any() else "return"
     texts = {
         f"{statistic}_{outcome}": tables.spread(rows, ["method", "seeds"], "dataset")
         for (statistic, outcome), rows in aggregates.groupby(["statistic", "outcome"], sort=False)
     }
     texts["measures"] = tables.spread(measures, ["method"], "measure")
-    texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", "solved")
+    texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", rate)
     texts["regret"] = tables.spread(regrets, ["method"], "dataset")
     texts["outcomes"] = tables.spread(outcomes, ["dataset", "method"], "outcome", "share")
     compared = "return" if results.scores["return"].notna().all() else "solved"
@@ -83,7 +82,7 @@ def write_report(out: Path, results: Results) -> None:
         write_text(out / "tables" / f"{name}.tex", tables.latex(table))
 
     pictures = {}
-    for name, figure in all_figures(results, aggregates).items():
+    for name, figure in all_figures(results, aggregates, figure_width).items():
         # Publishers refuse Matplotlib's usual Type 3 fonts.
         with atomic(out / "figures" / f"{name}.pdf") as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
@@ -95,10 +94,11 @@ def write_report(out: Path, results: Results) -> None:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    ran = results.logs if results.saved else results.scores
     page = templates.get_template("report.html").render(
         results=results,
-        runs=ran.groupby("method", sort=False)["xpid"].unique().to_dict(),
+        figure_width=figure_width,
+        rate=rate,
+        runs=results.history.groupby("method", sort=False)["xpid"].unique().to_dict(),
         compared=compared,
         tables=texts,
         figures=pictures,
@@ -107,15 +107,13 @@ def write_report(out: Path, results: Results) -> None:
         pairs={
             suite: tables.spread(rows, ["method"], "other")
             for suite, rows in improvements.groupby("dataset", sort=False)
-            if rows["low"].notna().any() or not results.saved  # or it is a bare 0 or 1
+            if rows["value"].notna().any()
         },
         structures={
-            suite: tables.spread(rows, ["structure"], "method", "solved")
+            suite: tables.spread(rows, ["structure"], "method", rate)
             for suite, rows in structures.groupby("dataset", sort=False)
             if rows["structure"].nunique() > 1
         },
-        worst=_galleries(results.worst),
-        taught=_galleries(results.taught),
         outcomes={
             suite: tables.spread(rows, ["method"], "outcome", "share")
             for suite, rows in outcomes.groupby("dataset", sort=False)
@@ -123,9 +121,3 @@ def write_report(out: Path, results: Results) -> None:
         },
     )
     write_text(out / "index.html", page)
-
-
-def _galleries(rows: dict[str, list[tuple[Array, str]]]) -> dict[str, list[tuple[str, str]]]:
-    return {
-        name: [(png_text(pixels), text) for pixels, text in cells] for name, cells in rows.items()
-    }

@@ -1,6 +1,5 @@
 """The look that all figures share."""
 
-import base64
 import io
 from collections import Counter
 from textwrap import fill
@@ -12,8 +11,6 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
-
-from dred.support.types import Array
 
 # Okabe and Ito's palette without its yellow, then three of Paul Tol's.
 _PALETTE = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #000000 #332288 #882255 #999933"
@@ -110,13 +107,6 @@ def to_image(figure: Figure, dpi: int = 100) -> Image.Image:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi)
     return Image.open(buffer).convert("RGB")
-
-
-def png_text(picture: Image.Image | Array) -> str:
-    """A PNG file in base 64."""
-    buffer = io.BytesIO()
-    (picture if isinstance(picture, Image.Image) else Image.fromarray(picture)).save(buffer, "PNG")
-    return base64.b64encode(buffer.getvalue()).decode()
 
 
 class Picture(Figure):

@@ -1,34 +1,17 @@
-"""What a report is made from, and which runs count as seeds of one experiment."""
+"""The runs of a report, gathered into tables."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
-from dred.data.runs import essential
-from dred.reports.saved import About
-from dred.support.components import flatten
-from dred.support.files import fingerprint
-from dred.support.types import Array, Config
+from dred.curriculum.history import OWN
+from dred.reports.saved import StoredRun, is_baseline
+from dred.support.errors import DredError
 
-# Settings that change what is recorded, not what is learned.
-_RECORDING = (
-    "seed",
-    "archive_interval",
-    "screenshot_interval",
-    "checkpoint_basis",
-    "held_out",
-    "held_out_interval",
-    "held_out_levels",
-    "held_out_first",
-    "held_out_greedy",
-)
-_MOST_KEYS = 3
-
-
-def _empty(*columns: str) -> pd.DataFrame:
-    return pd.DataFrame(columns=["method", "xpid", *columns])
+OUTCOMES = ("return", "solved")
+_MOST_FEATURES = 8
+_UNEQUAL = 1.1  # trainers overshoot a budget by part of a rollout
+_NAMES = ["method", "xpid"]
 
 
 @dataclass
@@ -36,81 +19,186 @@ class Results:
     """Every table has the columns `method` and `xpid`.
 
     Attributes:
+        firsts: each method's first run.
         scores: a row for each run, `dataset` and `structure`, with `episodes`, `return` and
             `solved`.
-        bounds: the same for the random policy and the oracle.
-        measures: a row for each run and checkpoint, with its `update` and the steps and `seconds`
-            spent until then.
-        logs: the runs' `logs.csv`.
-        worst, taught: for a method, pictures with captions: of its worst levels, and of those that
-            its teacher drew at each checkpoint.
-        transcripts: for a language model, its turns on each of the worst levels.
-        levels: a row for each run and held-out level, with `solved` and the level's metrics.
+        bounds: the same for the baselines, such as the random policy and the oracle.
+        learning: the mean `return` and `solved` on each `dataset` at each number of `steps`.
+        levels: the rows of the last evaluation, with `level_` before each of the level's features.
         outcomes: the `share` of each run's episodes on a `dataset` that had each `outcome`.
-        domains: each method's.
-        saved: for runs under other trainers, what each method's first one says of itself. Their
-            `logs` are histories along the column `clock`, with `level_` before each feature.
-        learning: their mean `return` and `solved` on each `dataset` at each number of `steps`.
+        history: the runs' histories along the column `clock`, with `level_` before each feature.
+        logs, measures: those of the runs that have them.
+        notes: what was left out, and what may make the comparison unfair.
     """
 
+    firsts: dict[str, StoredRun]
     scores: pd.DataFrame
     bounds: pd.DataFrame
-    measures: pd.DataFrame
+    learning: pd.DataFrame
+    levels: pd.DataFrame
+    outcomes: pd.DataFrame
+    history: pd.DataFrame
+    clock: str
     logs: pd.DataFrame
-    worst: dict[str, list[tuple[Array, str]]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    taught: dict[str, list[tuple[Array, str]]] = field(default_factory=dict)
-    transcripts: dict[str, dict[str, list[tuple[str, str]]]] = field(default_factory=dict)
-    levels: pd.DataFrame = field(default_factory=lambda: _empty("solved"))
-    outcomes: pd.DataFrame = field(default_factory=lambda: _empty("dataset", "outcome", "share"))
-    domains: dict[str, str] = field(default_factory=dict)
-    figure_width: float = 3.25
-    saved: dict[str, About] = field(default_factory=dict)
-    clock: str = "steps"
-    learning: pd.DataFrame = field(default_factory=lambda: _empty("dataset", "steps"))
+    measures: pd.DataFrame
+    notes: list[str]
 
     @property
     def methods(self) -> list[str]:
-        return list(self.saved or self.scores["method"].unique())
-
-    @property
-    def suites(self) -> list[str]:
-        return list(self.scores["dataset"].unique())
+        return list(self.firsts)
 
 
-def experiment_labels(configs: dict[str, Config]) -> dict[str, str]:
-    """Each run's method, with the settings that set it apart from other runs of that method."""
-    settings = {
-        name: flatten(
-            {key: value for key, value in essential(config).items() if key not in _RECORDING}
-        )
-        for name, config in configs.items()
-    }
-    variants: dict[str, dict[str, Config]] = defaultdict(dict)
-    for flat in settings.values():
-        variants[flat["method"]][fingerprint(flat)] = flat
-    labels = {}
-    for method, group in variants.items():
-        keys = telling_keys(list(group.values()))
-        for digest, flat in group.items():
-            shown = [f"{key}={flat.get(key)}" for key in keys[:_MOST_KEYS]] + [digest[:6]] * (
-                len(keys) > _MOST_KEYS
+def gather(runs: list[StoredRun], datasets: list[str] | None = None) -> Results:
+    """Where spaces are mixed, a method's name and a dataset's begin with their space's."""
+    mixed, notes = len({run.about.space for run in runs}) > 1, list[str]()
+    labels = {run.name: _label(run, runs, mixed) for run in runs}
+    runs = _distinct(runs, labels, notes)
+    shown = {run.about.space: _moved_most(runs, run.about.space) for run in runs}
+
+    def joined(tables: list[pd.DataFrame], *columns: str) -> pd.DataFrame:
+        named = [
+            table.assign(method=labels[run.name], xpid=run.name)
+            for run, table in zip(runs, tables, strict=True)
+        ]
+        whole = pd.concat([table for table in named if len(table)] or named, ignore_index=True)
+        return whole.reindex(columns=list(dict.fromkeys([*_NAMES, *columns, *whole])))
+
+    history = joined([_history(run, shown[run.about.space]) for run in runs])
+    clock = "steps" if history.groupby("xpid")["steps"].any().all() else "episodes"
+    rows = joined([_rows(run, shown[run.about.space]) for run in runs])
+    rows = _chosen(_with_shared_names(rows), datasets)
+    rows["dataset"] = rows["space"] + ": " + rows["suite"] if mixed else rows["suite"]
+    is_bound = rows["baseline"].notna()
+    rows.loc[is_bound, "xpid"] = rows["baseline"][is_bound].astype(str)
+    rows.loc[is_bound, "method"] = "(" + rows["xpid"][is_bound] + ")"
+    last = rows.groupby([*_NAMES, "dataset"])["steps"].transform("max")
+    final = _with_shared_structures(rows[(rows["steps"] == last) | rows["steps"].isna()])
+    baselines, final = final[final["baseline"].notna()], final[final["baseline"].isna()]
+    stages = rows[~is_bound].groupby([*_NAMES, "dataset", "steps"], sort=False)[list(OUTCOMES)]
+    endings = final.groupby([*_NAMES, "dataset"], sort=False)["outcome"]
+    firsts: dict[str, StoredRun] = {}
+    for run in runs:
+        firsts.setdefault(labels[run.name], run)
+    return Results(
+        firsts,
+        scores=_by_structure(final),
+        bounds=_by_structure(baselines),
+        learning=stages.mean().reset_index(),
+        levels=final[[*_NAMES, *OUTCOMES, *final.filter(regex="^level_")]],
+        outcomes=endings.value_counts(normalize=True).rename("share").reset_index(),
+        history=history,
+        clock=clock,
+        logs=joined([run.log for run in runs], "update", "train_steps", "seconds"),
+        measures=joined([run.measures for run in runs], "checkpoint", "update"),
+        notes=notes + _doubts(final, history.groupby("xpid")[clock].max(), clock),
+    )
+
+
+def _label(run: StoredRun, runs: list[StoredRun], mixed: bool) -> str:
+    """One method under two trainers is two experiments."""
+    own = run.about
+    others = {(each.about.space, each.about.method) for each in runs if not each.about.has_agent}
+    is_shared = own.has_agent and (own.space, own.method) in others
+    return f"{own.space}: " * mixed + own.method + " (dred train)" * is_shared
+
+
+def _distinct(runs: list[StoredRun], labels: dict[str, str], notes: list[str]) -> list[StoredRun]:
+    """One run for each seed of an experiment."""
+    firsts: dict[tuple[str, int], StoredRun] = {}
+    for run in runs:
+        if (first := firsts.setdefault((labels[run.name], run.about.seed), run)) is not run:
+            notes.append(
+                f"{run.name} is left out: it repeats {first.name}, with the same method and seed."
+                + " Give save_run another label=." * (not run.about.has_agent)
             )
-            labels[digest] = f"{method} ({', '.join(shown)})" if shown else str(method)
-    return {name: labels[fingerprint(flat)] for name, flat in settings.items()}
+    return list(firsts.values())
 
 
-def telling_keys(variants: list[Config], given: Sequence[str] = ()) -> list[str]:
-    """Few keys that tell all `variants` apart: those `given`, then names and shallow keys."""
-    keys = {key for flat in variants for key in flat}
-    chosen = list(given)
+def _moved_most(runs: list[StoredRun], space: str) -> list[str]:
+    pairs = [pair for run in runs if run.about.space == space for pair in run.about.shown.items()]
+    return list(dict(sorted(pairs, key=lambda pair: -pair[1].shift)))[:_MOST_FEATURES]
 
-    def kinds(used: list[str]) -> int:
-        return len({str([flat.get(key) for key in used]) for flat in variants})
 
-    for key in sorted(
-        keys, key=lambda key: (key != "preset", not key.endswith(".name"), key.count("."), key)
-    ):
-        if kinds([*chosen, key]) > kinds(chosen):
-            chosen.append(key)
-    return chosen
+def _history(run: StoredRun, features: list[str]) -> pd.DataFrame:
+    table = run.history[list(OWN)].join(run.history.filter(features).add_prefix("level_"))
+    return table if run.about.knows_waste else table.assign(wasted_share=float("nan"))
+
+
+def _rows(run: StoredRun, features: list[str]) -> pd.DataFrame:
+    """Its scores with the same columns as any other run's, and its levels' after `level_`."""
+    given = run.scores
+    rows = given.reindex(columns=[*OUTCOMES, "steps"]).astype(float)
+    texts = given.reindex(columns=["dataset", "split", "structure", "outcome", "xpid", "level_id"])
+    texts = texts.astype(object)
+    numbers = given.select_dtypes(["number", "bool"])
+    numbers = numbers.drop(columns=[*rows, "level_id"], errors="ignore")
+    # `evaluate` gives an episode's `length`, and a pole's as `level_length`.
+    own = dict(numbers.filter(features).add_prefix("level_").items())
+    own |= dict(numbers.filter(regex="^level_").items())
+    return rows.join(pd.DataFrame(own, rows.index, dtype=float)).assign(
+        space=run.about.space,
+        suite=texts["dataset" if "dataset" in given else "split"].fillna("evaluation"),
+        structure=texts["structure"].fillna("custom"),
+        outcome=texts["outcome"],
+        baseline=texts["xpid"].where(is_baseline(given)),
+        tested_on=texts["level_id"].where(texts["level_id"].notna(), ""),
+        is_given=not run.about.has_agent,
+    )
+
+
+def _with_shared_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """Scores on the very levels of a suite that the report played take that suite's name."""
+    suites = rows.groupby(["xpid", "space", "is_given", "suite"])["tested_on"].agg(frozenset)
+    played = {(key[1], ids): key[3] for key, ids in suites.items() if not key[2]}
+    rows = rows.copy()
+    for (xpid, space, is_given, suite), ids in suites.items():
+        own, name = suites[xpid, space, is_given], played.get((space, ids))
+        # A run that was scored twice on those levels, say greedily too, keeps its names.
+        if is_given and name and name not in own and list(own).count(ids) == 1:
+            rows.loc[(rows["xpid"] == xpid) & (rows["suite"] == suite), "suite"] = name
+    return rows
+
+
+def _chosen(rows: pd.DataFrame, datasets: list[str] | None) -> pd.DataFrame:
+    """The report has played `datasets` and no others. A run that came with scores may have any."""
+    if datasets is None:
+        return rows
+    unknown = [name for name in datasets if name not in set(rows["suite"])]
+    if unknown and rows["is_given"].all():
+        known = ", ".join(rows["suite"].unique()) or "none"
+        raise DredError(f"no run has scores on {unknown[0]}: they have {known}")
+    played = rows["suite"][~rows["is_given"]].unique()
+    return rows[rows["suite"].isin([*datasets, *played])].copy()
+
+
+def _with_shared_structures(rows: pd.DataFrame) -> pd.DataFrame:
+    """A dataset's structures count as one unless every run has them all."""
+    runs = rows.groupby("dataset")["xpid"].transform("nunique")
+    having = rows.groupby(["dataset", "structure"])["xpid"].transform("nunique")
+    uneven = rows["dataset"][having < runs]
+    return rows.assign(structure=rows["structure"].mask(rows["dataset"].isin(uneven), "custom"))
+
+
+def _by_structure(rows: pd.DataFrame) -> pd.DataFrame:
+    groups = rows.groupby([*_NAMES, "dataset", "structure"], sort=False)
+    return groups[list(OUTCOMES)].mean().assign(episodes=groups.size()).reset_index()
+
+
+def _doubts(final: pd.DataFrame, ends: pd.Series, clock: str) -> list[str]:
+    """What may make the comparison unfair. `ends` says how long each run trained."""
+    notes = []
+    if len(final) and len(bare := ends.index.difference(final["xpid"].unique())):
+        notes.append(f"These runs have no scores here: {', '.join(bare)}.")
+    for dataset, rows in final.groupby("dataset", sort=False):
+        scored, unit = rows.groupby("xpid")["steps"].max(), "steps"
+        if scored.isna().any():
+            scored, unit = scored.fillna(ends) if clock == unit else ends[scored.index], clock
+        if scored.max() > _UNEQUAL * scored.min():
+            notes.append(
+                f"On {dataset}, {scored.idxmax()} was scored after {scored.max():,.0f} {unit} "
+                f"and {scored.idxmin()} after {scored.min():,.0f}."
+            )
+        by_method = rows.groupby("method")["tested_on"].agg(frozenset)
+        if by_method[by_method != frozenset([""])].nunique() > 1:
+            notes.append(f"On {dataset}, the methods were not scored on the same levels.")
+    return notes

@@ -1,20 +1,22 @@
-"""The folder of a run under someone else's trainer: its history, its scores and some levels."""
+"""What a run leaves for a report, under any trainer: its history, scores and some levels."""
 
 import io
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from dred.core.spaces import Identified
 from dred.curriculum.history import OWN
-from dred.reports.plotting import png_text
 from dred.reports.watching import Watched
 from dred.support.errors import DredError, first_line
-from dred.support.files import check_version, read_json, read_text, write_json, write_text
-from dred.support.folders import RECORD, is_intact, publishing
+from dred.support.files import check_version, checksum, read_json, read_text, write_text
+from dred.support.folders import RECORD, latest, publishing
+from dred.support.pictures import png_text
 from dred.support.tables import csv_text
 
 FORMAT_VERSION = 1
@@ -29,6 +31,14 @@ class SavedMoment(BaseModel):
     texts: list[str]
 
 
+class Worst(BaseModel):
+    """A level as an agent left it, and a language model's turns on it: each asked, and said."""
+
+    picture: str
+    caption: str
+    turns: list[tuple[str, str]]
+
+
 class Feature(BaseModel):
     """Its `mean` in the reference, and how far it moved from that, in standard deviations."""
 
@@ -41,6 +51,7 @@ class About(BaseModel):
 
     Attributes:
         space: the environment's name, or else the level space's.
+        has_agent: `dred train` made the run, so a report can load its agent and score it.
         reference: a name for the data, or for the random levels that stand in for them.
         shown: by their columns in the history, the features that moved most.
     """
@@ -50,17 +61,36 @@ class About(BaseModel):
     seed: int
     space: str
     has_scores: bool
-    reference: str
-    knows_waste: bool
+    has_agent: bool = False
+    reference: str = "the data"
+    knows_waste: bool = False
     shown: dict[str, Feature]
-    moments: list[SavedMoment]
+    moments: list[SavedMoment] = []
 
 
-class Saved(NamedTuple):
+@dataclass
+class StoredRun:
+    """A run as a report sees it.
+
+    Attributes:
+        scores: a row for each episode, or for each mean of several.
+        log: the `logs.csv` of `dred train`.
+        measures: a row for each of its checkpoints.
+    """
+
     name: str
     about: About
-    history: pd.DataFrame
-    scores: pd.DataFrame | None
+    history: pd.DataFrame = field(default_factory=pd.DataFrame)
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)
+    log: pd.DataFrame = field(default_factory=pd.DataFrame)
+    measures: pd.DataFrame = field(default_factory=pd.DataFrame)
+    worst: list[Worst] = field(default_factory=list)
+
+
+def space_name(domain: Any) -> str:
+    """Runs are compared with those that have the same."""
+    known = domain.identity() if isinstance(domain, Identified) else {}
+    return str(known.get("env") or known.get("space") or domain.name)
 
 
 def save_run(
@@ -80,7 +110,7 @@ def save_run(
             )
     if folder.exists() and not folder.is_dir():
         raise DredError(f"{folder} is a file: give a folder for this run")
-    if (folder / ABOUT).exists() and ((old := _about(folder)).method, old.seed) != (method, seed):
+    if is_saved(folder) and ((old := _about(folder)).method, old.seed) != (method, seed):
         raise DredError(f"{folder} holds {old.method} with seed {old.seed}: choose another folder")
     moments = [
         SavedMoment(title=title, pictures=list(map(png_text, pictures)), texts=texts)
@@ -97,7 +127,7 @@ def save_run(
         moments=moments,
     )
     with publishing(folder, lambda _: False) as new:
-        write_json(new / ABOUT, about.model_dump())
+        write_text(new / ABOUT, about.model_dump_json(indent=2) + "\n")
         for name, table in tables.items():
             write_text(new / f"{name}.csv", csv_text(table))
 
@@ -107,8 +137,7 @@ def _shown(watched: Watched) -> dict[str, Feature]:
     for name in watched.shown:
         usual, shift = pd.Series(watched.reference.get(name, np.nan)), watched.shift(name)
         if known := record.categories.get(name):
-            texts = (text for text in watched.categories(name) if text in known)
-            means = {known[text]: (usual == text).mean() for text in texts}
+            means = {known[text]: (usual == text).mean() for text in watched.categories(name)}
         else:
             means = {name: usual.mean()}
         for key, mean in means.items():
@@ -131,6 +160,8 @@ def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:
         raise DredError(f"{source} has two columns of one name")
     named = [name for name in scores.index.names if name is not None and name not in scores]
     scores = (scores.reset_index(named) if named else scores).reset_index(drop=True)
+    if "solved" in scores and scores["solved"].isna().all():  # nothing says what a success is
+        scores = scores.drop(columns="solved")
     if not len(scores) or not {"solved", "return"} & set(scores):
         raise DredError(f"{source} needs rows with a column solved or return, or both")
     wanted = {
@@ -141,7 +172,10 @@ def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:
     for name, (least, most, words) in wanted.items():
         if name in scores:
             numbers = pd.to_numeric(scores[name], errors="coerce").astype(float)
-            if not (fits := numbers.between(least, most) & np.isfinite(numbers)).all():
+            fits = numbers.between(least, most) & np.isfinite(numbers)
+            if name == "solved" and "return" in scores:
+                fits |= scores[name].isna()
+            if not fits.all():
                 value = scores[name][~fits].tolist()[0]
                 raise DredError(f"{source} has {name}={value!r:.40}, which should be {words}")
             scores[name] = numbers
@@ -159,14 +193,36 @@ def is_baseline(scores: pd.DataFrame) -> pd.Series:
     return marks["xpid"].notna() & marks["checkpoint"].isin(["baseline"])
 
 
-def find_saved(base: Path, name: str | None, prefix: str | None) -> list[Path]:
-    """Chosen as dred's own runs are. One run's folder stands for itself."""
-    folders = [file.parent for file in sorted(base.glob(f"*/{ABOUT}")) or base.glob(ABOUT)]
-    return [f for f in folders if name in (None, f.name) and f.name.startswith(prefix or "")]
+def is_saved(folder: Path) -> bool:
+    return latest(folder, ABOUT).exists()
+
+
+def read_saved(folder: Path) -> StoredRun:
+    about = _about(folder)
+    history = _table(path := _file(folder, "history.csv"), float)
+    if missing := [name for name in OWN if name not in history]:
+        raise DredError(f"{path} is damaged: it has no column {missing[0]}")
+    run = StoredRun(folder.name or folder.resolve().name, about, history)
+    if about.has_scores:
+        path, texts = _file(folder, "scores.csv"), ["dataset", "split", "structure"]
+        run.scores = checked_scores(_table(path, dict.fromkeys(texts, str)), path)
+    return run
+
+
+def from_log(name: str, log: pd.DataFrame) -> StoredRun:
+    """A run of `dred train` that has no history, with as much of one as its log holds."""
+    metrics = log.filter(regex="^level_").rename(columns=lambda key: key.removeprefix("level_"))
+    metrics = metrics.drop(columns=list(OWN), errors="ignore")
+    history = log.reindex(columns=list(OWN)).join(metrics)
+    history["steps"] = log["train_steps"] + log["scoring_steps"]
+    history["episodes"] = history["episodes"].cumsum()
+    shown = {key: Feature(mean=None, shift=0) for key in metrics}
+    about = About(method="", seed=0, space="", has_scores=False, has_agent=True, shown=shown)
+    return StoredRun(name, about, history)
 
 
 def _about(folder: Path) -> About:
-    content = read_json(folder / ABOUT)
+    content = read_json(_file(folder, ABOUT))
     check_version(folder / ABOUT, content.get("format_version"), FORMAT_VERSION)
     try:
         return About.model_validate(content)
@@ -175,19 +231,14 @@ def _about(folder: Path) -> About:
         raise DredError(f"{folder / ABOUT} is damaged: {key} is missing or bad") from None
 
 
-def read_saved(folder: Path) -> Saved:
-    for name in (ABOUT, "history.csv", "scores.csv"):
-        if not (folder / name).resolve().is_relative_to(folder.resolve()):
-            raise DredError(f"{folder / name} is a link out of its run: put the file in its place")
-    about = _about(folder)
-    if (folder / RECORD).exists() and not is_intact(folder):
+def _file(folder: Path, name: str) -> Path:
+    """Unless it leads out of the folder, or was changed since it was saved."""
+    path, record = latest(folder, name), latest(folder, RECORD)
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise DredError(f"{path} is a link out of its run: put the file in its place")
+    if record.exists() and not (path.is_file() and checksum(path) == read_json(record).get(name)):
         raise DredError(f"{folder} is not as it was saved: save the run again, in a new folder")
-    history = _table(folder / "history.csv", float)
-    if missing := [name for name in OWN if name not in history]:
-        raise DredError(f"{folder / 'history.csv'} is damaged: it has no column {missing[0]}")
-    path, texts = folder / "scores.csv", dict.fromkeys(["dataset", "split", "structure"], str)
-    scores = checked_scores(_table(path, texts), path) if about.has_scores else None
-    return Saved(folder.resolve().name, about, history, scores)
+    return path
 
 
 def _table(path: Path, kinds: Any) -> pd.DataFrame:

@@ -20,7 +20,7 @@ class Stamp:
         self._at_start = self._hash(())
 
     def _hash(self, datasets: Iterable[str]) -> str:
-        files = [*self._runs.glob("*/*")]
+        files = [*self._runs.glob("[!.]*"), *self._runs.glob("*/*")]
         files += [file for path in map(Path, datasets) for file in (path, *path.glob("*"))]
         found = {str(f): f.stat() for f in files if f.is_file() and not f.is_relative_to(self._out)}
         times = {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found.items()}

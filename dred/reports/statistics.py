@@ -13,17 +13,22 @@ from scipy.stats import t, trim_mean
 
 from dred.support.types import Array
 
+ONE_SEED, TIE = "one seed", "seeds tie"
+_ROUNDING = 1e-12
+
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, which is NaN with fewer than two seeds."""
+    """A value and its 95% interval, which is NaN if `no_interval` gives a reason."""
 
     value: float
     low: float
     high: float
+    no_interval: str = ""
 
     def within(self, least: float, most: float) -> "Estimate":
         """Without the part of the interval that no value could lie in."""
-        return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return self._replace(low=low, high=high)
 
 
 def mean(scores: Array, weights: Array | None = None) -> Array:
@@ -44,17 +49,22 @@ def improvement(x: Array, y: Array) -> Array:
 def estimate(statistic: Callable[..., Array], *samples: Array) -> Estimate:
     value = float(statistic(*samples))
     if min(map(len, samples)) < 2:
-        return Estimate(value, np.nan, np.nan)
+        # One seed wins or loses, which is no estimate of a chance.
+        return Estimate(np.nan if statistic is improvement else value, np.nan, np.nan, ONE_SEED)
     variances, sizes = [], np.array([len(sample) for sample in samples])
     for place, (sample, n) in enumerate(zip(samples, sizes, strict=True)):
         without = np.stack([np.delete(sample, seed, 0) for seed in range(n)])
         variances.append(
             (n - 1) * statistic(*samples[:place], without, *samples[place + 1 :]).var()
         )
-    total = sum(variances)
-    freedom = total**2 / (np.square(variances) / (sizes - 1)).sum() if total > 1e-24 else 1
-    half = float(t.ppf(0.975, freedom) * np.sqrt(total))
+    total, half = sum(variances), 0.0
+    size = 1 if statistic is improvement else max(np.abs(sample).max() for sample in samples)
+    if np.sqrt(total) > _ROUNDING * size:
+        freedom = 1 / (np.square(np.array(variances) / total) / (sizes - 1)).sum()
+        half = float(t.ppf(0.975, freedom) * np.sqrt(total))
     if statistic is not improvement:
+        if not half:  # a few seeds that agree do not show that the next one would
+            return Estimate(value, np.nan, np.nan, TIE)
         return Estimate(value, value - half, value + half)
     # A clean sweep shows no variance, so the binomial's limit for one is the least width.
     swept = 0.025 ** (1 / sizes.min())

@@ -7,11 +7,10 @@ from itertools import permutations
 
 import pandas as pd
 
-from dred.reports.results import Results
+from dred.reports.results import OUTCOMES, Results
 from dred.reports.statistics import Estimate, estimate, improvement, iqm, mean
 from dred.support.types import Array
 
-OUTCOMES = ("return", "solved")
 MEASURES = ("gen_gap", "shift_gap", "jsd", "mutual_information", "cvar")
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -47,6 +46,8 @@ def aggregates(results: Results) -> pd.DataFrame:
             for name, statistic in (("mean", partial(mean, weights=weights)), ("iqm", iqm)):
                 value = estimate(statistic, scores)
                 value = value.within(0, 1) if outcome == "solved" else value
+                if method not in results.methods:  # a baseline has no seeds
+                    value = value._replace(no_interval="")
                 found.append(place | {"statistic": name} | value._asdict())
     return pd.DataFrame(
         found, columns=["method", "seeds", "dataset", "outcome", "statistic", *Estimate._fields]
@@ -102,6 +103,7 @@ def regrets(results: Results) -> pd.DataFrame:
     joined = results.scores.join(best, ["dataset", "structure"], how="inner")
     joined = joined.reset_index(drop=True)  # an empty join is indexed by its keys
     joined["regret"], found = joined["best"] - joined["return"], []
+    joined = joined.dropna(subset="regret")
     for (method, suite), rows in joined.groupby(["method", "dataset"], sort=False):
         scores, weights, _ = _matrix(rows, "regret")
         place = {"method": method, "dataset": suite}
@@ -124,12 +126,13 @@ def per_structure(results: Results) -> pd.DataFrame:
 def spread(
     table: pd.DataFrame, rows: list[str], columns: str, value: str = "value"
 ) -> pd.DataFrame:
-    """A long table as text for reading: a value, and its interval if it has one, in each cell."""
+    """A long table as text for reading: a value, and its interval or why it has none."""
     cells: dict[tuple[str, ...], dict[str, str]] = {}
-    table = table.dropna(subset=value)
     for record in table.to_dict("records"):
-        text = f"{record[value]:.3f}"
-        if not math.isnan(record.get("low", math.nan)):
+        text = "-" if math.isnan(record[value]) else f"{record[value]:.3f}"
+        if record.get("no_interval"):
+            text += f" ({record['no_interval']})"
+        elif not math.isnan(record.get("low", math.nan)):
             text += f" [{record['low']:.3f}, {record['high']:.3f}]"
         cells.setdefault(tuple(str(record[key]) for key in rows), {})[str(record[columns])] = text
     labels = [key[0] for key in cells]

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 
 from dred.core.levels import Levels
 from dred.core.spaces import LevelSpace, space_of
@@ -97,11 +96,12 @@ class Watched:
         return float(shifts.fillna(0).to_numpy().max())
 
     def categories(self, name: str) -> list[str]:
-        """The commonest among the drawn and the reference's levels, in alphabetical order."""
+        """Of those counted, the commonest in the drawn and the reference's levels, sorted."""
         columns = (self.features[name], self.reference.get(name, self.features[name]))
         shares = pd.concat([_known(column).value_counts(normalize=True) for column in columns])
         ranked = shares.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
-        return sorted(ranked.index[:MOST_CATEGORIES])
+        counted = ranked.index[ranked.index.isin(self.record.categories[name])]
+        return sorted(counted[:MOST_CATEGORIES])
 
     def moments(self) -> list[Snapshot]:
         """The first, the middle and the last levels, if their features do not say it all."""
@@ -121,6 +121,8 @@ class Watched:
         for painter in (self.space, self.data.domain):
             if isinstance(painter, _Rendering):
                 return painter.render(grid)
+        from matplotlib import colormaps  # which a trainer would otherwise not load
+
         colours = colormaps["tab20"](grid.astype(int) % 20, bytes=True)[..., :3]
         return np.where(grid[..., None] == 0, np.uint8(255), colours).repeat(8, 0).repeat(8, 1)
 

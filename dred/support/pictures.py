@@ -1,5 +1,7 @@
 """Contact sheets: labelled rows of small pictures."""
 
+import base64
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -39,3 +41,10 @@ def contact_sheet(rows: Sequence[Row], across: int = 1) -> Image.Image:
 def save_picture(path: Path, picture: Image.Image) -> None:
     with atomic(path) as scratch:
         picture.save(scratch, "PNG")
+
+
+def png_text(picture: Image.Image | Array) -> str:
+    """A PNG file in base 64."""
+    buffer = io.BytesIO()
+    (picture if isinstance(picture, Image.Image) else Image.fromarray(picture)).save(buffer, "PNG")
+    return base64.b64encode(buffer.getvalue()).decode()

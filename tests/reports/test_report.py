@@ -7,8 +7,12 @@ import pytest
 from helpers import ROOM
 from scipy import stats
 
-from dred.reports import collecting, tables
-from dred.reports.results import Results, experiment_labels
+from dred.curriculum.history import OWN
+from dred.reports import scoring, tables
+from dred.reports.labels import experiment_labels
+from dred.reports.page import write_report
+from dred.reports.results import gather
+from dred.reports.saved import About, StoredRun
 from dred.reports.statistics import estimate, improvement, iqm, mean
 from dred.support.tables import csv_text
 from experiments.record import run_rows
@@ -26,9 +30,9 @@ def test_aggregates_by_hand():
 def test_intervals_of_means_are_students_and_welchs(rng):
     x, y = rng.normal(size=(4, 3)), 3 * rng.normal(size=(6, 3))
     expected = stats.ttest_1samp(x.mean(1), 0).confidence_interval()
-    assert estimate(mean, x)[1:] == pytest.approx(tuple(expected))
+    assert estimate(mean, x)[1:3] == pytest.approx(tuple(expected))
     expected = stats.ttest_ind(x.mean(1), y.mean(1), equal_var=False).confidence_interval()
-    assert estimate(lambda a, b: mean(a) - mean(b), x, y)[1:] == pytest.approx(tuple(expected))
+    assert estimate(lambda a, b: mean(a) - mean(b), x, y)[1:3] == pytest.approx(tuple(expected))
     assert np.isnan(estimate(mean, x[:1]).low)
 
 
@@ -82,7 +86,8 @@ def test_report(cli, monkeypatch):
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
-    assert len(list(Path("report/figures").glob("*.pdf"))) == 7
+    figures = {path.stem for path in Path("report/figures").glob("*.pdf")}
+    assert {"mean_return", "learning_by_steps", "training", "curriculum", "gaps"} <= figures
     assert {path.suffix for path in Path("report/tables").iterdir()} == {".csv", ".md", ".tex"}
 
     cli("eval prefix=el_dred")
@@ -92,7 +97,7 @@ def test_report(cli, monkeypatch):
     row = found.loc["el_dred", "test", "return", "mean"]
     by_seed = pd.read_csv("results/model.csv").groupby("xpid")["return"].mean()
     interval = stats.ttest_1samp(by_seed, 0).confidence_interval()
-    assert row.tolist() == pytest.approx([2, by_seed.mean(), *interval])
+    assert row.tolist()[:4] == pytest.approx([2, by_seed.mean(), *interval])
 
     recorded = run_rows(Path("report")).loc[by_seed.index, "test_return"]
     assert recorded.tolist() == pytest.approx(by_seed.tolist())
@@ -103,7 +108,7 @@ def test_report(cli, monkeypatch):
     drawn = Path("report/index.html").stat().st_mtime_ns
     with monkeypatch.context() as patch:  # nothing is evaluated or drawn twice
         for name in ("episode_table", "_measures", "_earlier"):
-            patch.setattr(collecting, name, lambda *_: pytest.fail("evaluated again"))
+            patch.setattr(scoring, name, lambda *_: pytest.fail("evaluated again"))
         cli(line, "threads=2")
     assert Path("report/index.html").stat().st_mtime_ns == drawn
     Path("runs/uniform-smoke-seed0/model.tar").write_text("damaged")
@@ -115,14 +120,36 @@ def test_report(cli, monkeypatch):
     }
 
 
+def results_of(**methods):
+    """Each method is given as its seeds' scores, which are both a return and a solved rate."""
+    history, runs = pd.DataFrame(1, [0], OWN), []
+    for method, rates in methods.items():
+        for seed, rate in enumerate(rates):
+            about = About(method=method, seed=seed, space="tasks", has_scores=True, shown={})
+            scores = pd.DataFrame({"return": [rate], "solved": [rate]})
+            runs.append(StoredRun(f"{method}{seed}", about, history, scores))
+    return gather(runs)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-13])
+def test_ties_and_single_seeds_have_no_interval_and_say_why(unit, tmp_path, no_figures):
+    seeds = {"tie": [0.1] * 3, "same": [0.3, 0.1 + 0.2], "one": [0.9], "two": [0.2, 0.4]}
+    results = results_of(**{name: np.multiply(rates, unit) for name, rates in seeds.items()})
+    write_report(tmp_path, results, 3.25)
+    means = pd.read_csv(tmp_path / "tables/aggregates.csv").query("outcome == 'return'")
+    assert means["no_interval"].fillna("").tolist()[::2] == [*["seeds tie"] * 2, "one seed", ""]
+    assert means["low"].notna().tolist() == [False] * 6 + [True] * 2
+    pairs = pd.read_csv(tmp_path / "tables/comparisons.csv").query("outcome == 'return'")
+    pairs = pairs.set_index(["method", "other", "statistic"])
+    assert np.isnan(pairs.loc["one", "two", "improvement"]["value"])
+    assert pairs.loc["same", "tie", "difference"]["no_interval"] == "seeds tie"
+    assert pairs.loc["two", "tie", "improvement"]["low"] == pytest.approx(0.025**0.5)
+    assert "| one | two | - (one seed) |" in (tmp_path / "tables/improvement.md").read_text()
+    assert "<small>(seeds tie)</small>" in (tmp_path / "index.html").read_text()
+
+
 def test_a_solved_rates_interval_is_one_of_rates():
-    rates = {("a", "0"): 0.5, ("a", "1"): 0.7, ("b", "2"): 0.1, ("b", "3"): 0.4}
-    same = {"dataset": "test", "structure": "custom", "episodes": 10}
-    scores = pd.DataFrame(
-        {"method": method, "xpid": run, "return": rate, "solved": rate, **same}
-        for (method, run), rate in rates.items()
-    )
-    results = Results(scores, scores[:0], pd.DataFrame(), pd.DataFrame())
+    results = results_of(a=[0.5, 0.7], b=[0.1, 0.4])
     means = tables.aggregates(results).query("method == 'a' and statistic == 'mean'")
     student = stats.ttest_1samp([0.5, 0.7], 0).confidence_interval()
     assert student.low < 0 < 1 < student.high

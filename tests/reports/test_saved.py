@@ -1,7 +1,10 @@
 """Reports on runs under other trainers."""
 
+import itertools
 import json
+import os
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +15,9 @@ from scipy import stats
 from simulated import train
 
 from dred import Curriculum, DredError, GymDomain, Parameters, evaluate, report
-from dred.reports.comparing import saved_results
 from dred.reports.figures import all_figures
-from dred.reports.saved import read_saved
+from dred.reports.results import gather
+from dred.reports.saved import is_saved, read_saved
 from dred.reports.tables import aggregates
 
 
@@ -37,7 +40,7 @@ def played(seed=0, rounds=2, space=None, levels=None):
 
 
 def results():
-    return saved_results([read_saved(folder) for folder in sorted(Path("runs").iterdir())])
+    return gather([read_saved(folder) for folder in sorted(Path("runs").iterdir())])
 
 
 def sections():
@@ -93,7 +96,7 @@ def test_a_history_alone_is_reported_and_names_come_back():
     assert set(all_figures(read, aggregates(read))) == {"training", "curriculum"}
 
     curriculum.save_run("runs/a", {"dataset": ["NA", "-1", "=a"], "return": [1, 2, 3]})
-    assert results().suites == ["NA", "-1", "=a"]
+    assert results().scores["dataset"].tolist() == ["NA", "-1", "=a"]
     with pytest.raises(DredError, match="no run has scores on test: they have NA, -1, =a"):
         report(datasets=["test"])
 
@@ -105,9 +108,9 @@ def test_what_makes_a_comparison_unfair_is_noted():
     played(seed=1).save_run("runs/c")
     read = results()
     assert read.scores[["method", "solved"]].to_numpy().tolist() == [["uniform", 1], ["longer", 0]]
-    assert read.notes[0].startswith("again is left out: it has the method and seed of a.")
+    assert read.notes[0].startswith("again is left out: it repeats a, with the same method")
     assert read.notes[1:] == [
-        "Saved without scores: c.",
+        "These runs have no scores here: c.",
         "On evaluation, b was scored after 64 episodes and a after 32.",
         "On evaluation, the methods were not scored on the same levels.",
     ]
@@ -168,12 +171,63 @@ def test_saving_again_replaces_only_the_same_run(monkeypatch):
     assert Path("runs/a/config.yaml").read_text() == "mine"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it kills a forked process")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("before", [None, {}, {"scores": {"solved": 0.5}}])
+def test_a_kill_at_any_moment_leaves_the_old_run_or_the_new(before):
+    old, new, seen = played(), played(rounds=3), []
+    for moment in itertools.count():
+        folder = Path(f"runs{moment}/a")
+        if before is not None:
+            old.save_run(folder, **before)
+        if not (child := os.fork()):
+            changes = itertools.count()
+
+            def die(event, _, changes=changes, moment=moment):
+                if event in ("os.rename", "os.remove", "os.rmdir") and next(changes) == moment:
+                    os._exit(9)
+
+            sys.addaudithook(die)
+            try:
+                new.save_run(folder, {"solved": 0.6})
+            finally:
+                os._exit(0)
+        status = os.waitpid(child, 0)[1]
+        run = read_saved(folder) if is_saved(folder) else None
+        seen.append(run and (run.history["episodes"].max(), run.scores.to_numpy().tolist()))
+        new.save_run(folder, {"solved": 0.7})
+        assert pd.read_csv(folder / "scores.csv")["solved"].tolist() == [0.7]
+        if not status:
+            break
+    first = None if before is None else (32, [[0.5]] if before else [])
+    assert [state for state, _ in itertools.groupby(seen)] == [first, (48, [[0.6]])]
+
+
+def test_with_no_notion_of_success_a_report_goes_by_the_return():
+    sizes = np.arange(4.0)
+    for label, lead in (("a", 10), ("b", 0)):
+        for seed in range(2):
+            scores = {"return": sizes + lead + seed, "solved": np.nan, "=size": sizes}
+            played(seed).save_run(
+                f"runs/{label}{seed}", scores | {"structure": list("xxyy")}, label
+            )
+    page = report().read_text()
+    assert "has a higher return" in page
+    assert "nan" not in re.sub(r'src="[^"]*"', "", page)
+    assert "| evaluation | y | 13.000 | 3.000 |" in Path("report/tables/structures.md").read_text()
+    read = results()
+    (panel,) = all_figures(read, aggregates(read))["solved_by_metric"].axes
+    assert panel.get_title("left") == "return"
+    assert panel.lines[0].get_ydata() == pytest.approx(sizes + 10.5)
+
+
 def test_a_damaged_run_is_named_and_the_others_are_reported(cli):
     for seed in range(2):
         played(seed).save_run(f"runs/{seed}", {"solved": 1})
     Path("runs/0/scores.csv").write_text("solved\n")
     assert "runs/0 is not as it was saved" in cli.fails("report")
     assert pd.read_csv("report/tables/scores_by_run.csv")["xpid"].tolist() == [1]
+    Path("runs/0/.dred.json").unlink()
     Path("runs/0/dred_run.json").write_text(json.dumps({"format_version": 2}))
     assert "upgrade dred" in cli.fails("report")
 
