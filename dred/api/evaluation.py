@@ -18,7 +18,7 @@ from dred.domains.gym.view import GymView
 from dred.evaluation.agents import Agent
 from dred.evaluation.foreign import as_policy
 from dred.evaluation.results import Evaluation, Request
-from dred.evaluation.suites import Suite, adopt_tables, domain_suites, named_suites
+from dred.evaluation.suites import Suite, domain_suites, named_suites
 from dred.nn.devices import tuned
 from dred.support.components import pick
 from dred.support.errors import DredError
@@ -43,8 +43,8 @@ def evaluate(
 
     Of a table, it plays the rows whose `split` is `test`, or all if there are none. With
     `domain=curriculum.domain`, `train` and `test` are the rows of the curriculum's table. Where
-    other levels stand in, the `dataset` column says so: `test (gym_random)`. A level's column whose
-    name is taken gains `level_`.
+    other levels stand in, the `dataset` column says so: `test (gym_random)`. It warns of scored
+    levels that may have been trained on. A level's column whose name is taken gains `level_`.
 
     Args:
         agent: a run or its path, a list of runs, or anyone's policy with its `domain`. By default,
@@ -96,7 +96,6 @@ def _evaluate_policy(
     if (domain := domain or (policy.domain if isinstance(policy, Agent) else None)) is None:
         raise DredError("a policy needs its domain: pass domain=dred.CaveEscape(), or another")
     catalog = domain_catalog(job, *split_world(domain, "evaluate"))
-    adopt_tables(catalog, suites)
     levels, world = domain_suites(catalog, suites), catalog.domain
     if isinstance(policy, Agent):
         result.play(replace(policy, domain=world), levels, settings)

@@ -20,6 +20,7 @@ from dred.evaluation.generated import generate_many
 from dred.generators.interpolation import Interpolator
 from dred.nn.devices import tuned
 from dred.reports.exporting import check_destination, write_levels
+from dred.spaces.base import DataSpace
 from dred.spaces.tiles import Tiles
 from dred.support.components import checked
 from dred.support.errors import DredError
@@ -107,7 +108,7 @@ def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = N
         else:
             generator = workspace.build("generator")
     made, space = generate_many(generator, n, rng), space_of(domain)
-    if isinstance(space, Tiles):
+    if isinstance(space, DataSpace):
         space.check_made()
     measures = _reporter(workspace).of_samples(report, made) if report and workspace else None
     if write:

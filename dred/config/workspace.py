@@ -14,10 +14,10 @@ from dred.core.context import Context
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import space_of
-from dred.data.catalog import Catalog
+from dred.data.catalog import Catalog, is_random
 from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
-from dred.spaces.base import made_whole
+from dred.spaces.base import DataSpace, made_whole
 from dred.spaces.features import Features
 from dred.spaces.tiles import Tiles
 from dred.support.components import build, checked
@@ -70,10 +70,11 @@ class Workspace:
 
     @cached_property
     def dataset(self) -> Dataset:
-        space = space_of(self.catalog.domain)
-        if isinstance(space, Tiles) and space.adopted and not self.config["dataset"].get("path"):
+        """A space's own levels come before random ones."""
+        space, config = space_of(self.catalog.domain), self.config["dataset"]
+        if isinstance(space, DataSpace) and space.adopted and is_random(config):
             return LooseLevels(Path("levels"), space.adopted)
-        return self.catalog.configured(self.config["dataset"])
+        return self.catalog.configured(config)
 
     @cached_property
     def domain(self) -> Domain:

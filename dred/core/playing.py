@@ -8,11 +8,10 @@ import numpy as np
 from typing_extensions import TypeIs
 
 from dred.core.episodes import Episodes
-from dred.core.hooks import Costly, Limited, Looking, Shrinkable, state_reader
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Located, Policy, Simulator, Step
 from dred.support.random import children
-from dred.support.types import Array
+from dred.support.types import Array, State
 
 # Dropping finished slots copies the simulator's state, so it waits for this share of them.
 _DROP_AT = 0.1
@@ -63,8 +62,13 @@ def is_policy(player: Policy | Callable[[Simulator], Array]) -> TypeIs[Policy]:
     return hasattr(player, "act")
 
 
+def state_reader(simulator: Simulator) -> Callable[[], State]:
+    """The cheapest way to read the simulator's state."""
+    return getattr(simulator, "peek", simulator.state_dict)
+
+
 def keep_slots(simulator: Simulator, slots: Array) -> None:
-    if isinstance(simulator, Shrinkable):
+    if hasattr(simulator, "keep"):
         simulator.keep(slots)
     else:
         simulator.load_state_dict({k: v[slots] for k, v in simulator.state_dict().items()})
@@ -81,7 +85,7 @@ def play_out(
 
     `policy` may also be a function that sees the whole simulator, as an oracle does.
     """
-    size = (isinstance(domain, Limited) and domain.most_slots) or max(len(levels), 1)
+    size = getattr(domain, "most_slots", None) or max(len(levels), 1)
     batches = (
         np.arange(len(levels))[start : start + size] for start in range(0, len(levels), size)
     )
@@ -103,11 +107,11 @@ def _play_batch(
     episodes, live = np.arange(n), np.ones(n, bool)
     simulator = domain.simulator(n)
     simulator.reset(episodes, levels, seeds)
-    if isinstance(policy, Looking):
+    if hasattr(policy, "look_at"):
         policy.look_at(simulator)
     memory = policy.initial_memory(n * agents) if is_policy(policy) else np.zeros((n * agents, 0))
     row_seeds = np.stack([children(seeds, -2 - agent) for agent in range(agents)], 1).ravel()
-    drop_at = 0 if isinstance(policy, Costly) and policy.costly else _DROP_AT
+    drop_at = 0 if getattr(policy, "costly", False) else _DROP_AT
     time, judged = 0, False
     while len(episodes):
         time += 1

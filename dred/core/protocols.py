@@ -1,4 +1,8 @@
-"""The contracts between domains, students, teachers and generators. See also `hooks`."""
+"""The contracts between domains, students, teachers and generators.
+
+Having the members is enough: nothing is subclassed. `isinstance` of a protocol takes microseconds,
+so ask once, outside a loop over steps.
+"""
 
 from __future__ import annotations
 
@@ -75,8 +79,11 @@ class Simulator(Stateful, Protocol):
     """A batch of environments. A finished slot stands still, with no reward, until it is reset.
 
     Every array in its state has the slots as its first axis, so that loading some rows of a state
-    gives a smaller simulator. One that is `Shrinkable` is shrunk by that instead.
+    gives a smaller simulator.
     """
+
+    # Optional: `keep(slots)` drops the other slots, where loading rows would be slow. `peek()`
+    # gives the state uncopied, good until the next step.
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
         """Start episodes. All of an episode's randomness comes from its seed."""
@@ -89,6 +96,10 @@ class Simulator(Stateful, Protocol):
 
 
 class Domain(Protocol):
+    # Optional: `space`, where levels are an object of their own. `most_slots`, the largest
+    # simulator to ask for. `teams`, the size of each named group of agents. The static method
+    # `imports(config)` names the modules that a stored run would need `trust` for.
+
     @property
     def name(self) -> str: ...
 
@@ -196,15 +207,6 @@ class Located(Protocol):
     def whereabouts(self, state: State) -> Whereabouts: ...
 
 
-@runtime_checkable
-class Teamed(Protocol):
-    """A domain whose agents form named groups, which take consecutive rows."""
-
-    @property
-    def teams(self) -> dict[str, int]:
-        """Each group's size."""
-
-
 class TensorRules(Protocol):
     """A simulator's `observe` and `step` on its state as torch tensors, which `step` changes."""
 
@@ -233,6 +235,10 @@ class Tensorised(ABC):
 
 
 class Policy(Protocol):
+    # Optional: `look_at(simulator)` is called before each batch, as for action masks. If `costly`
+    # is true, no ended episode is asked about. `transcript(memory)` gives one row's questions and
+    # answers.
+
     def initial_memory(self, rows: int) -> Array:
         """[rows, ...]."""
 
@@ -244,6 +250,9 @@ class Policy(Protocol):
 
 
 class Student(Stateful, Protocol):
+    # Optional: the static method `reads(config)` names the folders that a stored run would need
+    # `trust` for.
+
     @property
     def provides(self) -> frozenset[str]:
         """The per-step signals that it can put in `Episodes`."""

@@ -18,7 +18,7 @@ class Quota(NamedTuple):
 
 
 class Recipe(Protocol):
-    """One that depends on the domain's settings is also `DomainBound`."""
+    """One may also have `domain_keys`: the entries of `describe` that the domain decides."""
 
     @property
     def domain_name(self) -> str: ...

@@ -39,17 +39,9 @@ class LevelSpace(Identified, Protocol):
         """Named [n] columns for logs, among them the boolean `solvable`."""
 
 
-@runtime_checkable
-class Composed(Protocol):
-    """A domain whose level space is an object of its own."""
-
-    @property
-    def space(self) -> Any: ...
-
-
 def space_of(domain: Any) -> Any:
-    """A domain's level space. Most of dred's own worlds are their own."""
-    return domain.space if isinstance(domain, Composed) else domain
+    """A domain's `space`. A level space is its own, and so is a plug-in that names none."""
+    return getattr(domain, "space", domain)
 
 
 @runtime_checkable

@@ -81,10 +81,10 @@ class Catalog:
     ) -> Levels:
         """The levels of a suite or of `name[:split]`.
 
-        `train` and `test` are the splits of `own`.
+        `train`, `validation` and `test` are the splits of `own`, where it has them.
         """
         name, split = split_spec(spec)
-        if name in SPLITS and own is not None and own.count(name):
+        if own is not None and own.counts.get(name):
             return own.read(name)
         if name in self.suites:
             parts = [
@@ -121,8 +121,12 @@ class Catalog:
 
     def _is_random(self, name: str) -> bool:
         is_built_in = name in self.loader.options("dataset")
-        recipe = self.loader.option("dataset", name)["dataset"] if is_built_in else {}
-        return str(recipe.get("_target_")).endswith(".RandomRecipe")
+        return is_built_in and is_random(self.loader.option("dataset", name)["dataset"])
+
+
+def is_random(config: Config) -> bool:
+    """Whether a `dataset` config stands for the domain's random levels."""
+    return not config.get("path") and str(config.get("_target_")).endswith(".RandomRecipe")
 
 
 def split_spec(spec: str) -> tuple[str, str]:

@@ -27,7 +27,10 @@ FOREIGN_SUFFIXES = (".npy", ".npz", ".parquet", ".csv", ".tsv", ".png")
 
 
 class Dataset(ABC):
-    """Levels in a `train` and a `test` split, either of which may be empty."""
+    """Levels in a `train` and a `test` split, either of which may be empty.
+
+    A table's or a game's may have a `validation` split too.
+    """
 
     def __init__(self, path: Path, shape: tuple[int, ...], counts: dict[str, int], digest: str):
         self.path = path
@@ -44,15 +47,15 @@ class Dataset(ABC):
         return sum(self.counts[name] for name in self._splits(split))
 
     def read(self, split: str = "all", start: int = 0, stop: int | None = None) -> Levels:
-        """Levels `start` to `stop` of a split; `all` is train, then test."""
+        """Levels `start` to `stop` of a split; `all` begins with train."""
         batches = list(self.batches(split, start, stop))
         if not batches:
             raise DredError(f"{self.path} has no {split} levels: use another split or dataset")
         return Levels.concatenate(batches)
 
     def held_out(self) -> Levels:
-        """The test split, or all the levels if there is none."""
-        return self.read("test" if self.count("test") else "all")
+        """The test split; or else the validation split, or else all the levels."""
+        return self.read(next(filter(self.counts.get, ("test", "validation")), "all"))
 
     @abstractmethod
     def batches(
@@ -68,9 +71,9 @@ class Dataset(ABC):
         return f"<p>{html.escape(repr(self))} of shape {self.shape}. The first:</p>{first}"
 
     def _splits(self, split: str) -> tuple[str, ...]:
-        if split not in (*SPLITS, "all"):
+        if split not in (*self.counts, "all"):
             raise DredError(f"unknown split {split!r} of {self.path}: choose train, test or all")
-        return SPLITS if split == "all" else (split,)
+        return tuple(self.counts) if split == "all" else (split,)
 
 
 class StoredDataset(Dataset):
@@ -151,9 +154,10 @@ class LooseLevels(Dataset):
     def __init__(self, path: Path, levels: Levels):
         splits = levels.column("split", "train")
         levels = levels.with_info(split=splits, structure=levels.column("structure", "custom"))
-        self._parts, digest = {split: levels[splits == split] for split in SPLITS}, Digest()
-        for split, part in self._parts.items():
-            digest.add(split, part)
+        names, digest = dict.fromkeys([*SPLITS, *sorted(set(splits))]), Digest()
+        self._parts = {split: levels[splits == split] for split in names}
+        for split in SPLITS:
+            digest.add(split, self._parts[split])
         counts = {split: len(part) for split, part in self._parts.items()}
         super().__init__(path, levels.shape, counts, digest.value())
 

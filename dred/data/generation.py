@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dred.core.hooks import DomainBound
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.core.recipes import Quota, Recipe
@@ -62,7 +61,7 @@ class Generation:
 
     def _place(self) -> Path:
         """`path`; or a sibling, if it holds this recipe under other settings of the domain."""
-        if isinstance(self.recipe, DomainBound) and (self.path / MANIFEST).is_file():
+        if hasattr(self.recipe, "domain_keys") and (self.path / MANIFEST).is_file():
             changed = changed_keys(StoredDataset(self.path).recipe, self.description)
             if changed and set(changed) <= set(self.recipe.domain_keys):
                 return self.path.with_name(f"{self.path.name}-{fingerprint(self.description)[:8]}")

@@ -75,6 +75,11 @@ class _Writer:
         self.ids: dict[str, list[Array]] = {split: [] for split in SPLITS}
 
     def add(self, batch: Levels) -> None:
+        if others := set(batch.info["split"]) - set(SPLITS):
+            raise DredError(
+                f"a dataset's folder has only train and test: give the {min(others)} levels a "
+                "file of their own"
+            )
         self.shapes.add(batch.shape)
         for split in SPLITS:
             levels = batch[batch.info["split"] == split]

@@ -6,7 +6,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.core.recipes import Quota, candidate_seeds
 from dred.core.spaces import space_of
-from dred.spaces.tiles import Tiles
+from dred.spaces.base import DataSpace
 from dred.support.types import Config, Natural, Seed
 
 
@@ -18,8 +18,8 @@ class RandomRecipe:
     def __init__(self, domain: Domain, seed: Seed, train: Natural, test: Natural):
         self.domain, self.seed, self.train, self.test = domain, seed, train, test
         self.domain_name = domain.name
-        if isinstance(space := space_of(domain), Tiles):
-            space.random_levels(1, np.random.default_rng(0))
+        if isinstance(space := space_of(domain), DataSpace):
+            domain.random_levels(1, np.random.default_rng(0))
             space.check_made(", so they make no suite: give a folder with train.txt and test.txt")
 
     def quotas(self) -> list[Quota]:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.context import Context
-from dred.core.hooks import Importing, Reading
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Student
 from dred.data.runs import RunFolder
@@ -59,7 +58,7 @@ class _Testing:
 def imports_of(domain: Config) -> list[str]:
     """The modules that a domain's config names."""
     kind = locate(domain["_target_"])
-    return kind.imports(domain) if isinstance(kind, Importing) else []
+    return kind.imports(domain) if hasattr(kind, "imports") else []
 
 
 def stored_domain(
@@ -97,7 +96,7 @@ def load_agent(
     home = _LANGUAGE if config["_target_"].startswith(f"{_LANGUAGE}.") else "dred.students"
     check_stored(config, home, run.path)
     kind = locate(config["_target_"])
-    for folder in kind.reads(config) if isinstance(kind, Reading) else ():
+    for folder in kind.reads(config) if hasattr(kind, "reads") else ():
         if folder not in trust:
             raise DredError(
                 f"{run.path} would read {folder}: if that is yours, pass trust={folder}"

@@ -8,14 +8,14 @@ from typing import Any
 
 from dred.core.levels import Levels
 from dred.data.catalog import Catalog, Options, split_spec
-from dred.data.dataset import SPLITS, Dataset, warn_of_overlap
+from dred.data.dataset import SPLITS, Dataset
 from dred.data.runs import RunFolder
 from dred.evaluation.agents import Agent, load_agent, stored_domain
 from dred.evaluation.information import agent_information
 from dred.evaluation.measures import agent_cvar, gaps
 from dred.evaluation.origins import stored_levels, trained_on, within
 from dred.evaluation.scoring import EvalSettings
-from dred.evaluation.suites import Suite, given_levels
+from dred.evaluation.suites import Suite, suite_levels
 from dred.nn.devices import Device, choose_device
 from dred.spaces.base import made_whole
 from dred.support.errors import DredError
@@ -92,25 +92,23 @@ class Evaluator:
         return self._levels[suite]
 
     def suites(self, suites: dict[str, Suite]) -> dict[str, Levels]:
-        """Each one's levels by its label, after a warning of named ones that the run trained on."""
-        found = {}
-        for name, suite in suites.items():
-            if not isinstance(suite, str):
-                found[name] = given_levels(name, suite, self.domain)
-                continue
-            label, levels = self.label(suite), self.levels(suite)
-            found[label if name == suite else name] = levels
-            if "train" not in split_spec(suite):
-                warn_of_overlap(label, levels.ids, self._trained.ids)
-        return found
+        """Each one's levels by its label."""
+        return suite_levels(
+            suites, self.catalog, lambda name: (self.label(name), self.levels(name)), self._trained
+        )
+
+    @cached_property
+    def _stored(self) -> Dataset | None:
+        return stored_levels(self.run, self.catalog, self.options.dataset_path)
 
     @cached_property
     def _trained(self) -> Levels:
-        dataset = stored_levels(self.run, self.catalog, self.options.dataset_path)
+        dataset = self._stored
         return dataset.read("train") if dataset and dataset.count("train") else Levels.none()
 
     def _own(self, suite: str) -> Dataset | None:
-        return self.dataset if split_spec(suite)[0] in SPLITS else None
+        name = split_spec(suite)[0]
+        return self.dataset if name in SPLITS else self._stored if name == "validation" else None
 
     def _check_suite(self, name: str) -> None:
         """A suite that the run's config defines may hold only the domain's or user's levels."""

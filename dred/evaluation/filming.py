@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from dred.core.hooks import Transcribing
 from dred.core.levels import Levels
 from dred.core.playing import Moment, endings, play_out
 from dred.evaluation.agents import Agent
@@ -54,7 +53,7 @@ def trace(agent: Agent, level: Levels, exam: EvalSettings | None = None) -> Trac
     steps, agents = [moment.outcome for moment in moments], agent.domain.spaces.agents
     rewards = [step.reward.repeat(agents) if step.shaped is None else step.shaped for step in steps]
     transcript: list[tuple[str, str]] = []
-    if isinstance(agent.policy, Transcribing):
+    if hasattr(agent.policy, "transcript"):
         transcript = agent.policy.transcript(moments[-1].memory[0])
     actions = np.stack([moment.actions for moment in moments])
     return Trace(states, actions, np.stack(rewards), outcome[0], transcript)

@@ -1,6 +1,6 @@
 """The sets of levels that a user asks to be tested on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -12,16 +12,21 @@ import pandas as pd
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import space_of
-from dred.data.catalog import Catalog
-from dred.data.dataset import Dataset, LooseLevels, table_dataset
+from dred.data.catalog import Catalog, split_spec
+from dred.data.dataset import Dataset, LooseLevels, table_dataset, warn_of_overlap
 from dred.domains.gym.domain import GymDomain
-from dred.spaces.base import DataSpace
+from dred.spaces.base import DataSpace, RowSpace
 from dred.support.errors import DredError
 from dred.support.messages import warn
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray
 Suite: TypeAlias = str | Levels | Rows | Dataset
 """Text is a suite's name, `name[:split]` or a path."""
+_NO_SPLIT = "since none of your own levels has that split"
+_NO_TABLE = (
+    "since this domain has no table: for your own rows, pass domain=curriculum.domain, or the "
+    "table as datasets="
+)
 
 
 def named_suites(datasets: Any) -> dict[str, Suite]:
@@ -53,18 +58,60 @@ def _name(suite: Any, number: int) -> str:
     return f"levels {number}" if isinstance(suite, Levels | Rows) else str(suite)
 
 
-def given_levels(name: str, suite: Levels | Rows | Dataset, domain: Domain) -> Levels:
-    """A table counts as its file would: its test rows, or all if it has none."""
+def suite_levels(
+    suites: dict[str, Suite],
+    catalog: Catalog,
+    named: Callable[[str], tuple[str, Levels]],
+    trained: Levels,
+) -> dict[str, Levels]:
+    """Each suite's levels by its label, after a warning about those that may not be held out.
+
+    A table counts as its file would: its test rows, or all if it has none.
+
+    Args:
+        named: gives the label and the levels of a suite that is text.
+        trained: the levels that the agent learned on, or none if those are unknown.
+    """
+    found, space = {}, space_of(catalog.domain)
+    for name, suite in suites.items():
+        label, table = name, None
+        if isinstance(suite, str):
+            said, levels = named(suite)
+            label, is_train = said if name == suite else name, "train" in split_spec(suite)
+            table = catalog.find(suite) if Path(suite).expanduser().is_file() else None
+            if said != suite and isinstance(space, DataSpace):
+                warn(f"random levels stand in for {suite}, {_NO_SPLIT if trained else _NO_TABLE}")
+        elif isinstance(suite, Levels):
+            levels, is_train = suite, set(suite.column("split", "")) == {"train"}
+        else:
+            dataset = _dataset(name, suite, catalog.domain)
+            levels, is_train = dataset.held_out(), False
+            table = None if isinstance(suite, np.ndarray) else dataset
+        if not len(levels):
+            raise DredError(f"{name} is empty: there is nothing to test on")
+        if table is not None and not trained and isinstance(space, RowSpace):
+            _check_table(label, levels, table)
+        elif not is_train:
+            warn_of_overlap(label, levels.ids, trained.ids)
+        found[label] = levels
+    return found
+
+
+def _dataset(name: str, suite: Rows | Dataset, domain: Domain) -> Dataset:
     if isinstance(suite, np.ndarray) and name in getattr(domain, "names", ()):
         raise DredError(f"datasets names suites, and {name} is a parameter: pass a DataFrame")
-    if isinstance(suite, Rows):
-        suite = table_dataset(suite, domain, name)
-    if not len(levels := suite if isinstance(suite, Levels) else suite.held_out()):
-        raise DredError(f"{name} is empty: there is nothing to test on")
-    return levels
+    return suite if isinstance(suite, Dataset) else table_dataset(suite, domain, name)
 
 
-def adopt_tables(catalog: Catalog, suites: dict[str, Suite]) -> None:
+def _check_table(label: str, scored: Levels, table: Dataset) -> None:
+    """Where only the table itself tells what was trained on."""
+    if table.count("train") == table.count():
+        warn(f"{label} has no test rows, so all are scored, with any that the agent trained on")
+    elif table.count("train"):
+        warn_of_overlap(label, scored.ids, table.read("train").ids)
+
+
+def _adopt_tables(catalog: Catalog, suites: dict[str, Suite]) -> None:
     """A domain that cannot read a table yet takes from it what it was not told.
 
     One that can is left alone, since test levels may lie outside its bounds.
@@ -84,22 +131,21 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
 
     `train` and `test` are the rows of the table that the domain adopted, if there is one.
     """
-    space = space_of(catalog.domain)
-    adopted = space.adopted if isinstance(space, DataSpace) else None
-    own = None if adopted is None else LooseLevels(Path("levels"), adopted)
-    found = {}
-    for name, suite in suites.items():
-        if isinstance(suite, str):
-            label = catalog.label(suite, own)
-            if label != suite and own is None and isinstance(space, DataSpace):
-                warn(
-                    f"random levels stand in for {suite}, since this domain has no table: for your "
-                    "own rows, pass domain=curriculum.domain, or the table as datasets="
-                )
-            found[label if name == suite else name] = catalog.levels(suite, own)
-        else:
-            found[name] = given_levels(name, suite, catalog.domain)
+    known = _own_levels(catalog.domain)  # before a table to be scored becomes the domain's
+    trained = known.read("train") if known and known.count("train") else Levels.none()
+    _adopt_tables(catalog, suites)
+    own = _own_levels(catalog.domain)
+    found = suite_levels(
+        suites, catalog, lambda name: (catalog.label(name, own), catalog.levels(name, own)), trained
+    )
     if isinstance(catalog.domain, GymDomain):
         for levels in found.values():
             catalog.domain.try_out(levels)
     return found
+
+
+def _own_levels(domain: Domain) -> Dataset | None:
+    space = space_of(domain)
+    if isinstance(space, DataSpace) and space.adopted:
+        return LooseLevels(Path("levels"), space.adopted)
+    return None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -17,18 +16,6 @@ from dred.support.types import Array, State
 QUANTILES = 1024
 _MOST_ROWS, _CALIBRATION, _MOST_REPEATED = 20_000, 50_000, 12
 _LEAST_GROUP, _MOST_GROUPS = 8, 32
-
-
-@runtime_checkable
-class Parametric(Protocol):
-    """A space of vectors, some of whose columns are no plain numbers. Both are [width]."""
-
-    @property
-    def ordered(self) -> Array:
-        """False for a category or a switch."""
-
-    @property
-    def logarithmic(self) -> Array: ...
 
 
 def _pick(shares: Array, z: Array) -> Array:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dred.core.hooks import state_reader
 from dred.core.levels import Levels
+from dred.core.playing import state_reader
 from dred.core.protocols import Domain, Simulator, Step
 from dred.grids.actions import Acting
 from dred.instructions.shaping import Shaper

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from dred.core.levels import Levels
 from dred.core.spaces import space_of
@@ -18,6 +18,8 @@ class DataSpace(ABC):
 
     adopted: Levels | None = None
     """Those levels, held-out ones too, with their `split`."""
+    rearranges: ClassVar[bool] = False
+    """Whether even its random levels are made from the user's."""
 
     @property
     def is_whole(self) -> bool:
@@ -27,6 +29,9 @@ class DataSpace(ABC):
     @abstractmethod
     def check(self, levels: Levels, source: object = "levels") -> None:
         """Raise a `DredError` that names `source` and the first level that is not legal."""
+
+    def check_made(self, advice: str = "") -> None:  # noqa: B027
+        """Refuse the levels made so far, if the user's own had to stand in for new ones."""
 
     @abstractmethod
     def _fitted(self, training: Levels) -> Self:
@@ -94,5 +99,5 @@ class RowSpace(DataSpace):
     def _frame(columns: dict[str, Array], levels: Levels) -> Any:
         import pandas as pd
 
-        is_split = "test" in levels.column("split", "train")
+        is_split = (levels.column("split", "train") != "train").any()
         return pd.DataFrame(columns | ({"split": levels.info["split"]} if is_split else {}))

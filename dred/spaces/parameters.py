@@ -76,7 +76,8 @@ class Parameters(RowSpace):
     def changed(self, **arguments: Any) -> Parameters:
         """Another, with these arguments in place of its own, and with no levels."""
         own: State = {name: getattr(self, name) for name in ("integers", "usual", "train_bounds")}
-        space = Parameters(**own | {"parameters": self.kinds} | arguments)
+        own["parameters"] = self.kinds
+        space = Parameters(**own | arguments)
         space._warned = self._warned
         return space
 

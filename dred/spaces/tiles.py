@@ -44,7 +44,7 @@ class Tiles(DataSpace):
         symmetries: whether a level that is turned or mirrored is as good a level.
     """
 
-    name = "tiles"
+    name, rearranges = "tiles", True
 
     def __init__(self, valid: Callable[[Rows], Any] | str | None = None, symmetries: bool = False):
         if not (

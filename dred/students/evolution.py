@@ -9,7 +9,6 @@ import torch
 from scipy.stats import rankdata
 
 from dred.core.episodes import Episodes
-from dred.core.hooks import Limited
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.protocols import Domain, LevelSource, Policy
@@ -66,7 +65,7 @@ class EvolutionStudent:
             raise DredError(
                 f"student=evolution needs continuous actions, which {domain.name} lacks"
             )
-        if isinstance(domain, Limited) and (most := domain.most_slots) and 2 * pairs > most:
+        if (most := getattr(domain, "most_slots", None)) and 2 * pairs > most:
             raise DredError(f"bad value student.pairs={pairs}: {domain.name} allows {most // 2}")
         self.domain, self.rng, self.pairs, self.sigma = domain, rng, pairs, sigma
         self.widths = (spaces.features, *hidden, spaces.actions)

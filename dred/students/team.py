@@ -8,7 +8,7 @@ import torch
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Policy, Teamed, require
+from dred.core.protocols import Domain, Policy
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import Stepper, stepper
 from dred.nn.kernels.advantages import FROM_VALUES
@@ -45,7 +45,9 @@ class TeamStudent(RolloutCollector):
     ):
         agents = domain.spaces.agents
         if policies == "groups":
-            sizes = require(domain, Teamed, "student.policies=groups").teams
+            if not hasattr(domain, "teams"):
+                raise DredError(f"student.policies=groups needs teams, which {domain.name} lacks")
+            sizes = domain.teams
         else:
             sizes = {f"agent_{number}": 1 for number in range(agents)}
         if len(sizes) > MOST_LEARNERS:

@@ -137,3 +137,42 @@ def test_a_dict_of_columns_is_not_taken_for_suites(cli):
     columns = {"length": [0.6], "gravity": [9.0]}
     with pytest.raises(dred.DredError, match="length is a parameter"):
         dred.evaluate(left, domain=cart(parameters=["length"]), datasets=columns)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_table_with_no_test_rows_draws_a_warning(cli, capsys, as_file):
+    POLES[:3].to_csv("poles.csv", index=False)
+    rows = dred.evaluate(left, domain=cart(), datasets="poles.csv" if as_file else POLES[:3])
+    assert len(rows) == 3
+    assert "has no test rows, so all are scored" in capsys.readouterr().err
+
+
+def test_test_rows_that_equal_training_rows_draw_a_warning(cli, capsys):
+    table = POLES.assign(length=[0.3, 0.4, 0.5, 0.4, 0.7])
+    known = dred.Curriculum(cart(), "uniform", table).domain
+    for domain, datasets in ((known, "test"), (known, table[3:][["length"]]), (cart(), table)):
+        dred.evaluate(left, domain=domain, datasets={"mine": datasets})
+        assert "1 of 2 mine levels is also in train" in capsys.readouterr().err
+    dred.evaluate(left, domain=known, datasets=["train", table[4:][["length"]]])
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_a_missing_test_split_draws_a_warning(cli, capsys):
+    dred.evaluate(left, domain=dred.Curriculum(cart(), "uniform", POLES[:3]).domain)
+    assert "random levels stand in for test, since none of your own" in capsys.readouterr().err
+
+
+def test_added_rows_are_scored(cli):
+    curriculum = dred.Curriculum(cart(parameters={"length": (0, 1)}), "uniform", POLES[:4])
+    curriculum.add(pd.DataFrame({"length": [0.8, 0.9], "split": ["train", "test"]}))
+    rows = dred.evaluate(left, domain=curriculum.domain, datasets=["train", "test"])
+    assert rows["level_length"].tolist() == [0.3, 0.4, 0.5, 0.8, 0.6, 0.9]
+
+
+def test_validation_rows_are_exported_and_not_dropped_by_import(cli):
+    table = pd.DataFrame({"length": [0.3, 0.4], "split": ["train", "validation"]})
+    table.to_csv("poles.csv", index=False)
+    world = "domain=gym domain.env=CartPole-v1 source=poles.csv"
+    cli(f"export {world} out=again.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), table)
+    assert "give the validation levels a file of their own" in cli.fails(f"import {world} out=d")

@@ -113,6 +113,10 @@ class Boids:
         seen = features(list(self._groups.values()))
         return Spaces(seen, 2, continuous=True, agents=self.flock)
 
+    @property
+    def space(self) -> Boids:
+        return self
+
     def sized(self, shape: tuple[int, ...]) -> Boids:
         return self
 

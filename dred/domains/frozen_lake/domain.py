@@ -65,6 +65,10 @@ class FrozenLake:
             palette=np.eye(maps.START)[:, 1:],
         )
 
+    @property
+    def space(self) -> FrozenLake:
+        return self
+
     def sized(self, shape: tuple[int, ...]) -> FrozenLake:
         return replace(self, shape=shape)
 

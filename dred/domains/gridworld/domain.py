@@ -84,6 +84,10 @@ class GridWorld:
             palette=tiles.ENCODING[: tiles.START] / 10,
         )
 
+    @property
+    def space(self) -> Self:
+        return self
+
     def sized(self, shape: tuple[int, ...]) -> Self:
         return replace(self, shape=shape)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from dred.core.protocols import Bounded, Domain, require
-from dred.generators.mixture import GroupedMixture, Mixture, Parametric, fit_mixture
+from dred.generators.mixture import GroupedMixture, Mixture, fit_mixture
 from dred.generators.vae.base import LevelVAE
 from dred.generators.vae.vector import legaliser
 from dred.support.types import Array, Count, State
@@ -24,10 +24,9 @@ class TableMixture(LevelVAE):
         super().__init__()
         self.space = require(domain, Bounded, "this generator")
         self.legal, self.most_gaussians = legaliser(self.space), most_gaussians
-        self.ordered = np.ones(self.space.bounds.shape[1], bool)
-        self.log = ~self.ordered
-        if isinstance(self.space, Parametric):
-            self.ordered, self.log = self.space.ordered, self.space.logarithmic
+        numbers = np.ones(self.space.bounds.shape[1], bool)
+        self.ordered = getattr(self.space, "ordered", numbers)
+        self.log = getattr(self.space, "logarithmic", ~numbers)
 
     def fit(self, levels: Array, rng: np.random.Generator) -> None:
         self.mixture = fit_mixture(levels, self.ordered, self.log, rng, self.most_gaussians)

@@ -1,0 +1,25 @@
+import gymnasium
+import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
+
+import dred
+
+
+@pytest.mark.parametrize(
+    ("domain", "message"),
+    [
+        (CartPoleEnv, "CartPoleEnv is no domain: register the environment"),
+        (gymnasium.make("CartPole-v1").unwrapped, "CartPoleEnv is no domain"),
+        (dred.GymDomain(CartPoleEnv), "by its id: register it with gymnasium.register"),
+        (dred.Maze, r"Maze is a class: give an object, Maze\(...\)"),
+    ],
+)
+def test_train_says_how_to_give_it_an_environment(cli, domain, message):
+    with pytest.raises(dred.DredError, match=message):
+        dred.train(domain=domain)
+
+
+def test_train_takes_a_domain_of_parameters(cli):
+    domain = dred.GymDomain("CartPole-v1", dred.Parameters({"length": dred.Log(0.2, 1)}))
+    run = dred.train(domain=domain, method="dr", preset="smoke", updates=1)
+    assert run.config["domain"]["parameters"] == {"length": {"log": [0.2, 1]}}
