@@ -41,12 +41,11 @@ def run_with(folder, method, updates):
 
 
 def test_runs_are_scored_at_the_last_update_that_all_have_kept(tmp_path, monkeypatch):
-    asked = []
-
-    def evaluate(run, **request):
-        asked.append((run.config["method"], request))
+    def evaluate(run, model_tar, **_):
+        (update,) = (int(name.removeprefix("model_")) for name in model_tar)
+        returns = [update / 15, 0.5, 0]
         return pd.DataFrame(
-            {"dataset": ["test", "edge", "test"], "return": [0.8, 0.5, 0], "solved": [1, 1, 0]}
+            {"dataset": ["test", "edge", "test"], "return": returns, "solved": [1, 1, 0]}
         )
 
     monkeypatch.setattr("dred.evaluate", evaluate)
@@ -55,6 +54,4 @@ def test_runs_are_scored_at_the_last_update_that_all_have_kept(tmp_path, monkeyp
     assert scores(runs).to_dict("records") == [
         {"method": method, "update": 12} | means for method in ("plr", "vae_dred")
     ]
-    request = {"datasets": ["test", "edge", "hardcore"], "model_tar": ["model_12"], "episodes": 2}
-    assert asked == [("plr", request), ("vae_dred", request)]
     assert scores([*runs, run_with(tmp_path, "dr", [])]).empty

@@ -1,10 +1,7 @@
 """Tuning, extending, watching and understanding runs."""
 
 import curses
-import sys
-from importlib.machinery import ModuleSpec
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import pandas as pd
 import pytest
@@ -13,7 +10,6 @@ from PIL import Image
 
 import dred
 from dred.cli.game import Board
-from dred.cli.main import main
 from dred.cli.terminal import Screen
 from dred.config.jobs import compose
 from dred.nn.checkpoints import load_state
@@ -73,12 +69,20 @@ def test_a_mistyped_budget_is_lowered(cli, updates):
     assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
 
 
-@pytest.mark.parametrize(("lr", "exit_code"), [(1e-3, 0), (1e30, 1)])
-def test_weights_and_biases_is_told_how_a_run_ended(cli, monkeypatch, lr, exit_code):
-    wandb = MagicMock(__spec__=ModuleSpec("wandb", None))
-    monkeypatch.setitem(sys.modules, "wandb", wandb)
-    assert main(cli.arguments(f"{TRAIN} updates=1 wandb=true student.ppo.lr={lr}")) == exit_code
-    wandb.init().finish.assert_called_once_with(exit_code=exit_code)
+@pytest.mark.slow
+def test_weights_and_biases_is_told_how_a_run_ended(cli, monkeypatch):
+    import wandb
+
+    finish, codes = wandb.Run.finish, []
+
+    def overheard(run, exit_code):
+        codes.append(exit_code)
+        finish(run, exit_code=exit_code)
+
+    monkeypatch.setattr(wandb.Run, "finish", overheard)
+    cli(f"{TRAIN} updates=1 wandb=true")
+    cli.fails(f"{TRAIN} updates=1 wandb=true student.ppo.lr=1e30")
+    assert codes == [0, 1]
 
 
 def test_only_a_student_with_stages_stops_after_one(cli):

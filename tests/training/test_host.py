@@ -2,7 +2,9 @@
 
 import logging
 import os
+import platform
 import random
+import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock
@@ -58,9 +60,28 @@ def test_pretraining_training_and_evaluation_change_nothing(cli, lasting, monkey
     assert lasting.mock_calls == []
 
 
-def test_the_command_line_sets_up_the_allocator(cli, lasting):
-    cli("train method=uniform updates=1")
-    lasting.ctypes.CDLL().mallopt.assert_any_call(-8, 1)
+FAULTS = """
+import resource
+from dred.cli.main import main
+
+def faults():
+    for _ in range(4):  # the last round counts
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        buffers = [b"x" * 2**23 for _ in range(12)]
+        del buffers
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+untuned = faults()
+main(["eval", "base_path=."])  # which finds no run, once the process is set up
+print(untuned, faults())
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it tunes glibc")
+def test_under_the_command_line_freed_buffers_are_reused(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", FAULTS], cwd=tmp_path)
+    untuned, tuned = map(int, printed.split()[-2:])
+    assert tuned < untuned / 10
 
 
 def test_a_seed_gives_torchs_own_stream():
