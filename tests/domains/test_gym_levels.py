@@ -85,13 +85,13 @@ def test_a_value_that_the_reset_draws_anew_holds_and_is_named(apply, capsys):
     ("env", "name", "value", "message"),
     [
         (Track, "radius", 2, "area will not follow radius"),
-        (Track, "paint", 2, "seems to read paint"),
+        (Track, "paint", 2, "paint made no difference"),
         (Track, "size", 2, ""),
-        (Track, "options.grip", 2, ""),
+        (Track, "options.grip", 2, "options.grip made no difference"),
         (Track, "bumps[1,0]", 2, ""),
         ("Pendulum-v1", "max_torque", 3, "max_torque above 2 does nothing"),
         ("Pendulum-v1", "max_torque", 1, ""),
-        ("Acrobot-v1", "LINK_LENGTH_2", 2, "seems to read LINK_LENGTH_2"),
+        ("Acrobot-v1", "LINK_LENGTH_2", 2, "LINK_LENGTH_2 made no difference"),
         ("Acrobot-v1", "LINK_MASS_2", 2, ""),
         ("MountainCarContinuous-v0", "max_action", 2, "action_space will not follow"),
         ("CartPole-v1", "masscart", 2, ""),
@@ -312,6 +312,8 @@ def test_the_physics_has_the_level_in_training_and_in_evaluation(name, cli, monk
     Path("levels.csv").write_text(table)
     make = gymnasium.make
     monkeypatch.setattr(gymnasium, "make", lambda *a, **k: Physics(make(*a, **k)))
+
+    monkeypatch.setattr("dred.domains.gym.trials.problems", lambda *_: [])  # they mix the rows
 
     def seen():
         found, Physics.seen = Physics.seen, set()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ def read(env: Any, name: str) -> Any:
         return reduce(_child, _parts(name), env)
     except (AttributeError, LookupError, TypeError):
         return ABSENT
+
+
+def owners(env: Any, name: str) -> list[Any]:
+    """The objects that `name` passes through, from `env` on. There are none if it is absent."""
+    try:
+        return list(accumulate(_parts(name)[:-1], _child, initial=env))
+    except (AttributeError, LookupError, TypeError):
+        return []
 
 
 def write(env: Any, name: str, value: Any) -> None:

@@ -189,7 +189,7 @@ class GymDomain:
     def _preparation(self) -> Preparation:
         self._parameters.check_integers()
         kind = TilePreparation if isinstance(self.space, Tiles) else Preparation
-        return kind(self._parameters, self.apply)
+        return kind(self._parameters, self.apply, self._bare)
 
     @cached_property
     def translation(self) -> Translation:

@@ -1,5 +1,6 @@
 """Matching parameters, and the columns of a table, with an environment's attributes."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from dred.spaces.parameters import Parameters
 from dred.support.components import suggestion
 from dred.support.errors import DredError
 
+_SLICE = re.compile(r"[-\d ]*:[-\d: ]*(?=[],])|\.\.\.")
+
 
 def _settable(env: Any) -> list[str]:
     names = {name for owner in (env, *type(env).__mro__) for name in vars(owner)}
@@ -20,6 +23,11 @@ def _settable(env: Any) -> list[str]:
 def matched(env: Any, title: str, name: str, kind: Kind | None, is_integer: bool) -> Kind | None:
     """The kind of a parameter that is to be set as an attribute, checked against what is there."""
     held = read(env, name)
+    if not is_plain(held) and (entry := _SLICE.sub("0", name)) != name:
+        raise DredError(
+            f"{name} is a slice, and a parameter is one number: name one entry, such as {entry}, "
+            "or set several with `apply`"
+        )
     if isinstance(held, np.ndarray | list) and len(shape := np.shape(np.array(held, object))):
         entry = ",".join(str(size - 1) for size in shape)
         raise DredError(f"{title}'s {name} is an array: name one entry, such as {name}[{entry}]")

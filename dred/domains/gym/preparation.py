@@ -7,10 +7,9 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
-from dred.domains.gym import physics
+from dred.domains.gym import physics, trials
 from dred.domains.gym.atari import load_once
 from dred.domains.gym.attributes import read, same, write
-from dred.domains.gym.usage import usage
 from dred.spaces.kinds import Real
 from dred.spaces.parameters import Parameters
 from dred.support.components import locate
@@ -24,14 +23,19 @@ Apply = Callable[[Env, dict[str, Any]], object]
 
 @dataclass(eq=False)
 class Preparation:
-    """Called as `prepare(env, level)` before a reset. With no parameters, a level is a seed."""
+    """Called as `prepare(env, level)` before a reset. With no parameters, a level is a seed.
+
+    Attributes:
+        untried: makes an environment in which to try the parameters out, until that is done.
+    """
 
     space: Parameters
     apply: str | Apply | None
+    untried: Callable[[], Env] | None = None
     _warned: set[str] = field(default_factory=set)
-    _inspected: set[type] = field(default_factory=set)
 
     def __getstate__(self) -> bytes:
+        self._try_parameters()  # here, and not once in each worker
         return bytes(cloudpickle.dumps(vars(self)))  # `apply` may be a lambda
 
     def __setstate__(self, state: bytes) -> None:
@@ -43,7 +47,26 @@ class Preparation:
             load_once(env.unwrapped)
         if not self.space.kinds:
             return int(level[0])
-        values, inner = self.space.values(level), env.unwrapped
+        self._try_parameters()
+        self.tell(env.unwrapped, self._give(env, self.space.values(level)))
+        return None
+
+    def _try_parameters(self) -> None:
+        make, self.untried = self.untried, None
+        if make is not None and self.space.is_whole:
+            self._warn(trials.problems(make, self._start, self.space, self.apply is None))
+
+    def _start(self, env: Env, values: dict[str, Any], seed: int) -> tuple[Any, dict[str, Any]]:
+        """As `LevelEnv` starts a level, but without a word."""
+        self._give(env, values)
+        held = _held(env, values)
+        start = env.reset(seed=seed)
+        _put_back(env, held)
+        return start
+
+    def _give(self, env: Env, values: dict[str, Any]) -> list[str]:
+        """Set the values up, and give what there is to warn of."""
+        inner = env.unwrapped
         # A derived value that the user sets is theirs.
         following = {
             value: before
@@ -52,16 +75,16 @@ class Preparation:
             and (before := read(inner, value.name)) in (value.usual, value.formula(inner))
         }
         if self.apply is None:
-            self.tell(inner, self._fractions(inner, values))
+            problems = list(self._fractions(inner, values))
             _set(inner, values)
         else:
             known = set(vars(env))
             (locate(self.apply) if isinstance(self.apply, str) else self.apply)(env, values)
-            self.tell(inner, _misplaced(env, known))
+            problems = list(_misplaced(env, known))
         for value, before in following.items():
             if read(inner, value.name) == before:
                 write(inner, value.name, value.formula(inner))
-        return None
+        return problems
 
     def _fractions(self, env: Any, values: dict[str, Any]) -> Iterator[str]:
         """Whole bounds for a whole attribute may be meant as a count."""
@@ -75,34 +98,42 @@ class Preparation:
 
     def held(self, env: Env, level: Array) -> dict[str, Any]:
         """Those of a level's values that `env` now has, under their own names."""
-        values = self.space.values(level) if self.space.kinds else {}
-        return {n: value for n, value in values.items() if same(read(env.unwrapped, n), value)}
+        return _held(env, self.space.values(level) if self.space.kinds else {})
 
     def confirm(self, env: Env, held: dict[str, Any]) -> None:
         """After a reset: what was `held` before it is in force, or else the user is told."""
         inner = env.unwrapped
-        lost = {name: value for name, value in held.items() if not same(read(inner, name), value)}
-        for name, value in lost.items():
-            _put(inner, name, value)
         self.tell(
             inner,
             (
                 f"its reset changes {name}. The level's value is put back afterwards, but the "
                 "first observation and whatever else the reset made of it are not the level's"
-                for name in lost
+                for name in _put_back(env, held)
             ),
         )
         self.tell(inner, physics.caveats(inner, held))
-        if self.apply is None and held and type(inner) not in self._inspected:
-            self._inspected.add(type(inner))
-            self.tell(inner, _idle(env, held))
 
     def tell(self, env: Any, problems: Iterable[str]) -> None:
-        """Warn of each once."""
-        for problem in problems:
-            if problem not in self._warned:
-                self._warned.add(problem)
-                warn(f"{type(env).__name__}: {problem}")
+        self._warn(f"{type(env).__name__}: {problem}" for problem in problems)
+
+    def _warn(self, messages: Iterable[str]) -> None:
+        """Of each once."""
+        for message in messages:
+            if message not in self._warned:
+                self._warned.add(message)
+                warn(message)
+
+
+def _held(env: Env, values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if same(read(env.unwrapped, name), value)}
+
+
+def _put_back(env: Env, held: dict[str, Any]) -> list[str]:
+    """Set again what a reset has changed, and give its names."""
+    still = _held(env, held)
+    lost = {name: value for name, value in held.items() if name not in still}
+    _set(env.unwrapped, lost)
+    return list(lost)
 
 
 def _misplaced(env: Env, known: set[str]) -> Iterator[str]:
@@ -114,9 +145,9 @@ def _misplaced(env: Env, known: set[str]) -> Iterator[str]:
 
 
 def _set(env: Any, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        _put(env, name, value)
-    physics.settle(env, values)
+    with physics.following(env, values):
+        for name, value in values.items():
+            _put(env, name, value)
 
 
 def _put(env: Any, name: str, value: Any) -> None:
@@ -129,21 +160,3 @@ def _put(env: Any, name: str, value: Any) -> None:
             return
         problem = f"it holds {held!r:.40} afterwards"
     raise DredError(f"cannot set {name}={value!r} in {type(env).__name__} ({problem}): use `apply`")
-
-
-def _idle(env: Env, values: dict[str, Any]) -> Iterator[str]:
-    """The attributes that the environment never reads, or that it made other ones of only once."""
-    used = usage(env)
-    following = [value for value in physics.derived(env.unwrapped) if value.name not in values]
-    sources = {name for value in following for name in value.sources}
-    kept = {*values, *(value.name for value in following), *physics.watched(env.unwrapped)}
-    for name in values:
-        if not name.isidentifier() or isinstance(getattr(type(env.unwrapped), name, 0), property):
-            continue  # some other object's code has the value
-        if stale := [other for other in used.stale(name) if other not in kept]:
-            yield (
-                f"{', '.join(stale)} will not follow {name}, being worked out from it only when "
-                "the environment is made: set them all with `apply`"
-            )
-        elif name not in used.read | sources:
-            yield f"neither its reset nor its step seems to read {name}: set it up with `apply`"
