@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dred.instructions.clips import NOTHING, Clips, read_clips, split_by_game, without
-from dred.instructions.judge import ABOUT, About, Kind, Members, load_judge
+from dred.instructions.judge import ABOUT, JudgeSettings, Kind, Members, load_judge
 from dred.support.components import pick
 from dred.support.errors import DredError, first_line
 from dred.support.files import refuse_existing, write_text
@@ -58,7 +58,7 @@ def fit_table(config: Config) -> pd.DataFrame:
         rest = clips[~idle & ~np.isin(clips.games, parts["test"].games)]
         share = len(set(held[0].games)) / len(set(rest.games))
         splits += [split_by_game(rest, [share], rng) for _ in range(asked.members - 1)]
-    about = About(
+    about = JudgeSettings(
         kind=asked.model,
         encoder=asked.encoder,
         actions=kinds,

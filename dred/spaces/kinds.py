@@ -123,6 +123,14 @@ def part_of(kind: Kind, column: Array) -> Kind:
     return replace(kind, low=kind.value(float(column.min())), high=kind.value(float(column.max())))
 
 
+def is_part(part: Kind, kind: Kind | None) -> bool:
+    if isinstance(part, Choice) and isinstance(kind, Choice):
+        return set(part.values) <= set(kind.values)
+    if kind is None or type(part) is not type(kind):
+        return False
+    return kind.low <= part.low and part.high <= kind.high
+
+
 def _spelled(word: str, values: Any) -> Kind | None:
     if word == "log" and (ends := _ends(values)):
         return Log(*ends)

@@ -12,7 +12,7 @@ from dred.core.levels import Levels
 from dred.spaces.axes import Axes
 from dred.spaces.base import RowSpace
 from dred.spaces.columns import NOTES, Columns
-from dred.spaces.kinds import Choice, Kind, Log, Real, Whole, kind_of, part_of
+from dred.spaces.kinds import Choice, Kind, Log, Real, Whole, is_part, kind_of, part_of
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
@@ -60,6 +60,9 @@ class Parameters(RowSpace):
         self.train_bounds = {name: None for name, kind in self.kinds.items() if kind is None} | {
             name: kind_of(name, given) for name, given in (train_bounds or {}).items()
         }
+        for name, part in self.train_bounds.items():
+            if part and not is_part(part, self.kinds.get(name)):
+                raise DredError(f"train_bounds gives {name} values that its kind lacks")
         for name in self.integers:
             kind = self.kinds.get(name)
             if isinstance(kind, Choice) or (kind and np.ceil(kind.low) > kind.high):

@@ -133,3 +133,9 @@ def test_a_run_stores_its_bounds_and_an_older_one_keeps_all_of_its_own(cli, tmp_
     (run.path / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     cli(f"{line} updates=2 extend=true")
     assert dred.load_agent(run.path).domain.space.bounds.tolist() == [[0.1, 0], [2.0, 1]]
+
+
+@pytest.mark.parametrize("part", [{"a": (0, 2)}, {"b": dred.Choice("z")}, {"c": (0, 1)}])
+def test_training_bounds_beyond_a_kind_are_refused(part):
+    with pytest.raises(dred.DredError, match="values that its kind lacks"):
+        dred.Parameters({"a": (0, 1), "b": dred.Choice("x", "y")}, train_bounds=part)
