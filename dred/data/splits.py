@@ -1,7 +1,10 @@
 """The one rule for which of a user's rows and files are held out."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import is_dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +21,9 @@ _TRAIN = re.compile(_PART.format("train(ing)?|trn"))
 _VALIDATION = re.compile(_PART.format("val|valid(ate|ation)?|dev(elopment)?|eval(uate|uation)?"))
 _TEST = re.compile(_PART.format("(dev|val)?test[a-z]*|tst|unseen|ood"))
 _HELD_OUT = re.compile(r"\bh[oe]ld ?(out|back)")
+_IN_TEXT = re.compile(r"""(["'])split\1: ?["']([^"']*)""", re.IGNORECASE)
+_PLAIN = {str, int, float, bool, bytes, list, tuple, np.ndarray, type(None)}
+_DEEPEST, _MOST_KEYS = 4, 256
 _BLANK = frozenset({"None", "nan", "<NA>"})
 _GLUED = re.compile(r"\b(train)(?=val|dev|eval|test|h[oe]ld)")
 
@@ -40,12 +46,59 @@ def split_named(name: str) -> Split | None:
     return "test" if test else "validation" if validation else "train" if train else None
 
 
-def split_columns(names: Iterable[Any]) -> list[str]:
-    """Those of a table's columns that hold splits."""
-    return [name for name in names if isinstance(name, str) and name.strip().lower() == "split"]
+def is_split(name: Any) -> bool:
+    """Whether a column holds splits, as `Split` and `extra_info.split` do."""
+    return isinstance(name, str) and name.rpartition(".")[2].strip().lower() == "split"
 
 
-def splits_of(labels: Sequence[Any], place: Callable[[int], str]) -> Array:
+def labels_in(columns: Mapping[Any, Sequence[Any]], depth: int = 0) -> dict[str, Sequence[Any]]:
+    """The columns of splits, by name, among these and among the fields of their cells."""
+    found: dict[str, Sequence[Any]] = {}
+    for name, cells in columns.items():
+        if is_split(name):
+            found[name] = cells
+        elif depth < _DEEPEST:
+            inner = labels_in(_fields_of(cells), depth + 1)
+            found |= {f"{name}.{key}".lstrip("."): labels for key, labels in inner.items()}
+    return found
+
+
+def _fields_of(cells: Sequence[Any]) -> dict[Any, list[Any]]:
+    """The columns within a column of dicts or objects, or of dicts that were saved as text."""
+    kinds = set(map(type, cells))
+    if str in kinds and next((c for c in cells if type(c) is str and c), "").startswith("{"):
+        said = [_IN_TEXT.search(cell) if type(cell) is str else None for cell in cells]
+        return {"split": [match and match[2] for match in said]} if any(said) else {}
+    if kinds <= _PLAIN:
+        return {}
+    rows = cells if kinds == {dict} else list(map(_fields, cells))
+    counts = Counter(chain.from_iterable(rows))  # each row may have keys of its own
+    keys = {*filter(is_split, counts), *dict(counts.most_common(_MOST_KEYS))}
+    return {key: [row.get(key) for row in rows] for key in counts if key in keys}
+
+
+def _fields(value: Any) -> Mapping[Any, Any]:
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, tuple):  # which may be a named one
+        return dict(zip(getattr(value, "_fields", ()), value, strict=False))
+    if is_dataclass(value) and hasattr(value, "__dict__"):
+        return vars(value)
+    label = getattr(value, "split", None)
+    return {} if label is None or callable(label) else {"split": label}
+
+
+def split_column(
+    labels: Mapping[str, Sequence[Any]], rows: int, place: Callable[[int], str]
+) -> Array:
+    """[rows], from what `labels_in` found. A row is held out if any of its labels says so."""
+    splits = np.full(rows, "train", object)
+    for name, column in labels.items():
+        splits = np.where(splits == "train", splits_of(column, place, name), splits)
+    return splits
+
+
+def splits_of(labels: Sequence[Any], place: Callable[[int], str], name: str = "split") -> Array:
     """[rows] of `train`, `validation` or `test`, for a column of labels.
 
     `place` says where a row is, for messages.
@@ -56,19 +109,19 @@ def splits_of(labels: Sequence[Any], place: Callable[[int], str]) -> Array:
         try:
             said[text] = split_named(text)
         except DredError as error:
-            raise DredError(f"{place(texts.index(text))}: the split {error}") from None
+            raise DredError(f"{place(texts.index(text))}: the {name} {error}") from None
     known = set(said.values()) - {None}
     # A blank among only `test` is plain. Between `train` and `test`, it could be either.
     blank_is_doubtful = "train" in known and len(known) > 1
     unknown = [text for text in said if not said[text] and (text.strip() or blank_is_doubtful)]
     if unknown and (known or (len(unknown) > 1 and all(map(_is_code, unknown)))):
         raise DredError(
-            f"{place(texts.index(unknown[0]))}: split is {unknown[0]!r:.40}, and should be train, "
-            "validation or test. If the column means something else, rename it"
+            f"{place(texts.index(unknown[0]))}: {name} is {unknown[0]!r:.40}, and should be "
+            "train, validation or test. If the column means something else, rename it"
         )
     if len(unknown) > 1:
         warn(
-            f"the column split holds {unknown[0]!r:.40} and the like, and no train or test, so "
+            f"the column {name} holds {unknown[0]!r:.40} and the like, and no train or test, so "
             "every row is trained on"
         )
     return np.array([said[text] or "train" for text in texts], object)

@@ -1,7 +1,6 @@
 """Tables of sentences and the actions that they describe."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dred.data.tables import MISSING, Table, read_table
+from dred.data.csv_headers import MISSING
+from dred.data.tables import as_text, place, read_table
 from dred.support.errors import DredError
+from dred.support.messages import warn
 from dred.support.types import Array
 
 NOTHING = -1
@@ -51,21 +52,23 @@ def without(actions: Array, kind: int | None) -> Array:
 
 def read_clips(path: Path, needed: Sequence[str]) -> tuple[pd.DataFrame, Clips]:
     """The table as text, and its clips. `needed` are the columns that it must have."""
-    table = _table(path, needed)
-    frame = pd.DataFrame(table.rows, columns=table.names)
+    table = as_text(read_table(path, needed))
+    for note in table.attrs["notes"]:
+        warn(note)
+    frame = pd.DataFrame(table.to_numpy(), columns=table.columns)
     named = frame.rename(columns=str.lower)
     named = named.loc[:, ~named.columns.duplicated()]
     null = named[list(needed)].map(lambda cell: cell.strip().lower() in _NULL)
     null["instruction"] |= named["instruction"].map(_is_no_sentence)
     if len(empty := np.argwhere(null.to_numpy())):
         row, column = empty[0]
-        raise DredError(f"{table.places[row]}: the {needed[column]} cell is empty")
+        raise DredError(f"{place(table, row)}: the {needed[column]} cell is empty")
     rows = []
-    for place, text in zip(table.places, named["actions"], strict=True):
+    for row, text in enumerate(named["actions"]):
         words = re.findall(r"[^\s,;\[\]]+", text)
         if not (0 < len(words) <= MOST_ACTIONS and all(map(_is_action, words))):
             raise DredError(
-                f"{place}: actions should be 1 to {MOST_ACTIONS:,} whole numbers below "
+                f"{place(table, row)}: actions should be 1 to {MOST_ACTIONS:,} whole numbers below "
                 f"{MOST_KINDS}, apart by spaces"
             )
         rows.append(list(map(int, words)))
@@ -84,15 +87,6 @@ def _is_no_sentence(cell: str) -> bool:
 
 def _is_action(word: str) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,3}", word)) and int(word) < MOST_KINDS
-
-
-def _table(path: Path, needed: Sequence[str]) -> Table:
-    def is_header(cells: Sequence[str]) -> bool:
-        return all([cell.lower() for cell in cells].count(name) == 1 for name in needed)
-
-    # A Parquet list comes as an array, whose text NumPy would shorten, round and wrap.
-    with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):
-        return read_table(path, is_header, f"one column each of {', '.join(needed)}")
 
 
 def split_by_game(clips: Clips, shares: Sequence[float], rng: np.random.Generator) -> list[Clips]:

@@ -5,24 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.data.splits import splits_of
-from dred.data.tables import (
-    MAX_ROWS,
-    MISSING,
-    NUMBER,
-    Table,
-    ends_in_summary,
-    frame_table,
-    read_table,
-)
+from dred.data.csv_headers import MISSING, NUMBER
+from dred.data.splits import labels_in, split_column
+from dred.data.tables import MAX_ROWS, as_text, frame_table, named_columns, place, read_table
 from dred.spaces.kinds import LARGEST_WHOLE, SWITCH, Choice, Kind, Real, Whole
 from dred.support.errors import DredError
 from dred.support.types import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LABELS = ("split", "structure")
 NOTES = (*LABELS, "instruction")
@@ -31,8 +27,7 @@ MOST_CATEGORIES, _MOST_UNREPEATED = 64, 12
 _REMARKS = re.compile(r"id|name|(note|comment|remark|description)s?", re.IGNORECASE)
 _NUMBERING = re.compile(r"id|index|level_0", re.IGNORECASE)  # the last two from `reset_index`
 _RESERVED = ("level", "level_id", "origin", "depth", "solvable")
-_NAME = re.compile(r"[^\W\d][^,;|\t]*")
-_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas writes and then reads its index
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*")  # as pandas writes and then reads its index
 _WHOLE = re.compile(r"[-+]?\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DRESSED = re.compile(
@@ -42,10 +37,6 @@ _DRESSED = re.compile(
 """Numbers with a unit, a currency, grouped digits or an accountant's sign."""
 _WORDS = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
 _SWITCHES = _WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    return any(map(_NAME.fullmatch, cells)) and not any(map(NUMBER.fullmatch, cells))
 
 
 def plain(name: str) -> str:
@@ -65,27 +56,27 @@ class Columns:
         if isinstance(table, str | PathLike):
             path = Path(table).expanduser()
             self.source = str(path)
-            if path.is_dir():
-                self._table = _in_memory(self._unpack(path), unnamed)
-            else:
-                self._table = read_table(path, _is_header, "the names of its columns", last=True)
+            table = _in_memory(self._unpack(path), unnamed) if path.is_dir() else read_table(path)
         else:
-            self._table = _in_memory(table, unnamed)
+            table = _in_memory(table, unnamed)
+        self._table = table = named_columns(table)
         self._cells: dict[str, list[str]] = {}
-        for column, name in enumerate(self._table.names):
-            cells = [row[column].strip() for row in self._table.rows]
+        for column, (name, texts) in enumerate(as_text(table).items()):
+            name, cells = str(name), texts.tolist()
             name = name.lower() if name.lower() in NOTES else name
             if name in self._cells:
                 raise DredError(f"{self.source} has two columns called {name}")
             if not _UNNAMED.fullmatch(name):
                 self._cells[name] = cells
-            elif column and any(cells) and not (name and all(map(str.isdigit, cells))):
+            elif column and any(cells) and not all(map(str.isdigit, cells)):
                 raise DredError(f"{self.source}: column {column + 1} has values and no name")
-        self.names = list(self._cells)
-        labels = self._cells.get("split", [""] * len(self._table.rows))
+        own = {name: column.tolist() for name, column in table.items()}
+        labels = labels_in(own)
         if self.stored is not None:
-            labels = self.stored.column("split", "train").tolist()
-        self.splits = splits_of(labels, self.place)
+            labels = {"split": self.stored.column("split", "train").tolist()}
+        self.names = [name for name in self._cells if name not in labels or name == "split"]
+        self._has_splits = bool(labels)
+        self.splits = split_column(labels, len(table), self.place)
         """[rows] of `train`, `validation` or `test`."""
 
     def _unpack(self, folder: Path) -> dict[str, Any]:
@@ -115,7 +106,7 @@ class Columns:
         return self._cells[found]
 
     def place(self, row: int) -> str:
-        return self._table.places[row]
+        return place(self._table, row)
 
     def refusal(self, name: str, row: int, reason: str) -> DredError:
         return DredError(f"{self.place(row)}: {name} is {self.text(name)[row]!r:.40}, {reason}")
@@ -154,7 +145,7 @@ class Columns:
 
     def _has_decimal_commas(self) -> bool:
         """Whether some number's comma cannot be a thousands mark."""
-        cells = (cell for row in self._table.rows for cell in row if "," in cell)
+        cells = (cell for column in self._cells.values() for cell in column if "," in cell)
         return any(NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
 
     def categories(self, name: str, choice: Choice) -> Array:
@@ -214,8 +205,9 @@ class Columns:
         if name in self._choices:
             return self._choices[name]
         spellings: dict[str, str] = {}
+        has_signs = "+" in self.text(name)
         for row, cell in enumerate(self.text(name)):
-            if MISSING.fullmatch(cell):
+            if MISSING.fullmatch(cell) and not (has_signs and cell == "-"):
                 raise self.refusal(name, row, "which is a missing value: fill it in")
             if (first := spellings.setdefault(cell.casefold(), cell)) != cell and len(cell) > 1:
                 raise self.refusal(name, row, f"and {first!r:.40} above: spell them alike")
@@ -236,16 +228,14 @@ class Columns:
         used = set(map(self.find, names))
         others = [name for name in self.names if name not in used]
         info = {f"{name}_" if name in _RESERVED else name: self.text(name) for name in others}
-        info |= {"split": self.splits} if "split" in others else {}
+        info |= {"split": self.splits} if self._has_splits else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
         if unset := [name for name in others if name not in NOTES]:
             notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
         if renamed := [name for name in others if name in _RESERVED]:
             notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")
-        if ends_in_summary(self._table.rows):
-            notes.append("the last row sums up those above, and is read as a level: delete it")
-        return levels, [f"{self.source}: {note}" for note in notes]
+        return levels, [*self._table.attrs["notes"], *(f"{self.source}: {n}" for n in notes)]
 
 
 def _is_inexact(cell: str, whole: bool) -> bool:
@@ -265,7 +255,7 @@ def _loose(text: str) -> Any:
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else text.casefold()
 
 
-def _in_memory(table: Any, unnamed: Sequence[str]) -> Table:
+def _in_memory(table: Any, unnamed: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     try:

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[=@\t\r]|[-+].", re.DOTALL)
+_ESCAPED = re.compile(r"'+[-+=@\t\r\n](?![^']*'(?!\w))")  # and no quotation, as in '+' adds
 _SIGNED_NUMBER = re.compile(r"[-+]((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)? ?%?|inf)", re.IGNORECASE)
 
 
@@ -14,18 +15,28 @@ def csv_text(table: pd.DataFrame) -> str:
 
     A number is no formula, even where it is held as text.
     """
-
-    def quoted(value: object) -> object:
-        if not (isinstance(value, str) and value.startswith(_FORMULA)):
-            return value
-        return value if _SIGNED_NUMBER.fullmatch(value) else f"'{value}"
-
-    safe = table.rename(columns=quoted)
+    safe = table.rename(columns=_escaped)
     for place, dtype in enumerate(table.dtypes):  # by place, since names may repeat
         if not pd.api.types.is_numeric_dtype(dtype):
-            cells = [quoted(cell) for cell in table.iloc[:, place]]
+            cells = [_escaped(cell) for cell in table.iloc[:, place]]
             safe.isetitem(place, np.fromiter(cells, object, len(cells)))
     return str(safe.to_csv(index=False, lineterminator="\n"))
+
+
+def _escaped(value: object) -> object:
+    is_risky = isinstance(value, str) and (_is_formula(value) or _ESCAPED.match(value))
+    return f"'{value}" if is_risky else value
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
+
+
+def unescaped(rows: list[list[str]]) -> list[list[str]]:
+    """Without the apostrophes of `csv_text`, unless a bare formula shows that it wrote none."""
+    if any(_is_formula(cell) for row in rows for cell in row):
+        return rows
+    return [[cell[1:] if _ESCAPED.match(cell) else cell for cell in row] for row in rows]
 
 
 def print_table(table: pd.DataFrame) -> None:

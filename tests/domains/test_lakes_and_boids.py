@@ -144,7 +144,7 @@ def test_task_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("seed,size,p\n7,4,0,75\n", "line 2 has more cells than the header"),
+        ("seed,size,p\n7,4,0,75\n", "line 2 has 4 cells, and the header 3"),
         ("seed;size;p\n1.000;4;0,75\n", "line 2: seed is '1.000'"),
         ("seed,size,p\n\n7,4,75\n", "line 3: p is '75'"),
         ("seed,size,p\n7,400,1\n", "from 2 to 64"),

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.data.tables import read_table
+from dred.data.splits import labels_in, split_column
+from dred.data.tables import as_text, place, read_table
 from dred.domains.frozen_lake.maps import MAX_SIDE, Draw, draw_agentscope_map, draw_map, task_map
 from dred.grids.text import stack_grids
 from dred.support.errors import DredError
-from dred.support.messages import say
+from dred.support.messages import say, warn
 
 _COLUMNS = ("seed", "size", "p")
 Task = tuple[int, int, float]
@@ -36,18 +37,20 @@ def task_levels(
 
 
 def read_tasks(path: Path, max_steps: int) -> Levels:
-    """A Parquet or CSV table of seed, size and p, and perhaps split, index and uid."""
-    table = read_table(path, _is_header, "one column each of seed, size and p")
-    names = [name.lower() for name in table.names]
-    cells = (dict(zip(names, row, strict=True)) for row in table.rows)
-    rows = list(zip(table.places, cells, strict=True))
+    """A table of seed, size and p, and perhaps split, index and uid."""
+    table = read_table(path, _COLUMNS)
+    for note in table.attrs["notes"]:
+        warn(note)
+    names = [name.lower() for name in table.columns]
+    cells = (dict(zip(names, row, strict=True)) for row in as_text(table).to_numpy().tolist())
+    rows = [(place(table, number), row) for number, row in enumerate(cells)]
     tasks = [
         (
-            int(_number(row, "seed", 0, 2**63 - 1, place)),
-            int(_number(row, "size", 2, MAX_SIDE, place)),
-            float(_number(row, "p", 0, 1, place)),
+            int(_number(row, "seed", 0, 2**63 - 1, where)),
+            int(_number(row, "size", 2, MAX_SIDE, where)),
+            float(_number(row, "p", 0, 1, where)),
         )
-        for place, row in rows
+        for where, row in rows
     ]
     theirs = all(_is_agentscope(row, task) for (_, row), task in zip(rows, tasks, strict=True))
     if theirs:
@@ -57,17 +60,17 @@ def read_tasks(path: Path, max_steps: int) -> Levels:
         levels = levels.with_info(uid=[row["uid"] for _, row in rows])
     if "index" in rows[0][1]:
         levels = levels.with_info(
-            index=[_number(row, "index", 0, 2**63 - 1, place) for place, row in rows]
+            index=[_number(row, "index", 0, 2**63 - 1, where) for where, row in rows]
         )
-    if "split" in rows[0][1]:
-        for place, row in rows:
-            if row["split"].lower() not in ("train", "test"):
-                raise DredError(f"{place}: split is {row['split']!r}, and should be train or test")
-        levels = levels.with_info(split=[row["split"].lower() for _, row in rows])
+    if labels := labels_in({name: column.tolist() for name, column in table.items()}):
+        splits = split_column(labels, len(rows), lambda row: rows[row][0])
+        if count := (splits == "validation").sum():  # a dataset has no such split
+            say(f"Leaving out the {count:,} tasks of {path} that are for validation")
+        levels = levels.with_info(split=splits)[splits != "validation"]
     return levels
 
 
-def _number(row: dict[str, str], column: str, low: int, high: int, place: str) -> float:
+def _number(row: dict[str, str], column: str, low: int, high: int, where: str) -> float:
     """A whole number, except for p. A thousands mark could be a decimal one, so it is refused."""
     text = row[column]
     if column == "p" and re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
@@ -78,13 +81,8 @@ def _number(row: dict[str, str], column: str, low: int, high: int, place: str) -
         value = -1
     if not low <= value <= high:
         kind = "a number" if column == "p" else "a whole number, in plain digits,"
-        raise DredError(f"{place}: {column} is {text!r}, and should be {kind} from {low} to {high}")
+        raise DredError(f"{where}: {column} is {text!r}, and should be {kind} from {low} to {high}")
     return value
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    names = [name.lower() for name in cells]
-    return all(names.count(column) == 1 for column in _COLUMNS)
 
 
 def _is_agentscope(row: dict[str, str], task: Task) -> bool:
