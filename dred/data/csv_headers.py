@@ -19,6 +19,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = re.compile(r"|na|n/a|#n/a|<na>|nan|nat|null|[-?.]|#[a-z/0]+[!?]", re.IGNORECASE)
 """How programs and people write that a cell has no value."""
 YEAR = re.compile(r"(19|20)\d\d")
+_NAME = re.compile(r"[^\W\d][\w ()/.-]{0,40}")
 _SEPARATORS, _MOST_TITLE_LINES, _LOOKED_AT = "\t;|,", 50, 150
 
 Record = tuple[int, list[str]]
@@ -63,7 +64,8 @@ class Header:
         return _is_spaced(self.cells)
 
     def _column(self, place: int) -> list[str]:
-        return [cell for row in self.below if len(row) > place and (cell := row[place].strip())]
+        cells = (row[place].strip() for row in self.below if len(row) > place)
+        return [cell for cell in cells if cell and cell != self.cells[place].strip()]
 
     @property
     def numeric(self) -> list[bool]:
@@ -160,7 +162,8 @@ def _is_under_title(header: Header, first: Header, path: Path) -> bool:
     # One column fits any file that lacks the usual separator, so that it fits says little.
     if any(header.numeric) or (is_apart and not header.is_spaced):
         return True
-    if is_phrase and len(titles) == 1 and all(map(str.isidentifier, header.cells)):
+    is_table = all(map(_NAME.fullmatch, header.cells)) and len(header.below) >= len(titles)
+    if is_phrase and is_table and all(len(row) == len(header.cells) for row in header.below):
         raise DredError(
             f"{path}, line {first.line} may be a title or the name of the only column: delete a "
             "title, or give the column a name of one word"

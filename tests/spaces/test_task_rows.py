@@ -80,7 +80,7 @@ def train(curriculum, touch=repr):
     for _ in range(5):
         batch = curriculum.sample(16)
         list(map(touch, batch.items))
-        curriculum.report(batch.ids, returns=batch.index % 2)
+        curriculum.report(batch.ids, returns=batch.index % 2, lengths=[1] * 16)
     return curriculum
 
 
@@ -109,7 +109,7 @@ def test_a_trainer_may_write_in_its_items(make, touch):
         (list, list.pop),
         (list, lambda tasks: tasks.__setitem__(7, "other")),
         (np.array, np.random.default_rng(0).shuffle),
-        (pd.DataFrame, lambda frame: frame.sort_values(0, ascending=False, inplace=True)),
+        (pd.DataFrame, lambda frame: frame.isetitem(0, frame[0].tolist()[::-1])),
     ],
 )
 def test_tasks_that_move_are_told_of_by_the_time_of_saving(make, change, tmp_path):
