@@ -227,7 +227,7 @@ class Columns:
             return self.stored, []
         used = set(map(self.find, names))
         others = [name for name in self.names if name not in used]
-        info = {f"{name}_" if name in _RESERVED else name: self.text(name) for name in others}
+        info: dict[str, Any] = {f"{n}_" if n in _RESERVED else n: self.text(n) for n in others}
         info |= {"split": self.splits} if self._has_splits else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
