@@ -110,7 +110,9 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         step = self._world.simulator.step(self._world.view.actions(np.asarray(action)[None]))
-        info = {"level_id": int(self._world.ids[0]), "is_success": bool(step.solved[0])}
+        info = {"level_id": int(self._world.ids[0])}
+        if step.judged:
+            info["is_success"] = bool(step.solved[0])
         ends = bool(step.terminated[0]), bool(step.truncated[0])
         return self._observe(), float(step.reward[0]), *ends, info
 
@@ -197,13 +199,14 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         reward, terminated = step.reward * ~stale, step.terminated & ~stale
         truncated = (step.truncated | (self._times >= self._limit)) & ~stale
         self._ended = terminated | truncated
-        extra: Info = {"is_success": step.solved & ~stale, "_is_success": ~stale}
+        extra: Info = {"is_success": step.solved & ~stale, "_is_success": ~stale & step.judged}
         if self._mode == AutoresetMode.SAME_STEP and self._ended.any():
             stale, final = self._ended.copy(), np.full(self.num_envs, None)
             for slot, seen in enumerate(iterate(self.observation_space, self._world.observe())):
                 final[slot] = seen if stale[slot] else None
             extra |= {"final_obs": final, "_final_obs": stale, "_final_info": stale}
-            extra["final_info"] = self._info() | {"is_success": step.solved, "_is_success": stale}
+            said = {"is_success": step.solved, "_is_success": stale & step.judged}
+            extra["final_info"] = self._info() | said
         self._restart(np.flatnonzero(stale))
         return self._world.observe(), reward, terminated, truncated, self._info() | extra
 

@@ -11,13 +11,18 @@ from dred.support.messages import warn
 from dred.support.types import Config, Stats
 
 _FIRST = ["run", "state", "updates", "score", "solved"]
+_RATES = {"solved_rate": "mean_return", "held_out_solved": "held_out_return"}
 
 
 def latest_values(run: RunFolder) -> Stats:
-    """The last value in each column of the log."""
+    """The last value in each column of the log. A solved rate is that of the last return."""
     if not (run.logs.exists() and run.logs.stat().st_size):
         return {}
-    return {name: float(v) for name, c in run.read_logs().items() for v in c.dropna().tail(1)}
+    logs = run.read_logs()
+    for solved, returns in _RATES.items():  # early returns of 0 give a rate, and dense ones none
+        if solved in logs and returns in logs:
+            logs[solved] = logs[solved].loc[logs[returns].last_valid_index() :]
+    return {name: float(v) for name, c in logs.items() for v in c.dropna().tail(1)}
 
 
 def run_table(runs: list[RunFolder]) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """What a Gymnasium environment counts as solved, and when nothing says."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.success import verdicts
+from dred.integrations.environments import DomainEnv
 
 
 class Pays(gymnasium.Env):
@@ -122,3 +125,19 @@ def test_a_run_on_dense_returns_shows_no_solved_rate(cli):
     for command in ("eval xpid=run datasets=test", "runs", "report"):
         cli(command)
         assert "nan" not in cli.out.lower()
+
+
+def test_an_early_rate_does_not_stand_beside_a_later_dense_return(cli):
+    cli("train domain=gym domain.env=CartPole-v1 method=dr updates=1 xpid=run")
+    columns = "update,cycle,train_steps,scoring_steps,seconds,mean_return,solved_rate"
+    Path("runs/run/logs.csv").write_text(f"{columns}\n1,1,8,0,1,0,0\n2,2,16,0,2,0.9,\n")
+    latest = dred.Run("runs/run").latest
+    assert latest["mean_return"] == 0.9
+    assert "solved_rate" not in latest
+
+
+def test_a_world_with_no_notion_of_success_gives_gymnasium_no_flag():
+    for reward, says in (("dred", True), ("original", False)):
+        env = DomainEnv(dred.Boids(flock=2, steps=1, reward=reward))
+        env.reset(seed=0)
+        assert ("is_success" in env.step(env.action_space.sample())[4]) == says
