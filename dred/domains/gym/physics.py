@@ -11,20 +11,19 @@ from dred.support.errors import DredError, first_line
 
 
 class Derived(NamedTuple):
-    """A value that an environment works out from its `sources` only when it is made.
+    """A value that an environment works out from others only when it is made.
 
     While it has its `usual` value or its `formula`'s, nobody has set it.
     """
 
     name: str
-    sources: tuple[str, ...]
     usual: float
     formula: Callable[[Any], float]
 
 
 _CARTPOLE = (
-    Derived("total_mass", ("masspole", "masscart"), 1.1, lambda env: env.masspole + env.masscart),
-    Derived("polemass_length", ("masspole", "length"), 0.05, lambda env: env.masspole * env.length),
+    Derived("total_mass", 1.1, lambda env: env.masspole + env.masscart),
+    Derived("polemass_length", 0.05, lambda env: env.masspole * env.length),
 )
 
 
@@ -49,10 +48,9 @@ def watched(env: Any) -> set[str]:
 
 def _models(env: Any, name: str) -> list[Any]:
     """The MuJoCo models that `name` passes through. There are none until MuJoCo is imported."""
-    mujoco = sys.modules.get("mujoco")
-    return (
-        [held for held in owners(env, name) if isinstance(held, mujoco.MjModel)] if mujoco else []
-    )
+    if (mujoco := sys.modules.get("mujoco")) is None:
+        return []
+    return [held for held in owners(env, name) if isinstance(held, mujoco.MjModel)]
 
 
 @contextmanager

@@ -102,13 +102,13 @@ class Preparation:
 
     def confirm(self, env: Env, held: dict[str, Any]) -> None:
         """After a reset: what was `held` before it is in force, or else the user is told."""
-        inner = env.unwrapped
+        inner, lost = env.unwrapped, _put_back(env, held)
         self.tell(
             inner,
             (
                 f"its reset changes {name}. The level's value is put back afterwards, but the "
                 "first observation and whatever else the reset made of it are not the level's"
-                for name in _put_back(env, held)
+                for name in lost
             ),
         )
         self.tell(inner, physics.caveats(inner, held))
