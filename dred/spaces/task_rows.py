@@ -45,7 +45,7 @@ class Rows:
 
     def items(self, rows: list[int]) -> list[Any]:
         """For a trainer."""
-        return self.as_given(rows)
+        return list(map(_native, self.as_given(rows)))
 
     def as_given(self, rows: list[int]) -> list[Any]:
         """The items, without what a trainer has since written in them."""
@@ -123,6 +123,11 @@ class _File(_List):
         return list(map(_copied, self.as_given(rows)))
 
 
+def _native(value: Any) -> Any:
+    """NumPy's numbers as Python's, since `env.reset(seed=)` and `json` take no others."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biuf" else value
+
+
 def _copied(value: Any, depth: int = 0) -> Any:
     """Of dicts and lists, and of a task that is a plain object. No code of the user's runs."""
     kind = type(value)
@@ -152,7 +157,8 @@ class _Frame(Rows):
         super().__init__(frame)
 
     def items(self, rows: list[int]) -> list[Any]:
-        return list(map(_copied, self.as_given(rows)))
+        given = self.as_given(rows)
+        return [{name: _native(cell) for name, cell in _copied(row).items()} for row in given]
 
     def as_given(self, rows: list[int]) -> list[Any]:
         columns = [array.take(rows).tolist() for array in self.arrays.values()]
