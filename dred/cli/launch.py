@@ -2,23 +2,18 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 from hydra import version
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from dred.cli import commands
 from dred.cli.flags import translate
-from dred.cli.sweeps import (
-    check_objective,
-    in_sweep,
-    set_plugin_defaults,
-    sweep,
-    thread_share,
-    typed_overrides,
-)
+from dred.cli.sweeps import check_objective, set_plugin_defaults, sweep, thread_share
 from dred.config.hydra_internals import Hydra, get_args_parser
 from dred.config.jobs import Job, explaining, settle
 from dred.config.loader import CONF, OWN, Loader
@@ -61,13 +56,13 @@ def _run(hydra: Hydra, loader: Loader, command: str, name: str, given: Namespace
         _carry_out(command, job)
         return
     if given.multirun or hydra.get_mode(name, given.overrides) == RunMode.MULTIRUN:
-        sweep(hydra, name, lambda config: run_job(command, config), given.overrides)
+        sweep(hydra, name, partial(_sweeps_job, command), given.overrides)
         return
     failure: list[Exception] = []
 
     def quietly(config: DictConfig) -> None:
         try:
-            run_job(command, config)
+            _carry_out(command, _launched(command, config))
         except Exception as error:
             failure.append(error)  # raised below, past the line that Hydra would print about it
 
@@ -84,28 +79,38 @@ def _carry_out(command: str, job: Job) -> float | None:
     return score
 
 
-def run_job(command: str, config: DictConfig) -> float | None:
-    """One job, in this process or in a launcher's worker. Training gives its validation score."""
+def _typed() -> list[str]:
+    """The running job's overrides, with their interpolations left as they were typed."""
+    return cast(list[str], OmegaConf.to_container(HydraConfig.get().overrides.task))
+
+
+def _launched(command: str, config: DictConfig) -> Job:
+    """The job that Hydra has begun, in this process or in a launcher's worker."""
     hydra = HydraConfig.get()
     os.chdir(hydra.runtime.cwd)  # a worker may start elsewhere
     folders = {source.provider: Path(source.path) for source in hydra.runtime.config_sources}
-    loader, overrides = Loader(folders.get(OWN), folders["main"]), typed_overrides()
+    loader, in_sweep = Loader(folders.get(OWN), folders["main"]), hydra.mode == RunMode.MULTIRUN
+    with explaining(command, loader):
+        return settle(command, config, loader, _typed(), hydra.job.config_name, in_sweep)
+
+
+def _sweeps_job(command: str, config: DictConfig) -> float | None:
+    """Training gives its validation score. A failure is told at once, as the others go on."""
+    line = " ".join(_typed())
     try:
-        with explaining(command, loader):
-            job = settle(command, config, loader, overrides, hydra.job.config_name, in_sweep())
-        job.config["threads"] = thread_share(job.config)
+        job = _launched(command, config)
+        if job.config["threads"] is None:
+            job.config["threads"] = thread_share()
         check_objective(job.config)
         return _carry_out(command, job)
-    except Exception as error:
-        if not in_sweep():
-            raise
-        line = " ".join(overrides)
-        say(f"job [{line}] failed: {error if isinstance(error, DredError) else first_line(error)}")
-        if not isinstance(error, DredError):
-            raise
+    except DredError as error:
+        say(f"job [{line}] failed: {error}")
         raise DredError(
             f"not every job finished; the first to fail was [{line}]: {error}"
         ) from None
+    except Exception as error:
+        say(f"job [{line}] failed: {first_line(error)}")
+        raise
 
 
 def complete(arguments: list[str], names: list[str]) -> None:

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from dred.config.hydra_internals import Hydra, job_results
@@ -51,31 +50,18 @@ def sweep(hydra: Hydra, name: str, task: Callable[[DictConfig], Any], overrides:
 
 def check_objective(config: Config) -> None:
     """Refuse to train for a search that would get no score."""
-    is_search = in_sweep() and "optuna" in HydraConfig.get().sweeper._target_
-    if is_search and not config.get("held_out_interval"):
+    if "optuna" in HydraConfig.get().sweeper._target_ and not config.get("held_out_interval"):
         raise DredError("a search needs validation returns: set held_out_interval above 0")
 
 
-def in_sweep() -> bool:
-    return HydraConfig.get().mode == RunMode.MULTIRUN
-
-
-def typed_overrides() -> list[str]:
-    """With their interpolations left as they were typed."""
-    return cast(list[str], OmegaConf.to_container(HydraConfig.get().overrides.task))
-
-
-def thread_share(config: Config) -> int:
-    """`threads` if it is set; otherwise the cores that this job has to itself."""
-    if config["threads"] is not None:
-        return config["threads"]
+def thread_share() -> int:
+    """The cores that a sweep's job has to itself."""
     launcher, cores = HydraConfig.get().launcher, available_cores()
-    if in_sweep():
-        if "n_jobs" in launcher:
-            jobs = launcher.n_jobs
-            cores //= max(1, jobs if jobs > 0 else cores + 1 + jobs)
-        elif "cpus_per_task" in launcher:
-            cores = launcher.cpus_per_task or 1
-        elif "ray" in launcher:  # Ray sets this to the task's num_cpus
-            cores = int(os.environ.get("OMP_NUM_THREADS", "1"))
+    if "n_jobs" in launcher:
+        jobs = launcher.n_jobs
+        cores //= max(1, jobs if jobs > 0 else cores + 1 + jobs)
+    elif "cpus_per_task" in launcher:
+        cores = launcher.cpus_per_task or 1
+    elif "ray" in launcher:  # Ray sets this to the task's num_cpus
+        cores = int(os.environ.get("OMP_NUM_THREADS", "1"))
     return max(1, min(cores, MOST_THREADS))
