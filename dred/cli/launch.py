@@ -35,10 +35,8 @@ def launch(command: str, arguments: list[str]) -> None:
     version.setbase("1.3")  # this program is dred's own
     set_plugin_defaults()
     with explaining(command, loader):
-        if given.help:
+        if given.help or given.hydra_help:
             hydra.app_help(name, parser, given)
-        elif given.hydra_help:
-            hydra.hydra_help(name, parser, given)
         elif given.cfg:
             hydra.show_cfg(name, given.overrides, given.cfg, given.package, given.resolve)
         elif given.info:

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -18,8 +19,9 @@ from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn
 from hydra.plugins.config_source import ConfigLoadError, ConfigResult
 from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
 
-from dred.support.errors import DredError
+from dred.support.errors import DredError, first_line
 from dred.support.types import Config
 
 # What is called or overridden, with the arguments that it begins with.
@@ -34,7 +36,6 @@ _USED = {
     "hydra:Hydra.run": "config_name task_function overrides",
     "hydra:Hydra.multirun": "config_name task_function overrides",
     "hydra:Hydra.app_help": "config_name args_parser args",
-    "hydra:Hydra.hydra_help": "config_name args_parser args",
     "hydra:Hydra.show_cfg": "config_name overrides cfg_type package resolve",
     "hydra:Hydra.show_info": "info config_name overrides",
     "hydra:Hydra.shell_completion": "config_name overrides",
@@ -87,8 +88,8 @@ class Composer(ConfigLoaderImpl):
         super().__init__(search_path)
         self.get_sources()[-1] = StructuredConfigSource("schema", "structured://")
 
-    def inserted(self, defaults: list[ResultDefault]) -> tuple[int, list[Config]]:
-        """How many of `defaults` are merged first, and the values to merge before the others."""
+    def inserted(self, defaults: list[ResultDefault]) -> tuple[int, dict[Path, Config]]:
+        """How many of `defaults` are merged first, and the values that come next, by their file."""
         raise NotImplementedError
 
     def _compose_config_from_defaults_list(
@@ -97,7 +98,12 @@ class Composer(ConfigLoaderImpl):
         merged = super()._compose_config_from_defaults_list
         place, values = self.inserted(defaults)
         config = merged(defaults[:place], repo)
-        config.merge_with(*values, *(merged([default], repo) for default in defaults[place:]))
+        later = [(default.config_path, merged([default], repo)) for default in defaults[place:]]
+        for file, content in (*values.items(), *later):
+            try:
+                config.merge_with(content)
+            except OmegaConfBaseException as error:
+                raise DredError(f"in {file}: {first_line(error)}") from error
         return config
 
 

@@ -98,10 +98,10 @@ class Loader(Composer):
     def _has_own_preset(self, student: str) -> bool:
         return any(source.note("student", student) for source in self._sources)
 
-    def inserted(self, defaults: list[ResultDefault]) -> tuple[int, list[Config]]:
+    def inserted(self, defaults: list[ResultDefault]) -> tuple[int, dict[Path, Config]]:
         """The `tuned` values come after the preset, and so before a user's primary config."""
         if not (tuned := self._tuned(defaults)):
-            return len(defaults), []
+            return len(defaults), {}
         last = max(
             place
             for place, default in enumerate(defaults)
@@ -109,7 +109,7 @@ class Loader(Composer):
                 str(path).startswith("preset/") for path in (default.config_path, default.parent)
             )
         )
-        return last + 1, list(tuned.values())
+        return last + 1, tuned
 
     def _tuned(self, defaults: list[ResultDefault]) -> dict[Path, Config]:
         """What the domain, and then the method, change for a training run, by their files."""

@@ -114,6 +114,7 @@ def test_a_users_tuned_values_count_as_said_and_are_checked(cli, mine):
     assert {"archive_interval", "held_out_levels"} < compose("train", POND.split()).stated.keys()
     for tuned, message in (
         ("{pond/fast: {updats: 2}}", "mine/method/own.yaml: unknown setting updats"),
+        ("{pond/fast: {suites: [a]}}", "mine/method/own.yaml: Cannot merge"),
         ("{pond/fast: 2}", "mine/method/own.yaml: write `tuned` as {pond/fast: {key: value}}"),
     ):
         Path("mine/method/own.yaml").write_text(f"defaults: [plr]\ntuned: {tuned}")
