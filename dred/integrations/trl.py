@@ -101,7 +101,7 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         if encoder is not None and self.accelerator.is_main_process:  # the others never draw
             device = str(self.accelerator.device)
             features = embedded_features(_without_pictures(table), encoder, device)
-        if _is_random(table):  # a checkpoint knows its levels by their contents
+        if _is_random(table):  # a task's features should be the same at every reading
             table = table.with_format(None)
         return Curriculum(levels=_without_pictures(table), seed=self.args.seed, features=features)
 
@@ -258,8 +258,11 @@ def _check_curriculum(curriculum: Any, dataset: Any) -> None:
         raise DredError(
             f"the curriculum has {count:,} tasks, and train_dataset {len(dataset):,}: {advice}"
         )
-    if _is_random(dataset):
-        return
+    if dataset.format["type"] == "custom":  # its prompts may differ at each reading
+        if curriculum.space.fingerprint(count) == Tasks().extended(dataset)[0].fingerprint(count):
+            return
+        if _is_random(dataset):
+            dataset = dataset.with_format(None)
     positions = np.linspace(0, count - 1, _COMPARED).astype(np.int64)
     items = curriculum.space.items(Levels.of(positions))
     for position, item in zip(positions.tolist(), items, strict=True):

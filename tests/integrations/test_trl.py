@@ -256,7 +256,10 @@ def test_a_run_whose_transform_is_random_resumes(tiny_model):
         )
 
     trainer(tiny_model, Judge(), table(), max_steps=1, save_strategy="steps").train()
-    for given in ({}, {"curriculum": dred.Curriculum(levels=prompts(8))}):
+    other = dred.Curriculum(levels=table().shuffle(seed=0))
+    with pytest.raises(dred.DredError, match="other prompts in row"):
+        trainer(tiny_model, Judge(), table(), given={"curriculum": other})
+    for given in [{}] + [{"curriculum": dred.Curriculum(levels=t)} for t in (prompts(8), table())]:
         run = trainer(tiny_model, Judge(), table(), given=given, max_steps=2)
         run.train(resume_from_checkpoint="out/checkpoint-1")
         assert run.curriculum.steps == 2 * 4 * GROUP
