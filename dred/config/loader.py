@@ -115,9 +115,9 @@ class Loader(Composer):
         """What the domain, and then the method, change for a training run, by their files."""
         paths = [str(d.config_path) for d in defaults if d.parent in ("train", "train.yaml")]
         chosen = dict(path.partition("/")[::2] for path in reversed(paths))  # not an appended one
-        if not chosen.keys() >= {"domain", "method", "preset", "student"}:
+        if not chosen.keys() >= {"domain", "method", "preset"}:
             return {}
-        domain, preset, student = chosen["domain"], chosen["preset"], chosen["student"]
+        domain, preset, student = chosen["domain"], chosen["preset"], chosen.get("student", "")
         cases = {
             # Under another preset, such a student is still spared the domain's settings for PPO.
             "domain": student if self._has_own_preset(student) else preset,
@@ -174,16 +174,6 @@ class Loader(Composer):
         for file, values in self._tuned(defaults).items():
             if file.parent.parent == self.folder:
                 settings |= dict.fromkeys(flatten(values), str(file))
-        return settings
-        with hydra_rules():
-            for default in self.compute_defaults_list(name, overrides, RunMode.RUN).defaults:
-                found = self.repository.load_config(str(default.config_path))
-                if found and found.provider == OWN:
-                    content = cast(Config, OmegaConf.to_container(found.config))
-                    content.pop("defaults", None)
-                    keys = flatten(content, f"{default.package}." if default.package else "")
-                    file = f"{self.folder}/{default.config_path}.yaml"
-                    settings |= dict.fromkeys(keys if content else (), file)
         return settings
 
 

@@ -65,7 +65,7 @@ class FolderSource(ConfigSource):
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
 
     def note(self, group: str, name: str) -> Any:
-        """The `tuned` of a method or a domain, or a student's `own_preset`, if this has one."""
+        """The `tuned` of a method or a domain, or a student's `own_preset`, or None."""
         file = self.file(f"{group}/{name}")
         return _read(file)[0].get(_NOTES[group]) if file.is_file() else None
 
