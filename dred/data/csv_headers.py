@@ -88,7 +88,7 @@ class Header:
 
 def find_header(text: str, path: Path, needed: Sequence[str]) -> Header | None:
     """The first row with one of each name that is `needed`, if any are. None if there is none."""
-    usual = "\t" if ".tsv" in path.name.lower() else ","
+    usual = "\t" if path.name.lower().endswith((".tsv", ".tsv.gz")) else ","
     headers = [header for mark in _SEPARATORS for header in _headers(text, mark)]
     headers.sort(key=lambda header: (header.line, -len(header.cells), header.separator != usual))
     if needed:
@@ -160,10 +160,12 @@ def _is_under_title(header: Header, first: Header, path: Path) -> bool:
     if len(first.cells) > 1 or not is_prose:
         return False
     # One column fits any file that lacks the usual separator, so that it fits says little.
+    if any(len(row) == 1 for row in header.below[:-1]) or len(titles) > len(header.below) + 2:
+        return False
     if any(header.numeric) or (is_apart and not header.is_spaced):
         return True
     is_table = all(map(_NAME.fullmatch, header.cells)) and len(header.below) >= len(titles)
-    if is_phrase and is_table and all(len(row) == len(header.cells) for row in header.below):
+    if is_phrase and is_table:
         raise DredError(
             f"{path}, line {first.line} may be a title or the name of the only column: delete a "
             "title, or give the column a name of one word"

@@ -114,12 +114,12 @@ def splits_of(labels: Sequence[Any], place: Callable[[int], str], name: str = "s
     # A blank among only `test` is plain. Between `train` and `test`, it could be either.
     blank_is_doubtful = "train" in known and len(known) > 1
     unknown = [text for text in said if not said[text] and (text.strip() or blank_is_doubtful)]
-    if unknown and (known or (len(unknown) > 1 and all(map(_is_code, unknown)))):
+    if unknown and (known or (len(said) > 1 and all(map(_is_code, unknown)))):
         raise DredError(
             f"{place(texts.index(unknown[0]))}: {name} is {unknown[0]!r:.40}, and should be "
             "train, validation or test. If the column means something else, rename it"
         )
-    if len(unknown) > 1:
+    if unknown and len(said) > 1:
         warn(
             f"the column {name} holds {unknown[0]!r:.40} and the like, and no train or test, so "
             "every row is trained on"

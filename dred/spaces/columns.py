@@ -70,13 +70,11 @@ class Columns:
                 self._cells[name] = cells
             elif column and any(cells) and not all(map(str.isdigit, cells)):
                 raise DredError(f"{self.source}: column {column + 1} has values and no name")
-        own = {name: column.tolist() for name, column in table.items()}
-        labels = labels_in(own)
+        self.names = list(self._cells)
+        self._labels = labels_in({name: column.tolist() for name, column in table.items()})
         if self.stored is not None:
-            labels = {"split": self.stored.column("split", "train").tolist()}
-        self.names = [name for name in self._cells if name not in labels or name == "split"]
-        self._has_splits = bool(labels)
-        self.splits = split_column(labels, len(table), self.place)
+            self._labels = {"split": self.stored.column("split", "train").tolist()}
+        self.splits = split_column(self._labels, len(table), self.place)
         """[rows] of `train`, `validation` or `test`."""
 
     def _unpack(self, folder: Path) -> dict[str, Any]:
@@ -166,12 +164,14 @@ class Columns:
         return name not in self._choices and not any(map(NUMBER.fullmatch, self.text(name)))
 
     def is_prose(self, name: str) -> bool:
-        """Whether a column is mostly empty, or holds row numbers, names or remarks."""
+        """Whether a column is mostly empty, or holds row numbers, names, splits or remarks."""
         cells = self.text(name)
         if _NUMBERING.fullmatch(name) and len(self.names) > 1 and all(map(str.isdigit, cells)):
             return len(set(cells)) == len(cells)
         if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
             return False
+        if any(f"{label}.".startswith(f"{name}.") for label in self._labels):
+            return True
         if _REMARKS.fullmatch(name) or cells.count("") > len(cells) / 2:
             return True
         count = len(set(cells))
@@ -228,7 +228,7 @@ class Columns:
         used = set(map(self.find, names))
         others = [name for name in self.names if name not in used]
         info: dict[str, Any] = {f"{n}_" if n in _RESERVED else n: self.text(n) for n in others}
-        info |= {"split": self.splits} if self._has_splits else {}
+        info |= {"split": self.splits} if self._labels else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
         if unset := [name for name in others if name not in NOTES]:

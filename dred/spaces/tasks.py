@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ class Tasks:
         if not len(part):
             return self, levels
         if labels := part.labels():
-            levels = levels.with_info(split=split_column(labels, len(part), "task {}".format))
+            source = tasks if isinstance(tasks, str | PathLike) else "levels"
+            splits = split_column(labels, len(part), lambda row: f"{source}, row {row + 1}")
+            levels = levels.with_info(split=splits)
         return Tasks([*self._parts, part]), levels
 
     def _positions(self, levels: Levels) -> list[int]:

@@ -39,7 +39,13 @@ def test_a_column_of_labels(labels, splits, capsys):
 
 @pytest.mark.parametrize(
     ("labels", "row"),
-    [(["train", "extra"], 1), (["train", "test", ""], 2), ([0, 0, 1], 0), (["tr", "te"], 0)],
+    [
+        (["train", "extra"], 1),
+        (["", "x"], 1),
+        (["train", "test", ""], 2),
+        ([0, 0, 1], 0),
+        (["tr", "te"], 0),
+    ],
 )
 def test_a_doubtful_label_is_refused(labels, row):
     with pytest.raises(DredError, match=f"row {row}: split is .* should be train, validation or"):

@@ -41,6 +41,7 @@ def drawn(*arguments, **named):
     [
         {"prompt": ["x = 1; print(x)", "y = 2; print(y)", "z = 3; print(z)"]},
         {"prompt": ["Solve x; then y", "Solve a; then b", "Find c; then d", "Name a bird"]},
+        {"prompt": ["Name a bird", "Add", "Say it", "Go on", "then;this", "x;1"]},
         {"prompt": ["ls|wc", "cat|sort", "ps|head"]},
         {"prompt": ["a b", "c d", "e f"], "2024": ["x", "y", "z"]},
         {"prompt": ["a b", "c d"], "2024": [1, 2]},
@@ -146,8 +147,9 @@ def test_an_earlier_releases_escaped_signs_come_back(file):
 def test_a_file_has_the_same_rows_and_splits_as_tasks_and_as_parameters(text, name, file):
     path = file(text, name)
     assert Columns(path, ()).splits.tolist() == ["train", "validation", "train", "test"]
-    for space in (None, Parameters(["n"])):
+    for space in (None, Parameters()):
         assert [(row, item["n"]) for row, item in drawn(space, "uniform", path)] == [(0, 1), (2, 4)]
+    assert drawn(Parameters(), "uniform", path)[0] == (0, {"n": 1})
 
 
 def test_only_parameters_make_values_of_words_and_decimal_commas(file):

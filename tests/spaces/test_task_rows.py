@@ -72,7 +72,7 @@ def test_no_held_out_task_is_drawn(container, labels):
 
 def test_splits_that_have_lost_their_names_are_refused():
     frame = labelled([{"split": "train"}, {"split": "test"}], inner=False).to_pandas()
-    with pytest.raises(DredError, match="task 0: split is '1', and should be train"):
+    with pytest.raises(DredError, match="levels, row 1: split is '1', and should be train"):
         Curriculum(levels=frame)
 
 
