@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dred.config.jobs import compose
+from dred.config.trainers import make_curriculum
 from dred.config.workspace import Workspace
 from dred.nn.devices import tune_process
 from dred.training.loop import Schedule, Trainer
@@ -38,7 +39,7 @@ def trainer(overrides: str) -> Trainer:
         return Trainer(
             parts.domain,
             parts.build("student"),
-            parts.build("teacher"),
+            make_curriculum(parts),
             Schedule(parts.config["updates"]),
         )
 

@@ -23,17 +23,19 @@ def buffer() -> None:
     for capacity in (12_000, 120_000):
         run = trainer(f"method=vae_dred curriculum.capacity={capacity}")
         levels = Levels.concatenate(
-            [run.teacher.generator.generate(2000, rng) for _ in range(capacity // 2000)]
+            [run.curriculum.teacher.generator.generate(2000, rng) for _ in range(capacity // 2000)]
         )
         ones = np.ones(capacity, int)
-        run.teacher.buffer.admit(
-            levels,
-            Episodes(levels.ids, ones, ones, ones > 0, {"advantage": rng.random(capacity) / 10}),
-            0.5,
+        played = Episodes(
+            levels.ids, ones, ones, ones > 0, {"advantage": rng.random(capacity) / 10}
         )
+        held = run.curriculum.teacher.buffer
+        held.admit(levels, held.score(played), 0.5)
         run.count.updates = run.schedule.updates // 2
         runs.append(run)
-    usual, large = race(*(cycles(run, run.teacher.propose_every) for run in runs), rounds=15)
+    usual, large = race(
+        *(cycles(run, run.curriculum.teacher.method.propose_every) for run in runs), rounds=15
+    )
     show("update with 10x the buffer, full", f"{large / usual - 1:+.0%}", "under +20%")
 
 

@@ -99,8 +99,8 @@ def whole_run() -> None:
     timed(run.student, "update", "PPO update")
     timed(run.student, "collect", "rollout")
     timed(run.student, "score", "scoring new levels")
-    timed(run.teacher.generator, "generate", "VAE")
-    timed(run.teacher.buffer.store, "levels", "drawing")
+    timed(run.curriculum.teacher.generator, "generate", "VAE")
+    timed(run.curriculum.teacher.buffer, "levels", "drawing")
     total = seconds(cycles(run, run.schedule.updates))
     drawing = spent.pop("drawing")
     spent["rollout"] -= drawing

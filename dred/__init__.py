@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dred.api.curriculum import Curriculum as Curriculum
     from dred.api.evaluation import evaluate as evaluate
     from dred.api.fit_reward import fit_reward as fit_reward
     from dred.api.generation import generate as generate
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from dred.core.protocols import Student as Student
     from dred.core.protocols import Teacher as Teacher
     from dred.curriculum import methods as methods
+    from dred.curriculum.curriculum import Curriculum as Curriculum
     from dred.curriculum.scores import History as History
     from dred.curriculum.scores import score as score
     from dred.data.dataset import open_dataset as open_dataset
@@ -61,7 +61,7 @@ _HOMES = {
     "Choice": "spaces.kinds",
     "KeyDoor": "domains.key_door.domain",
     "Maze": "domains.maze.domain",
-    "Curriculum": "api.curriculum",
+    "Curriculum": "curriculum.curriculum",
     "GymDomain": "domains.gym.domain",
     "train": "api.training",
     "Run": "api.run",

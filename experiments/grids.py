@@ -77,6 +77,7 @@ def row(data: str, folder: Path, overrides: list[str]) -> dict[str, object]:
     blank.study(real.data, turned=False)
     found["counted_only"] = judged(blank, real)["solvable"]
     found["data_needs_key"] = parts.domain.metrics(real)["needs_key"].mean()
+    assert parts.vae is not None
     return found | judged(parts.vae, real)
 
 

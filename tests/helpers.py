@@ -15,6 +15,7 @@ import yaml
 
 from dred import Episodes
 from dred.cli.main import main
+from dred.curriculum.states import unpacked
 from dred.nn.checkpoints import load_state
 from dred.support.components import build
 from dred.training.logs import LogFile
@@ -73,6 +74,11 @@ def same(a, b):
 
 def weights(run):
     return load_state(Path(run) / "model.tar")["weights"]
+
+
+def replayed(run):
+    """The state of a run's replay buffer."""
+    return unpacked(load_state(Path(run) / "model.tar")["teacher"])["teacher"]["buffer"]
 
 
 def assert_same_run(first, second):

@@ -16,7 +16,7 @@ import torch
 import yaml
 from helpers import CONF, ROOT, unpack, weights
 
-from dred import GymDomain, Levels
+from dred import GymDomain, Levels, Run
 from dred.config.jobs import compose
 from dred.config.naming import job_name
 from dred.support.files import fingerprint
@@ -92,14 +92,37 @@ def assert_as_released(folder, name):
     pd.testing.assert_frame_equal(now[counts], then[counts], atol=1e-4)
 
 
+ASKING = """
+    def ask(self, progress):
+        self.is_trial = not getattr(self, "is_trial", False)
+        return dred.Lesson(self.levels, last=False) if self.is_trial else dred.Lesson()
+
+    def draw(self, n):
+        return self.levels[self.rng.choice(self.chosen, n)]
+
+    def tell(self, episodes):
+        if self.is_trial:
+            self.chosen = np.argsort(-episodes.returns, kind="stable")[:4]
+        return {}
+
+import dred
+"""
+
+
 @pytest.mark.parametrize(("release", "name"), [key for key in COMMANDS if key[0] != "v3"])
 def test_a_run_resumes_to_the_released_weights(cli, release, name):
     lay_out(release)
+    if name == "easiest":  # its own teacher had `step`, and takes the upgrade step
+        with Path("mine/easiest.py").open("a") as file:
+            file.write(ASKING)
     assert "finished already" in cli(COMMANDS[release, name], "log_dir=finished", *OWN_FOLDERS)
     cli(COMMANDS[release, name], "log_dir=unfinished", *OWN_FOLDERS)
     assert f"from update {STOPPED_AT.get(name, 3)}" in cli.err
     assert "Training the VAE" not in cli.err
-    assert_as_released("unfinished", name)
+    if name == "table":  # whose repeated row the release counted once
+        assert Run("unfinished/table").logs["buffer_size"].is_monotonic_increasing
+    else:
+        assert_as_released("unfinished", name)
 
 
 @pytest.mark.parametrize("name", [name for release, name in COMMANDS if release == "v3"])
@@ -130,7 +153,9 @@ def test_runs_on_tables_keep_the_columns_that_they_began_with(cli):
         cli(line, "log_dir=unfinished")
         assert "from update 3" in cli.err
         assert "Training the VAE" not in cli.err
-        if name != "ones":  # whose switch was given fractions, which all counted as true
+        # The release gave fractions to a switch, which all counted as true, and counted a repeated
+        # row once.
+        if name not in ("ones", "repeats"):
             assert_as_released("unfinished", name)
     pd.read_csv("repeats.csv").assign(tau=0.03).to_csv("repeats.csv", index=False)
     assert "differs in domain.parameters.tau" in cli.fails(line, "log_dir=finished")

@@ -55,11 +55,14 @@ def assert_knows_the_same(now, then):
     assert now["positions"] == then["positions"]
     for key in ("table", "history"):
         found, wanted = pd.DataFrame(now[key]), pd.DataFrame(then[key])
+        if key == "table":  # in which the release left generated levels' measures at 0
+            wanted = wanted.loc[:, "visits":]
         pd.testing.assert_frame_equal(found[wanted.columns], wanted, check_dtype=False)
 
 
 def opened(name):
-    curriculum = v3.curriculum(name)
+    # Nothing steers a mixture, so that method was `vae_dred` there.
+    curriculum = v3.curriculum(name.replace("vae_steered-gym", "vae_dred-gym"))
     if "added" in name:
         v3.add(curriculum, name)
     if "json" in name:

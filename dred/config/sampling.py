@@ -17,7 +17,7 @@ from dred.curriculum.data import Data
 from dred.spaces.features import Features
 from dred.support.errors import DredError
 
-_VAE = "dred.generators.interpolation.Interpolator"
+_VAE = "dred.generators.basic.like_data"
 
 
 def use_levels(workspace: Workspace, levels: Any) -> None:

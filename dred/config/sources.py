@@ -12,7 +12,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from dred.config.built_in import built_in
+from dred.config.methods import built_in
 from dred.support.errors import DredError, first_line
 from dred.support.files import read_text
 from dred.support.types import Config
@@ -96,7 +96,7 @@ def _parsed(text: str, file: Path) -> tuple[Config, str | None]:
     if content is None:
         raise DredError(f"{file} should hold settings, as `key: value` lines")
     if "built_in" in content:
-        merged = OmegaConf.merge(built_in(str(content.pop("built_in"))), content)
+        merged = OmegaConf.merge(built_in(str(content.pop("built_in")), content), content)
         content = OmegaConf.to_container(merged)
     header = _HEADER.search(text)
     return content, header[1] if header else None

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from dred.config.catalog import path_of
 from dred.config.jobs import Job
-from dred.config.methods import fit_to_space, settle_admission
+from dred.config.methods import do_without_a_critic
 from dred.config.naming import extended_name, job_name
 from dred.config.resuming import resumed_config
-from dred.config.scores import do_without_a_critic
 from dred.config.trainers import make_trainer, process_group, provenance, source_checkpoint
 from dred.config.workspace import Workspace
 from dred.core.spaces import space_of
@@ -36,14 +35,12 @@ def find_run(job: Job) -> RunFolder:
 def carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback] = ()) -> bool:
     """Train in `run`, and say whether it had finished already."""
     config = job.config
-    do_without_a_critic(job)
+    do_without_a_critic(config, job.stated)
     if checked(config["tensorboard"], bool, "tensorboard"):
         TensorBoard()  # says at once if it is not installed
     if checked(config["wandb"], bool, "wandb"):
         callbacks = [*callbacks, WeightsAndBiases()]
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
-    settle_admission(job)
-    fit_to_space(job, workspace.catalog.domain)
     is_chosen = {"held_out", "held_out_interval"} & job.stated.keys()
     if isinstance(space_of(workspace.catalog.domain), Tiles) and not is_chosen:
         say("No levels are scored during training: name some with held_out=")

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from dred.config.catalog import path_of
+from dred.config.methods import method_of
 from dred.config.workspace import Workspace
 from dred.core.hooks import Distributed, Staged
 from dred.core.levels import Levels
 from dred.core.protocols import Student, is_fixed
 from dred.core.spaces import space_of
+from dred.curriculum.curriculum import Curriculum
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
 from dred.support.components import TARGET, checked, locate, pick, suggestion
@@ -27,9 +29,9 @@ def make_trainer(workspace: Workspace, resuming: bool) -> Trainer:
     """A run that is `resuming` has weights of its own, and does not read `finetune_from`."""
     config = workspace.config
     schedule = pick(Schedule, config)
-    teacher = cache(partial(workspace.build, "teacher"))
+    curriculum = cache(partial(make_curriculum, workspace))
     if is_fixed(space_of(workspace.catalog.domain)):
-        teacher()  # which has no model to fit, and refuses at once if it would need one
+        curriculum()  # which has no model to fit, and refuses at once if it would need one
     student: Student = workspace.build("student")
     if schedule.until:
         _check_stage(student, schedule.until)
@@ -43,7 +45,16 @@ def make_trainer(workspace: Workspace, resuming: bool) -> Trainer:
             raise DredError(f"finetune_from={source} is not a student's checkpoint")
         student.load_weights(state["weights"])
     held_out = _held_out(workspace) if schedule.held_out_interval else None
-    return Trainer(workspace.domain, student, teacher(), schedule, held_out)
+    return Trainer(workspace.domain, student, curriculum(), schedule, held_out)
+
+
+def make_curriculum(workspace: Workspace) -> Curriculum:
+    """dred's trainer can play all the data once before replay begins."""
+    config = workspace.config
+    method = method_of(config, stated=(), unseen_first=False)
+    return Curriculum(
+        workspace.domain, method, workspace.dataset, seed=config["seed"], host=workspace
+    )
 
 
 def process_group(workspace: Workspace) -> AbstractContextManager[bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,14 +13,13 @@ from dred.config.catalog import path_of
 from dred.config.loader import CONF, Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
-from dred.core.protocols import Domain, Tabular
-from dred.core.spaces import space_of
+from dred.core.protocols import Bounded, Domain, Gridded, Tabular
+from dred.core.spaces import Modelled, space_of
 from dred.data.catalog import Catalog, is_random
 from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
 from dred.spaces.base import DataSpace, made_whole
 from dred.spaces.features import Features
-from dred.spaces.tiles import Tiles
 from dred.support.components import build, checked
 from dred.support.errors import DredError
 from dred.support.files import fingerprint, locked
@@ -39,6 +39,10 @@ def thread_count(config: Config) -> int:
 
 
 class Workspace:
+    names_vae = True
+    keeps_vae = True
+    """Whether a VAE that it fits goes in `pretrained_root`."""
+
     def __init__(
         self,
         config: Config,
@@ -109,9 +113,15 @@ class Workspace:
         sections = (self.config.get(name, {}) for name in ("dataset", "vae"))
         return [path_of(section, "path") for section in sections if section.get("path")]
 
+    def vae_for(self, domain: Domain, dataset: Dataset) -> LevelVAE | None:
+        """For the run's curriculum, whose domain and dataset are these."""
+        return self.vae
+
     @cached_property
-    def vae(self) -> LevelVAE:
+    def vae(self) -> LevelVAE | None:
         """The VAE at `vae.path`; or the one of this recipe and dataset: local, shipped or new."""
+        if "model" not in self.config.get("vae", {}):
+            return None
         from dred.generators.vae.storage import load_vae
 
         if self.vae_config["path"] is not None:
@@ -119,14 +129,20 @@ class Workspace:
         else:
             local = self.local_vae
             places = (local, local.parent.parent / local.name, _SHIPPED / local.name)
-            self.vae_file = next(filter(Path.exists, places), None) or self.pretrain()
+            self.vae_file = next(filter(Path.exists, places), None)
+        if self.vae_file is None and not self.keeps_vae:
+            with TemporaryDirectory() as folder:
+                file = self._fit(Path(folder, self.local_vae.name))
+                return load_vae(file, self.domain, self.dataset, self._backend)
+        self.vae_file = self.vae_file or self.pretrain()
         return load_vae(self.vae_file, self.domain, self.dataset, self._backend)
 
     @property
     def vae_config(self) -> Config:
-        if isinstance(space_of(self.domain), Tiles):
+        space = space_of(self.domain)
+        if isinstance(space, Modelled) and not isinstance(space, Bounded | Gridded):
             raise DredError(
-                "tiles have no VAE to keep, but a model of their own: try `dred sample`"
+                f"{space.name} have no VAE to keep, but a model of their own: try `dred sample`"  # type: ignore[attr-defined]
             )
         if "model" not in self.config.get("vae", {}):
             raise DredError(
@@ -176,24 +192,26 @@ class Workspace:
     def pretrain(self, overwrite: bool = False) -> Path:
         """Train the local VAE, under a lock, unless it is there."""
         path = self.local_vae
-        if path.exists() and not overwrite:
-            return path
+        if overwrite or not path.exists():
+            with locked(path):
+                if overwrite or not path.exists():
+                    self._fit(path)
+        return path
+
+    def _fit(self, path: Path) -> Path:
         from dred.generators.vae.storage import make_vae, save_vae
         from dred.training.pretraining import VAETraining, fit
 
-        recipe = self._vae_recipe
+        recipe, resume_file = self._vae_recipe, path.with_suffix(".partial")
         settings = checked(recipe["training"], VAETraining, "vae.training")
-        with locked(path):
-            if overwrite or not path.exists():
-                say(f"Training the VAE {path}")
-                resume_file = path.with_suffix(".partial")
-                model = fit(
-                    lambda: make_vae(recipe, self.domain, self._backend),
-                    self.train_levels,
-                    settings,
-                    resume_file,
-                    "cpu" if self._backend == "dgl" else self.device,  # PyPI's DGL has no CUDA
-                )
-                save_vae(path, model, recipe, self.domain, self.dataset, self._faults(model))
-                resume_file.unlink(missing_ok=True)
+        say(f"Training the VAE {path if self.keeps_vae else '(name a pretrained_root to keep it)'}")
+        model = fit(
+            lambda: make_vae(recipe, self.domain, self._backend),
+            self.train_levels,
+            settings,
+            resume_file,
+            "cpu" if self._backend == "dgl" else self.device,  # PyPI's DGL has no CUDA
+        )
+        save_vae(path, model, recipe, self.domain, self.dataset, self._faults(model))
+        resume_file.unlink(missing_ok=True)
         return path

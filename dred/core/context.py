@@ -8,6 +8,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.support.components import build
+from dred.support.errors import DredError
 from dred.support.types import Array, Config
 
 
@@ -17,7 +18,7 @@ class Parts(Protocol):
     @property
     def train_levels(self) -> Levels: ...
     @property
-    def vae(self) -> Any: ...
+    def vae(self) -> Any | None: ...
     @property
     def level_features(self) -> Callable[[Levels], dict[str, Array]]: ...
     @property
@@ -46,8 +47,14 @@ class Context:
 
     @property
     def vae(self) -> Any:
-        """The model of the training levels, fitted first if need be."""
+        """The config's VAE of the training levels, fitted first if need be."""
+        if not self.has_vae:
+            raise DredError(f"{self.domain.name} has no default VAE: choose one with vae=NAME")
         return self._parts.vae
+
+    @property
+    def has_vae(self) -> bool:
+        return self._parts.vae is not None
 
     @property
     def level_features(self) -> Callable[[Levels], dict[str, Array]]:

@@ -25,6 +25,8 @@ class Episodes:
         judged: whether a flag, `solved_at` or a threshold spoke for any of them. If not, `solved`
             is all false.
         firsts: [n], where episodes came in groups on one level, true at the first of each group.
+        drawn_under: [n], the value that the column `drawn_under` had when the teacher drew the
+            level, such as a ladder's limit. It is infinite for a trial, and NaN if unknown.
     """
 
     level_ids: Array
@@ -36,6 +38,7 @@ class Episodes:
     scores: Array | None = None
     judged: bool = True
     firsts: Array | None = None
+    drawn_under: Array | None = None
 
     @classmethod
     def concatenate(cls, batches: Sequence[Episodes]) -> Episodes:
@@ -54,6 +57,7 @@ class Episodes:
             _joined([batch.scores for batch in batches], batches, np.nan),
             any(batch.judged for batch in batches if len(batch)),
             _joined([batch.firsts for batch in batches], batches, True),
+            _joined([batch.drawn_under for batch in batches], batches, np.nan),
         )
 
     def __len__(self) -> int:
@@ -73,6 +77,7 @@ class Episodes:
             None if self.scores is None else self.scores[chosen],
             self.judged,
             None if groups is None else np.diff(groups, prepend=0) > 0,
+            None if self.drawn_under is None else self.drawn_under[chosen],
         )
 
     def successes(self) -> Array:

@@ -290,11 +290,6 @@ class LevelGenerator(Protocol):
         """Make `n` levels, unfiltered. A generator that is `Stateful` is checkpointed."""
 
 
-class Play(Protocol):
-    def __call__(self, source: LevelSource | Levels, learn: bool) -> Episodes:
-        """Learn from one rollout on a source, or play each of some levels once without learning."""
-
-
 class Lesson(NamedTuple):
     """What a teacher wants played next.
 

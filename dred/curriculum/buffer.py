@@ -1,118 +1,139 @@
-"""The replay buffer: which levels are kept, and how they are drawn."""
+"""The replay buffer: which levels are kept, and how likely each is to be drawn."""
 
-from bisect import bisect_left
-from dataclasses import replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.levels import Levels
+from dred.core.levels import IdIndex, Levels
+from dred.curriculum.level_rows import LevelRows
+from dred.curriculum.outcomes import (
+    BEST,
+    QUICK,
+    RETURN,
+    SLOW,
+    SOLVED,
+    SQUARE,
+    WEIGHT,
+    Recent,
+    summarise,
+)
 from dred.curriculum.priorities import Priority, Support
-from dred.curriculum.store import LevelStore
+from dred.curriculum.scores import History
+from dred.curriculum.table import LevelTable
 from dred.support.components import suggestion
 from dred.support.errors import DredError
-from dred.support.splitmix import Stream
 from dred.support.types import Array, Fraction, Natural, State
 
+_FADE = 0.9  # each new episode shrinks the weight of a level's earlier ones by this factor
 
-class ReplayBuffer:
+
+@dataclass(frozen=True, kw_only=True)
+class BufferSettings:
     """The training levels, if `use_dataset`, which stay for good; and up to `capacity` others.
 
     A level is drawn with probability (1 - staleness) * (the priorities' mixture) + staleness *
     P_stale, where P_stale is proportional to the draws since the level was last drawn.
 
-    Args:
-        admit: which new levels may enter: all, or those that the student solved in their trial.
+    Attributes:
+        smoothing: the share of its old score that a level keeps when it is scored again.
+        admit: which new levels may enter: all, or those that the student has solved. Where
+            nothing says what a success is, all may.
         admit_by: the priority by whose scores they compete for room; by default the last.
         admit_above: a score that they must also exceed.
-        smoothing: the share of its old score that a level keeps when it is scored again.
         unseen_first: in place of a trial of the whole dataset, its unplayed levels take their
             share of the draws, as in PLR.
     """
 
-    def __init__(
-        self,
-        train_levels: Levels,
-        use_dataset: bool,
-        capacity: Natural,
-        priorities: dict[str, Priority | None],
-        staleness: Fraction = 0.0,
-        staleness_support: Support = "all",
-        admit_by: str | None = None,
-        admit_above: float | None = None,
-        smoothing: Fraction = 0.0,
-        unseen_first: bool = False,
-        admit: Literal["all", "solved"] = "all",
-    ):
-        self.names = [name for name, priority in priorities.items() if priority]
-        self.priorities = [priority for priority in priorities.values() if priority]
-        if not self.priorities or not (use_dataset or capacity):
+    use_dataset: bool
+    capacity: Natural
+    staleness: Fraction = 0.0
+    staleness_support: Support = "all"
+    smoothing: Fraction = 0.0
+    admit: Literal["all", "solved"] = "all"
+    admit_by: str | None = None
+    admit_above: float | None = None
+    priorities: dict[str, Priority | None]
+    unseen_first: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.used or not (self.use_dataset or self.capacity):
             raise DredError(
                 "teacher.buffer needs at least one priority, and a dataset or some capacity"
             )
-        if admit_by is not None and admit_by not in self.names:
-            raise DredError(
-                "unknown priority "
-                f"teacher.buffer.admit_by={admit_by}{suggestion(admit_by, self.names)}"
+        if self.admit_by is not None and self.admit_by not in self.used:
+            hint = suggestion(self.admit_by, self.used)
+            raise DredError(f"unknown priority teacher.buffer.admit_by={self.admit_by}{hint}")
+
+    @property
+    def used(self) -> dict[str, Priority]:
+        """The priorities that a config has not set to null."""
+        return {name: priority for name, priority in self.priorities.items() if priority}
+
+
+class Scored(NamedTuple):
+    """What some episodes show of their distinct levels. `scores` is [levels, priorities]."""
+
+    recent: Recent
+    scores: Array
+    judged: bool
+
+
+class ReplayBuffer:
+    """The data's distinct levels, which are the first `permanent` rows, then generated ones."""
+
+    def __init__(self, settings: BufferSettings, train_levels: Levels, table: LevelTable):
+        self.settings, self.table, self.priorities = settings, table, list(settings.used.values())
+        given = train_levels if settings.use_dataset else train_levels[:0]
+        data = given.distinct().with_info(origin="dataset", depth=0)
+        self.permanent, self.draws = len(data), 0
+        self._levels, self._data = LevelRows(), data[:0]
+        self.ids, self.last_drawn = np.zeros((2, 0), np.int64)
+        self.scores, self._is_scored = np.zeros((0, len(self.priorities))), np.zeros(0, bool)
+        self._index: IdIndex | None = None
+        self._put(np.arange(len(data)), data)
+        # How often the data have each level, unless they have each once.
+        self._copies = np.bincount(self.find(given.ids)) if len(given) > len(data) else None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def levels(self, rows: Array) -> Levels:
+        return self._levels[rows] if len(self) else self._data
+
+    def find(self, ids: Array) -> Array:
+        """The row of each id, or -1."""
+        if self._index is None:
+            self._index = IdIndex(self.ids)
+        return self._index.find(ids)
+
+    def _put(self, rows: Array, levels: Levels, scores: Array | None = None) -> None:
+        """Rows past the last are added."""
+        if more := int((rows >= len(self)).sum()):
+            self.ids, self.last_drawn, self._is_scored = (
+                np.pad(old, (0, more)) for old in (self.ids, self.last_drawn, self._is_scored)
             )
-        self.admit_column = -1 if admit_by is None else self.names.index(admit_by)
-        self.capacity, self.admit_above, self.smoothing = capacity, admit_above, smoothing
-        self.staleness, self.staleness_support = staleness, staleness_support
-        self.solved_only, self.use_dataset = admit == "solved", use_dataset
-        self.store = LevelStore(train_levels[:0], len(self.priorities))
-        self.permanent = 0
-        self.copies: Array | None = None
-        """[permanent]: how often the data have each level, unless they have each once."""
-        self.draws, self.unseen_first = 0, unseen_first
-        self.add(train_levels if use_dataset else train_levels[:0])
-
-    def add(self, levels: Levels) -> None:
-        """More levels of the dataset. They go after its others, and before the generated ones."""
-        store, held = self.store, self.permanent
-        rows = store.find(levels.ids)
-        new = levels[rows < 0].distinct() if (rows >= 0).any() else levels.distinct()
-        added = LevelStore(new.with_info(origin="dataset", depth=0), len(self.priorities))
-        if len(store):
-            adopted = np.unique(rows[rows >= held])  # generated before the data had them
-            store["origin"][adopted] = "dataset"
-            others = np.setdiff1d(np.arange(held, len(store)), adopted)
-            firsts = np.concatenate([np.arange(held), adopted, len(store) + np.arange(len(new))])
-            store.append(added, np.arange(len(new)))
-            store.reorder(np.concatenate([firsts, others]))
-            self.permanent = len(firsts)
-        else:
-            self.store, self.permanent = added, len(added)
-        if self.permanent < held + len(levels) or self.copies is not None:
-            copies = np.bincount(self.store.find(levels.ids), minlength=self.permanent)
-            copies[:held] += 1 if self.copies is None else self.copies
-            self.copies = copies
-
-    @cached_property
-    def needs(self) -> frozenset[str]:
-        return frozenset().union(*(p.scorer.needs for p in self.priorities if p.scorer))
-
-    def do_without_critic(self) -> None:
-        """Put `learnability` in place of each score that needs a critic's values."""
-        self.priorities = [
-            replace(old, score="learnability") if old.scorer and old.scorer.needs else old
-            for old in self.priorities
-        ]
-        self.needs = frozenset()
+            self.scores = np.pad(self.scores, ((0, more), (0, 0)))
+        self._levels.put(rows, levels)
+        self.ids[rows], self.last_drawn[rows] = levels.ids, self.draws
+        if scores is not None:
+            self.scores[rows], self._is_scored[rows] = scores, True
+        self._index = None
 
     @property
     def fill(self) -> float:
         """The share of the room for generated levels that is taken."""
-        return (len(self.store) - self.permanent) / self.capacity if self.capacity else 1.0
+        capacity = self.settings.capacity
+        return (len(self) - self.permanent) / capacity if capacity else 1.0
 
-    def _span(self, support: Support) -> slice:
+    def span(self, support: Support) -> slice:
         first = self.permanent if support == "generated" else 0
-        return slice(first, self.permanent if support == "dataset" else len(self.store))
+        return slice(first, self.permanent if support == "dataset" else len(self))
 
     def weights(self, progress: float) -> Array:
         """Each priority's share of the mixture. One with no levels to draw has none."""
-        spans = [self._span(priority.support) for priority in self.priorities]
+        spans = [self.span(priority.support) for priority in self.priorities]
         weights = np.array(
             [
                 p.weight_at(progress) * (s.stop > s.start)
@@ -123,124 +144,113 @@ class ReplayBuffer:
 
     def mixture(self, progress: float) -> Array:
         weights = self.weights(progress)
-        mixed = np.full(len(self.store), 0.0 if weights.any() else 1 / len(self.store))
+        mixed = np.full(len(self), 0.0 if weights.any() else 1 / len(self))
         for column, (priority, weight) in enumerate(zip(self.priorities, weights, strict=True)):
             if weight:
-                span = self._span(priority.support)
-                mixed[span] += weight * priority.probabilities(self.store["scores"][span, column])
-        if self.unseen_first and (unseen := self.store["played"] == 0).any():
+                span = self.span(priority.support)
+                mixed[span] += weight * priority.probabilities(self.scores[span, column])
+        if self.settings.unseen_first and (unseen := ~self._is_scored).any():
             mixed = (1 - unseen.mean()) * mixed + unseen / len(unseen)
-        if self.copies is not None and (own := mixed[: self.permanent]).any():
-            own *= self.copies * own.sum() / (own @ self.copies)
+        if self._copies is not None and (own := mixed[: self.permanent]).any():
+            own *= self._copies * own.sum() / (own @ self._copies)
         return mixed
 
     def probabilities(self, mixture: Array) -> Array:
         """The distribution of the next draw."""
-        span = self._span(self.staleness_support)
-        ages = self.draws - self.store["last_drawn"][span]
+        span, staleness = self.span(self.settings.staleness_support), self.settings.staleness
+        ages = self.draws - self.last_drawn[span]
         if not len(ages):
             return mixture
-        total = (1 - self.staleness) * mixture
-        total[span] += self.staleness * (ages / ages.sum() if ages.any() else 1 / len(ages))
+        total = (1 - staleness) * mixture
+        total[span] += staleness * (ages / ages.sum() if ages.any() else 1 / len(ages))
         return total
 
-    def source(self, mixture: Array, rng: np.random.Generator) -> "Draws":
-        span = self._span(self.staleness_support)
-        oldest = self.store["last_drawn"][span].min(initial=self.draws)
-        stream = rng.integers(0, 2**63 - 1, 1)
-        return Draws(self, np.cumsum(mixture), span.start, span.stop, oldest, stream)
+    def score(self, episodes: Episodes) -> Scored:
+        """Each level's mean score over its episodes here. It changes nothing."""
+        ids, level, counts = np.unique(episodes.level_ids, return_inverse=True, return_counts=True)
+        outcomes = summarise(replace(episodes, firsts=None))[1]
+        recent = self.table.recent(ids).after(level, outcomes, _FADE)
+        scores, history = np.zeros((len(ids), len(self.priorities))), _history(recent.values[level])
+        for column, priority in enumerate(self.priorities):
+            if priority.scorer is not None and len(episodes):
+                each = priority.scorer(episodes, history)
+                if episodes.scores is not None:
+                    each = np.where(np.isnan(episodes.scores), each, episodes.scores)
+                scores[:, column] = np.bincount(level, each) / counts
+        return Scored(recent, scores, episodes.judged)
 
-    def record(self, episodes: Episodes) -> None:
-        self.store.record(episodes, self.priorities, self.smoothing)
+    def record(self, scored: Scored) -> None:
+        """Bring the scores of the levels that it holds up to date."""
+        self.table.keep(scored.recent)
+        found = self.find(scored.recent.ids)
+        rows, latest = found[found >= 0], scored.scores[found >= 0]
+        kept = self.settings.smoothing * self._is_scored[rows, None]
+        self.scores[rows] = kept * self.scores[rows] + (1 - kept) * latest
+        self._is_scored[rows] = True
 
-    def admit(self, levels: Levels, episodes: Episodes, progress: float) -> int:
-        """Offer levels with the episodes played on them; return how many entered.
-
-        One that is stored already has its scores brought up to date instead.
-        """
-        self.record(episodes)
-        levels = levels.distinct()
-        offered = LevelStore(levels[self.store.find(levels.ids) < 0], len(self.priorities))
-        offered.record(episodes, self.priorities, self.smoothing)
-        offered["last_drawn"][:] = self.draws
-        scores = offered["scores"][:, self.admit_column]
+    def admit(self, levels: Levels, scored: Scored, progress: float) -> int:
+        """Offer levels that are among the `scored`; return how many entered."""
+        settings, levels = self.settings, levels.distinct()
+        levels = levels[self.find(levels.ids) < 0]
+        levels = levels.with_info(
+            origin=levels.column("origin", "generated"), depth=levels.column("depth", 0)
+        )
+        places = scored.recent.ids.searchsorted(levels.ids)
+        column = list(settings.used).index(settings.admit_by) if settings.admit_by else -1
+        scores = scored.scores[places, column]
         waiting = np.argsort(-scores, kind="stable")
-        if self.solved_only:
-            waiting = waiting[offered["ever_solved"][waiting]]
-        if self.admit_above is not None:
-            waiting = waiting[scores[waiting] > self.admit_above]
-        room = self.capacity + self.permanent - len(self.store)
-        entering, waiting = waiting[:room], waiting[room:]
+        if settings.admit == "solved" and scored.judged:
+            waiting = waiting[scored.recent.values[places[waiting], SOLVED] > 0]
+        if settings.admit_above is not None:
+            waiting = waiting[scores[waiting] > settings.admit_above]
+        room = settings.capacity + self.permanent - len(self)
+        entering, waiting = waiting[: max(room, 0)], waiting[max(room, 0) :]
         if len(entering):
-            self.store.append(offered, entering)
-        if not len(waiting) or not self.capacity:
+            rows = len(self) + np.arange(len(entering))
+            self._put(rows, levels[entering], scored.scores[places[entering]])
+        if not len(waiting) or not settings.capacity:
             return len(entering)
         # New levels are taken best first, and each competes with the least likely level that is
         # left. Of equally likely ones, that is the one with the lowest score.
-        held = self.store["scores"][:, self.admit_column]
+        held = self.scores[self.permanent :, column]
         chance = self.probabilities(self.mixture(progress))[self.permanent :]
         pairs = min(len(waiting), len(chance))
         least = np.flatnonzero(chance <= np.partition(chance, pairs - 1)[pairs - 1])
-        victims = (
-            self.permanent
-            + least[np.lexsort((held[self.permanent + least], chance[least]))][:pairs]
-        )
+        victims = least[np.lexsort((held[least], chance[least]))][:pairs]
         wins = int(np.logical_and.accumulate(scores[waiting[:pairs]] >= held[victims]).sum())
-        self.store.replace(victims[:wins], offered, waiting[:wins])
+        winners = waiting[:wins]
+        self._put(self.permanent + victims[:wins], levels[winners], scored.scores[places[winners]])
         return len(entering) + wins
 
     def state_dict(self) -> State:
-        counts = {"draws": self.draws, "permanent": self.permanent, "copies": self.copies}
-        return {"store": self.store.state_dict(), **counts}
+        return {
+            "ids": self.ids.copy(),
+            "scores": self.scores.copy(),
+            "is_scored": self._is_scored.copy(),
+            "last_drawn": self.last_drawn.copy(),
+            "generated": self.levels(np.arange(self.permanent, len(self))).state_dict(),
+            "draws": self.draws,
+        }
 
     def load_state_dict(self, state: State) -> None:
-        self.store.load_state_dict(state["store"])
-        self.draws = state["draws"]
-        self.permanent = state.get("permanent", self.permanent)
-        self.copies = state.get("copies")
+        """Into a new buffer, whose data may have grown, also by levels that were generated."""
+        generated = Levels(**state["generated"])
+        generated = generated[self.find(generated.ids) < 0]
+        self._put(len(self) + np.arange(len(generated)), generated)
+        rows, self.draws = self.find(state["ids"]), state["draws"]
+        if (rows < 0).any():
+            raise ValueError("its buffer has other levels")
+        self.scores[rows], self._is_scored[rows] = state["scores"], state["is_scored"]
+        self.last_drawn[rows] = state["last_drawn"]
 
 
-class Draws:
-    """Draws for one rollout: the mixture stays fixed, and staleness moves with every draw.
-
-    Rows `first` to `stop` can be stale. None was last drawn before `oldest`, which was found at
-    draw number `found`.
-    """
-
-    def __init__(
-        self,
-        buffer: ReplayBuffer,
-        cumulative: Array,
-        first: int,
-        stop: int,
-        oldest: int,
-        stream: Array,
-        found: int | None = None,
-    ):
-        self.buffer, self.cumulative, self.stream = buffer, cumulative, Stream(stream)
-        self.first, self.stop, self.oldest = first, stop, int(oldest)
-        self.found = buffer.draws if found is None else found
-
-    def __call__(self, n: int) -> Levels:
-        buffer, first, count = self.buffer, self.first, self.stop - self.first
-        # Single numbers come out of a memoryview several times faster than out of an array.
-        cumulative, last_drawn = self.cumulative.data, buffer.store["last_drawn"].data
-        staleness, uniform, rows = buffer.staleness * (count > 0), self.stream.__next__, []
-        for draws in range(buffer.draws, buffer.draws + n):
-            if uniform() < staleness:
-                if draws - self.found > 256 + 8 * count:  # or ever more tries would be rejected
-                    self.oldest, self.found = min(last_drawn[first : self.stop]), draws
-                # Rejection sampling draws in proportion to age without a pass over the buffer.
-                row, longest = first + int(uniform() * count), draws - self.oldest
-                while count > 1 and uniform() * longest > draws - last_drawn[row]:
-                    row = first + int(uniform() * count)
-            else:
-                row = bisect_left(cumulative, uniform() * cumulative[-1])
-            last_drawn[row] = draws + 1
-            rows.append(row)
-        buffer.draws += n
-        return buffer.store.levels(np.array(rows, np.int64))
-
-    def state_dict(self) -> State:
-        state = vars(self) | {"stream": self.stream.state}
-        return {name: value for name, value in state.items() if name != "buffer"}
+def _history(recent: Array) -> History:
+    weights = recent[:, WEIGHT]
+    variance = recent[:, SQUARE] / weights - (recent[:, RETURN] / weights) ** 2
+    return History(
+        recent[:, SOLVED] > 0,
+        recent[:, BEST],
+        recent[:, SOLVED] / weights,
+        recent[:, QUICK] - recent[:, SLOW],
+        np.where(variance * weights > 1e-12 * recent[:, SQUARE], variance, 0),
+    )

@@ -1,74 +1,74 @@
 """A curriculum for anyone's trainer."""
 
-import dataclasses
 import math
+import threading
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, runtime_checkable
+from dataclasses import replace
+from functools import wraps
+from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Gt, Lt
 
 from dred.core.context import Context
 from dred.core.episodes import Episodes
-from dred.core.levels import IdIndex, Levels
-from dred.core.protocols import Teacher
-from dred.core.spaces import Identified, LevelSpace, World, space_of
+from dred.core.levels import Levels
+from dred.core.protocols import Lesson, Teacher
+from dred.core.spaces import World
+from dred.curriculum import arguments, identity
+from dred.curriculum.arguments import checked_number
 from dred.curriculum.data import Data
-from dred.curriculum.diagnosis import EVERY, diagnosis
-from dred.curriculum.history import History
-from dred.curriculum.lessons import BaseCurriculum
-from dred.curriculum.methods import BY_NAME, Method
+from dred.curriculum.diagnosis import diagnosis
+from dred.curriculum.history import Rounds
+from dred.curriculum.lessons import Lessons
+from dred.curriculum.method import Method, OwnTeacher
+from dred.curriculum.parts import Host, Parts
+from dred.curriculum.reporting import read_ids, read_report
 from dred.curriculum.scores import Score
 from dred.curriculum.states import packed, unpacked
-from dred.curriculum.teachers.cycles import Growing, SelfPaced, is_teacher, restore, state_of
-from dred.curriculum.teachers.replay import ReplayTeacher
-from dred.spaces.features import Chosen, Features
+from dred.curriculum.table import LevelTable
+from dred.data.migrations import CURRICULUM_VERSION, migrate_curriculum
+from dred.spaces.features import Chosen, Features, orders_in
 from dred.spaces.tiles import Tiles
-from dred.support.components import checked, differences, flatten, suggestion
 from dred.support.errors import DredError, first_line
+from dred.support.failures import calling
 from dred.support.files import check_version
 from dred.support.messages import say, warn
-from dred.support.types import Array, Config, Count, Fraction, Seed, State
+from dred.support.types import Array, Count, Fraction, Seed, State, Stats
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
-FORMAT_VERSION = 2
+P = ParamSpec("P")
+T = TypeVar("T")
 _ROUND = 16
-_TEACHER_HAS = ("needs", "distribution", "state_dict", "load_state_dict")
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, zlib.error)
+_REPORTED = ("returns", "solved", "lengths", "rewards", "values", "last_values", "scores", "where")
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
 
 
-@runtime_checkable
-class _Judging(Protocol):
-    """A domain with a return that solves a level: its field `solved_at`, or else its own."""
+def _locked(
+    call: Callable[Concatenate["Curriculum", P], T],
+) -> Callable[Concatenate["Curriculum", P], T]:
+    @wraps(call)
+    def one_at_a_time(self: "Curriculum", /, *args: P.args, **named: P.kwargs) -> T:
+        with self._lock:
+            return call(self, *args, **named)
 
-    solved_at: float | None
-
-    @property
-    def threshold(self) -> float | None: ...
-
-
-class _Parts(NamedTuple):
-    """What a teacher's constructor may ask for."""
-
-    domain: Any
-    train_levels: Levels
-    level_features: Features
-    threads: int = 1
-    device: str = "cpu"
-
-    @property
-    def vae(self) -> Any:
-        raise DredError("a VAE is set up by a config: give the curriculum `overrides`")
+    return one_at_a_time
 
 
-class Curriculum(BaseCurriculum):
+class Curriculum:
     """Says which level each episode should be on, and learns from what happened there.
+
+    Any thread may call it. `report`, `add` and `load` change everything or nothing. It writes no
+    file unasked.
 
     Args:
         domain: a level space such as `Parameters`, a domain such as `GymDomain`, or None for a
@@ -76,18 +76,25 @@ class Curriculum(BaseCurriculum):
         method: a name, an object of `dred.methods`, a teacher, or a function that makes a teacher
             from a `Context`. By default `frontier`, or with a domain `vae_dred`.
         levels: any sequence of tasks, a table or a file. With a space or a domain: a table, a
-            path, `Levels` or reset seeds. Rows whose `split` is `test` are left out.
+            path, `Levels` or reset seeds. Rows whose `split` is held out are left out.
         steps: the training budget, which schedules compare the reported lengths with.
         score: in place of the method's own.
+        overrides: as on the command line. These, any other `settings` of `conf/curriculum.yaml`
+            and a `config_dir` load Hydra. So does what only YAML defines: a plug-in's method, a
+            dataset's name, or the VAE of one of dred's worlds. That is fitted anew, unless
+            you name a `pretrained_root` to keep it in.
         features: names of columns, an array with a row for each task, or a function of an item.
             The default ones leave out columns such as `id`, and read the last 1,024 characters
             of a text.
         solved_at: the least return that solves a level.
         round_size: the reported episodes between two changes of priorities. By default 16, or a
             32nd of the levels if that is more. `frontier` keeps its own pace.
-        gamma, gae_lambda: make advantages from reported rewards and values.
+        gamma, gae_lambda: make advantages from reported rewards and values. By default the
+            trainer's own, where a wrapper can see them, and else 0.99 and 0.95.
+        host: the config of a trainer that calls `ask`, `draw` and `tell`, as `dred train` does.
     """
 
+    @calling()
     def __init__(
         self,
         domain: Any = None,
@@ -96,129 +103,268 @@ class Curriculum(BaseCurriculum):
         steps: int | None = None,
         score: str | Score | None = None,
         seed: int = 0,
+        overrides: Sequence[str] = (),
         *,
         features: Chosen = None,
         solved_at: float | None = None,
         round_size: int | None = None,
-        gamma: float = 0.99,
-        gae_lambda: float = 0.95,
+        gamma: float | None = None,
+        gae_lambda: float | None = None,
+        host: Host | None = None,
+        **settings: Any,
     ):
-        _check_domain(domain)
-        if domain is None and levels is None:
-            raise DredError("a curriculum needs levels=, a level space or a domain")
-        if not (score is None or isinstance(score, str | Score)):
+        arguments.check_names(settings, signature(Curriculum.__init__).parameters)
+        arguments.check_domain(domain, levels)
+        method = arguments.default_method(domain) if method is None else method
+        is_hosted = host is not None
+        given = {"round_size": round_size, "gamma": gamma, "gae_lambda": gae_lambda}
+        stated: State = {name: value for name, value in given.items() if value is not None}
+        if overrides or settings or arguments.names_a_config(domain, method, levels):
+            from dred.config.curricula import configured
+
+            found = configured(domain, method, levels, seed, overrides, settings)
+            domain, method, levels, seed, host, of_config = found
+            stated = of_config | stated
+        self.budget = checked_number(steps, Count | None, "steps")
+        self._seed = checked_number(seed, Seed, "seed")
+        self.gamma = checked_number(stated.get("gamma", 0.99), Fraction, "gamma")
+        self.gae_lambda = checked_number(stated.get("gae_lambda", 0.95), Fraction, "gae_lambda")
+        self._round_size = checked_number(stated.get("round_size"), Count | None, "round_size")
+        self._stated, self._warned, self._lock = set(stated), set[str](), threading.RLock()
+        solved_at = checked_number(solved_at, _Finite | None, "solved_at")
+        if solved_at is not None and hasattr(domain, "solved_at"):
+            domain = replace(domain, solved_at=solved_at)
+        self.solved_at = getattr(domain, "threshold", None) if solved_at is None else solved_at
+
+        method = arguments.as_method(method)
+        self.method, method = method.name, method.spelled_out()
+        if not isinstance(score, str | Score | None):
             raise DredError("score should be a name, or a function decorated with @dred.score()")
-        steps = _checked(steps, Annotated[int, Ge(1)] | None, "steps")
-        solved_at = _checked(solved_at, _Finite | None, "solved_at")
-        seed = _checked(seed, Seed, "seed")
-        gamma = _checked(gamma, Fraction, "gamma")
-        gae_lambda = _checked(gae_lambda, Fraction, "gae_lambda")
-        self._chosen_round_size = _checked(round_size, Count | None, "round_size")
-        if solved_at is not None and isinstance(domain, _Judging):
-            domain = dataclasses.replace(domain, solved_at=solved_at)  # type: ignore[type-var]
-        has_world = self.positive_solves = isinstance(domain, World)
-        method = as_method(default_method(domain) if method is None else method)
+        method = method if score is None else method.with_score(score)
+        if not isinstance(domain, World):  # whose trainers seldom have a critic
+            method = method.without_critic()
+        data = Data(domain, levels)
+        if not is_hosted:
+            self._check_needs(method, data)
+        known = Features(data.domain, features, data.levels)
+        known.orders = orders_in(levels)
+        self._go_on(method, Parts.of(data, known, host))
+        self.method = self.method or type(self.teacher).__name__
 
-        self._data = data = Data(domain, levels)
-        self.domain: Any = data.domain if has_world else None
-        self.space = space_of(data.domain)
-        self._items = self.space if isinstance(self.space, LevelSpace) else None
-        self.features = Features(data.domain, features, data.levels)
-        parts = _Parts(data.domain, data.levels, self.features)
-        context = Context(parts, np.random.default_rng([seed, *b"teacher"]))
-        self._score_chosen, self._has_critic = score is not None, True
-        teacher = self._teacher(method, score, context, has_budget=steps is not None)
-        solved_at = self.domain.threshold if isinstance(self.domain, _Judging) else solved_at
-        super().__init__(teacher, steps, solved_at=solved_at, gamma=gamma, gae_lambda=gae_lambda)
-        self._size_rounds()
-        self.record = self._new_record()
-        """What `history`, `table` and `figures` are made from."""
-        self._diagnosed = False
-        if isinstance(teacher, ReplayTeacher):
-            teacher.warns = False
-        if not (has_world or self._score_chosen) and isinstance(method, Method):
-            self._lose_critic()
-
-    def _new_record(self) -> History:
-        return History(self._data, self.features, self._chosen_round_size or _ROUND, self.steps)
-
-    def _size_rounds(self) -> None:
-        """Ranking all levels takes time, which a longer round spreads over more episodes."""
-        ranked = 0 if isinstance(self.teacher, SelfPaced) else len(self._data.levels)
-        self.round_size = self._chosen_round_size or max(_ROUND, ranked // 32)
-
-    def _teacher(self, method: Any, score: Any, context: Context, has_budget: bool) -> Teacher:
-        if not isinstance(method, Method):
-            if score is not None:
-                raise DredError("score= is for a method's name: a teacher comes with its own")
-            teacher: Teacher = method if is_teacher(method) else method(context)
-            self.method = type(teacher).__name__
-            if not is_teacher(teacher):
-                raise DredError(f"the method made a {self.method}, which is no teacher")
-            if lacking := [name for name in _TEACHER_HAS if not hasattr(teacher, name)]:
-                raise DredError(f"{self.method} lacks {', '.join(lacking)}: see dred.Teacher")
-            return teacher
-        self.method, config, has_levels = method.name, method.config(), len(self._data.levels) > 0
-        self._score_chosen |= method.has_chosen_score
-        buffer = config.get("buffer") or {}
-        _check_buffer(buffer, self.method, has_levels, has_budget)
-        scored = [p for p in buffer.get("priorities", {}).values() if p and p.get("score")]
-        for priority in scored if score else ():
-            priority["score"] = score
-        if scored or (buffer and self.domain is not None):  # a domain's random stream is released
-            buffer.setdefault("unseen_first", True)
-        teacher = method.build(config, context, self._data.dataset)
-        if score and not scored:
-            warn(f"{self.method} has no score to replace")
-        plays_data = self.method not in BY_NAME or BY_NAME[self.method].uses_data
-        is_used = buffer.get("use_dataset", plays_data) or isinstance(self.space, Tiles)
-        if has_levels and not is_used:
+    def _check_needs(self, method: Method, data: Data) -> None:
+        needs, name = method.needs, self.method
+        if needs.data == "required" and not len(data.levels):
+            raise DredError(f"{name} needs levels: give them, or choose frontier, dr, sfl or accel")
+        if needs.budget and self.budget is None:
+            raise DredError(f"{name} has a schedule: give the training budget as steps=")
+        if needs.data == "unused" and len(data.levels) and not isinstance(data.space, Tiles):
             warn(
-                f"{self.method} makes its own levels: those given are not played, and at most set "
-                "the bounds"
+                f"{name} makes its own levels: those given are not played, and at most set the "
+                "bounds"
             )
-        return teacher
 
-    def do_without_critic(self) -> None:
-        """For a trainer with no values to report: `learnability` replaces the method's score."""
-        if not self.needs:
-            return
-        if self._score_chosen or not isinstance(self.teacher, ReplayTeacher):
-            raise DredError(
-                f"this score needs each step's {' and '.join(sorted(self.needs))}, which the "
-                'trainer does not give: choose score="learnability", or the method frontier'
-            )
-        self._lose_critic()
-        say(f"The trainer gives no critic's values, so {self.method} scores by learnability")
-
-    def _lose_critic(self) -> None:
-        if isinstance(self.teacher, ReplayTeacher) and self.needs:
-            self.teacher.do_without_critic()
-            self._has_critic = False
-
-    def _bound(self, levels: Levels, **columns: Array) -> Levels:
-        positions = self._data.find(levels)
-        return Levels(levels.data, levels.ids, levels.info | columns, self._items, positions)
-
-    def _data_ids(self) -> IdIndex:
-        return self._data.index
-
-    def _note(self, levels: Levels) -> None:
-        self.record.sampled(levels)
-
-    def _take(self, episodes: Episodes) -> None:
-        looks = self.record.episodes // EVERY
-        self.record.reported(episodes)
-        super()._take(episodes)
-        if self.record.episodes // EVERY > looks and not self._diagnosed:
-            message = diagnosis(self.record, self.solved_at)
-            if not message and isinstance(self.teacher, ReplayTeacher):
-                message = self.teacher.diagnosis()
-            if message:
-                self._diagnosed = True
-                warn(message)
+    def _go_on(self, method: Method, parts: Parts, state: State | None = None) -> None:
+        """Make a new teacher and records, give them `state`, and only then take them on."""
+        data, table = parts.data, LevelTable(parts.data.index)
+        seeds = np.random.default_rng([self._seed, *b"teacher"])
+        teacher = method.build(Context(parts, seeds), table)
+        # Ranking all levels takes time, which a longer round spreads over more episodes.
+        ranked = len(data.levels) if method.needs.ranks_data else 0
+        round_size = self._round_size or max(_ROUND, ranked // 32)
+        rounds = Rounds(data, parts.level_features, table, self._round_size or _ROUND)
+        lessons = Lessons(teacher, table, rounds, round_size, self.budget)
+        if state is not None:
+            # A user's teacher is not new, and nor is a generator that was given or fitted.
+            before = deepcopy(teacher.state_dict())
+            try:
+                lessons.load_state_dict(state)
+            except BaseException:
+                teacher.load_state_dict(before)
+                raise
+        parts = replace(parts, host=None)
+        self._method, self._parts, self._lessons = method, parts, lessons
 
     @property
+    def domain(self) -> Any:
+        """The domain, which knows the levels, or None if there is only a space."""
+        return self._parts.domain if isinstance(self._parts.domain, World) else None
+
+    @property
+    def space(self) -> Any:
+        """The level space, which knows the levels."""
+        return self._parts.data.space
+
+    @property
+    def features(self) -> Features:
+        """Called with levels, gives their features as named columns."""
+        return self._parts.level_features
+
+    @property
+    def teacher(self) -> Teacher:
+        return self._lessons.teacher
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """The per-step signals that the scores read."""
+        return self._lessons.teacher.needs
+
+    @property
+    def steps(self) -> int:
+        """The sum of the reported lengths."""
+        return self._lessons.rounds.steps
+
+    @property
+    def progress(self) -> float:
+        return self._lessons.progress
+
+    @property
+    def stats(self) -> Stats:
+        """The latest of each figure that the teacher gives, such as `admission_rate`."""
+        return self._lessons.stats
+
+    @_locked
+    def expect_in_flight(self, count: int) -> None:
+        """Say that so many levels are played at once, if that is more than any one batch."""
+        self._lessons.largest = max(self._lessons.largest, count)
+
+    def follow_trainer(self, gamma: float, gae_lambda: float) -> None:
+        """Make advantages as the trainer does, unless the user has said how."""
+        self.gamma = self.gamma if "gamma" in self._stated else gamma
+        self.gae_lambda = self.gae_lambda if "gae_lambda" in self._stated else gae_lambda
+
+    @_locked
+    def do_without_critic(self) -> None:
+        """For a trainer with no values to report: `learnability` replaces the method's score."""
+        if not (needs := self.needs):
+            return
+        if (method := self._method.without_critic()) != self._method:
+            self._go_on(method, self._parts, self._lessons.state_dict())
+        if self.needs:
+            raise DredError(
+                f"this score needs each step's {' and '.join(sorted(needs))}, which the trainer "
+                'does not give: choose score="learnability", or the method frontier'
+            )
+        say(f"The trainer gives no critic's values, so {self.method} scores by learnability")
+
+    @_locked
+    def sample(self, n: int = 1, distinct: bool = False) -> Levels:
+        """Levels for the next `n` episodes. If `distinct`, none comes twice.
+
+        Their `items` are in the user's own terms, and `index` has their positions in `levels`.
+        Those whose `learn` column is false are only to be scored. At most every second level is
+        one of those, so that a trainer always has some to learn on.
+        """
+        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
+            raise DredError(f"bad value n={n!r}: it should be a whole number from 0")
+        if not n:
+            return self._bound(self._parts.train_levels[:0].with_info(learn=True))
+        return self._bound(self._lessons.sample(int(n), distinct))
+
+    def _bound(self, levels: Levels) -> Levels:
+        return levels.bound(self._parts.items, self._parts.data.find(levels))
+
+    @_locked
+    def report(
+        self,
+        ids: Any,
+        returns: Any = None,
+        solved: Any = None,
+        lengths: Any = None,
+        *,
+        rewards: Any = None,
+        values: Any = None,
+        last_values: Any = None,
+        scores: Any = None,
+        where: Any = None,
+    ) -> None:
+        """Tell of finished episodes, in any order and at any time. A bad report changes nothing.
+
+        A generated level's id is remembered until at least 131,072 others have been sampled.
+
+        Args:
+            ids: [episodes], of levels that `sample` gave. One may be reported many times.
+            returns: each episode's total reward, or [levels, G] for a group of G on each level.
+            solved: whether each succeeded. Without it, `solved_at` decides.
+            lengths: each one's number of steps.
+            rewards, values: a sequence of steps for each episode, for scores that need a critic.
+            last_values: [episodes], the value after an episode that time cut short, and else 0.
+            scores: [episodes], in place of the method's own.
+            where: which entries count. With it, the arrays may have any one shape, and may be
+                NumPy's, torch's or JAX's.
+        """
+        arrays = (returns, solved, lengths, rewards, values, last_values, scores, where)
+        given = {name: arrays[i] for i, name in enumerate(_REPORTED) if arrays[i] is not None}
+        rules = (self.solved_at, self.gamma, self.gae_lambda)
+        episodes = read_report(read_ids(ids), given, self.needs, *rules)
+        if not len(episodes):
+            return
+        self._lessons.table.check(episodes.level_ids)
+        if scores is not None and not self._method.needs.reads_scores:
+            if returns is None and solved is None and rewards is None:
+                raise DredError("this method has no use for scores: report returns or solved")
+            self._warn_once("this method has no use for scores, and goes by the rest of a report")
+        if self.budget and not episodes.steps:
+            self._warn_once("no lengths were reported, so the curriculum's schedules stand still")
+        self._lessons.report(episodes)
+        self._diagnose(len(episodes))
+
+    @_locked
+    def ask(self, progress: float) -> Lesson:
+        """Beneath `sample` and `report`, for a loop that can play a whole lesson at a time.
+
+        `ask` and `tell` take turns, as with a `Teacher`, and each episode is told once.
+        """
+        return self._lessons.ask(progress)
+
+    @_locked
+    def draw(self, n: int) -> Levels:
+        """Levels to learn on, in the lesson that `ask` gave."""
+        return self._lessons.draw(n)
+
+    @_locked
+    def tell(self, episodes: Episodes) -> Stats:
+        """End the lesson that `ask` gave, with its episodes."""
+        stats = self._lessons.tell(episodes)
+        self._diagnose(len(episodes))
+        return stats
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)
+
+    def _diagnose(self, count: int) -> None:
+        lessons = self._lessons
+        if not lessons.is_diagnosed and (message := diagnosis(lessons, count, self.solved_at)):
+            lessons.is_diagnosed = True
+            warn(message)
+
+    @_locked
+    def add(self, levels: Any, features: Any = None) -> None:
+        """More levels, after the others. What was learned stays.
+
+        Give their `features` if the curriculum's are an array.
+        """
+        if not self._can_grow:
+            raise DredError(f"{self.method} does not train on given levels, so none can be added")
+        data = self._parts.data.extended(levels)
+        features = self._parts.level_features.extended(data.domain, data.levels, features)
+        parts = replace(self._parts, data=data, level_features=features)
+        self._go_on(self._method, parts, self._lessons.state_dict())
+
+    @property
+    def _can_grow(self) -> bool:
+        plays_data = self._method.needs.data != "unused" and len(self._parts.train_levels) > 0
+        return plays_data and not isinstance(self._method, OwnTeacher)
+
+    @_locked
+    def distribution(self) -> tuple[Levels, Array]:
+        """The levels that it now trains on, and their probabilities."""
+        levels, chances = self.teacher.distribution()
+        return self._bound(levels), chances
+
+    @property
+    @_locked
     def history(self) -> "pd.DataFrame":
         """A row for each round. Beyond 256 rounds, neighbours merge in pairs.
 
@@ -232,14 +378,17 @@ class Curriculum(BaseCurriculum):
         """
         import pandas as pd
 
-        return pd.DataFrame(self.record.columns())
+        return pd.DataFrame(self._lessons.rounds.columns())
 
+    @_locked
     def figures(self) -> dict[str, float]:
         """For a logger: what is known in the last row of `history`, and the teacher's `stats`."""
-        latest = {name: rows[-1] for name, rows in self.record.columns().items() if len(rows)}
+        columns = self._lessons.rounds.columns()
+        latest = {name: rows[-1] for name, rows in columns.items() if len(rows)}
         figures = {name: float(value) for name, value in (latest | self.stats).items()}
         return {name: value for name, value in figures.items() if math.isfinite(value)}
 
+    @_locked
     def table(self) -> "pd.DataFrame":
         """A row for each level: its own columns, `visits`, predicted and observed success, and
         the `probability` that it is drawn next.
@@ -248,63 +397,63 @@ class Curriculum(BaseCurriculum):
 
         `frontier` predicts success after 64 episodes, for the 8,192 levels in its window.
         """
-        from dred.curriculum.table import level_table
+        from dred.curriculum.frame import level_frame
 
-        return level_table(self._data, self.teacher, self.record)
+        lessons = self._lessons
+        return level_frame(self._parts.data, lessons.teacher, lessons.table, lessons.rounds)
 
-    def add(self, levels: Any, features: Any = None) -> None:
-        """More levels, after the others. What was learned stays.
+    @_locked
+    def plot(self) -> "Figure":
+        """What it trains on, over time and beside the data. Pyplot does not hold the figure."""
+        from dred.reports.overview import overview
+        from dred.reports.watching import Watched
 
-        Give their `features` if the curriculum's are an array.
+        return overview(Watched(self._parts.data, self._lessons.rounds), self.method)
+
+    @_locked
+    @calling()
+    def save_run(
+        self, folder: str | PathLike[str], scores: Any = None, label: str | None = None
+    ) -> None:
+        """Write the history and `scores` to a folder of this run's own, for `dred.report`.
+
+        It writes `history.csv`, `scores.csv` and `dred_run.json`, replaces them only for the same
+        method and seed, and touches no other file. A report draws the solved rate against any
+        column of `scores` that is named as a feature is, and refuses files that were edited.
+
+        Args:
+            scores: what `dred.evaluate` returns, or any table with a column `solved` or `return`.
+                A column `dataset` parts its rows, and `steps` of training make learning curves.
+            label: in place of the method's name. Runs with one label are seeds of one experiment.
         """
-        if not isinstance(self.teacher, Growing) or not len(self._data.levels):
-            raise DredError(f"{self.method} was not given levels to train on, so none can be added")
-        if isinstance(self.teacher, ReplayTeacher) and not self.teacher.buffer.use_dataset:
-            raise DredError(f"{self.method} makes its own levels, so none can be added")
-        self.record.settle()
-        with self._undone_on_error():
-            known, self._data = len(self._data.levels), self._data.extended(levels)
-            added, self.space = self._data.levels[known:], self._data.space
-            self.domain = None if self.domain is None else self._data.domain
-            self._items = None if self._items is None else self.space
-            grown = self.features.extended(self._data.domain, self._data.levels, features)
-            vars(self.features).update(vars(grown))  # the teacher holds this object too
-            if len(added):
-                self.teacher.add(added)
-                self._size_rounds()
-        self.record._data = self._data
+        from dred.reports.saved import save_run
+        from dred.reports.watching import Watched
 
-    @contextmanager
-    def _undone_on_error(self) -> Iterator[None]:
-        """The block may change the teacher, but must replace, not alter, what the others hold."""
-        holders = [self, self._data, self.features, self.teacher]
-        attributes = [dict(vars(holder)) for holder in holders]
-        learned = deepcopy(state_of(self.teacher))
-        try:
-            yield
-        except BaseException:
-            for holder, kept in zip(holders, attributes, strict=True):
-                vars(holder).clear()
-                vars(holder).update(kept)
-            restore(self.teacher, learned)
-            raise
+        known = self._identity(self._parts.data.count)
+        watched = Watched(self._parts.data, self._lessons.rounds)
+        space = str(known.get("env") or known.get("space") or known.get("domain"))
+        method = self.method if label is None else label
+        save_run(Path(folder).expanduser(), watched, scores, method, self._seed, space)
 
-    def _identity(self) -> State:
-        domain = self._data.domain
-        known = domain.identity() if isinstance(domain, Identified) else {"domain": domain.name}
-        return {"method": self.method, **known}
+    def _identity(self, count: int) -> State:
+        parts = self._parts
+        return identity.identity(
+            self.method, parts.data, parts.level_features, self.solved_at, count
+        )
 
+    @_locked
     def state_dict(self) -> State:
         """A copy of all its state, as JSON's kinds of values. It holds no task."""
-        return super().state_dict() | {
-            "curriculum_format": FORMAT_VERSION,
-            "identity": self._identity(),
-            "levels": [self._data.count, self._data.fingerprint(self._data.count)],
-            "has_critic": self._has_critic,
-            "history": packed(self.record.state_dict()),
-            "diagnosed": self._diagnosed,
+        data, features = self._parts.data, self._parts.level_features
+        return packed(self._lessons.state_dict()) | {
+            "curriculum_format": CURRICULUM_VERSION,
+            "identity": self._identity(data.count),
+            "levels": [data.count, data.fingerprint(data.count)],
+            "probe": identity.probe(data, features, data.count),
+            "has_critic": bool(self.needs),
         }
 
+    @_locked
     def load_state_dict(self, state: State) -> None:
         """Go on from a state of the same method, space and levels, or of the first of the levels.
 
@@ -312,86 +461,41 @@ class Curriculum(BaseCurriculum):
         """
         if not isinstance(state, dict) or "identity" not in state:
             raise DredError("that is not the state of a curriculum")
-        check_version("that state", state.get("curriculum_format", 1), FORMAT_VERSION)  # type: ignore[arg-type]
+        check_version("that state", state.get("curriculum_format", 1), CURRICULUM_VERSION)  # type: ignore[arg-type]
+        data, method = self._parts.data, self._method
         try:
-            added = self._data.levels[self._data.positions >= self._levels_of(state)]
-            with self._undone_on_error():
-                super().load_state_dict({k: v for k, v in state.items() if k != "history"})
-                self.record, self._diagnosed = self._new_record(), state.get("diagnosed", False)
-                if "history" in state:
-                    self.record.load_state_dict(unpacked(state["history"]))
-                if len(added) and isinstance(self.teacher, Growing):
-                    self.teacher.add(added)
+            state = migrate_curriculum(unpacked(state), data, self.teacher, self._identity)
+            count, fingerprint = state["levels"]
+            identity.check_identity(state["identity"], self._identity(count))
+            identity.check_levels(count, fingerprint, data, self._can_grow)
+            if self.needs and not state["has_critic"]:
+                method = method.without_critic()
+                if method == self._method:
+                    raise DredError("that is the state of a curriculum with another score")
+            probed = identity.probe(data, self._parts.level_features, count)
+            identity.check_probe(state["probe"], probed)
+            self._go_on(method, self._parts, state)
         except _DAMAGE as error:
             raise DredError(f"that state is damaged: {first_line(error)}") from error
-        if not state.get("has_critic", True):
-            self._lose_critic()
 
-    def _levels_of(self, state: State) -> int:
-        """How many of the levels `state` knows, if it is this curriculum's at all."""
-        data = self._data
-        if "curriculum_format" not in state:
-            if list(state["identity"]) not in ([self.method, digest] for digest in data.digests()):
-                raise DredError(
-                    "that is the state of a curriculum with another method or other levels"
-                )
-            return data.count
-        then, now = state["identity"], self._identity()
-        other_kind = "space" in then and "space" in now and then["space"] != now["space"]
-        if changed := differences(then, now, ["space"] if other_kind else None):
-            raise DredError(f"that is the state of a curriculum that differs in {changed}")
-        if not state.get("has_critic", True) and self._score_chosen and self.needs:
-            raise DredError("that is the state of a curriculum with another score, and no critic")
-        count, fingerprint = state["levels"]
-        can_grow = isinstance(self.teacher, Growing) and count
-        if count > data.count or (count < data.count and not can_grow):
-            raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
-        if not data.has_fingerprint(count, fingerprint):
-            raise DredError(
-                "that is the state of a curriculum with other levels: they have changed, or are "
-                "in another order"
-            )
-        return count
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `state_dict()` to a file that loads without running code."""
+        from dred.nn.checkpoints import save_state
+
+        save_state(Path(path).expanduser(), self.state_dict())
+
+    def load(self, path: str | PathLike[str]) -> None:
+        """Go on from a file that `save` wrote."""
+        from dred.nn.checkpoints import load_state
+
+        self.load_state_dict(load_state(Path(path).expanduser()))
+
+    def __getstate__(self) -> State:
+        return {name: held for name, held in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     def __repr__(self) -> str:
-        name = self._data.domain.name
+        name = self._parts.domain.name
         return f"<Curriculum: {self.method} on {name}, {self.steps:,} steps reported>"
-
-
-def default_method(domain: Any) -> str:
-    return "vae_dred" if isinstance(domain, World | str) else "frontier"
-
-
-def as_method(method: Any) -> Any:
-    if isinstance(method, str):
-        if method in ("paired", "minimax"):
-            raise DredError(f"{method} trains a second learner: use it with `dred.train`")
-        if method not in BY_NAME:
-            raise DredError(f"unknown method {method}{suggestion(method, BY_NAME)}")
-        method = BY_NAME[method]
-    if isinstance(method, type) and issubclass(method, Method):
-        return method()
-    if not (isinstance(method, Method) or is_teacher(method) or callable(method)):
-        raise DredError(f"a {type(method).__name__} is no method or teacher: give tasks as levels=")
-    return method
-
-
-def _check_domain(domain: Any) -> None:
-    if isinstance(domain, type):
-        raise DredError(f"{domain.__name__} is a class: give an object, {domain.__name__}(...)")
-    if isinstance(domain, dict):
-        raise DredError("a dict is no level space: give dred.Parameters(...), or tasks as levels=")
-    if not (domain is None or isinstance(domain, LevelSpace | World)):
-        raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
-
-
-def _checked(value: Any, kind: Any, name: str) -> Any:
-    return checked(value.item() if isinstance(value, np.generic) else value, kind, name)
-
-
-def _check_buffer(buffer: Config, method: str, has_levels: bool, has_budget: bool) -> None:
-    if buffer.get("use_dataset") and not has_levels:
-        raise DredError(f"{method} needs levels: give them, or choose frontier, dr, sfl or accel")
-    weights = (value for key, value in flatten(buffer).items() if key.endswith(".weight"))
-    if not has_budget and any(isinstance(weight, list) for weight in weights):
-        raise DredError(f"{method} has a schedule: give the training budget as steps=")

@@ -157,14 +157,6 @@ class Data:
             return self.domain.has_fingerprint(count, fingerprint)
         return fingerprint == self.fingerprint(count)
 
-    def digests(self) -> list[str]:
-        """What a state of format 1 may know the levels by: with their test rows, or without."""
-        from dred.data.dataset import Digest
-
-        trained = Digest()
-        trained.add("train", self.levels)
-        return [trained.value(), *([self.dataset.digest] if self.dataset else [])]
-
 
 def _identity(table: Tabular) -> State:
     """What decides the meaning of a row. The training rows' bounds do not, and may grow."""

@@ -1,24 +1,39 @@
 """Why a curriculum may have nothing to choose by."""
 
-from dred.curriculum.history import History
+from dred.curriculum.history import Rounds
+from dred.curriculum.lessons import Lessons
 
-EVERY = 1000
+_EVERY = 1000
 """Episodes between two looks. Before the first, a sparse reward may well not have been found."""
 _MOST_AWAITED = 50_000  # some trainers never play most of what they sample
 
 
-def diagnosis(history: History, solved_at: float | None) -> str | None:
+def diagnosis(lessons: Lessons, count: int, solved_at: float | None) -> str | None:
+    """What there is to say after `count` more episodes, if anything."""
+    rounds, teacher = lessons.rounds, lessons.teacher
+    if rounds.episodes % _EVERY >= count:
+        return None
+    message = _of_results(rounds, solved_at)
+    if not message and hasattr(teacher, "diagnosis"):
+        message = teacher.diagnosis(rounds.success.is_known)
+    return message
+
+
+def _of_results(history: Rounds, solved_at: float | None) -> str | None:
     """Why the episodes so far give a curriculum nothing to choose by, if that is so."""
-    if not history.graded and 0 < history.sums["solved"].sum() < history.sums["episodes"].sum():
+    if (
+        history.success.is_known
+        and 0 < history.sums["solved"].sum() < history.sums["episodes"].sum()
+    ):
         return None  # whatever is yet to be counted
-    history.settle()
+    history.count_reports()
     # The first episodes to end are the short ones, which may well all go the same way.
-    is_early = history.episodes < min(history.sums["sampled"].sum() / 2, _MOST_AWAITED)
+    is_early = history.episodes < min(history.sampled_count / 2, _MOST_AWAITED)
     if history.scores_only or is_early:
         return None
     (least, best), count = history.extremes, history.episodes
     solved = history.sums["solved"].sum()
-    if history.graded:
+    if not history.success.is_known:
         cause = "check that the task's own reward is reported"
         return (
             f"all {count:,} episodes so far returned {best:g}: {cause}" if least == best else None
@@ -37,10 +52,10 @@ def diagnosis(history: History, solved_at: float | None) -> str | None:
     elif solved_at is not None:
         cause = f"the best return is {best:g}, so solved_at={solved_at:g} may be too high"
     else:
-        cause = f"if a return up to {best:g} is a success, set solved_at, or else add easier levels"
+        cause = f"returns reach {best:g}, so check the flags of success, or add easier levels"
     return f"none of the {count:,} episodes so far was solved: {cause}"
 
 
 def _solves(value: float, solved_at: float | None) -> bool:
-    """Whether that return is a success, where no flag is reported."""
-    return value > 0 if solved_at is None else value >= solved_at
+    """Whether that return is a success by the user's own threshold."""
+    return solved_at is not None and value >= solved_at

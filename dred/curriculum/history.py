@@ -1,16 +1,19 @@
 """What a curriculum sampled and was told, in a bounded number of rounds."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels, pad
+from dred.core.success import are_flags
 from dred.curriculum.data import Data
-from dred.curriculum.tally import Tally
+from dred.curriculum.table import LevelTable
 from dred.spaces.features import Features
 from dred.support.errors import DredError
+from dred.support.signals import INTERRUPT, HeldSignals
 from dred.support.types import Array, State
 
 ROUNDS = 256
@@ -32,7 +35,7 @@ _MEANS = {
 OWN = (*_TOTALS, *_MEANS, "levels_in_play")
 """The columns that are not features."""
 _SUMS = (*_TOTALS, "solved", "returns", "wasted", "telling", "generated", "learned")
-_PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes", "graded", "scores_only")
+_PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes", "scores_only")
 _ARRAYS = ("sums", "features", "categories", "in_play", "latest", "examples")
 
 
@@ -40,7 +43,28 @@ _Sample = tuple[Array, Array, Array, int, int]
 """Ids, data and `learn`, and the steps and episodes until then."""
 
 
-class History:
+class Success(NamedTuple):
+    """What a curriculum has seen of success.
+
+    Attributes:
+        is_stated: a flag or a threshold has spoken for some episode.
+        is_graded: before that, some return was neither 0 nor 1.
+    """
+
+    is_stated: bool = False
+    is_graded: bool = False
+
+    @property
+    def is_known(self) -> bool:
+        return self.is_stated or not self.is_graded
+
+    def after(self, episodes: Episodes) -> "Success":
+        if self.is_stated or not len(episodes):
+            return self
+        return Success(episodes.judged, self.is_graded or not are_flags(episodes.returns))
+
+
+class Rounds:
     """A sample or a report belongs to round `episodes reported before it // size`.
 
     Both wait in lists to be counted. Each sum is added to in the order of events, so reading the
@@ -51,57 +75,62 @@ class History:
         categories: for a feature of text, the name in `features` of each category's share.
         examples: every `stride`th level sampled to learn on, with the steps and episodes until it.
         extremes: the least and the greatest return.
-        graded: nothing says what solves a level, and some returns are neither 0 nor 1.
         scores_only: every report had scores, and none had a return.
     """
 
-    def __init__(self, data: Data, features: Features, size: int, steps: int = 0):
-        self._data, self._features_of, self._tally = data, features, Tally(data.index)
-        self.size, self.steps, self.first_step, self.episodes = size, steps, steps, 0
+    def __init__(self, data: Data, features: Features, table: LevelTable, size: int):
+        self._data, self._features_of, self._table = data, features, table
+        self.size, self.steps, self.first_step, self.episodes = size, 0, 0, 0
+        self.success, self.sampled_count = Success(), 0
         self.sums = {name: np.zeros(ROUNDS) for name in _SUMS}
         self.features: dict[str, Array] = {}
         self.categories: dict[str, dict[str, str]] = {}
         self.in_play, self.latest = np.zeros(ROUNDS, np.int64), np.zeros(0, np.int64)
         self.examples: dict[str, Array] = {}
-        self.stride, self.extremes, self.graded, self.scores_only = 1, list[float](), False, True
+        self.stride, self.extremes, self.scores_only = 1, list[float](), True
         self._samples: list[_Sample] = []
-        self._reports: list[Episodes] = []
+        self._reports: list[tuple[Episodes, int]] = []  # each with the levels sampled until it
         self._waiting = 0
 
-    def sampled(self, levels: Levels) -> None:
+    def sampled(self, levels: Levels, learn: Array) -> None:
         ids, data = levels.ids.copy(), levels.data.copy()  # trainers write into their batches
-        self._samples.append((ids, data, levels.info["learn"], self.steps, self.episodes))
+        self._samples.append((ids, data, learn.copy(), self.steps, self.episodes))
+        self.sampled_count += len(ids)
         self._waiting += len(ids)
-        if self._waiting >= _AT_ONCE:
-            self.settle()
 
     def reported(self, episodes: Episodes) -> None:
-        count = len(episodes.level_ids)
-        self._reports.append(episodes)
+        """`make_room` comes first."""
+        self._reports.append((episodes, self.sampled_count))
+        self.success = self.success.after(episodes)
         self.steps += episodes.steps
-        self.episodes += count
-        self._waiting += count
-        if self._waiting >= _AT_ONCE or self.episodes >= self.size * ROUNDS:
+        self.episodes += len(episodes)
+        self._waiting += len(episodes)
+        if self.episodes >= self.size * ROUNDS:
             self.settle()
 
-    @property
-    def tally(self) -> Tally:
-        self.settle()
-        return self._tally
+    def make_room(self, episodes: int, slack: int) -> None:
+        """Settle if `slack` times too many wait, or if so many more `episodes` merge rounds."""
+        if self._waiting >= slack * _AT_ONCE or self.episodes + episodes >= self.size * ROUNDS:
+            self.settle()
 
     def settle(self) -> None:
-        """Count what waits. This must come before the data grow."""
-        if self._tally.index is not self._data.index:
-            self._tally = Tally(self._data.index, self._tally.state_dict())
-        samples, reports = self._samples, self._reports
-        self._samples, self._reports, self._waiting = [], [], 0
-        if reports:
-            self._count_reports(reports)
-        if samples:
-            self._count_samples(samples)
-        self._tally = self._tally.pruned()
-        while self.episodes >= self.size * ROUNDS:
-            self._merge()
+        """Count what waits. If the user's features fail, it goes on waiting."""
+        levels = _together(self._samples) if self._samples else None
+        features = {} if levels is None else self.features_of(levels[levels.info["learn"]])
+        with HeldSignals(INTERRUPT):
+            self.count_reports()
+            if levels is not None:
+                self._count_samples(levels, features)
+            self._samples, self._waiting = [], 0
+            while self.episodes >= self.size * ROUNDS:
+                self._merge()
+
+    def count_reports(self) -> None:
+        """The part of `settle` that runs none of the user's code."""
+        with HeldSignals(INTERRUPT):
+            if self._reports:
+                self._count_reports(*zip(*self._reports, strict=True))
+            self._reports = []
 
     def _merge(self) -> None:
         half, self.size = ROUNDS // 2, self.size * 2
@@ -114,25 +143,24 @@ class History:
         for name, value in values.items():
             np.add.at(self.sums[name], rounds, np.asarray(value, np.float64))
 
-    def _count_samples(self, samples: list[_Sample]) -> None:
-        ids, data, learn, steps, episodes = zip(*samples, strict=True)
-        sizes, learned = list(map(len, ids)), np.concatenate(learn)
-        times = {"steps": np.repeat(steps, sizes), "episodes": np.repeat(episodes, sizes)}
-        levels = Levels(_joined(data), np.concatenate(ids), times)
-        rows = self._tally.count_samples(levels.ids, times["episodes"])[learned]
-        self._add(times["episodes"] // self.size, sampled=1)
-        if not len(levels := levels[learned]):
+    def _count_samples(self, levels: Levels, features: dict[str, Array]) -> None:
+        """`features` are of those to learn on."""
+        turns = int(self.sums["sampled"].sum()) + np.arange(len(levels))
+        self._table.count_samples(levels.ids, turns + levels.info["episodes"])
+        self._add(levels.info["episodes"] // self.size, sampled=1)
+        if not len(levels := levels[levels.info["learn"]]):
             return
         rounds = levels.info["episodes"] // self.size
         self._keep_examples(levels)
         self._count_in_play(levels.ids, rounds)
-        self._add(rounds, learned=1, generated=rows >= len(self._data.levels))
-        for name, column in self.features_of(levels).items():
+        self._add(rounds, learned=1, generated=self._data.index.find(levels.ids) < 0)
+        for name, column in features.items():
             self._count_feature(name, column, rounds)
 
     def _keep_examples(self, levels: Levels) -> None:
         numbers = int(self.sums["learned"].sum()) + np.arange(len(levels))
-        new = {"data": levels.data, "ids": levels.ids, "number": numbers, **levels.info}
+        new = {"data": levels.data, "ids": levels.ids, "number": numbers}
+        new |= {name: levels.info[name] for name in ("steps", "episodes")}
         kept = {name: column[numbers % self.stride == 0] for name, column in new.items()}
         kept |= {name: _joined((old, kept[name])) for name, old in self.examples.items()}
         while numbers[-1] >= self.stride * _EXAMPLES:
@@ -186,7 +214,7 @@ class History:
             self.features[name] = np.zeros((2, ROUNDS))
         return self.features.get(name)
 
-    def _count_reports(self, reports: list[Episodes]) -> None:
+    def _count_reports(self, reports: Sequence[Episodes], sampled: Sequence[int]) -> None:
         ids, returns, solved = (
             np.concatenate([getattr(report, name) for report in reports])
             for name in ("level_ids", "returns", "solved")
@@ -194,13 +222,17 @@ class History:
         sizes = np.array([len(report.returns) for report in reports])
         ends = np.cumsum(sizes)
         before = self.episodes - ends[-1] + ends - sizes
+        self._add(before // self.size, steps=np.array([report.steps for report in reports]))
+        if not len(ids):  # a rollout in which no episode ended
+            return
         judged = np.repeat([report.judged for report in reports], sizes)
         firsts = np.ones(len(ids), bool)
         for place, report in enumerate(reports):
             if report.firsts is not None:
                 firsts[ends[place] - sizes[place] : ends[place]] = report.firsts
         times, outcomes = np.repeat(before, sizes), np.where(judged, solved, returns)
-        visits, varied = self._tally.count_episodes(ids, solved, returns, outcomes, times)
+        ages = times + np.repeat(sampled, sizes)
+        visits, varied = self._table.count_episodes(ids, solved, returns, outcomes, ages)
 
         starts, group = np.flatnonzero(firsts), np.cumsum(firsts) - 1
         is_grouped = (np.diff(starts, append=len(ids)) > 1)[group]
@@ -209,17 +241,15 @@ class History:
         wasted = telling & np.where(is_grouped, is_flat[group], ~varied)
         counts = {"solved": solved, "returns": returns, "wasted": wasted, "telling": telling}
         self._add(times // self.size, episodes=1, **counts)
-        self._add(before // self.size, steps=np.array([report.steps for report in reports]))
 
         known = [*self.extremes, float(returns.min()), float(returns.max())]
         self.extremes = [min(known), max(known)]
-        self.graded |= bool((~judged & (returns != 0) & (returns != 1)).any())
         self.scores_only &= not returns.any() and all(r.scores is not None for r in reports)
 
     @property
     def knows_solved(self) -> bool:
         self.settle()
-        return not (self.graded or self.scores_only)
+        return self.success.is_known and not self.scores_only
 
     def heading(self, feature: str) -> str:
         """Its column. A name that is taken gains `level_`."""
@@ -248,13 +278,22 @@ class History:
         return found
 
     def state_dict(self) -> State:
-        tally = self.tally.state_dict()
-        return {name: getattr(self, name) for name in (*_PLAIN, *_ARRAYS)} | {"tally": tally}
+        self.settle()
+        counts = {name: getattr(self, name) for name in (*_PLAIN, *_ARRAYS)}
+        return counts | {"success": list(self.success)}
 
     def load_state_dict(self, state: State) -> None:
         for name in (*_PLAIN, *_ARRAYS):
             setattr(self, name, state[name])
-        self._tally = Tally(self._data.index, state["tally"])
+        self.success = Success(*state["success"])
+        self.sampled_count = int(self.sums["sampled"].sum())
+
+
+def _together(samples: list[_Sample]) -> Levels:
+    ids, data, learn, steps, episodes = zip(*samples, strict=True)
+    sizes = list(map(len, ids))
+    times = {"steps": np.repeat(steps, sizes), "episodes": np.repeat(episodes, sizes)}
+    return Levels(_joined(data), np.concatenate(ids), times | {"learn": np.concatenate(learn)})
 
 
 def heading(name: str, reserved: Container[str], others: Container[str]) -> str:

@@ -1,127 +1,177 @@
-"""A teacher, as any training loop sees it."""
+"""Taking a teacher through its lessons, whenever levels are asked for and results come in."""
 
 from collections import Counter
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from dred.core.episodes import Episodes
-from dred.core.levels import IdIndex, Levels
-from dred.core.protocols import Lesson
-from dred.curriculum.reporting import read_ids, read_report
-from dred.curriculum.sampled import SampledIds
-from dred.curriculum.states import packed, unpacked
-from dred.curriculum.teachers.cycles import Cycling, Queuing, as_teacher
+from dred.core.levels import Levels
+from dred.core.protocols import Lesson, Teacher
+from dred.core.success import are_flags
+from dred.curriculum.handouts import DRAWN_UNDER, TRIAL, Handouts
+from dred.curriculum.history import Rounds
+from dred.curriculum.table import WINDOW, LevelTable
 from dred.support.errors import DredError
-from dred.support.messages import warn
-from dred.support.types import Array, State, Stats
+from dred.support.signals import INTERRUPT, HeldSignals
+from dred.support.types import State, Stats
 
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
-# largest batch sampled could explain.
+# largest batch sampled could explain. Those that come later still count.
 _PATIENCE = 8
 _REDRAWS = 16  # before distinct levels are sought in a pass over them all
-_REPORTED = ("returns", "solved", "lengths", "rewards", "values", "last_values", "scores", "where")
-_COUNTS = ("steps", "handed", "waited", "since", "largest", "turn", "stats")
+_BATCHES = 4  # the table has room for so many of the largest batch, if that is more than `WINDOW`
+_SLACK = 4  # the history is counted when results come in, unless they stay away so much longer
+_MOST_PARTS = 2048  # batches of handouts, before they are joined
+_COUNTS = ("handed", "waited", "since", "largest", "turn", "stats", "is_diagnosed")
 
 
-class BaseCurriculum:
-    """Takes a teacher through its lessons, in one of two ways.
+class Lessons:
+    """A teacher, the `table` that it reads, and the `rounds` of the history.
 
     A loop that can play a whole lesson at a time, as dred's own does, calls `ask`, `draw` and
     `tell`. Any other calls `sample` and `report`, which call those when it is time: a round of
     learning ends after `round_size` reported episodes, and a trial when its reports are in.
-    """
 
-    positive_solves = True
-    """Whether a return above 0 is a success, if nothing else says what is."""
+    The teacher is told before anything here changes, so a failure there leaves all as it was.
+    """
 
     def __init__(
         self,
-        teacher: Any,
-        budget: int | None = None,
-        round_size: int = 16,
-        solved_at: float | None = None,
-        gamma: float = 0.99,
-        gae_lambda: float = 0.95,
+        teacher: Teacher,
+        table: LevelTable,
+        rounds: Rounds,
+        round_size: int,
+        budget: int | None,
     ):
-        self.teacher = as_teacher(teacher)
-        self.budget, self.round_size, self.solved_at = budget, round_size, solved_at
-        self.gamma, self.gae_lambda = gamma, gae_lambda
+        self.teacher, self.table, self.rounds = teacher, table, rounds
+        self.round_size, self.budget = round_size, budget
         self.lesson: Lesson | None = None
-        self.steps = 0
-        """The sum of the reported lengths."""
         self.stats: Stats = {}
-        """The latest of each figure that the teacher gives, such as `admission_rate`."""
+        self.is_diagnosed = False
         self.handed = 0  # of the trial's levels
         self.waited = 0  # episodes reported since the last of those was handed out
         self.since = 0  # episodes reported in this lesson
         self.largest = 0  # batch sampled
         self.turn = 0  # levels sampled
         self._owed: Counter[int] = Counter()
-        self._sampled = SampledIds()
-        self._learned: list[Episodes] = []
-        self._tried: list[Episodes] = []
-        self._warned: set[str] = set()
-
-    @property
-    def needs(self) -> frozenset[str]:
-        """The per-step signals that the scores read."""
-        return self.teacher.needs
+        self._handouts: list[Handouts] = []
+        self._untold: list[Episodes] = []
+        self._sizes: list[int] = []  # of the reports among those
 
     @property
     def progress(self) -> float:
-        return min(1.0, self.steps / self.budget) if self.budget else 0.0
+        return min(1.0, self.rounds.steps / self.budget) if self.budget else 0.0
+
+    @property
+    def _window(self) -> int:
+        return max(WINDOW, _BATCHES * self.largest)
 
     def ask(self, progress: float) -> Lesson:
-        self.lesson = self.teacher.ask(progress)
-        self.handed = self.waited = self.since = 0
-        return self.lesson
+        lesson = self._ask(progress)
+        if lesson.trial is not None and len(lesson.trial):
+            self._hand_out(lesson.trial.with_info(learn=False))
+        return lesson
 
     def draw(self, n: int) -> Levels:
-        return self.teacher.draw(n)
+        return self._hand_out(self._draw(n))
 
     def tell(self, episodes: Episodes) -> Stats:
-        self.lesson, stats = None, self.teacher.tell(episodes) or {}
-        self.stats |= stats
+        """Such a loop tells each episode once, so a level that has had its result is done with."""
+        self._tidy(len(episodes), _SLACK, reported=0)
+        episodes = _with_own_flags(episodes)
+        with HeldSignals(INTERRUPT):
+            stats = self._tell(episodes)
+            self.rounds.reported(episodes)
         return stats
+
+    def sample(self, n: int, distinct: bool) -> Levels:
+        """At most every second level is of a trial, so that a trainer has some to learn on."""
+        self._tidy(0, _SLACK, self._window)
+        trial = self._open().trial
+        if trial is None or self.handed == len(trial) or n <= self.turn % 2:
+            levels = self._distinct(n, Levels.none()) if distinct else self._draw(n)
+        else:
+            levels = self._with_trial(trial, n, distinct)
+        self.turn, self.largest = self.turn + n, max(self.largest, n)
+        return self._hand_out(levels)
+
+    def report(self, episodes: Episodes) -> None:
+        self._tidy(count := len(episodes), 1, self._window)
+        trial, episodes = self._open().trial, _with_own_flags(episodes)
+        if trial is None:
+            owed, is_over = self._owed, self.since + count >= self.round_size
+        else:
+            owed = self._owed - Counter(episodes.level_ids.tolist())
+            overdue = self.waited + count > _PATIENCE * max(self.round_size, self.largest)
+            is_over = overdue or (self.handed == len(trial) and not owed)
+        with HeldSignals(INTERRUPT):
+            if is_over:
+                self._tell(episodes)
+            else:
+                self._untold.append(episodes)
+                self._sizes.append(count)
+                self._owed, self.since, self.waited = owed, self.since + count, self.waited + count
+            self.rounds.reported(episodes)
+
+    def _tidy(self, episodes: int, slack: int, reported: int) -> None:
+        """What has to be done now and then, and may run the user's code, before any change."""
+        self.rounds.make_room(episodes, slack)
+        if self.table.is_full:
+            self.rounds.settle()
+            untold = (report.level_ids for report in self._untold)
+            kept = np.concatenate([self.teacher.distribution()[0].ids, *untold])
+            with HeldSignals(INTERRUPT):
+                self.table.forget(kept, self._window, reported)
+                self._handouts = [Handouts.join(self._handouts, self._window)]
+
+    def _ask(self, progress: float) -> Lesson:
+        with HeldSignals(INTERRUPT):
+            self.lesson = lesson = self.teacher.ask(progress)
+            self.handed = self.waited = self.since = 0
+        return lesson
 
     def _open(self) -> Lesson:
         while self.lesson is None:
-            trial = self.ask(self.progress).trial
+            trial = self._ask(self.progress).trial
             if trial is not None and not len(trial):
-                self.tell(Episodes.concatenate([]))
+                self._tell(Episodes.concatenate([]))
         return self.lesson
 
-    def sample(self, n: int = 1, distinct: bool = False) -> Levels:
-        """Levels for the next `n` episodes. If `distinct`, none comes twice.
+    def _tell(self, last: Episodes) -> Stats:
+        """End the lesson, with these episodes and all those that wait."""
+        episodes = Episodes.concatenate(list(filter(len, [*self._untold, last])) or [last])
+        judged, settings, handouts = self.rounds.success.after(last).is_known, None, []
+        if self._handouts:
+            held = Handouts.join(self._handouts, self._window)
+            settings, left = held.answer(episodes, [*self._sizes, len(last)])
+            handouts = [left] if len(left.ids) else []
+        solved = episodes.solved & judged
+        told = replace(episodes, solved=solved, judged=judged, drawn_under=settings)
+        stats = self.teacher.tell(told) or {}
+        self.lesson, self._untold, self._sizes = None, [], []
+        self._owed, self._handouts = Counter(), handouts
+        # A figure that the teacher no longer knows is NaN.
+        self.stats = {k: value for k, value in (self.stats | stats).items() if value == value}
+        return stats
 
-        Their `items` are in the user's own terms, and `index` has their positions in `levels`.
-        Those whose `learn` column is false are only to be scored. At most every second level is
-        one of those, so that a trainer always has some to learn on.
-        """
-        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
-            raise DredError(f"bad value n={n!r}: it should be a whole number from 1")
-        n, trial = int(n), self._open().trial
-        if trial is None or self.handed == len(trial) or n <= self.turn % 2:
-            levels = self._distinct(n, Levels.none()) if distinct else self.draw(n)
-            levels = self._bound(levels, learn=np.array([True] * len(levels.ids)))
-        else:
-            levels = self._bound(self._with_trial(trial, n, distinct))
-        self.turn, self.largest = self.turn + n, max(self.largest, n)
-        if -1 in levels.index.tolist():
-            self._sampled.add(levels.ids[levels.index < 0].tolist(), self.largest)
-        self._note(levels)
-        return levels
+    def _draw(self, n: int) -> Levels:
+        return _to_learn_on(self.teacher.draw(n))
 
-    def _note(self, levels: Levels) -> None:
-        """These have been sampled."""
-
-    def _bound(self, levels: Levels, **columns: Array) -> Levels:
-        """`levels`, with their items, their positions in the data, and more `columns`."""
-        return Levels(levels.data, levels.ids, levels.info | columns)
-
-    def _data_ids(self) -> IdIndex:
-        return IdIndex(np.zeros(0, np.int64))
+    def _hand_out(self, levels: Levels) -> Levels:
+        """Note `levels`, and give them without their settings."""
+        info = dict(levels.info)
+        settings, learn = info.pop(DRAWN_UNDER, None), info.pop("learn")
+        if settings is not None or False in learn.tolist():
+            settings = np.where(learn, np.nan if settings is None else settings, TRIAL)
+            self._handouts.append(Handouts.of(levels.ids, settings))
+            if len(self._handouts) > _MOST_PARTS:
+                self._handouts = [Handouts.join(self._handouts, self._window)]
+        levels = Levels(levels.data, levels.ids, info)
+        if not self.table.data.has_all(levels.ids):
+            self.table.remember(levels[self.table.data.find(levels.ids) < 0])
+        self.rounds.sampled(levels, learn)
+        return Levels(levels.data, levels.ids, info | {"learn": learn})
 
     def _with_trial(self, trial: Levels, n: int, distinct: bool) -> Levels:
         places = np.arange(self.turn % 2, n, 2)
@@ -135,8 +185,7 @@ class BaseCurriculum:
         tried, places = trial[waiting[rows]], places[: len(rows)]
         parts = [tried.with_info(learn=False)]
         if rest := n - len(tried):
-            drawn = self._distinct(rest, tried) if distinct else self.draw(rest)
-            parts.append(drawn.with_info(learn=True))
+            parts.append(self._distinct(rest, tried) if distinct else self._draw(rest))
         if distinct:  # so that those handed out still come first
             order = np.concatenate(
                 [np.arange(self.handed), waiting[rows], np.delete(waiting, rows)]
@@ -152,7 +201,7 @@ class BaseCurriculum:
         parts, seen = [], set(taken.ids.tolist())
         for attempt in range(_REDRAWS + 1):
             missing = n + len(taken) - len(seen)
-            drawn = self.draw(missing) if attempt < _REDRAWS else self._shuffled()
+            drawn = self._draw(missing) if attempt < _REDRAWS else _to_learn_on(self._shuffled())
             new: dict[int, int] = {}
             for row, level in enumerate(drawn.ids.tolist()):
                 if level not in seen and len(new) < missing:
@@ -167,115 +216,48 @@ class BaseCurriculum:
 
     def _shuffled(self) -> Levels:
         """All its levels in the order of draws without replacement, however sharp the chances."""
-        rng = np.random.default_rng([self.turn, *self.draw(1).ids.view(np.uint64)])
-        if isinstance(self.teacher, Queuing):
+        rng = np.random.default_rng([self.turn, *self.teacher.draw(1).ids.view(np.uint64)])
+        if hasattr(self.teacher, "queue"):  # it says itself what follows the levels with a chance
             return self.teacher.queue(rng)
         levels, chances = self.teacher.distribution()
         return levels[np.argsort(rng.standard_exponential(len(levels)) / (chances + 1e-200))]
 
-    def report(
-        self,
-        ids: Any,
-        returns: Any = None,
-        solved: Any = None,
-        lengths: Any = None,
-        *,
-        rewards: Any = None,
-        values: Any = None,
-        last_values: Any = None,
-        scores: Any = None,
-        where: Any = None,
-    ) -> None:
-        """Tell of finished episodes, in any order and at any time. A bad report changes nothing.
-
-        A generated level's id is remembered until at least 131,072 others have been sampled. Levels
-        that are only to be scored wait eight rounds for their reports.
-
-        Args:
-            ids: [episodes], of levels that `sample` gave. One may be reported many times.
-            returns, solved, lengths: [episodes]. Each is worked out from the rest if left out.
-                Or [levels, G], for a group of G episodes on each.
-            rewards, values: a sequence of steps for each episode, for scores that need a critic.
-            last_values: [episodes], the value after an episode that time cut short, and else 0.
-            scores: [episodes], in place of the method's own.
-            where: which entries count. With it, the arrays may have any one shape, and may be
-                NumPy's, torch's or JAX's.
-        """
-        arrays = (returns, solved, lengths, rewards, values, last_values, scores, where)
-        given = {name: arrays[i] for i, name in enumerate(_REPORTED) if arrays[i] is not None}
-        rules = (self.solved_at, self.gamma, self.gae_lambda, self.positive_solves)
-        episodes = read_report(read_ids(ids), given, self.needs, *rules)
-        if not len(episodes):
-            return
-        self._sampled.check(episodes.level_ids, self._data_ids())
-        if (
-            scores is not None
-            and isinstance(self.teacher, Cycling)
-            and not self.teacher.reads_scores
-        ):
-            if returns is None and solved is None and rewards is None:
-                raise DredError("this method has no use for scores: report returns or solved")
-            self._warn_once("this method has no use for scores, and goes by the rest of a report")
-        if self.budget and not episodes.steps:
-            self._warn_once("no lengths were reported, so the curriculum's schedules stand still")
-        self._take(episodes)
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warn(message)
-
-    def _take(self, episodes: Episodes) -> None:
-        trial = self._open().trial
-        self.steps += episodes.steps
-        count = len(episodes.level_ids)
-        self.since, self.waited = self.since + count, self.waited + count
-        if trial is None:
-            self._learned.append(episodes)
-            if self.since >= self.round_size:
-                learned, self._learned = self._learned, []
-                self.tell(Episodes.concatenate(learned))
-            return
-        owed = np.zeros(count, bool)
-        for row, level in enumerate(episodes.level_ids.tolist()):
-            if self._owed.get(level):
-                owed[row] = True
-                self._owed[level] -= 1
-        self._tried.append(episodes[owed])
-        self._learned.append(episodes[~owed])
-        overdue = self.waited > _PATIENCE * max(self.round_size, self.largest)
-        if overdue or (self.handed == len(trial) and not self._owed.total()):
-            tried, self._tried, self._owed = self._tried, [], Counter()
-            self.tell(Episodes.concatenate(tried))
-
-    def distribution(self) -> tuple[Levels, Array]:
-        """The levels that it now trains on, and their probabilities."""
-        levels, chances = self.teacher.distribution()
-        return self._bound(levels), chances
-
     def state_dict(self) -> State:
-        """A copy of all its state, as nested dicts and lists of numbers and text."""
         lesson = self.lesson
-        state = {name: getattr(self, name) for name in _COUNTS} | {
+        return {name: getattr(self, name) for name in _COUNTS} | {
+            "rounds": self.rounds.state_dict(),  # first, since that settles the table
+            "table": self.table.state_dict(),
             "teacher": self.teacher.state_dict(),
             "lesson": lesson and [lesson.trial and lesson.trial.state_dict(), lesson.last],
-            "owed": np.array(list(self._owed.elements()), np.int64),
-            "known": self._sampled.blocks(),
-            "learned": [vars(Episodes.concatenate(self._learned))] if self._learned else [],
-            "tried": [vars(Episodes.concatenate(self._tried))] if self._tried else [],
+            "owed": np.array(sorted(self._owed.elements()), np.int64),
+            "handouts": Handouts.join(self._handouts, self._window)._asdict(),
+            "untold": [vars(Episodes.concatenate(self._untold))] if self._untold else [],
+            "sizes": np.array(self._sizes, np.int64),
         }
-        return packed(state)
 
     def load_state_dict(self, state: State) -> None:
-        state = unpacked(state)
-        self.teacher.load_state_dict(state["teacher"])
+        """Into new lessons."""
+        self.rounds.load_state_dict(state["rounds"])
+        self.table.load_state_dict(state["table"])
         for name in _COUNTS:
             setattr(self, name, state[name])
-        self.lesson = None
         if state["lesson"]:
             trial, last = state["lesson"]
             self.lesson = Lesson(trial and Levels(**trial), last)
         self._owed = Counter(state["owed"].tolist())
-        self._sampled = SampledIds(state["known"])
-        self._learned = [Episodes(**episodes) for episodes in state["learned"]]
-        self._tried = [Episodes(**episodes) for episodes in state["tried"]]
+        handouts = Handouts(**state["handouts"])
+        self._handouts = [handouts] if len(handouts.ids) else []
+        self._untold = [Episodes(**episodes) for episodes in state["untold"]]
+        self._sizes = state["sizes"].tolist()
+        self.teacher.load_state_dict(state["teacher"])
+
+
+def _to_learn_on(levels: Levels) -> Levels:
+    return Levels(levels.data, levels.ids, levels.info | {"learn": np.ones(len(levels), bool)})
+
+
+def _with_own_flags(episodes: Episodes) -> Episodes:
+    """Returns that are all 0 or 1 are their own flags."""
+    if episodes.judged or not are_flags(episodes.returns):
+        return episodes
+    return Episodes(**vars(episodes) | {"solved": episodes.returns == 1})

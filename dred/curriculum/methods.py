@@ -1,21 +1,27 @@
 """Each method, with its defaults. `dred.methods.PLR(staleness=0.1)` stands where "plr" does.
 
-A method is a recipe for a teacher, which `Curriculum` follows once it knows the levels. The files
-in `conf/method/` take their values from here too.
+`Curriculum` has a method build its teacher once it knows the levels. The files in `conf/method/`
+take their values from here too.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from dred.core.context import Context
-from dred.core.protocols import LevelGenerator, Teacher
-from dred.core.spaces import Modelled, space_of
+from dred.core.protocols import Teacher
+from dred.curriculum.buffer import BufferSettings
+from dred.curriculum.method import Generator, Method, Needs, generator_of
+from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import Score
-from dred.support.components import TARGET
-from dred.support.types import Config
-
-Generator = Literal["random", "simple", "edit", "symmetries", "vae"] | LevelGenerator
-"""`vae` is the model of the user's levels: for parameters, a mixture."""
+from dred.curriculum.table import LevelTable
+from dred.curriculum.teachers.handmade import ADRTeacher, LadderTeacher
+from dred.curriculum.teachers.random import RandomTeacher
+from dred.curriculum.teachers.replay import Replay
+from dred.curriculum.teachers.sfl import LearnabilityTeacher
+from dred.curriculum.teachers.uniform import UniformTeacher
+from dred.generators.basic import NoModel
+from dred.support.types import Config, Count, Fraction, Natural, NonNegative, Positive
 
 SIZES: Config = {
     "capacity": 256,
@@ -32,42 +38,19 @@ SIZES: Config = {
 }
 """For a trainer of a few dozen environments. Each preset of `dred train` has its own."""
 
-GENERATORS = {
-    "random": "dred.generators.basic.RandomLevels",
-    "simple": "dred.generators.basic.SimpleLevels",
-    "edit": "dred.generators.basic.Editor",
-    "symmetries": "dred.generators.basic.Symmetries",
-    "vae": "dred.generators.basic.like_data",
-}
-_TEACHERS = "dred.curriculum.teachers"
-
-
-def _generator(choice: Generator, **options: Any) -> Any:
-    given = {name: value for name, value in options.items() if value is not None}
-    return {TARGET: GENERATORS[choice], **given} if choice in list(GENERATORS) else choice
-
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    name: ClassVar[str]
-    teacher: ClassVar[str]
-    sized: ClassVar[dict[str, str]] = {}
-    """The arguments that a preset sets, each with its key in `SIZES`."""
-    uses_data: ClassVar[bool] = False
+class Uniform(Method):
+    """Every level of the data is equally likely."""
+
+    name = "uniform"
 
     @property
-    def has_chosen_score(self) -> bool:
-        return vars(self).get("score") is not None
+    def needs(self) -> Needs:
+        return Needs(data="required")
 
-    def build(self, config: Config, context: Context, dataset: Any) -> Teacher:
-        return context.build(config, "teacher")
-
-    def config(self) -> Config:
-        """The teacher's class and arguments."""
-        values = dict(vars(self))
-        if values.get("generator") is not None:
-            values["generator"] = _generator(values["generator"])
-        return {TARGET: f"{_TEACHERS}.{self.teacher}", **values}
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        return UniformTeacher(context.train_levels, context.rng())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,24 +81,29 @@ class Frontier(Method):
     """
 
     name = "frontier"
-    teacher = "frontier.FrontierTeacher"
-    uses_data = True
 
     new_levels: bool = True
     generator: Generator | None = "vae"
-    sharpness: float = 4.0
-    uniform_share: float = 0.02
-    in_play: int = 256
-    memory: int = 3000
-    candidates: int = 256
-    edits: int = 2
-    pull: float = 12.0
+    sharpness: NonNegative = 4.0
+    uniform_share: Fraction = 0.02
+    in_play: Count = 256
+    memory: Count = 3000
+    candidates: Count = 256
+    edits: Count = 2
+    pull: NonNegative = 12.0
 
-    def build(self, config: Config, context: Context, dataset: Any) -> Teacher:
-        has_model = isinstance(space_of(context.domain), Modelled) and len(context.train_levels)
-        if self.generator == "vae" and not (has_model and self.new_levels):
-            config = config | {"generator": None}
-        return super().build(config, context, dataset)
+    @property
+    def needs(self) -> Needs:
+        return Needs(data="optional")
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        from dred.curriculum.teachers.frontier import FrontierTeacher  # which loads scikit-learn
+
+        generator = None
+        if self.generator is not None and self.new_levels:
+            with suppress(NoModel):
+                generator = generator_of(self.generator, context)
+        return FrontierTeacher(self, generator, context, table)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,18 +112,24 @@ class Ladder(Method):
 
     The data are cut into at most `rungs` equal parts. After each `episodes`, the limit rises by one
     of those if their solved rate is `promote_at` or more, and falls if it is below `demote_at`.
+    Only episodes that were drawn under the present limit count.
     """
 
     name = "ladder"
-    teacher = "handmade.LadderTeacher"
-    uses_data = True
 
     by: str = "difficulty"
     easiest: Literal["lowest", "highest"] = "lowest"
-    rungs: int = 100
-    episodes: int = 128
-    promote_at: float = 0.6
-    demote_at: float = 0.2
+    rungs: Count = 100
+    episodes: Count = 128
+    promote_at: Fraction = 0.6
+    demote_at: Fraction = 0.2
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(data="required")
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        return LadderTeacher(self, context)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,14 +143,16 @@ class ADR(Method):
     """
 
     name = "adr"
-    teacher = "handmade.ADRTeacher"
 
     start: dict[str, Any] | None = None
-    step: float = 0.05
-    episodes: int = 16
-    boundary_share: float = 0.5
-    promote_at: float = 0.6
-    demote_at: float = 0.2
+    step: Fraction = 0.05
+    episodes: Count = 16
+    boundary_share: Fraction = 0.5
+    promote_at: Fraction = 0.6
+    demote_at: Fraction = 0.2
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        return ADRTeacher(self, context)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,85 +173,44 @@ class PLR(Method):
     """
 
     name = "plr"
-    teacher = "replay.ReplayTeacher"
-    own_score: ClassVar[str | None] = "value_l1"
-    support: ClassVar[str] = "dataset"
-    uses_data = True
+    _score: ClassVar[str] = "value_l1"
+    _support: ClassVar[str] = "dataset"
+    _uses_data: ClassVar[bool] = True
     sized: ClassVar[dict[str, str]] = {
         "temperature": "dataset_temperature",
         **{key: key for key in ("proposals", "propose_every", "scoring_episodes")},
     }
 
     score: str | Score | None = None
-    temperature: float = SIZES["dataset_temperature"]
-    staleness: float = 0.3
-    capacity: int = 0
+    temperature: Positive = SIZES["dataset_temperature"]
+    staleness: Fraction = 0.3
+    capacity: Natural = 0
     explorer: Generator | None = None
-    replay_chance: float = 1.0
+    replay_chance: Fraction = 1.0
     generator: Generator | None = None
-    proposals: int = SIZES["proposals"]
-    propose_every: int = SIZES["propose_every"]
-    edits: int | None = None
-    parents: int | Literal["batch"] | None = None
-    scoring_episodes: int = SIZES["scoring_episodes"]
+    proposals: Count = SIZES["proposals"]
+    propose_every: Count = SIZES["propose_every"]
+    edits: Count | None = None
+    parents: Count | Literal["batch"] | None = None
+    scoring_episodes: Count = SIZES["scoring_episodes"]
 
-    def _priority(self, own_score: str | None, support: str, **changes: Any) -> Config:
-        score = self.score or own_score
-        return {
-            "score": score,
-            "support": support,
-            "transform": "rank" if score else "uniform",
-            "temperature": self.temperature,
-            "epsilon": 0.05,
-            "weight": 1.0,
-            **changes,
-        }
+    def _buffer(self) -> BufferSettings:
+        primary = Priority(self._score, self._support, temperature=self.temperature)  # type: ignore[arg-type]
+        return BufferSettings(
+            use_dataset=self._uses_data,
+            capacity=self.capacity,
+            staleness=self.staleness,
+            admit_by="primary",
+            priorities={"primary": primary},
+        )
 
-    def _buffer(self) -> Config:
-        return {
-            TARGET: "dred.curriculum.buffer.ReplayBuffer",
-            "use_dataset": self.uses_data,
-            "capacity": self.capacity,
-            "staleness": self.staleness,
-            "staleness_support": "all",
-            "smoothing": 0.0,
-            "admit": "all",
-            "admit_by": "primary",
-            "admit_above": None,
-            "priorities": {"primary": self._priority(self.own_score, self.support)},
-        }
-
-    def _generators(self) -> Config:
-        makers = {"explorer": self.explorer, "generator": self.generator}
-        return {
-            key: _generator(maker, edits=self.edits if maker == "edit" else None)
-            for key, maker in makers.items()
-            if maker is not None
-        }
-
-    def config(self) -> Config:
-        plain = ("replay_chance", "proposals", "propose_every", "scoring_episodes", "parents")
-        return {
-            TARGET: f"{_TEACHERS}.{self.teacher}",
-            **{key: getattr(self, key) for key in plain},
-            **self._generators(),
-            "schedule": "fixed",
-            "min_fill": 0.5,
-            "buffer": self._buffer(),
-        }
+    def spelled_out(self) -> Method:
+        shared = vars(self).keys() & Replay.__dataclass_fields__.keys()
+        replay = Replay(buffer=self._buffer(), **{name: getattr(self, name) for name in shared})
+        return replay if self.score is None else replay.with_score(self.score)
 
 
 _GENERATING = PLR.sized | {"capacity": "capacity"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Uniform(PLR):
-    """Every level of the data is equally likely."""
-
-    name = "uniform"
-    own_score = None
-
-    staleness: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -263,12 +218,12 @@ class RobustPLR(PLR):
     """Replay of the best random levels. New ones are scored without learning."""
 
     name = "robust_plr"
-    own_score, support, uses_data = "positive_value_loss", "all", False
+    _score, _support, _uses_data = "positive_value_loss", "all", False
     sized = _GENERATING | {"temperature": "random_temperature"}
 
-    capacity: int = SIZES["capacity"]
+    capacity: Natural = SIZES["capacity"]
     explorer: Generator | None = "random"
-    replay_chance: float = 0.5
+    replay_chance: Fraction = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -276,13 +231,13 @@ class ACCEL(RobustPLR):
     """Robust PLR that edits levels, from the simplest on (Parker-Holder et al., 2022)."""
 
     name = "accel"
-    own_score = "max_mc"
+    _score = "max_mc"
 
     explorer: Generator | None = "simple"
-    replay_chance: float = 0.8
+    replay_chance: Fraction = 0.8
     generator: Generator | None = "edit"
-    edits: int | None = 20
-    parents: int | Literal["batch"] | None = "batch"
+    edits: Count | None = 20
+    parents: Count | Literal["batch"] | None = "batch"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -290,10 +245,10 @@ class AccelSFL(ACCEL):
     """ACCEL's edits of random levels, scored by how near to half of the episodes are solved."""
 
     name = "accel_sfl"
-    own_score = "learnability"
+    _score = "learnability"
 
     explorer: Generator | None = "random"
-    replay_chance: float = 0.9
+    replay_chance: Fraction = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -301,10 +256,10 @@ class MNA(ACCEL):
     """ACCEL's edits of random levels, by maximised negative advantage (Mead et al., 2026)."""
 
     name = "mna"
-    own_score = "mna"
+    _score = "mna"
 
     explorer: Generator | None = "random"
-    replay_chance: float = 0.5
+    replay_chance: Fraction = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -312,12 +267,12 @@ class AccelD(PLR):
     """ACCEL, started from the data."""
 
     name = "accel_d"
-    own_score, support = "grounded_value_l1", "all"
+    _score, _support = "grounded_value_l1", "all"
     sized = _GENERATING | {"parents": "edit_parents"}
 
-    capacity: int = SIZES["capacity"]
+    capacity: Natural = SIZES["capacity"]
     generator: Generator | None = "edit"
-    parents: int | Literal["batch"] | None = SIZES["edit_parents"]
+    parents: Count | Literal["batch"] | None = SIZES["edit_parents"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -331,21 +286,22 @@ class VAEDRED(PLR):
     name = "vae_dred"
     sized = _GENERATING | {"secondary_temperature": "secondary_temperature"}
 
-    capacity: int = SIZES["capacity"]
+    capacity: Natural = SIZES["capacity"]
     generator: Generator | None = "vae"
-    secondary_temperature: float = SIZES["secondary_temperature"]
+    secondary_temperature: Positive = SIZES["secondary_temperature"]
 
-    def _buffer(self) -> Config:
-        later = {"temperature": self.secondary_temperature, "weight": [0.0, 1.0]}
-        return super()._buffer() | {
-            "staleness_support": "dataset",
-            "admit": "solved",
-            "admit_by": "secondary",
-            "priorities": {
-                "primary": self._priority(self.own_score, "dataset", weight=[1.0, 0.0]),
-                "secondary": self._priority("grounded_value_l1", "all", **later),
-            },
-        }
+    def _buffer(self) -> BufferSettings:
+        early = Priority(self._score, "dataset", temperature=self.temperature, weight=[1.0, 0.0])
+        late = Priority(
+            "grounded_value_l1", temperature=self.secondary_temperature, weight=[0.0, 1.0]
+        )
+        return replace(
+            super()._buffer(),
+            staleness_support="dataset",
+            admit="solved",
+            admit_by="secondary",
+            priorities={"primary": early, "secondary": late},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -356,19 +312,16 @@ class ELDRED(VAEDRED):
     sized = VAEDRED.sized | {"parents": "edit_parents"}
 
     generator: Generator | None = "edit"
-    parents: int | Literal["batch"] | None = SIZES["edit_parents"]
+    parents: Count | Literal["batch"] | None = SIZES["edit_parents"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class VAESteered(ELDRED):
-    """VAE-DRED whose interpolations start at the levels of highest regret."""
+    """VAE-DRED whose interpolations start at the levels of highest regret. It needs a VAE."""
 
     name = "vae_steered"
 
-    generator: Generator | None = "vae"
-
-    def _generators(self) -> Config:
-        return super()._generators() | {"generator": _generator("vae", steered=True)}
+    generator: Generator | None = "steered"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -376,9 +329,12 @@ class DR(Method):
     """Domain randomisation: a new level from the `generator` for every episode."""
 
     name = "dr"
-    teacher = "random.RandomTeacher"
 
     generator: Generator = "random"
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        generator = generator_of(self.generator, context)
+        return RandomTeacher(context.rng(), generator)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -391,7 +347,6 @@ class SFL(Method):
     """
 
     name = "sfl"
-    teacher = "sfl.LearnabilityTeacher"
     sized: ClassVar[dict[str, str]] = {
         "candidates": "sfl_candidates",
         "keep": "sfl_keep",
@@ -399,11 +354,19 @@ class SFL(Method):
     }
 
     generator: Generator = "random"
-    candidates: int = SIZES["sfl_candidates"]
-    episodes: int = 4
-    keep: int = SIZES["sfl_keep"]
-    refresh_every: int = SIZES["sfl_every"]
-    kept_share: float = 0.5
+    candidates: Count = SIZES["sfl_candidates"]
+    episodes: Count = 4
+    keep: Count = SIZES["sfl_keep"]
+    refresh_every: Count = SIZES["sfl_every"]
+    kept_share: Fraction = 0.5
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(reads_scores=True)
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        generator = generator_of(self.generator, context)
+        return LearnabilityTeacher(self, generator, context.rng(), table)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -417,16 +380,20 @@ class ALPGMM(Method):
     """
 
     name = "alp_gmm"
-    teacher = "alp_gmm.ALPGMMTeacher"
 
-    fit_every: int = 250
-    most_gaussians: int = 10
-    random_share: float = 0.2
+    fit_every: Count = 250
+    most_gaussians: Count = 10
+    random_share: Fraction = 0.2
     returns: tuple[float, float] | None = None
+
+    def build(self, context: Context, table: LevelTable) -> Teacher:
+        from dred.curriculum.teachers.alp_gmm import ALPGMMTeacher  # which loads scikit-learn
+
+        return ALPGMMTeacher(self, context.domain, context.rng(), table)
 
 
 BY_NAME: dict[str, type[Method]] = {
     kind.name: kind
     for kind in list(globals().values())
-    if isinstance(kind, type) and issubclass(kind, Method) and kind is not Method
+    if isinstance(kind, type) and issubclass(kind, Method) and kind.__module__ == __name__
 }

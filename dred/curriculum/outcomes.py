@@ -1,14 +1,18 @@
-"""Results as the success model reads them: a row for each episode, or for each group."""
+"""Results as teachers read them: a row for each visit, and each level's recent visits."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from dred.core.episodes import Episodes
+from dred.core.levels import IdIndex
 from dred.support.types import Array
 
 SOLVED, SOLVED_SPREAD, RETURN, RETURN_SPREAD, SQUARE, GROUPED = range(COLUMNS := 6)
 """Means over a group's episodes, the variances within it, and whether it has several."""
+WEIGHT, WHEN, QUICK, SLOW, BEST = range(GROUPED, RECENT_COLUMNS := GROUPED + 5)
+_TREND_FADES = np.array([0.5, 0.9])
+_TRACE = 1e-300  # what is left of a success, however long ago
 
 
 def summarise(episodes: Episodes) -> tuple[Array, Array]:
@@ -32,7 +36,7 @@ def summarise(episodes: Episodes) -> tuple[Array, Array]:
     return episodes.level_ids[starts], outcomes
 
 
-class Reading(NamedTuple):
+class Measure(NamedTuple):
     """Which columns of the outcomes say how well a level goes, and how much that varies.
 
     Attributes:
@@ -44,7 +48,7 @@ class Reading(NamedTuple):
     grouped: bool
 
     @classmethod
-    def of(cls, outcomes: Array, judged: bool) -> "Reading":
+    def of(cls, outcomes: Array, judged: bool) -> "Measure":
         """Flags are read if they vary and mean something, or if the returns tell no more."""
         flags, returns = outcomes[:, SOLVED], outcomes[:, RETURN]
         varies = np.ptp(flags) > 0 or outcomes[:, SOLVED_SPREAD].any()
@@ -63,47 +67,51 @@ class Reading(NamedTuple):
     def variance(self, values: Array) -> Array:
         """[levels], from [levels, columns]."""
         if self.grouped:
-            return values[:, 1]
+            return np.maximum(values[:, 1], 0)
         square = values[:, -1]  # of a flag, that is the flag
         return np.maximum(square - values[:, 0] ** 2, 0)
 
 
-class LevelHistory:
-    """Each level's own outcomes, in which earlier visits weigh less."""
+class Recent(NamedTuple):
+    """Some levels' own outcomes, in which earlier visits weigh less.
 
-    FADE = 0.85
+    Attributes:
+        values: [ids, RECENT_COLUMNS]. The weighted sums of the outcomes up to `SQUARE`; their
+            `WEIGHT`; `WHEN` the last was added; a `QUICK` and a `SLOW` running mean of the
+            returns; and the `BEST` of those.
+    """
 
-    def __init__(self, count: int):
-        self.visits, self.last = np.zeros(count), np.zeros(count, np.int64)
-        self.sums = np.zeros((count, COLUMNS - 1))
+    ids: Array
+    values: Array
 
-    def grow(self, count: int) -> None:
-        for name, held in vars(self).items():
-            setattr(
-                self,
-                name,
-                np.concatenate([held, np.zeros_like(held, shape=(count, *held.shape[1:]))]),
-            )
+    def after(
+        self, rows: Array, outcomes: Array, fade: float, now: int = 0, half_life: float = np.inf
+    ) -> "Recent":
+        """With `outcomes` [visits, COLUMNS] on the levels in `rows`, at least one on each.
 
-    def record(self, rows: Array, outcomes: Array, now: int, half_life: float) -> None:
-        """`now` and `half_life` count results."""
-        distinct, counts = np.unique(rows, return_counts=True)
-        kept = self.FADE**counts * 0.5 ** ((now - self.last[distinct]) / half_life)
-        self.visits[distinct] = kept * self.visits[distinct] + counts
-        self.sums[distinct] *= kept[:, None]
-        np.add.at(self.sums, rows, outcomes[:, :GROUPED])
-        self.last[distinct] = now
+        Each visit shrinks the earlier ones by `fade`, and so does time by its `half_life`.
+        """
+        old, new, counts = self.values, self.values.copy(), np.bincount(rows)
+        sums = np.column_stack([np.bincount(rows, c) for c in outcomes[:, :GROUPED].T] + [counts])
+        kept = fade**counts * 0.5 ** ((now - old[:, WHEN]) / half_life)
+        new[:, :WHEN], new[:, WHEN] = kept[:, None] * old[:, :WHEN] + sums, now
+        new[:, SOLVED] = np.maximum(new[:, SOLVED], _TRACE * (old[:, SOLVED] > 0))
+        seen, mean = old[:, [WEIGHT]] > 0, sums[:, [RETURN]] / counts[:, None]
+        fades = seen * _TREND_FADES ** counts[:, None]
+        new[:, QUICK:BEST] = mean + fades * (old[:, QUICK:BEST] - mean)
+        new[~seen[:, 0], BEST] = -np.inf
+        np.maximum.at(new[:, BEST], rows, outcomes[:, RETURN])
+        return Recent(self.ids, new)
+
+    def updated_by(self, newer: "Recent") -> "Recent":
+        rows, values = IdIndex(newer.ids).find(self.ids), self.values.copy()
+        values[rows >= 0] = newer.values[rows[rows >= 0]]
+        return Recent(self.ids, values)
 
     def blend(
-        self,
-        rows: Array,
-        columns: list[int],
-        prior: Array,
-        worth: float,
-        now: int,
-        half_life: float,
+        self, columns: list[int], prior: Array, worth: float, now: int, half_life: float
     ) -> Array:
-        """The mean outcomes [rows, columns], given a `prior` that is `worth` so many visits."""
-        kept = 0.5 ** ((now - self.last[rows]) / half_life)[:, None]
-        total = worth * prior + kept * self.sums[rows][:, columns]
-        return total / (worth + kept * self.visits[rows, None])
+        """The mean outcomes [ids, columns], given a `prior` that is `worth` so many visits."""
+        kept = 0.5 ** ((now - self.values[:, [WHEN]]) / half_life)
+        total = worth * prior + kept * self.values[:, columns]
+        return total / (worth + kept * self.values[:, [WEIGHT]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
+from dred.core.success import are_flags, verdicts
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -111,15 +112,14 @@ def read_report(
     solved_at: float | None,
     gamma: float,
     gae_lambda: float,
-    positive_solves: bool = True,
 ) -> Episodes:
-    """`given` holds those of `Curriculum.report`'s arguments that are not None.
-
-    With `positive_solves`, a return above 0 is a success if nothing else says what is.
-    """
+    """`given` holds those of `Curriculum.report`'s arguments that are not None."""
     each, firsts = {k: _array(k, v) for k, v in given.items() if k not in _PER_STEP}, None
+    if solved_at is not None and "returns" in each and "solved" not in each:
+        exact = given["returns"] if hasattr(given["returns"], "dtype") else each["returns"]
+        each["reached"] = verdicts(exact, solved_at=solved_at).reshape(each["returns"].shape)
     if ids.ndim > 1 or "where" in each or any(a.shape != ids.shape for a in each.values()):
-        if "where" in each and len(each) < len(given):
+        if "where" in each and given.keys() & _PER_STEP:
             raise DredError("with where=, report returns and lengths, not each step's numbers")
         ids, each, firsts = _flattened(ids, each)
     if not (n := len(ids)):
@@ -143,13 +143,13 @@ def read_report(
     if returns is None and "scores" not in each:
         raise DredError("report needs returns, solved, rewards or scores")
     returns = np.zeros(n) if returns is None else returns
-    if "solved" not in each:
-        solved = returns > 0 if solved_at is None else returns >= solved_at
-    elif set(each["solved"].tolist()) <= {0, 1}:
-        solved = each["solved"].astype(bool)
-    else:
+    if "solved" in each and not are_flags(each["solved"]):
         raise DredError("solved should be true or false")
-    judged = positive_solves or solved_at is not None or "solved" in each
+    flags = each.get("solved", each.get("reached"))
+    if flags is None and solved_at is not None:
+        flags = verdicts(returns, solved_at=solved_at)
+    judged = flags is not None
+    solved = np.zeros(n, bool) if flags is None else flags == 1
     signals = _signals(needs, each, steps, lengths, gamma, gae_lambda) if needs else {}
     scores = each.get("scores")
     return Episodes(ids, returns, lengths, solved, signals, counted, scores, judged, firsts)

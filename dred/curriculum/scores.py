@@ -63,6 +63,11 @@ def find_score(name: str | Score) -> Score:
     return found
 
 
+def _once_solved(scores: Array, episodes: Episodes, history: History) -> Array:
+    """0 on a level that has never been solved, if anything says what a success is."""
+    return np.where(history.ever_solved, scores, 0.0) if episodes.judged else scores
+
+
 @score("advantage")
 def value_l1(episodes: Episodes, history: History) -> Array:
     return episodes.mean_over_steps(np.abs(episodes.signals["advantage"]))
@@ -75,7 +80,7 @@ def positive_value_loss(episodes: Episodes, history: History) -> Array:
 
 @score("advantage")
 def grounded_value_l1(episodes: Episodes, history: History) -> Array:
-    return np.where(history.ever_solved, value_l1(episodes, history), 0.0)
+    return _once_solved(value_l1(episodes, history), episodes, history)
 
 
 @score("advantage")
@@ -114,7 +119,7 @@ def mna(episodes: Episodes, history: History) -> Array:
     ids, lengths = episodes.mean_by_level(episodes.lengths)
     weights = episodes.lengths / lengths[np.searchsorted(ids, episodes.level_ids)]
     terms = episodes.mean_over_steps(episodes.signals["negative_advantage"])
-    return np.where(history.ever_solved, weights * terms, 0.0)
+    return _once_solved(weights * terms, episodes, history)
 
 
 @score()

@@ -1,81 +1,185 @@
-"""A row for each level of a curriculum, with what is known of it."""
+"""The one record of a curriculum's levels: which were handed out, and what happened on each."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dred.core.levels import IdIndex, Levels
-from dred.core.protocols import Teacher
-from dred.core.spaces import LevelSpace, space_of
-from dred.curriculum.data import Data
-from dred.curriculum.history import History, encodable, heading
-from dred.spaces.tasks import Tasks
-from dred.support.types import Array
+from dred.curriculum.level_rows import LevelRows
+from dred.curriculum.outcomes import RECENT_COLUMNS, Recent
+from dred.support.errors import DredError
+from dred.support.types import Array, State
+
+WINDOW = 2**17
+"""A generated level is remembered until so many others await their reports, or, once it has had
+its own, until so many others have had theirs."""
+_SLACK = 4096
+_COLUMNS: dict[str, Any] = {
+    "sampled": np.uint32,
+    "visits": np.uint32,
+    "solved": np.uint32,
+    "returns": np.float64,
+    "first": np.float64,  # the outcome of its first episode
+    "varied": np.bool_,  # whether another has differed from that
+    "used": np.int64,  # the levels sampled and episodes reported until its own last one
+    "recent": (np.float64, RECENT_COLUMNS),  # for teachers: see `Recent`
+    "has_level": np.bool_,  # false where only the id of a generated level is known
+}
 
 
-@runtime_checkable
-class _Predicting(Protocol):
-    def predictions(self) -> tuple[Levels, Array]: ...
+class LevelTable:
+    """A row for each level of the `data`, and after those for each remembered generated level."""
 
+    def __init__(self, data: IdIndex):
+        self.data = data
+        self._columns: dict[str, Array] = {k: np.zeros(len(data), t) for k, t in _COLUMNS.items()}
+        self._generated: dict[int, int] = {}
+        self._levels, self._unwritten = LevelRows(), list[Levels]()
+        self._limit = _SLACK
 
-def level_table(data: Data, teacher: Teacher, history: History) -> pd.DataFrame:
-    """The data's levels, then those that the teacher has made and may draw now."""
-    offered, chances = teacher.distribution()
-    levels = data.levels.with_info(origin="dataset")
-    if len(made := offered[data.index.find(offered.ids) < 0]):
-        made = made.with_info(origin=made.column("origin", "generated"))
-        levels = Levels.concatenate([levels, made], fill=True) if len(levels) else made
-    levels = levels.distinct()
-    index, tally = IdIndex(levels.ids), history.tally
-    rows = tally.find(levels.ids)
-    visits, solved, returns = (
-        np.append(tally[name], 0)[rows] for name in ("visits", "solved", "returns")
-    )
-    played, predicted = np.where(visits > 0, visits, np.nan), np.full(len(levels), np.nan)
-    if isinstance(teacher, _Predicting) and history.knows_solved:
-        weighed, values = teacher.predictions()
-        # A new level that equals one of the data comes after it, and lacks its history.
-        predicted = np.append(values.clip(0, 1), np.nan)[IdIndex(weighed.ids).find(levels.ids)]
-    own = {
-        "visits": visits.astype(np.int64),
-        "predicted_success": predicted,
-        "observed_success": solved / played if history.knows_solved else np.nan,
-        "mean_return": np.nan if history.scores_only else returns / played,
-        "probability": np.bincount(index.find(offered.ids), chances, len(levels)),
-        "origin": levels.info["origin"],
-        "level_id": levels.ids,
-    }
-    columns = {
-        encodable(name) if isinstance(name, str) else name: _series(column)
-        for name, column in _columns(space_of(data.domain), levels).items()
-    }
-    named = {heading(name, own, columns): column for name, column in columns.items()}
-    return pd.DataFrame(named | own).set_axis(data.find(levels))
+    def column(self, name: str, ids: Array) -> Array:
+        """Zero for a level that has no row."""
+        rows, column = self._find(ids), self._columns[name]
+        found = np.zeros((len(ids), *column.shape[1:]), column.dtype)
+        found[rows >= 0] = column[rows[rows >= 0]]
+        return found
 
+    def levels(self, ids: Array) -> tuple[Levels, Array]:
+        """The remembered generated levels among `ids`, and the mask that says which those are."""
+        is_held = self.column("has_level", ids)
+        return self._levels[self._find(ids[is_held]) - len(self.data)], is_held
 
-def _series(column: Any) -> pd.Series:
-    try:
-        return pd.Series(column)
-    except UnicodeEncodeError:  # pandas's own kind of text cannot hold a lone surrogate
-        return pd.Series(column, dtype=object)
+    def check(self, ids: Array) -> None:
+        """Refuse an id that has no row."""
+        if self._generated.keys() >= set(ids.tolist()) or self.data.has_all(ids):
+            return
+        others = ids[self.data.find(ids) < 0].tolist()
+        if (level := next((i for i in others if i not in self._generated), None)) is None:
+            return
+        known = np.concatenate([self.data.ids, self._generated_ids()])
+        if abs(level) < 2**32 and (known % 2**32 == level % 2**32).any():
+            raise DredError(
+                f"level id {level} was cut to 32 bits, as JAX does: keep the ids in NumPy on the "
+                "host, and index them there"
+            )
+        raise DredError(f"unknown level id {level}: report the `ids` that `sample` gave lately")
 
+    def remember(self, generated: Levels) -> None:
+        """Levels that are not of the data, and that nobody else will write into."""
+        self._number(generated.ids)
+        self._unwritten.append(generated)  # writing has a fixed cost, so it waits for a reader
 
-def _columns(space: Any, levels: Levels) -> dict[Any, Any]:
-    """The items' own columns, or the items as one; and those that travel with the levels."""
-    columns: dict[Any, Any] = {}
-    if isinstance(space, LevelSpace):
-        items = space.items(levels)
-        if all(isinstance(item, Mapping) for item in items):
-            names = dict.fromkeys(name for item in items for name in item)
-            columns = {name: [item.get(name) for item in items] for name in names}
-        else:
-            columns = {"item": items}
-    if isinstance(space, Tasks):
-        return columns
-    for name, column in levels.info.items():
-        is_default = name == "structure" and set(column) <= {"custom", ""}
-        if not (name in ("origin", "depth", "split") or is_default):
-            columns.setdefault(name, column if column.ndim == 1 else list(column))
-    return columns
+    def _number(self, ids: Array) -> list[int]:
+        known, first = self._generated, len(self.data)
+        return [known.setdefault(level, first + len(known)) for level in ids.tolist()]
+
+    def _generated_ids(self) -> Array:
+        return np.fromiter(self._generated, np.int64, len(self._generated))
+
+    def _find(self, ids: Array) -> Array:
+        """The row of each, or -1."""
+        self._write()
+        rows = self.data.find(ids)
+        rows[rows < 0] = [self._generated.get(level, -1) for level in ids[rows < 0].tolist()]
+        return rows
+
+    def _rows(self, ids: Array) -> Array:
+        """The row of each, which is new if it had none."""
+        rows = self.data.find(ids)
+        rows[rows < 0] = self._number(ids[rows < 0])
+        self._write()
+        return rows
+
+    def _write(self) -> None:
+        held, first = len(self._columns["used"]), len(self.data)
+        if first + len(self._generated) > held:
+            more = first + len(self._generated) * 3 // 2 + _SLACK - held
+            self._columns = {
+                name: np.concatenate([old, np.zeros(more, _COLUMNS[name])])
+                for name, old in self._columns.items()
+            }
+        if self._unwritten:
+            levels = Levels.concatenate(self._unwritten, fill=True).distinct()
+            rows = np.array(self._number(levels.ids), np.int64)
+            is_new = ~self._columns["has_level"][rows]
+            self._levels.put(rows[is_new] - first, levels[is_new])
+            self._columns["has_level"][rows], self._unwritten = True, []
+
+    def count_samples(self, ids: Array, times: Array) -> None:
+        rows = self._rows(ids)
+        np.add.at(self._columns["sampled"], rows, np.uint32(1))
+        np.maximum.at(self._columns["used"], rows, times)
+
+    def count_episodes(
+        self, ids: Array, solved: Array, returns: Array, outcomes: Array, times: Array
+    ) -> tuple[Array, Array]:
+        """For each episode, its level's visits up to it, and whether their `outcomes` varied."""
+        rows, columns = self._rows(ids), self._columns
+        order = np.argsort(rows, kind="stable")
+        own, outcomes = rows[order], outcomes[order]
+        starts = own.searchsorted(own)
+        visits = columns["visits"][own] + np.arange(len(own)) - starts + 1
+        columns["first"][own[visits == 1]] = outcomes[visits == 1]
+        differing = np.append(0, np.cumsum(outcomes != columns["first"][own]))
+        varied = columns["varied"][own] | (differing[1:] > differing[starts])
+        columns["varied"][own[varied]] = True
+        np.add.at(columns["visits"], rows, np.uint32(1))
+        np.add.at(columns["solved"], rows[solved], np.uint32(1))
+        np.add.at(columns["returns"], rows, returns)
+        np.maximum.at(columns["used"], rows, times)
+        back = np.argsort(order)
+        return visits[back], varied[back]
+
+    def recent(self, ids: Array) -> Recent:
+        return Recent(ids, self.column("recent", ids))
+
+    def keep(self, recent: Recent) -> None:
+        rows = self._rows(recent.ids)
+        self._columns["recent"][rows] = recent.values
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._generated) > self._limit
+
+    def forget(self, kept: Array, awaited: int, reported: int) -> None:
+        """Drop the generated levels that were used longest ago, though none of the ids `kept`.
+
+        So many stay of those that await a report, and so many of the others.
+        """
+        self._write()
+        ids, first = self._generated_ids(), len(self.data)
+        own = {name: column[first : first + len(ids)] for name, column in self._columns.items()}
+        newest = np.lexsort((ids, -own["used"]))
+        is_awaited = (own["sampled"] > own["visits"])[newest]
+        stays = np.isin(ids, kept)
+        stays[newest[is_awaited][:awaited]] = stays[newest[~is_awaited][:reported]] = True
+        rows, count = np.flatnonzero(stays), int(stays.sum())
+        held = np.flatnonzero(own["has_level"][rows])
+        self._levels.put(held, self._levels[rows[held]])
+        for column in own.values():
+            column[:count], column[count:] = column[rows], 0
+        self._generated = dict(zip(ids[rows].tolist(), range(first, first + count), strict=True))
+        self._limit = count + count // 4 + _SLACK
+
+    def state_dict(self) -> State:
+        """The rows that hold anything, by id."""
+        self._write()
+        columns, first = self._columns, len(self.data)
+        is_used = (columns["sampled"] | columns["visits"])[:first] > 0
+        of_data = np.flatnonzero(is_used | columns["recent"][:first].any(1))
+        ids = np.sort(np.concatenate([self.data.ids[of_data], self._generated_ids()]))
+        rows = self._find(ids)
+        return {name: column[rows] for name, column in columns.items() if name != "has_level"} | {
+            "ids": ids,
+            "levels": self.levels(ids)[0].state_dict(),
+            "limit": self._limit,
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        """Into a new table, whose data may have grown by levels that were generated before."""
+        levels = Levels(**state["levels"])
+        if len(levels := levels[self.data.find(levels.ids) < 0]):
+            self.remember(levels)
+        rows, self._limit = self._rows(state["ids"]), state["limit"]
+        for name in _COLUMNS.keys() - {"has_level"}:
+            self._columns[name][rows] = state[name]

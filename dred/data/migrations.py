@@ -1,16 +1,24 @@
-"""Bringing a stored config up to date.
+"""Bringing what earlier releases stored up to date: configs, checkpoints and curriculum states.
 
-A key added inside a component needs no step here, if the constructor's default is what runs did
-before it. Nor does a changed default, since a run keeps its stored values. A step is for a key or
-a class that was renamed, or whose meaning changed.
+In a config, a key added inside a component needs no step here, if the constructor's default is
+what runs did before it. Nor does a changed default, since a run keeps its stored values. A step is
+for a key or a class that was renamed, or whose meaning changed.
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from dred.core.levels import Levels
+from dred.support.errors import DredError
 from dred.support.files import check_version, read_text
-from dred.support.types import Config, State
+from dred.support.types import Array, Config, State
+
+CURRICULUM_VERSION = 3
+_TARGET = "_target_"
 
 _MOVED = {
     "teachers.adversarial.AdversarialTeacher": "curriculum.teachers.adversarial.AdversarialTeacher",
@@ -40,8 +48,39 @@ def retargeted(config: Any) -> Any:
     return found
 
 
+_METHODS = {
+    "replay.ReplayTeacher": "teachers.replay.Replay",
+    "frontier.FrontierTeacher": "methods.Frontier",
+    "handmade.LadderTeacher": "methods.Ladder",
+    "handmade.ADRTeacher": "methods.ADR",
+    "random.RandomTeacher": "methods.DR",
+    "sfl.LearnabilityTeacher": "methods.SFL",
+    "alp_gmm.ALPGMMTeacher": "methods.ALPGMM",
+}
+
+
+def _with_methods(config: Config) -> Config:
+    """Version 4 names a method where 3 named its teacher, and invents no success."""
+    config = deepcopy(config)
+    teacher, domain = config.get("teacher", {}), config["domain"]
+    if method := _METHODS.get(str(teacher.get(_TARGET)).removeprefix("dred.curriculum.teachers.")):
+        teacher[_TARGET] = f"dred.curriculum.{method}"
+        teacher.get("buffer", {}).pop(_TARGET, None)
+        if method == "methods.Frontier":
+            teacher.setdefault("generator", None)
+    is_mixture = "TableMixture" in str(config.get("vae", {}).get("model"))
+    for generator in filter(None, map(teacher.get, ("explorer", "generator")) if method else ()):
+        if generator.get(_TARGET) == "dred.generators.interpolation.Interpolator":
+            generator[_TARGET] = "dred.generators.basic.like_data"
+        if is_mixture and generator.get("steered"):  # which had no effect, and is now refused
+            generator["steered"] = False
+    if domain[_TARGET] == "dred.domains.gym.domain.GymDomain" and domain.get("solved_at") is None:
+        domain["positive_solves"] = True
+    return config
+
+
 # Versions 2 and 3 differ from those before in the homes of classes alone.
-_STEPS: list[Callable[[Config], Config]] = [retargeted, retargeted]
+_STEPS: list[Callable[[Config], Config]] = [retargeted, retargeted, _with_methods]
 CONFIG_VERSION = len(_STEPS) + 1
 
 
@@ -70,3 +109,197 @@ def upgraded_vae_weights(weights: State, about: Config) -> State:
         return weights
     used = weights["weights"] > 0
     return weights | {name: weights[name][used] for name in ("weights", "means", "roots")}
+
+
+def migrate_checkpoint(state: State) -> State:
+    """Version 1 held the state of a teacher, where 2 holds its curriculum's."""
+    if state["format_version"] >= 2:
+        return state
+    counters = state["counters"]
+    curriculum: State = {
+        "curriculum_format": 1,
+        "identity": None,  # the run's config and hashes vouch for it
+        "steps": counters["train_steps"] + counters["scoring_steps"],
+        "teacher": state["teacher"],
+        "owed": np.zeros(0, np.int64),
+        "lesson": None,
+        "stats": {},
+    }
+    curriculum |= dict.fromkeys(("handed", "waited", "since", "largest", "turn"), 0)
+    curriculum |= {key: [] for key in ("known", "learned", "tried")}
+    return state | {"teacher": curriculum}
+
+
+def migrate_curriculum(
+    state: State, data: Any, teacher: Any, identity: Callable[[int], State]
+) -> State:
+    """Today's form of a curriculum's state. It keeps all that was learned.
+
+    Args:
+        data, teacher: those of the curriculum that is to load it.
+        identity: of that curriculum's first so many levels, for what older states did not record.
+    """
+    if (version := state.get("curriculum_format", 1)) >= 3:
+        return state
+    if version == 1:
+        state = state | _recognised(state["identity"], data, identity(data.count))
+    known = identity(min(state["levels"][0], data.count))
+    then = {key: known[key] for key in ("solved_at", "features")} | state["identity"]
+    if then["method"] == "vae_steered" and then.get("space") and known["method"] == "vae_dred":
+        then["method"] = "vae_dred"  # which it was, since a space's own model is not steered
+    upgraded = {"identity": then, "probe": [], "has_critic": state.get("has_critic", True)}
+    if then["method"] != known["method"]:  # so its teacher is of another kind, and it is refused
+        return state | upgraded
+    history = state.get("history") or _no_history(state["steps"])
+    found = _Found([], {}, [(state["owed"], np.full(len(state["owed"]), np.inf))])
+    is_ours = type(teacher).__module__.startswith("dred.")
+    upgrade = _TEACHERS.get(type(teacher).__name__) if is_ours else None
+    own = upgrade(state["teacher"], found, data, teacher) if upgrade else state["teacher"]
+    if state["lesson"] and state["lesson"][0]:
+        found.levels.append(Levels(**state["lesson"][0]))
+    ids, settings = map(np.concatenate, zip(*found.handouts, strict=True))
+    untold = [*state["learned"], *state["tried"]]
+    upgraded |= {
+        "teacher": own,
+        "rounds": history | {"success": [False, history["graded"]]},
+        "table": _table(history["tally"], state["known"], found),
+        "handouts": {"ids": ids, "settings": settings, "batches": 0 * ids, "is_open": ids == ids},
+        "untold": untold,
+        "sizes": np.array([len(episodes["level_ids"]) for episodes in untold], np.int64),
+        "is_diagnosed": state.get("diagnosed", False),
+    }
+    return state | upgraded
+
+
+def _recognised(then: list[str] | None, data: Any, now: State) -> State:
+    """Version 1 knew a curriculum by its method and a digest of its levels."""
+    from dred.data.dataset import Digest
+
+    trained = Digest()
+    trained.add("train", data.levels)
+    digests = [trained.value(), data.dataset and data.dataset.digest]  # or with the test rows
+    if then is not None and then[1] not in digests:
+        raise DredError("that is the state of a curriculum with other levels")
+    identity = now if then is None else now | {"method": then[0]}
+    return {"identity": identity, "levels": [data.count, data.fingerprint(data.count)]}
+
+
+def _no_history(steps: int) -> State:
+    """For a state from before there was one."""
+    totals = ("steps", "episodes", "sampled", "solved", "returns")
+    sums = (*totals, "wasted", "telling", "generated", "learned")
+    return {name: {} for name in ("features", "categories", "examples")} | {
+        "size": 16,
+        "steps": steps,
+        "first_step": steps,
+        "episodes": 0,
+        "stride": 1,
+        "extremes": [],
+        "graded": False,
+        "scores_only": True,
+        "sums": {name: np.zeros(256) for name in sums},
+        "in_play": np.zeros(256, np.int64),
+        "latest": np.zeros(0, np.int64),
+        "tally": {"ids": np.zeros(0, np.int64)},
+    }
+
+
+class _Found(NamedTuple):
+    """What teachers kept for themselves, and the curriculum now keeps for them.
+
+    Attributes:
+        recent: `ids`, and the `values` of their recent visits.
+        handouts: ids, each with the setting that it was drawn under.
+    """
+
+    levels: list[Levels]
+    recent: dict[str, Array]
+    handouts: list[tuple[Array, Array]]
+
+
+def _table(tally: State, known: list[Array], found: _Found) -> State:
+    levels = Levels.concatenate(list(filter(len, found.levels)) or [Levels.none()], fill=True)
+    recent = {"ids": levels.ids[:0], "values": np.zeros((0, 10))} | found.recent
+    ids = np.unique(np.concatenate([tally["ids"], *known, levels.ids, recent["ids"]]))
+    table: State = {"ids": ids, "levels": levels.state_dict(), "limit": 2 * len(ids)}
+    for name in ("sampled", "visits", "solved", "returns", "first", "varied", "used"):
+        table[name] = np.zeros(len(ids))
+        table[name][ids.searchsorted(tally["ids"])] = tally.get(name, 0)
+    table["recent"] = np.zeros((len(ids), 10))
+    table["recent"][ids.searchsorted(recent["ids"])] = recent["values"]
+    return table
+
+
+def _generators(state: State) -> State:
+    """A model of tiles kept only its spare levels."""
+    found = {key: state.get(key) for key in ("explorer", "generator")}
+    for key, old in found.items():
+        if isinstance(old, dict) and old.keys() == {"data", "ids", "info"}:
+            found[key] = {"spare": old, "model": None}
+    return state | found
+
+
+def _replay(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    """`uniform` was a replay method too."""
+    store = state["buffer"]["store"]
+    ids, solved, played = store["ids"], store["solved"], store["played"]
+    none, trend = np.zeros(len(ids)), store.get("return_means", np.zeros((len(ids), 2)))
+    sums = [store.get("return_sum", solved), none, store.get("square_sum", solved)]
+    columns = [np.maximum(solved, 1e-300 * store["ever_solved"]), none, *sums, played, none, trend]
+    values = np.column_stack([*columns, store["best_return"]])
+    found.recent.update(ids=ids[played > 0], values=values[played > 0])
+    info = {name.removeprefix("info."): c for name, c in store.items() if name.startswith("info.")}
+    for name, mask in store.get("missing", {}).items():
+        info[name.removeprefix("info.")] = np.where(mask, np.nan, store[name])
+    levels = Levels(store["data"], ids, info | {key: store[key] for key in ("origin", "depth")})
+    found.levels.append(generated := levels[store["origin"] != "dataset"])
+    buffer = {key: store[key] for key in ("ids", "scores", "last_drawn")}
+    buffer |= {"is_scored": played > 0, "generated": generated.state_dict()}
+    if "phase" not in state:  # the first release wrote its states between cycles
+        unscored = 0 if state["dataset_scored"] else getattr(teacher, "unscored", 0)
+        between = {"phase": "between", "offered": Levels.none().state_dict(), "draws": None}
+        state = state | between | {"unscored": unscored, "barren": 0, "stats": {}}
+    return _generators(state) | {"buffer": buffer | {"draws": state["buffer"]["draws"]}}
+
+
+def _frontier(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    visits, last, sums = (state["history"][key] for key in ("visits", "last", "sums"))
+    means = np.tile(sums[:, [2]] / np.maximum(visits, 1e-300)[:, None], 3)  # which it never read
+    values = np.column_stack([sums, visits, last, means])
+    rows = np.flatnonzero(visits[: len(data.levels)])
+    found.recent.update(ids=data.levels.ids[rows], values=values[rows])
+    found.levels.extend(Levels(**levels) for levels in state["made"])
+    return _generators(state) | {"made": state["made"][-1], "count": len(visits)}
+
+
+def _random(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    return _generators(state)
+
+
+def _learnability(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    kept = {"learnability": np.zeros(len(state["kept"]["ids"]))}
+    return {"on_trial": None, "refreshed": False} | _generators(state) | kept
+
+
+def _adr(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    ids, sides = np.concatenate(state["sides"]).T
+    found.handouts.append((ids, 2 * sides + state["box"].ravel()[sides]))
+    return state
+
+
+def _alp_gmm(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    for ids, points in state["drawn"]:
+        if len(ids):
+            found.levels.append(Levels(teacher.low + points * teacher.span, ids))
+    return state
+
+
+_TEACHERS = {
+    "ReplayTeacher": _replay,
+    "UniformTeacher": _replay,
+    "FrontierTeacher": _frontier,
+    "RandomTeacher": _random,
+    "LearnabilityTeacher": _learnability,
+    "ADRTeacher": _adr,
+    "ALPGMMTeacher": _alp_gmm,
+}

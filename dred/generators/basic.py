@@ -1,12 +1,27 @@
-"""Generators that need no training."""
+"""The generators that configs name."""
+
+from typing import Annotated, Literal
 
 import numpy as np
+from annotated_types import Ge
 
+from dred.core.context import Context
 from dred.core.levels import Levels
-from dred.core.protocols import Domain, Editable, Gridded, LevelGenerator, require
+from dred.core.protocols import (
+    Bounded,
+    Domain,
+    Editable,
+    Gridded,
+    LevelGenerator,
+    is_fixed,
+    require,
+    why_fixed,
+)
 from dred.core.spaces import Drawable, Modelled, Turning, space_of
+from dred.support.errors import DredError
 from dred.support.types import Count
 
+EDITS = 5
 _OF_PARENT = ("split", "line", "index", "uid", "layout_id")
 
 
@@ -34,7 +49,7 @@ class Editor:
     A child keeps its parent's columns, except those that describe the parent's content or file.
     """
 
-    def __init__(self, domain: Domain, train_levels: Levels, edits: Count = 5):
+    def __init__(self, domain: Domain, train_levels: Levels, edits: Count = EDITS):
         self.domain = require(domain, Editable, "editing levels")
         example = train_levels[:1] or domain.random_levels(1, np.random.default_rng(0))
         self.outdated = {*domain.metrics(example), *_OF_PARENT}
@@ -71,6 +86,38 @@ class Symmetries:
         )
 
 
-def like_data(domain: Domain, train_levels: Levels, steered: bool = False) -> LevelGenerator:
-    """The level space's own model, fitted to the training levels. No such model is `steered`."""
-    return require(domain, Modelled, "generating levels").fit_generator(train_levels)
+class NoModel(DredError):
+    """These levels have no model that could generate more."""
+
+
+def like_data(
+    context: Context,
+    points: Annotated[int, Ge(2)] = 6,
+    interpolation: Literal["polar", "linear"] = "polar",
+    fixed_point: bool = False,
+    symmetries: bool = False,
+    steered: bool = False,
+) -> LevelGenerator:
+    """What `vae` stands for: an `Interpolator` of the config's VAE, or the space's own model."""
+    domain, levels = context.domain, context.train_levels
+    space = space_of(domain)
+    if not len(levels):
+        raise NoModel("generator=vae needs levels to learn from: pass levels=")
+    takes_vae = isinstance(space, Bounded | Gridded)
+    vae = context.vae if takes_vae and context.has_vae else None
+    if vae is None and not isinstance(space, Modelled):
+        if is_fixed(space):
+            raise NoModel(f"generating levels is not possible: {why_fixed(space)}")
+        raise NoModel(
+            f"{domain.name} has no default VAE: choose one with vae=NAME, or another method"
+        )
+    if steered and (vae is None or vae.samples_directly):
+        raise DredError(
+            "vae_steered steers a VAE, and the model of these levels is none: choose vae_dred, "
+            "which is the same without the steering"
+        )
+    if vae is None:
+        return space.fit_generator(levels)
+    from dred.generators.interpolation import Interpolator  # which loads torch
+
+    return Interpolator(vae, levels, points, interpolation, fixed_point, symmetries, steered)

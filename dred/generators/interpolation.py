@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dred.core.levels import Levels, pad
 from dred.generators.vae.base import LevelVAE
-from dred.support.types import Array
+from dred.support.types import Array, State
 
 # Beyond this cosine the great circle between two means is ill-defined, so the path is straight.
 _PARALLEL = 0.955
@@ -79,6 +79,12 @@ class Interpolator:
     def prior(self, n: int, rng: np.random.Generator) -> Levels:
         z = self.vae.tensor(rng.standard_normal((n, self.vae.latent), np.float32))
         return Levels.of(self.vae.decode(z, rng), origin="vae", depth=0)
+
+    def state_dict(self) -> State:
+        return {name: tensor.cpu().numpy() for name, tensor in self.vae.state_dict().items()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.vae.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
 
     def _decode(self, mean: Tensor, std: Tensor, rng: np.random.Generator) -> Levels:
         z = mean

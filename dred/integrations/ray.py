@@ -101,7 +101,7 @@ class _Host:
         # How long a curriculum waits for late reports goes by its largest batch. Here, all the
         # workers' batches are being played at once.
         self.batches[worker] = max(n, self.batches.get(worker, 0))
-        curriculum.largest = max(curriculum.largest, sum(self.batches.values()))
+        curriculum.expect_in_flight(sum(self.batches.values()))
         return dumps((levels, curriculum.needs))
 
     def report(self, pickled: bytes) -> None:
@@ -171,6 +171,9 @@ class SharedCurriculum:
         self.flush()
         result, self.needs = loads(_answer(method.remote(*arguments)))
         return result
+
+    def follow_trainer(self, gamma: float, gae_lambda: float) -> None:
+        self.apply(lambda curriculum: curriculum.follow_trainer(gamma, gae_lambda))
 
     def do_without_critic(self) -> None:
         self.apply(methodcaller("do_without_critic"))

@@ -33,7 +33,7 @@ except ImportError as error:
     raise DredError(f"this needs Stable-Baselines3: {install('sb3')}") from error
 
 if TYPE_CHECKING:
-    from dred.api.curriculum import Curriculum
+    from dred.curriculum.curriculum import Curriculum
 
 
 class _Step(NamedTuple):
@@ -176,8 +176,7 @@ class _Callback(BaseCallback):
         self.env.settle()
         self.env.watched = self.buffer is not None
         if self.buffer is not None:
-            curriculum = self.env.curriculum
-            curriculum.gamma, curriculum.gae_lambda = self.buffer.gamma, self.buffer.gae_lambda
+            self.env.curriculum.follow_trainer(self.buffer.gamma, self.buffer.gae_lambda)
         elif self.env.curriculum.needs:
             self.env.curriculum.do_without_critic()
 

@@ -23,8 +23,8 @@ from dred.support.messages import warn
 from dred.support.types import Array
 
 if TYPE_CHECKING:
-    from dred.api.curriculum import Curriculum
     from dred.core.protocols import Domain
+    from dred.curriculum.curriculum import Curriculum
 
 Call = Callable[..., Sequence[Any]]
 """`call(name, *arguments)` calls that method of every environment, and gives the results."""

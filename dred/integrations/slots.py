@@ -16,7 +16,7 @@ from dred.support.messages import warn
 from dred.support.types import Array
 
 if TYPE_CHECKING:
-    from dred.api.curriculum import Curriculum
+    from dred.curriculum.curriculum import Curriculum
 
 SetLevels = Callable[[Array, Levels], object]
 """`set_levels(slots, levels)` tells `slots` [n] what they take at their next reset."""

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dred.api.curriculum import Curriculum
 from dred.core.levels import Levels
 from dred.core.success import verdicts
+from dred.curriculum.curriculum import Curriculum
 from dred.integrations.embeddings import embedded_features
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError

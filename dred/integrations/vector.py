@@ -27,7 +27,7 @@ from dred.support.messages import warn
 from dred.support.types import Array
 
 if TYPE_CHECKING:
-    from dred.api.curriculum import Curriculum
+    from dred.curriculum.curriculum import Curriculum
 
 Info = dict[str, Any]
 Batched = VectorEnv[Any, Any, Any]

@@ -13,7 +13,7 @@ from dred.support.errors import DredError, first_line
 from dred.support.files import atomic, check_version
 from dred.support.types import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAY, _STRINGS = "__array__", "__strings__"
 
 

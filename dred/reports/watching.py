@@ -11,7 +11,7 @@ import pandas as pd
 from dred.core.levels import Levels
 from dred.core.spaces import LevelSpace, space_of
 from dred.curriculum.data import Data
-from dred.curriculum.history import History
+from dred.curriculum.history import Rounds
 from dred.support.types import Array
 
 MOST_SHOWN = 6
@@ -43,7 +43,7 @@ class Watched:
         drawn: evenly spaced among the levels sampled to learn on, with their `clock` in `info`.
     """
 
-    def __init__(self, data: Data, record: History):
+    def __init__(self, data: Data, record: Rounds):
         record.settle()
         self.data, self.record, self.space = data, record, space_of(data.domain)
         self.clock = "steps" if record.steps > record.first_step else "episodes"

@@ -37,6 +37,9 @@ class Features:
             hold categories and which free text.
     """
 
+    orders: Mapping[str, list[str]] = {}
+    """The categories of each column that the user has put in order."""
+
     def __init__(self, domain: Any, chosen: Chosen = None, levels: Levels | None = None):
         self.space = space_of(domain)
         self._names: list[str] | None = None
@@ -66,7 +69,7 @@ class Features:
         count = len(grown.space) - known if isinstance(grown.space, Tasks) else len(levels)
         if (rows is None) != (self._rows is None) and (count or rows is not None):
             raise DredError("add takes features= if, and only if, the curriculum's are an array")
-        grown._rows = self._rows
+        grown._rows, grown.orders = self._rows, self.orders
         if self._rows is not None and rows is not None:
             more = _table(rows, count)
             if list(more) != list(self._rows):
@@ -76,6 +79,10 @@ class Features:
             grown._study(levels[levels.data[:, 0] >= known])
         grown._prose = grown._study(levels)
         return grown
+
+    @property
+    def is_function(self) -> bool:
+        return self._function is not None
 
     def identity(self, count: int) -> Any:
         """Plain JSON that differs when `features=` does. Of an array, the first `count` rows."""
@@ -151,6 +158,13 @@ class Features:
         import cloudpickle
 
         vars(self).update(state, _function=cloudpickle.loads(state["_function"]))
+
+
+def orders_in(table: Any) -> dict[str, list[str]]:
+    """Of a DataFrame's ordered categoricals."""
+    kinds = dict(table.dtypes) if hasattr(table, "iloc") and table.ndim == 2 else {}
+    ordered = (name for name, kind in kinds.items() if getattr(kind, "ordered", False))
+    return {str(name): list(map(str, kinds[name].categories)) for name in ordered}
 
 
 def _names_in(chosen: Any) -> list[str] | None:

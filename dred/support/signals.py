@@ -6,6 +6,7 @@ from typing import Any
 
 # Slurm warns of a time limit or of pre-emption with one of the user signals.
 _NAMES = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+INTERRUPT = ("SIGINT",)
 
 
 class HeldSignals:
@@ -15,13 +16,14 @@ class HeldSignals:
     job or go on. One that had no handler ends the program, with status 128 plus its number.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, names: tuple[str, ...] = _NAMES) -> None:
+        self._names = names
         self.received: list[int] = []
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> "HeldSignals":
         if threading.current_thread() is threading.main_thread():
-            for number in (getattr(signal, name) for name in _NAMES if hasattr(signal, name)):
+            for number in (getattr(signal, name) for name in self._names if hasattr(signal, name)):
                 if signal.getsignal(number) is not None:  # else set outside Python
                     self._previous[number] = signal.signal(number, self._note)
         return self

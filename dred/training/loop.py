@@ -9,9 +9,9 @@ from typing import Literal
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
-from dred.core.protocols import Domain, LevelSource, Recording, Student, Teacher
-from dred.curriculum.lessons import BaseCurriculum
-from dred.curriculum.teachers.cycles import run_cycle
+from dred.core.protocols import Domain, Recording, Student
+from dred.curriculum.curriculum import Curriculum
+from dred.data.migrations import migrate_checkpoint
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.errors import DredError, Paused, first_line
@@ -59,18 +59,17 @@ class Trainer:
         self,
         domain: Domain,
         student: Student,
-        teacher: Teacher,
+        curriculum: Curriculum,
         schedule: Schedule,
         held_out: Levels | None = None,
     ):
-        if missing := teacher.needs - student.provides:
+        if missing := curriculum.needs - student.provides:
             raise DredError(
                 f"the teacher needs the signal {', '.join(sorted(missing))}, which "
                 f"{type(student).__name__} "
                 "does not provide: choose a score that needs none, such as learnability"
             )
-        self.domain, self.student, self.teacher = domain, student, teacher
-        self.curriculum = BaseCurriculum(teacher)
+        self.domain, self.student, self.curriculum = domain, student, curriculum
         self.schedule, self.held_out = schedule, held_out
         self.count = Counters()
         self._drawn = DrawnLevels(domain)
@@ -81,17 +80,19 @@ class Trainer:
     def progress(self) -> float:
         return self.count.updates / self.schedule.updates
 
-    def play(self, source: LevelSource | Levels, learn: bool) -> Episodes:
-        """Learn from one rollout on a source, or play each of some levels once."""
-        if isinstance(source, Levels) == learn:
-            raise TypeError("pass a function that draws levels to learn, or Levels to score")
-        if isinstance(source, Levels):
-            episodes = self.student.score(source, self.teacher.needs)
-            self.count.scoring_steps += episodes.steps
-            if not self.count.updates:
-                self._show(0, f"scoring levels first: {self.count.scoring_steps:,} steps")
-            return episodes
-        episodes = self.student.collect(self._drawn.watch(source), self.teacher.needs)
+    def _score(self, trial: Levels) -> Episodes:
+        """Play each level once, without learning."""
+        if not len(trial):
+            return Episodes.concatenate([])
+        episodes = self.student.score(trial, self.curriculum.needs)
+        self.count.scoring_steps += episodes.steps
+        if not self.count.updates:
+            self._show(0, f"scoring levels first: {self.count.scoring_steps:,} steps")
+        return episodes
+
+    def _learn(self) -> Episodes:
+        curriculum = self.curriculum
+        episodes = self.student.collect(self._drawn.watch(curriculum.draw), curriculum.needs)
         self.count.unlogged |= _outcomes(episodes) | self.student.update(self.progress)
         self.count.updates += 1
         self.count.train_steps += episodes.steps
@@ -144,8 +145,14 @@ class Trainer:
         run.finish()
 
     def cycle(self, run: RunFolder | None = None) -> None:
+        """Ask, play and tell, until a lesson is the last."""
+        stats: Stats = {}
+        progress, last = self.progress, False
         try:
-            stats = run_cycle(self.curriculum, self.play, self.progress)
+            while not last:
+                trial, last = self.curriculum.ask(progress)
+                episodes = self._learn() if trial is None else self._score(trial)
+                stats |= self.curriculum.tell(episodes)
         except DredError as error:
             kept = ""
             if run is not None and run.checkpoint().exists():
@@ -196,7 +203,7 @@ class Trainer:
         checkpoint = checkpoint or force or self.progress == 1
         if not (archive or checkpoint):
             return
-        levels, chances = self.teacher.distribution()
+        levels, chances = self.curriculum.distribution()
         state = {
             "counters": asdict(self.count),
             "weights": self.student.weights(),
@@ -209,7 +216,7 @@ class Trainer:
             save_state(
                 run.checkpoint(),
                 state
-                | {"student": self.student.state_dict(), "teacher": self.teacher.state_dict()},
+                | {"student": self.student.state_dict(), "teacher": self.curriculum.state_dict()},
             )
 
     def _restore(self, run: RunFolder) -> None:
@@ -220,10 +227,11 @@ class Trainer:
                 "finetune_from"
             )
         try:
+            state = migrate_checkpoint(state)
             self.student.load_state_dict(state["student"])
-            self.teacher.load_state_dict(state["teacher"])
+            self.curriculum.load_state_dict(state["teacher"])
             self.count = Counters(**state["counters"])
-        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        except (DredError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise DredError(
                 f"{run.checkpoint()} is not a checkpoint of this run: {first_line(error)}"
             ) from error

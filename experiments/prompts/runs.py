@@ -90,7 +90,7 @@ def run(
     dataset = Dataset.from_list(_rows("train", setup.prompts, setup.pretrained))
     given: dict[str, Any] = {"callbacks": [meter], "rollout_func": rollouts}
     if method := Thompson if sampler == "thompson" else method:
-        given["curriculum"] = dred.Curriculum(None, method, dataset, seed=seed)
+        given["curriculum"] = dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
     if setup.pretrained:
         layers = {
             "target_modules": ["v_proj", "down_proj"],

@@ -10,12 +10,13 @@ from trl.trainer.utils import pad
 from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Lesson
-from dred.curriculum.teachers.cycles import SelfPaced
 from dred.support.types import Array, State, Stats
 
 
-class Thompson(SelfPaced):
+class Thompson:
     """After MoPPS (Qu et al. 2025): the prompts whose own Beta draws nearest to a half."""
+
+    needs: frozenset[str] = frozenset()
 
     def __init__(self, context: Any, discount: float = 0.7):
         self.levels, self.rng, self.discount = context.train_levels, context.rng(), discount

@@ -8,9 +8,9 @@ import pytest
 
 from dred import Episodes, History
 from dred.config.jobs import compose
+from dred.config.trainers import make_curriculum
 from dred.config.workspace import Workspace
 from dred.curriculum.scores import find_score
-from dred.curriculum.teachers.cycles import run_cycle
 from dred.nn.kernels.advantages import gae, negative_advantages
 
 
@@ -42,10 +42,9 @@ def lengthening(roots, method, *overrides):
             "train", [*sizes, *overrides], method=method, preset="smoke", threads=1, **folders
         ).config
     )
-    teacher, domain, rng = workspace.build("teacher"), workspace.domain, np.random.default_rng(0)
+    teacher, domain, rng = make_curriculum(workspace), workspace.domain, np.random.default_rng(0)
 
-    def play(source, learn):
-        levels = source(32) if learn else source
+    def play(levels):
         paths = domain.metrics(levels)["shortest_path"]
         solved = (paths > 0) & (rng.random(len(paths)) > paths / 50)
         regret = np.maximum(paths, 0) / 50
@@ -53,7 +52,10 @@ def lengthening(roots, method, *overrides):
         return Episodes(levels.ids, solved * 0.01, np.ones(len(levels), int), solved, signals)
 
     for cycle in range(40):
-        run_cycle(teacher, play, cycle / 40)
+        last = False
+        while not last:
+            trial, last = teacher.ask(cycle / 40)
+            teacher.tell(play(teacher.draw(32) if trial is None else trial))
     levels, chances = teacher.distribution()
     return np.maximum(domain.metrics(levels)["shortest_path"], 0) @ chances
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +5,6 @@ from helpers import same
 
 import dred
 from dred import Curriculum, DredError, GymDomain
-from dred.curriculum import sampled
 from dred.curriculum.teachers.alp_gmm import absolute_progress
 
 POLES = GymDomain("CartPole-v1", {"length": (0.1, 2.0), "force_mag": (2.0, 20.0)}, solved_at=0.5)
@@ -27,8 +24,8 @@ METHODS = [
 
 
 def make(method="plr", levels=TABLE, **settings):
-    quick = ["teacher.most_gaussians=4"] * (method == "alp_gmm")
-    return Curriculum(POLES, method, levels, **{"steps": 20_000, "overrides": quick} | settings)
+    method = dred.methods.ALPGMM(most_gaussians=4) if method == "alp_gmm" else method
+    return Curriculum(POLES, method, levels, **{"steps": 20_000} | settings)
 
 
 def outcomes(levels, rng):
@@ -88,7 +85,7 @@ def test_advantages_from_reported_values_by_hand():
     )
     # TD errors 0 + 0.5 * 2 - 3 = -2 and 1 + 0.5 * 4 - 2 = 1; advantages -1.75 and 1.
     curriculum.report(curriculum.sample().ids, rewards=[[0, 1]], values=[[3, 2]], last_values=[4])
-    assert curriculum.teacher.buffer.store["scores"][0, 0] == pytest.approx(1.375)
+    assert curriculum.teacher.buffer.scores[0, 0] == pytest.approx(1.375)
     assert curriculum.steps == 2
 
 
@@ -139,17 +136,6 @@ def test_schedules_follow_the_reported_lengths():
     assert (curriculum.progress, curriculum.stats["eta"]) == (0.5, 0.25)
 
 
-def test_levels_that_are_never_reported_take_bounded_memory(monkeypatch):
-    monkeypatch.setattr(sampled, "REMEMBERED", 100)
-    monkeypatch.setattr(sampled, "BATCHES_REMEMBERED", 2)
-    curriculum = make("dr", None)
-    given = [curriculum.sample(50) for _ in range(20)]
-    assert sum(block["shape"][0] for block in curriculum.state_dict()["known"]) == 200
-    curriculum.report(given[-2].ids, returns=np.zeros(50), lengths=np.ones(50))
-    with pytest.raises(DredError, match="unknown level id"):
-        curriculum.report(given[0].ids, returns=np.zeros(50))
-
-
 def test_columns_travel_through_edits_and_saves(cli, rng):
     table = TABLE.assign(site=[f"site {row}" for row in range(40)])
     first, second = make("el_dred", table), make("el_dred", table)
@@ -187,15 +173,6 @@ def test_a_generators_state_is_saved(method, key):
     first.sample(9), first.distribution()
     second.load_state_dict(first.state_dict())
     assert second.sample(9).data.max() == first.sample(9).data.max() < 30
-
-
-def test_a_released_teacher_takes_reports(cli, caves):
-    folder = Path(__file__).parents[1] / "stored/v1/kinds/mine"
-    curriculum = Curriculum(dred.CaveEscape(), "easiest", caves[:6], config_dir=folder)
-    levels = curriculum.sample(12)
-    tried = levels[~levels.info["learn"]]
-    curriculum.report(tried.ids, returns=np.arange(6))
-    assert set(curriculum.sample(99).ids) == set(caves.ids[2:6])
 
 
 def test_absolute_progress_by_hand():

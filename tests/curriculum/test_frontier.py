@@ -6,8 +6,8 @@ import pytest
 
 import dred
 from dred import Curriculum, Episodes
-from dred.curriculum.outcomes import LevelHistory, summarise
-from dred.curriculum.success import predict
+from dred.curriculum.outcomes import RECENT_COLUMNS, Recent, summarise
+from dred.curriculum.predicting import predict
 from dred.curriculum.teachers import frontier
 
 LINE = dred.Parameters({"height": (0, 1), "noise": (0, 1), "ground": dred.Choice("ice", "mud")})
@@ -40,11 +40,14 @@ def test_groups_by_hand():
 
 
 def test_a_history_fades_with_visits_and_with_time():
-    history, win = LevelHistory(2), np.array([[1.0, 0, 1, 0, 1, 0]])
-    history.record(np.array([0]), win, now=0, half_life=10)
-    history.record(np.array([0]), 0 * win, now=10, half_life=10)
-    kept = history.FADE / 2
-    found = history.blend(np.arange(2), [0], np.full((2, 1), 0.2), 2, now=20, half_life=10)
+    unseen, win = (
+        Recent(np.arange(2), np.zeros((2, RECENT_COLUMNS))),
+        np.array([[1.0, 0, 1, 0, 1, 0]]),
+    )
+    first = Recent(unseen.ids[:1], unseen.values[:1]).after(np.array([0]), win, 0.85, 0, 10)
+    second = first.after(np.array([0]), 0 * win, 0.85, now=10, half_life=10)
+    kept = 0.85 / 2
+    found = unseen.updated_by(second).blend([0], np.full((2, 1), 0.2), 2, now=20, half_life=10)
     assert found[:, 0] == pytest.approx([(0.4 + kept / 2) / (2 + (kept + 1) / 2), 0.2])
 
 

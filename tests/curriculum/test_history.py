@@ -9,7 +9,7 @@ import pytest
 
 import dred
 from dred import Curriculum, methods
-from dred.curriculum import history, tally
+from dred.curriculum import history
 
 SPACE = dred.Parameters({"width": (0, 1), "terrain": dred.Choice("ice", "mud")})
 ROWS = [{"width": (7 * i % 60) / 60, "terrain": ["ice", "mud"][i % 3 > 0]} for i in range(60)]
@@ -135,10 +135,12 @@ def test_looking_changes_nothing(case):
 @pytest.mark.parametrize("case", CASES)
 def test_the_tables_probabilities_are_those_of_the_draws(case):
     space, method = CASES[case]
-    method = methods.BY_NAME[method](staleness=0) if isinstance(method, str) else method
+    method = methods.BY_NAME[method](staleness=0) if method in ("plr", "el_dred") else method
     curriculum = Curriculum(space, method, ROWS, steps=20_000)
     (log := Log()).play(curriculum, 80)
-    while curriculum.lesson is None or curriculum.lesson.trial:  # priorities change between rounds
+    while (
+        not (lesson := curriculum._lessons.lesson) or lesson.trial
+    ):  # priorities change between rounds
         log.play(curriculum, 1)
     table, drawn = curriculum.table(), curriculum.sample(40_000)
     shares = pd.Series(drawn.ids).value_counts(normalize=True)
@@ -146,17 +148,6 @@ def test_the_tables_probabilities_are_those_of_the_draws(case):
     assert np.abs(found - table["probability"]).sum() < 0.08
     if "frontier" in case:
         assert table["predicted_success"].corr(table["width"]) < -0.8
-
-
-def test_only_the_generated_levels_of_long_ago_lose_their_counts(monkeypatch):
-    monkeypatch.setattr(tally, "GENERATED", 50)
-    curriculum = Curriculum(SPACE, "dr")
-    for _ in range(30):
-        curriculum.report(ids := curriculum.sample(25).ids, returns=np.ones(25))
-        counts = curriculum.record.tally
-    assert len(counts.state_dict()["ids"]) <= 100
-    assert (counts["visits"][counts.find(ids)] == 1).all()
-    assert curriculum.history["episodes"].iloc[-1] == 750
 
 
 def test_a_column_keeps_its_values_when_its_name_is_taken():

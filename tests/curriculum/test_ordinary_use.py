@@ -173,7 +173,7 @@ def test_values_count_alike_as_arrays_lists_and_tensors_and_too_large_ones_not_a
                 curriculum.report(ids, rewards=rewards, values=np.full((2, 2), 1e39))
         curriculum.report(ids, rewards=rewards, values=given)
         states.append(curriculum.state_dict())
-    assert np.count_nonzero(curriculum.teacher.buffer.store["scores"]) == 2
+    assert np.count_nonzero(curriculum.teacher.buffer.scores) == 2
     assert all(same(states[0], state) for state in states)
 
 
@@ -250,3 +250,49 @@ def test_a_teacher_is_told_what_it_lacks_and_need_give_no_figures():
     Partial.distribution = Partial.state_dict = Partial.load_state_dict = None
     curriculum = played(Curriculum(levels=TASKS, method=Partial()))
     assert (curriculum.teacher.told, curriculum.sample().items) == (16, ["task 3"])
+
+
+@pytest.mark.parametrize("arguments", [{"levels": TASKS}, {"domain": Parameters(BOUNDS)}])
+def test_a_sample_of_none_is_empty_and_changes_nothing(arguments):
+    curriculum = Curriculum(**arguments)
+    before, batch = curriculum.state_dict(), curriculum.sample(0)
+    curriculum.report(batch.ids, returns=[])
+    assert (batch.items, batch.index.tolist(), batch.info["learn"].tolist()) == ([], [], [])
+    assert curriculum.state_dict() == before
+
+
+def test_a_list_takes_no_generator():
+    class Own:
+        def generate(self, n, rng, parents=None):
+            return ["a new task"] * n
+
+    with pytest.raises(DredError, match="describe the levels as"):
+        Curriculum(levels=TASKS, method=methods.Frontier(generator=Own()))
+
+
+@pytest.mark.parametrize("overrides", [[], ["vae=mixture"]])
+def test_steering_is_refused_where_nothing_steers(overrides):
+    with pytest.raises(DredError, match="choose vae_dred"):
+        Curriculum(Parameters(BOUNDS), "vae_steered", ROWS, steps=99, overrides=overrides)
+
+
+def test_a_ladder_goes_by_the_order_of_a_categorical():
+    grades = pd.Categorical(
+        ["medium", "hard", "easy"] * 4, ["easy", "medium", "hard"], ordered=True
+    )
+    curriculum = Curriculum(levels=pd.DataFrame({"difficulty": grades}), method="ladder")
+    seen = []
+    for _ in range(3):
+        batch = curriculum.sample(128)
+        seen.append({item["difficulty"] for item in batch.items})
+        curriculum.report(batch.ids, solved=np.ones(128))
+    assert seen == [{"easy"}, {"easy", "medium"}, {"easy", "medium", "hard"}]
+
+
+def test_a_name_and_its_config_build_the_same_teacher():
+    for name in methods.BY_NAME.keys() - {"vae_steered", "ladder"}:
+        plain, composed = (
+            played(Curriculum(Parameters(BOUNDS), name, ROWS, steps=99, overrides=overrides))
+            for overrides in ([], ["seed=0"])
+        )
+        assert plain.state_dict() == composed.state_dict(), name

@@ -1,17 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import config, episodes
 from scipy import stats
 
-from dred import Episodes, History
-from dred.curriculum.buffer import ReplayBuffer
+from dred import Curriculum, Episodes, History, methods
+from dred.core.levels import IdIndex
+from dred.curriculum.buffer import BufferSettings, ReplayBuffer
+from dred.curriculum.draws import Draws
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import find_score
+from dred.curriculum.table import LevelTable
 from dred.curriculum.teachers.adversarial import designer_rewards
-from dred.curriculum.teachers.replay import ReplayTeacher
-from dred.curriculum.teachers.sfl import LearnabilityTeacher
+from dred.curriculum.teachers.replay import Replay
 from dred.domains.gridworld.tiles import fault
-from dred.generators.basic import Editor, RandomLevels
+from dred.generators.basic import Editor
 from dred.generators.designer import GridDesigner
 from dred.support.components import build
 
@@ -65,19 +69,23 @@ def dred_buffer(caves, capacity=1, **changes):
         "secondary": Priority("grounded_value_l1", "all", weight=[0, 1]),
     }
     settings = {"staleness": 0.3, "staleness_support": "dataset", "admit_above": 0.0} | changes
-    buffer = ReplayBuffer(caves[:2], True, capacity, priorities, **settings)
-    buffer.record(episodes(caves.ids[:2], [1, 2]))
+    settings = BufferSettings(
+        use_dataset=True, capacity=capacity, priorities=priorities, **settings
+    )
+    buffer = ReplayBuffer(settings, caves[:2], LevelTable(IdIndex(caves.ids[:2])))
+    buffer.record(buffer.score(episodes(caves.ids[:2], [1, 2])))
     return buffer
 
 
 def offer(buffer, levels, scores, solved=True, progress=0.5):
-    return buffer.admit(levels, episodes(levels.ids, scores, solved), progress)
+    buffer.record(scored := buffer.score(episodes(levels.ids, scores, solved)))
+    return buffer.admit(levels, scored, progress)
 
 
 def test_replay_probabilities_by_hand(caves):
     buffer = dred_buffer(caves)
     offer(buffer, caves[2], [3])
-    buffer.draws, buffer.store["last_drawn"][:] = 10, [7, 9, 0]
+    buffer.draws, buffer.last_drawn[:] = 10, [7, 9, 0]
     primary, secondary, stale = (
         np.array([1, 2, 0]) / 3,
         np.array([2, 3, 6]) / 11,
@@ -91,11 +99,11 @@ def test_draws_match_the_stated_distribution(caves, rng):
     buffer = dred_buffer(caves, 4, staleness=0.6, staleness_support="all")
     offer(buffer, caves[2:6], [3, 4, 5, 5])
     mixture = buffer.mixture(0.4)
-    draw = buffer.source(mixture, rng)
+    draw = Draws.of(buffer, mixture, rng)
     drawn, expected = np.zeros((2, 6)), np.zeros((2, 6))
     for _ in range(6000):
-        chances, by_age = buffer.probabilities(mixture), np.argsort(buffer.store["last_drawn"])
-        hit = buffer.store["ids"] == draw(1).ids[0]
+        chances, by_age = buffer.probabilities(mixture), np.argsort(buffer.last_drawn)
+        hit = buffer.ids == draw(1).ids[0]
         drawn, expected = (
             drawn + np.stack([hit, hit[by_age]]),
             expected + np.stack([chances, chances[by_age]]),
@@ -106,22 +114,22 @@ def test_draws_match_the_stated_distribution(caves, rng):
 def test_episodes_on_one_level_are_averaged_and_replace_the_old_score(caves):
     for smoothing, expected in ((0.0, 5), (0.25, 0.25 * 1 + 0.75 * 5)):
         buffer = dred_buffer(caves, smoothing=smoothing)
-        buffer.record(episodes(caves.ids[[0, 9, 0]], [4, 100, 6]))
-        assert buffer.store["scores"][:, 0].tolist() == [expected, 2]
+        buffer.record(buffer.score(episodes(caves.ids[[0, 9, 0]], [4, 100, 6])))
+        assert buffer.scores[:, 0].tolist() == [expected, 2]
 
 
 def test_a_level_proposed_twice_is_stored_once(caves):
     buffer = dred_buffer(caves, 5)
     assert offer(buffer, caves[[2, 2, 0]], [3, 5, 7]) == 1
     assert offer(buffer, caves[2], [9]) == 0
-    assert np.array_equal(buffer.store["ids"], caves.ids[:3])
-    assert buffer.store["scores"][:, 1].tolist() == [7, 2, 9]
+    assert np.array_equal(buffer.ids, caves.ids[:3])
+    assert buffer.scores[:, 1].tolist() == [7, 2, 9]
 
 
 def test_dred_admits_only_levels_solved_in_some_episode(caves):
     buffer = dred_buffer(caves, 5)
     assert offer(buffer, caves[[2, 2, 3, 3]], [9, 9, 1, 1], solved=[False, False, False, True]) == 1
-    assert buffer.store["ids"][2] == caves.ids[3]
+    assert buffer.ids[2] == caves.ids[3]
 
 
 @pytest.mark.parametrize("progress", [0.0, 1.0])
@@ -130,7 +138,7 @@ def test_a_full_buffer_gives_up_its_least_likely_level_to_one_as_good(caves, pro
     offer(buffer, caves[2:4], [5, 3])
     assert offer(buffer, caves[4], [2.5], progress=progress) == 0
     assert offer(buffer, caves[5:7], [3, 4], progress=progress) == 1
-    assert np.array_equal(buffer.store["ids"], caves.ids[[0, 1, 2, 6]])
+    assert np.array_equal(buffer.ids, caves.ids[[0, 1, 2, 6]])
     assert offer(buffer, caves[7], [4], progress=progress) == 1
 
 
@@ -138,13 +146,12 @@ def test_dataset_levels_are_never_evicted(caves, domain, rng):
     buffer = dred_buffer(caves, 6)
     for _ in range(30):
         offer(buffer, domain.random_levels(10, rng), 10 + rng.random(10), progress=rng.random())
-        assert np.array_equal(buffer.store.levels(np.arange(2)).data, caves.data[:2])
-        assert buffer.store.find(buffer.store["ids"]).tolist() == list(range(8))
+        assert np.array_equal(buffer.levels(np.arange(2)).data, caves.data[:2])
+        assert buffer.find(buffer.ids).tolist() == list(range(8))
 
 
 def test_known_scores_pick_the_edit_parents(caves, domain, rng):
-    buffer = ReplayBuffer(caves, True, 9, {"only": Priority("value_l1")})
-    teacher = ReplayTeacher(domain, rng, buffer, proposals=5, parents=2)
+    teacher = Curriculum(domain, methods.PLR(parents=2), caves).teacher
     # Return minus value loss: 0.4 (the mean of 0.9 and -0.1), 0.2, -0.3 and 0.5.
     played = episodes(
         caves.ids[[0, 1, 2, 3, 0]], [0, 0.5, -0.4, 0, 0.1], returns=[0.9, 0.7, 0.1, 0.5, 0]
@@ -156,56 +163,51 @@ def test_known_scores_pick_the_edit_parents(caves, domain, rng):
     assert children.info["depth"].tolist() == [1] * 5
 
 
-class Recorder:
-    """Stands in for the student: notes what is played, and solves everything."""
+def play(curriculum, cycles):
+    """Stands in for a student that solves everything. Gives each lesson's trial, or None."""
+    trials = []
+    for _ in range(cycles):
+        last = False
+        while not last:
+            trial, last = curriculum.ask(0.0)
+            ids = (curriculum.draw(4) if trial is None else trial).ids
+            curriculum.tell(episodes(ids, np.ones(len(ids))))
+            trials.append(trial)
+    return trials
 
-    def __init__(self):
-        self.learned, self.levels = [], []
 
-    def __call__(self, source, learn):
-        self.learned.append(learn)
-        self.levels.append(source(4) if learn else source)
-        return episodes(self.levels[-1].ids, np.ones(len(self.levels[-1])))
+def replay(use_dataset, capacity, **settings):
+    priorities = {"only": Priority("value_l1")}
+    buffer = BufferSettings(
+        use_dataset=use_dataset, capacity=capacity, priorities=priorities, unseen_first=False
+    )
+    return Replay(buffer=buffer, proposals=2, **settings)
 
 
-def test_dataset_methods_score_every_level_first(caves, domain, rng):
-    play, buffer = Recorder(), ReplayBuffer(caves, True, 0, {"only": Priority("value_l1")})
-    teacher = ReplayTeacher(domain, rng, buffer, proposals=1)
-    for _ in range(2):
-        teacher.step(play, 0.0)
-    assert play.learned == [False, True, True]
-    assert set(play.levels[0].ids) == set(caves.ids)
+def test_dataset_methods_score_every_level_first(caves, domain):
+    first, *rest = play(Curriculum(domain, replay(True, 0), caves), 2)
+    assert (set(first.ids), rest) == (set(caves.ids), [None, None])
 
 
 @pytest.mark.parametrize(("schedule", "chance"), [("fixed", 0.8), ("proportionate", 0.5)])
-def test_replay_waits_for_half_a_buffer_then_follows_its_schedule(
-    caves, domain, rng, schedule, chance
-):
-    play, buffer = Recorder(), ReplayBuffer(caves, False, 20, {"only": Priority("value_l1")})
-    teacher = ReplayTeacher(
-        domain, rng, buffer, 2, explorer=RandomLevels(domain), replay_chance=0.8, schedule=schedule
-    )
-    for _ in range(5):
-        teacher.step(play, 0.0)
-    buffer.admit_above = np.inf  # holds the buffer at half
-    for _ in range(500):
-        teacher.step(play, 0.0)
-    assert not any(play.learned[:5])
-    assert np.mean(play.learned[5:]) == pytest.approx(chance, abs=0.06)
+def test_replay_waits_for_half_a_buffer_then_follows_its_schedule(domain, schedule, chance):
+    method = replay(False, 20, explorer="random", replay_chance=0.8, schedule=schedule)
+    curriculum = Curriculum(domain, method)
+    assert all(play(curriculum, 5))
+    buffer = curriculum.teacher.buffer
+    buffer.settings = replace(buffer.settings, admit_above=np.inf)  # holds it at half
+    replays = [trial is None for trial in play(curriculum, 500)]
+    assert np.mean(replays) == pytest.approx(chance, abs=0.06)
 
 
-def test_sfl_keeps_the_levels_solved_half_the_time(domain, rng):
-    teacher = LearnabilityTeacher(rng, RandomLevels(domain), 4, 4, 2, 10, kept_share=0.5)
-    seen = []
-
-    def play(source, learn):
-        seen.append(source(1000) if learn else source)
-        solved = np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0])
-        return episodes(seen[0].ids[::-1], np.zeros(16), solved[::-1])
-
-    teacher.step(play, 0.0)
-    assert np.array_equal(teacher.kept.ids, seen[0].ids[[12, 4]])
-    assert np.isin(seen[1].ids, teacher.kept.ids).mean() == pytest.approx(0.5, abs=0.05)
+def test_sfl_keeps_the_levels_solved_half_the_time(domain):
+    curriculum = Curriculum(domain, methods.SFL(candidates=4, keep=2))
+    trial = curriculum.ask(0.0).trial
+    solved = np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0], bool)
+    curriculum.tell(episodes(trial.ids[::-1], np.zeros(16), solved[::-1]))
+    assert np.array_equal(curriculum.teacher.kept.ids, trial.ids[[12, 4]])
+    drawn = curriculum.draw(1000).ids
+    assert np.isin(drawn, trial.ids[[12, 4]]).mean() == pytest.approx(0.5, abs=0.05)
 
 
 def test_designer_rewards_by_hand():

@@ -84,7 +84,7 @@ def test_every_method_under_stable_baselines(method):
     env = CurriculumVecEnv(make_vec_env(Loading, n_envs=32), curriculum)
     make_ppo(env).learn(8192, callback=env.callback)
     played = [rows for each in env.get_attr("played") for rows in each]
-    assert len(played) > curriculum.record.episodes > 150
+    assert len(played) > curriculum.history["episodes"].iloc[-1] > 150
     assert all(map(solvable, played))
     is_new = ~np.isin(Tiles().read_levels(played).ids, curriculum.space.adopted.ids)
     assert is_new.any() == (curriculum.method not in ("uniform", "plr", "ladder"))

@@ -19,13 +19,13 @@ def tensor(array):
 
 def listen(curriculum):
     """A list that gains (id, return, length) for each episode that passes the checks."""
-    heard, take = [], curriculum._take
+    heard, take = [], curriculum._lessons.report
 
     def taking(episodes):
         heard.extend(zip(episodes.level_ids, episodes.returns, episodes.lengths, strict=True))
         take(episodes)
 
-    curriculum._take = taking
+    curriculum._lessons.report = taking
     return heard
 
 

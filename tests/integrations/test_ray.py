@@ -128,7 +128,7 @@ def test_a_checkpoint_goes_on_as_a_plain_curriculum_does(share, tmp_path):
 def test_levels_are_fetched_in_batches_and_a_copy_fetches_its_own(share):
     shared = share(Curriculum(levels=range(10**5), method="uniform"), batch=16)
     drawn = [shared.sample().items[0] for _ in range(100)]
-    assert shared.apply(lambda inside: (inside.largest, inside.turn)) == (16, 112)
+    assert shared.apply(lambda inside: inside.history["sampled"].iloc[-1]) == 112
     drawn += ray.get(ray.put(shared)).sample(4).items + shared.sample(40).items
     assert len(set(drawn)) == 144
 

@@ -6,7 +6,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import METHODS, ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
+from helpers import (
+    METHODS,
+    ROOM,
+    ROOT,
+    assert_same_run,
+    in_child,
+    replayed,
+    same,
+    signal_after,
+    weights,
+)
 
 from dred.nn import ppo
 from dred.nn.checkpoints import load_state
@@ -154,8 +164,7 @@ def test_fine_tuning_starts_from_the_other_runs_weights(cli):
 
 def test_the_example_method(cli):
     cli("train method=detours xpid=r updates=20 --config-dir", ROOT / "examples/my_method")
-    store = load_state(Path("runs/r/model.tar"))["teacher"]["buffer"]["store"]
-    assert "mirror" in store["origin"]
+    assert "mirror" in replayed("runs/r")["generated"]["info"]["origin"]
     cli("eval xpid=r")
 
 

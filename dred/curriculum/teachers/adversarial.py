@@ -7,7 +7,6 @@ import numpy as np
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Lesson, LevelGenerator, Stateful, Student
-from dred.curriculum.teachers.cycles import Cycling
 from dred.support.types import Array, Count, State, Stats
 
 
@@ -23,7 +22,7 @@ def designer_rewards(student: Array, antagonist: Array | None) -> Array:
     return np.asarray(np.maximum(0, antagonist.max(1) - student.mean(1)))
 
 
-class AdversarialTeacher(Cycling):
+class AdversarialTeacher:
     """Every `design_every` updates the designer makes `levels` levels and is rewarded for them.
 
     Its reward comes from `episodes` whole episodes a level, played without learning. The student,

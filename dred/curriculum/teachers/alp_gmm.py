@@ -1,6 +1,7 @@
 """ALP-GMM (Portelas et al., 2019): levels from where the return is changing."""
 
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,12 +13,15 @@ from dred.core.episodes import Episodes
 from dred.core.hooks import Constrained
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Domain, Lesson, require
-from dred.curriculum.teachers.cycles import Cycling
-from dred.support.recent import Recent
-from dred.support.types import Array, Count, Fraction, State, Stats
+from dred.curriculum.table import LevelTable
+from dred.curriculum.teachers.generating import rewinding
+from dred.support.types import Array, State, Stats
+
+if TYPE_CHECKING:
+    from dred.curriculum.methods import ALPGMM
 
 _UNSCORED = 6  # the first episodes, whose progress counts as 0
-_HISTORY = 2**17  # episodes kept to find a nearest level among
+_HISTORY = 2**15  # episodes kept to find a nearest level among
 _SAMPLE = 512
 
 
@@ -35,7 +39,7 @@ def absolute_progress(points: Array, returns: Array, known: int) -> Array:
     return np.concatenate(found) * (np.arange(known, len(points)) >= _UNSCORED)
 
 
-class ALPGMMTeacher(Cycling):
+class ALPGMMTeacher:
     """Fits a Gaussian mixture to the last `fit_every` pairs of level and progress, that often.
 
     Levels are scaled to the unit cube, and returns by `returns`, or else by the range seen so far.
@@ -46,21 +50,13 @@ class ALPGMMTeacher(Cycling):
     needs: frozenset[str] = frozenset()
 
     def __init__(
-        self,
-        domain: Domain,
-        rng: np.random.Generator,
-        fit_every: Count = 250,
-        most_gaussians: Count = 10,
-        random_share: Fraction = 0.2,
-        returns: tuple[float, float] | None = None,
+        self, method: "ALPGMM", domain: Domain, rng: np.random.Generator, table: LevelTable
     ):
+        self.method, self.table = method, table
         space, self.rng = require(domain, Bounded, "alp_gmm"), rng
         self.low, self.high = space.bounds
         self.rules = space if isinstance(space, Constrained) else None
         self.span = np.where(self.high > self.low, self.high - self.low, 1)
-        self.fit_every, self.most_gaussians = fit_every, most_gaussians
-        self.random_share, self.returns = random_share, returns
-        self.drawn: Recent[Array] = Recent(_HISTORY)
         self.history = np.zeros((0, len(self.low) + 1))
         """A row for each episode: its level in the unit cube, then its return."""
         self.unfitted = 0
@@ -70,11 +66,7 @@ class ALPGMMTeacher(Cycling):
         return Lesson()
 
     def draw(self, n: int) -> Levels:
-        levels = self._sample(n, self.rng)
-        self.drawn.update(
-            zip(levels.ids.tolist(), (levels.data - self.low) / self.span, strict=True)
-        )
-        return levels
+        return self._sample(n, self.rng)
 
     def _sample(self, n: int, rng: np.random.Generator) -> Levels:
         points = rng.random((n, len(self.low)))
@@ -83,56 +75,48 @@ class ALPGMMTeacher(Cycling):
             chosen = rng.choice(len(progress), n, p=progress / progress.sum())
             noise = rng.standard_normal((n, self.means.shape[1], 1))
             aimed = (self.means[chosen] + (self.roots[chosen] @ noise)[..., 0])[:, :-1]
-            points = np.where(rng.random((n, 1)) < self.random_share, points, aimed)
+            points = np.where(rng.random((n, 1)) < self.method.random_share, points, aimed)
         data = np.clip((self.low + points * self.span).astype(self.low.dtype), self.low, self.high)
         data = data if self.rules is None else self.rules.legal(data)
         return Levels.of(data, origin="alp_gmm", depth=0)
 
     def tell(self, episodes: Episodes) -> Stats:
-        rows = [
-            [*point, outcome]
-            for level, outcome in zip(episodes.level_ids.tolist(), episodes.returns, strict=True)
-            if (point := self.drawn.get(level)) is not None
-        ]
-        if rows:
-            self.history = np.vstack([self.history, rows])[-_HISTORY:]
-            self.unfitted += len(rows)
-        if self.unfitted < max(self.fit_every, 2):
+        levels, is_known = self.table.levels(episodes.level_ids)
+        points = (levels.data.reshape(len(levels), len(self.low)) - self.low) / self.span
+        rows = np.column_stack([points, episodes.returns[is_known]])
+        history, unfitted = np.vstack([self.history, rows])[-_HISTORY:], self.unfitted + len(rows)
+        if unfitted < max(self.method.fit_every, 2):
+            self.history, self.unfitted = history, unfitted
             return {}
-        self.unfitted = 0
-        return self._fit()
+        with rewinding(self.rng):
+            self.means, self.roots, progress = self._fitted(history)
+        self.history, self.unfitted = history, 0
+        return {"gaussians": len(self.means), "learning_progress": progress}
 
-    def _fit(self) -> Stats:
-        points, returns = self.history[:, :-1], self.history[:, -1]
-        low, high = self.returns or (returns.min(), returns.max())
-        first = max(0, len(points) - max(self.fit_every, 2))
+    def _fitted(self, history: Array) -> tuple[Array, Array, float]:
+        """The Gaussians' means and the roots of their covariances, and the mean progress."""
+        points, returns = history[:, :-1], history[:, -1]
+        low, high = self.method.returns or (returns.min(), returns.max())
+        first = max(0, len(points) - max(self.method.fit_every, 2))
         progress = absolute_progress(points, returns / (high - low or 1), first)
         rows = np.column_stack([points[first:], progress])
-        sizes = range(2, max(2, min(self.most_gaussians, len(rows))) + 1)
+        sizes = range(2, max(2, min(self.method.most_gaussians, len(rows))) + 1)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             fits = [
                 GaussianMixture(k, random_state=self.rng.integers(2**31)).fit(rows) for k in sizes
             ]
         best = min(fits, key=lambda fit: fit.aic(rows))
-        self.means, self.roots = best.means_, np.linalg.cholesky(best.covariances_)
-        return {"gaussians": len(self.means), "learning_progress": float(progress.mean())}
+        return best.means_, np.linalg.cholesky(best.covariances_), float(progress.mean())
 
     def distribution(self) -> tuple[Levels, Array]:
         return self._sample(_SAMPLE, np.random.default_rng(0)), np.full(_SAMPLE, 1 / _SAMPLE)
 
     def state_dict(self) -> State:
-        drawn = [
-            [np.array(list(part), np.int64), np.array(list(part.values()))]
-            for part in (self.drawn.older, self.drawn.newer)
-        ]
         state = {name: getattr(self, name) for name in ("history", "unfitted", "means", "roots")}
-        return state | {"rng": self.rng.bit_generator.state, "drawn": drawn}
+        return state | {"rng": self.rng.bit_generator.state}
 
     def load_state_dict(self, state: State) -> None:
         self.rng.bit_generator.state = state["rng"]
         for name in ("history", "unfitted", "means", "roots"):
             setattr(self, name, state[name])
-        self.drawn.older, self.drawn.newer = (
-            dict(zip(ids.tolist(), points, strict=True)) for ids, points in state["drawn"]
-        )

@@ -7,14 +7,14 @@ import numpy as np
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, LevelGenerator
-from dred.curriculum.teachers.cycles import Cycling, restore, state_of
+from dred.curriculum.teachers.generating import restore, state_of
 from dred.support.types import Array, State, Stats
 
 # A generator's distribution is reported as a sample of this size.
 _SAMPLE = 512
 
 
-class RandomTeacher(Cycling):
+class RandomTeacher:
     """Learns on a new level in every episode."""
 
     needs: frozenset[str] = frozenset()
@@ -42,4 +42,4 @@ class RandomTeacher(Cycling):
 
     def load_state_dict(self, state: State) -> None:
         self.rng.bit_generator.state = state["rng"]
-        restore(self.generator, state.get("generator"))
+        restore(self.generator, state["generator"])
