@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.success import are_flags
 from dred.support.types import Array
 
 
@@ -79,12 +78,6 @@ class Episodes:
             None if groups is None else np.diff(groups, prepend=0) > 0,
             None if self.drawn_under is None else self.drawn_under[chosen],
         )
-
-    def successes(self) -> Array:
-        """[n], for figures: 1 if solved and 0 if not, or all NaN with no notion of success."""
-        if self.judged:
-            return self.solved.astype(np.float64)
-        return self.returns if are_flags(self.returns) else np.full(len(self), np.nan)
 
     def mean_over_steps(self, values: Array) -> Array:
         """Average per-step `values` within each episode, giving [n]."""

@@ -328,6 +328,10 @@ class Curriculum:
         self._diagnose(len(episodes))
         return stats
 
+    def solved_rate(self, episodes: Episodes) -> float:
+        """Of episodes that it has not been told of, or NaN if nothing says what a success is."""
+        return self._lessons.rounds.success.rate(episodes)
+
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)

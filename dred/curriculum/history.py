@@ -63,6 +63,13 @@ class Success(NamedTuple):
             return self
         return Success(episodes.judged, self.is_graded or not are_flags(episodes.returns))
 
+    def rate(self, episodes: Episodes) -> float:
+        """The share of further episodes that are solved, or NaN with no notion of success."""
+        seen = self.after(episodes)
+        if not (len(episodes) and seen.is_known):
+            return float("nan")
+        return float((episodes.solved if seen.is_stated else episodes.returns).mean())
+
 
 class Rounds:
     """A sample or a report belongs to round `episodes reported before it // size`.

@@ -93,10 +93,18 @@ class Trainer:
     def _learn(self) -> Episodes:
         curriculum = self.curriculum
         episodes = self.student.collect(self._drawn.watch(curriculum.draw), curriculum.needs)
-        self.count.unlogged |= _outcomes(episodes) | self.student.update(self.progress)
+        self.count.unlogged |= self._outcomes(episodes) | self.student.update(self.progress)
         self.count.updates += 1
         self.count.train_steps += episodes.steps
         return episodes
+
+    def _outcomes(self, episodes: Episodes) -> Stats:
+        return {
+            "mean_return": mean(episodes.returns),
+            "solved_rate": self.curriculum.solved_rate(episodes),
+            "episode_length": mean(episodes.lengths),
+            "episodes": len(episodes),
+        }
 
     def train(self, run: RunFolder, callbacks: Sequence[Callback] = ()) -> None:
         """Train to the end, from the run's checkpoint if it has one, unless asked to stop."""
@@ -190,8 +198,8 @@ class Trainer:
         )
         episodes = play_out(self.domain, policy, self.held_out, children(self.held_out.ids, 0))
         self._tested = f"validation {mean(episodes.returns):.2f}, "
-        solved = episodes.successes()
-        return {f"{name}_return": mean(episodes.returns), f"{name}_solved": mean(solved)}
+        solved = self.curriculum.solved_rate(episodes)
+        return {f"{name}_return": mean(episodes.returns), f"{name}_solved": solved}
 
     def _save_if_due(self, run: RunFolder, log: LogFile, previous: int, force: bool) -> None:
         schedule = self.schedule
@@ -243,12 +251,3 @@ class Trainer:
 def _clock() -> float:
     """Seconds, without those spent on compiling kernels."""
     return time.perf_counter() - compiling_seconds()
-
-
-def _outcomes(episodes: Episodes) -> Stats:
-    means = {
-        "mean_return": episodes.returns,
-        "solved_rate": episodes.successes(),
-        "episode_length": episodes.lengths,
-    }
-    return {name: mean(values) for name, values in means.items()} | {"episodes": len(episodes)}

@@ -11,6 +11,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.success import verdicts
+from dred.curriculum.history import Success
 from dred.integrations.environments import DomainEnv
 
 
@@ -45,11 +46,12 @@ def test_a_dense_return_is_neither_a_success_nor_a_failure():
     episodes = played([0.015, 0, 1.5])
     assert not episodes.judged
     assert not episodes.solved.any()
-    assert np.isnan(episodes.successes()).all()
+    assert np.isnan(Success().rate(episodes))
 
 
 def test_returns_of_0_and_1_are_their_own_flags():
-    assert played([1, 0, 1]).successes().tolist() == [1, 0, 1]
+    assert Success().rate(played([1, 0, 1, 1])) == 0.75
+    assert np.isnan(Success().after(played([0.5])).rate(played([0, 0])))
 
 
 def test_a_stored_run_keeps_its_rule_of_a_return_above_0():
@@ -68,7 +70,9 @@ def test_a_return_is_compared_at_the_precision_of_its_rewards(pay, tip):
 
 def test_an_environment_that_speaks_only_of_successes_has_failed_the_others(monkeypatch):
     monkeypatch.setattr(dred.GymDomain, "most_slots", 2)
-    assert played([0.3, 0.4, 0.8], {"flag_from": 0.5}).successes().tolist() == [0, 0, 1]
+    first, later = (played(pays, {"flag_from": 0.5}) for pays in ([0.3, 0.4, 0.1, 0.8], [0.3]))
+    assert Success().rate(first) == 0.25
+    assert Success().after(first).rate(later) == 0
 
 
 def test_an_empty_batch_changes_no_verdict():
