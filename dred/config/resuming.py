@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from dred.config.jobs import Job
+from dred.data.migrations import domain_as_stored
 from dred.data.runs import OPERATIONAL, RunFolder, essential
 from dred.nn.checkpoints import load_state
 from dred.support.components import (
@@ -30,7 +31,7 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     or a default of dred's that has changed since, and there the run keeps what it has.
     """
     stored = run.config()
-    new = job.config | {"domain": _as_stored(job.config["domain"], stored["domain"])}
+    new = job.config | {"domain": domain_as_stored(job.config["domain"], stored["domain"])}
     if stored.get("reward") is None and new.get("reward"):
         run.refuse("its reward")
     stored = new | stored | {key: new[key] for key in OPERATIONAL & new.keys()}
@@ -56,19 +57,6 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     if kept := [key for key in changed if key in values and not run.finished]:
         say(f"{run.path} keeps its stored {differences(stored, new, kept)}")
     return stored
-
-
-def _as_stored(domain: Config, stored: Config) -> Config:
-    """Older runs took only numbers from a table, with a switch as a number from 0 to 1."""
-    now, then = domain.get("parameters"), stored.get("parameters")
-    if not (isinstance(now, dict) and isinstance(then, dict) and then):
-        return domain
-    kept = {
-        name: then[name] if (kind, then.get(name)) == ("bool", [0, 1]) else kind
-        for name, kind in now.items()
-        if name in then or not (kind == "bool" or "choice" in (kind or ()))
-    }
-    return domain | {"parameters": kept}
 
 
 def _check_new_budget(run: RunFolder, stored: Config, new: Config) -> None:

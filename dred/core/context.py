@@ -12,7 +12,7 @@ from dred.support.errors import DredError
 from dred.support.types import Array, Config
 
 
-class Parts(Protocol):
+class _Provider(Protocol):
     @property
     def domain(self) -> Domain: ...
     @property
@@ -33,7 +33,7 @@ class Context:
     Each part is made when it is first read. A parameter named after a part gets that part alone.
     """
 
-    def __init__(self, parts: Parts, seeds: np.random.Generator):
+    def __init__(self, parts: _Provider, seeds: np.random.Generator):
         self._parts, self._seeds = parts, seeds
 
     @property

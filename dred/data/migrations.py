@@ -94,6 +94,22 @@ def migrate(config: Config, source: Path) -> Config:
     return config
 
 
+def domain_as_stored(domain: Config, stored: Config) -> Config:
+    """A job's `domain`, as the run that `stored` its own would have read it from a table.
+
+    The second release took only numbers from a table, with a switch as a number from 0 to 1.
+    """
+    now, then = domain.get("parameters"), stored.get("parameters")
+    if not (isinstance(now, dict) and isinstance(then, dict) and then):
+        return domain
+    kept = {
+        name: then[name] if (kind, then.get(name)) == ("bool", [0, 1]) else kind
+        for name, kind in now.items()
+        if name in then or not (kind == "bool" or "choice" in (kind or ()))
+    }
+    return domain | {"parameters": kept}
+
+
 def upgraded_vae_metadata(about: Config, source: Path) -> Config:
     """The first files had no checksum of their own. A shipped one has it in a file beside it."""
     if about["format_version"] > 1:
@@ -115,12 +131,15 @@ def migrate_checkpoint(state: State) -> State:
     """Version 1 held the state of a teacher, where 2 holds its curriculum's."""
     if state["format_version"] >= 2:
         return state
-    counters = state["counters"]
+    counters, teacher = state["counters"], state["teacher"]
+    if {"designer", "designed"} <= teacher.keys():
+        # The first release's designer had no network of its own for the start and the goal.
+        teacher = teacher | {"designer": {"ends": []} | teacher["designer"]}
     curriculum: State = {
         "curriculum_format": 1,
         "identity": None,  # the run's config and hashes vouch for it
         "steps": counters["train_steps"] + counters["scoring_steps"],
-        "teacher": state["teacher"],
+        "teacher": teacher,
         "owed": np.zeros(0, np.int64),
         "lesson": None,
         "stats": {},

@@ -111,5 +111,5 @@ class GridDesigner:
 
     def load_state_dict(self, state: State) -> None:
         self.ppo.load_state_dict(state)
-        for (ppo, _), own in zip(self.stages[1:], state.get("ends", []), strict=True):
+        for (ppo, _), own in zip(self.stages[1:], state["ends"], strict=True):
             ppo.load_state_dict(own)
