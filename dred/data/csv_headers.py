@@ -125,7 +125,7 @@ def _first_row(readings: list[Header], usual: str, path: Path) -> Header:
         for header in readings
         if header is not plain
         and len(header.cells) > 1
-        and (not header.below or any(len(row) > 1 for row in header.below))
+        and 2 * sum(len(row) > 1 for row in header.below) >= len(header.below)
     ]
     fitting = [header for header in others if header.fits]
     if len(plain.cells) == 1:
@@ -153,11 +153,11 @@ def _is_under_title(header: Header, first: Header, path: Path) -> bool:
             return len(header.cells) > 1 and is_prose and not header.is_spaced
         is_narrow = all(_filled(cells) < _filled(header.cells) for cells in titles)
         return is_prose or is_narrow or all(header.numeric)
-    if len(header.cells) == len(first.cells):
+    if header.separator == first.separator and len(header.cells) == len(first.cells):
         # The file is regular, so only a row of names over nothing but numbers outweighs that.
         is_sure = all(header.numeric) or (len(first.cells) > 1 and is_prose and any(header.numeric))
-        return is_sure and (is_apart or (is_phrase and len(titles) == 1))
-    if len(first.cells) > 1 or not is_prose:
+        return is_sure and ((is_phrase and len(titles) == 1) or (is_apart and is_prose))
+    if len(first.cells) > 1 or len(header.cells) == 1 or not is_prose:
         return False
     # One column fits any file that lacks the usual separator, so that it fits says little.
     if any(len(row) == 1 for row in header.below[:-1]) or len(titles) > len(header.below) + 2:

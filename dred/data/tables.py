@@ -267,7 +267,12 @@ def _ends_in_summary(rows: Sequence[Sequence[str]]) -> bool:
         if above and all(map(NUMBER.fullmatch, [*above, last])):
             *numbers, found = (float(cell.replace(",", ".")) for cell in [*above, last])
             expected = [sum(numbers), sum(numbers) / len(numbers)]
-            if len(set(numbers)) > 1 and np.isclose(expected, found, rtol=0.002).any():
+            counts_rows = (np.diff([*numbers, found]) == 1).all()  # as 0, 1, 2, 3 does
+            if (
+                len(set(numbers)) > 1
+                and not counts_rows
+                and np.isclose(expected, found, rtol=0.002).any()
+            ):
                 return True
     return False
 

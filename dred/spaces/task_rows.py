@@ -107,9 +107,9 @@ class _List(Rows):
             raise DredError(_CHANGED)
 
     def __getstate__(self) -> dict[str, Any]:
-        """An object has another `id` in another process."""
+        """Elsewhere an object has another `id`, and the user cannot reach the list."""
         copies = [self._copies.get(id(task)) for task in self.tasks]
-        return vars(self) | {"_copies": copies}
+        return vars(self) | {"_copies": copies, "_list": self.tasks}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         pairs = zip(state["tasks"], state["_copies"], strict=True)

@@ -42,6 +42,8 @@ def drawn(*arguments, **named):
         {"prompt": ["x = 1; print(x)", "y = 2; print(y)", "z = 3; print(z)"]},
         {"prompt": ["Solve x; then y", "Solve a; then b", "Find c; then d", "Name a bird"]},
         {"prompt": ["Name a bird", "Add", "Say it", "Go on", "then;this", "x;1"]},
+        {"id": [0, 1, 2, 3], "word": ["Part", "Some", "Half", "Total"]},
+        {"this; then that": ["a", "b", "c;d"]},
         {"prompt": ["ls|wc", "cat|sort", "ps|head"]},
         {"prompt": ["a b", "c d", "e f"], "2024": ["x", "y", "z"]},
         {"prompt": ["a b", "c d"], "2024": [1, 2]},
