@@ -11,18 +11,21 @@ import pandas as pd
 from dred.api.calls import has_world, split_domain, split_world
 from dred.config.catalog import path_of
 from dred.config.jobs import Job, compose
-from dred.config.sampling import SpaceParts, use_levels
 from dred.config.workspace import Workspace
+from dred.core.context import Context
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
 from dred.core.spaces import LevelSpace, space_of
+from dred.curriculum.data import Data
+from dred.curriculum.parts import Parts
 from dred.evaluation.generated import generate_many
+from dred.generators.basic import like_data, takes_vae
 from dred.generators.interpolation import Interpolator
 from dred.nn.devices import tuned
 from dred.reports.exporting import check_destination, write_levels
 from dred.spaces.base import DataSpace
-from dred.spaces.tiles import Tiles
-from dred.support.components import checked
+from dred.spaces.features import Features
+from dred.support.components import TARGET, checked, locate
 from dred.support.errors import DredError
 from dred.support.failures import calling
 from dred.support.files import refuse_existing
@@ -97,16 +100,17 @@ def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = N
             )
         refuse_existing(report / "measures.csv", overwrite)
     if workspace is None:
-        parts = SpaceParts.of(domain, levels)
-        domain, generator = parts.domain, parts.generator(job, rng)
+        data = Data(domain, levels)
+        domain, parts = data.domain, Parts.of(data, Features(data.domain), None)
+        _refuse_vae_settings(job, data.space)
+        generator = Context(parts, rng).build(config["generator"], "generator")
     else:
         if levels is not None:
-            use_levels(workspace, levels)
+            _use_levels(workspace, levels)
         domain = workspace.domain
-        if isinstance(space := space_of(domain), Tiles):
-            generator = SpaceParts(space, workspace.train_levels).generator(job, rng)
-        else:
-            generator = workspace.build("generator")
+        if not takes_vae(space_of(domain)):
+            _refuse_vae_settings(job, space_of(domain))
+        generator = workspace.build("generator")
     made, space = generate_many(generator, n, rng), space_of(domain)
     if isinstance(space, DataSpace):
         space.check_made()
@@ -114,6 +118,23 @@ def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = N
     if write:
         write_levels(out, domain, [made], n)
     return Sampled(made.bound(space) if isinstance(space, LevelSpace) else made, measures)
+
+
+def _use_levels(workspace: Workspace, levels: Any) -> None:
+    """Make `levels` the workspace's dataset: a path, a dataset or its name, a table or `Levels`."""
+    catalog = workspace.catalog
+    if isinstance(levels, str | PathLike) and not Path(levels).expanduser().is_file():
+        levels = catalog.find(str(levels))
+    data = Data(catalog.domain, levels)
+    assert data.dataset is not None
+    catalog.domain, workspace.dataset = data.domain, data.dataset
+
+
+def _refuse_vae_settings(job: Job, space: Any) -> None:
+    """For a space that is given no VAE."""
+    said = [key for key in job.stated if key.startswith(("vae", "generator."))]
+    if said and locate(job.config["generator"][TARGET]) is like_data:
+        raise DredError(f"{said[0]} does not apply to {space.name}, for which no VAE is used")
 
 
 def pretrain(

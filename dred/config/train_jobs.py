@@ -9,11 +9,10 @@ from dred.config.naming import extended_name, job_name
 from dred.config.resuming import resumed_config
 from dred.config.trainers import make_trainer, process_group, provenance, source_checkpoint
 from dred.config.workspace import Workspace
-from dred.core.spaces import space_of
 from dred.data.runs import RunFolder, essential
 from dred.evaluation.origins import remember
 from dred.nn.checkpoints import load_state
-from dred.spaces.tiles import Tiles
+from dred.spaces.base import rearranges
 from dred.support.components import checked, differences
 from dred.support.errors import DredError
 from dred.support.files import checksum, locked, refuse_input
@@ -42,7 +41,7 @@ def carry_out(job: Job, run: RunFolder, callbacks: Sequence[Callback] = ()) -> b
         callbacks = [*callbacks, WeightsAndBiases()]
     workspace = Workspace(config, job.loader)  # checks the domain, and fills it in from a table
     is_chosen = {"held_out", "held_out_interval"} & job.stated.keys()
-    if isinstance(space_of(workspace.catalog.domain), Tiles) and not is_chosen:
+    if rearranges(workspace.catalog.domain) and not is_chosen:
         say("No levels are scored during training: name some with held_out=")
         config["held_out_interval"] = 0  # random levels would tell little of a user's game
     with process_group(workspace) as leads:

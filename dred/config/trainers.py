@@ -10,7 +10,6 @@ import numpy as np
 from dred.config.catalog import path_of
 from dred.config.methods import method_of
 from dred.config.workspace import Workspace
-from dred.core.hooks import Distributed, Staged
 from dred.core.levels import Levels
 from dred.core.protocols import Student, is_fixed
 from dred.core.spaces import space_of
@@ -58,10 +57,11 @@ def make_curriculum(workspace: Workspace) -> Curriculum:
 
 
 def process_group(workspace: Workspace) -> AbstractContextManager[bool]:
-    """Yields whether this process leads. Only a `Distributed` student has others beside it."""
+    """Yields whether this process leads. Most students have no others beside them."""
     kind = locate(str(workspace.config["student"].get(TARGET)))
-    if isinstance(kind, Distributed):
-        return kind.process_group(workspace.device)
+    if hasattr(kind, "process_group"):
+        group: AbstractContextManager[bool] = kind.process_group(workspace.device)
+        return group
     return nullcontext(True)
 
 
@@ -88,10 +88,10 @@ def provenance(workspace: Workspace) -> Config:
 
 
 def _check_stage(student: Student, until: str) -> None:
-    if not (isinstance(student, Staged) and student.stages):
+    if not (stages := getattr(student, "stages", ())):
         raise DredError(f"`until` names a stage, and {type(student).__name__} has none")
-    if until not in student.stages:
-        raise DredError(f"bad value until={until}{suggestion(until, student.stages)}")
+    if until not in stages:
+        raise DredError(f"bad value until={until}{suggestion(until, stages)}")
 
 
 def _held_out(workspace: Workspace) -> Levels:

@@ -13,11 +13,12 @@ from dred.config.catalog import path_of
 from dred.config.loader import CONF, Loader
 from dred.core.context import Context
 from dred.core.levels import Levels, pad
-from dred.core.protocols import Bounded, Domain, Gridded, Tabular
+from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import Modelled, space_of
 from dred.data.catalog import Catalog, is_random
 from dred.data.dataset import Dataset, LooseLevels
 from dred.data.runs import check_name
+from dred.generators.basic import takes_vae
 from dred.spaces.base import DataSpace, made_whole
 from dred.spaces.features import Features
 from dred.support.components import build, checked
@@ -140,7 +141,7 @@ class Workspace:
     @property
     def vae_config(self) -> Config:
         space = space_of(self.domain)
-        if isinstance(space, Modelled) and not isinstance(space, Bounded | Gridded):
+        if isinstance(space, Modelled) and not takes_vae(space):
             raise DredError(
                 f"{space.name} have no VAE to keep, but a model of their own: try `dred sample`"  # type: ignore[attr-defined]
             )

@@ -185,7 +185,7 @@ class Planner(Protocol):
 class Bounded(Protocol):
     """A domain whose levels are vectors, any of which is legal within `bounds` [2, parameters].
 
-    One with further rules is also `Constrained`.
+    One with further rules, such as whole numbers, has `legal(vectors)`: the nearest levels.
     """
 
     @property
@@ -250,8 +250,12 @@ class Policy(Protocol):
 
 
 class Student(Stateful, Protocol):
-    # Optional: the static method `reads(config)` names the folders that a stored run would need
-    # `trust` for.
+    # Optional:
+    # - `record_in(folder, until)`, to keep files with its run. It tells `dred.support.files.wrote`
+    #   of each, and raises `Paused` after the stage `until`, which is one of its `stages`.
+    # - The static method `process_group(device)`, a context around training that yields whether
+    #   this process leads the others, and so writes the run.
+    # - The static method `reads(config)`: the folders that a stored run would need `trust` for.
 
     @property
     def provides(self) -> frozenset[str]:
@@ -272,17 +276,6 @@ class Student(Stateful, Protocol):
         """The part of its state that `policy` needs."""
 
     def load_weights(self, weights: State) -> None: ...
-
-
-@runtime_checkable
-class Recording(Protocol):
-    """A student that keeps files of its own with its run."""
-
-    def record_in(self, folder: Path, until: str | None) -> None:
-        """Tell `dred.support.files.wrote` of each file, so that the run knows it as its own.
-
-        `until` names a stage of a `Staged` student, after which it is to raise `Paused`.
-        """
 
 
 class LevelGenerator(Protocol):

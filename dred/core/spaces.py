@@ -76,14 +76,6 @@ class Modelled(Protocol):
 
 
 @runtime_checkable
-class Turning(Protocol):
-    """A space that knows whether its levels may be turned."""
-
-    def turned_levels(self, n: int, rng: np.random.Generator) -> Levels:
-        """Random training levels, rotated and reflected."""
-
-
-@runtime_checkable
 class World(Protocol):
     """What a `Domain` has and a level space alone lacks."""
 

@@ -33,8 +33,8 @@ from dred.curriculum.scores import Score
 from dred.curriculum.states import packed, unpacked
 from dred.curriculum.table import LevelTable
 from dred.data.migrations import CURRICULUM_VERSION, migrate_curriculum
+from dred.spaces.base import rearranges
 from dred.spaces.features import Chosen, Features, orders_in
-from dred.spaces.tiles import Tiles
 from dred.support.errors import DredError, first_line
 from dred.support.failures import calling
 from dred.support.files import check_version
@@ -157,7 +157,7 @@ class Curriculum:
             raise DredError(f"{name} needs levels: give them, or choose frontier, dr, sfl or accel")
         if needs.budget and self.budget is None:
             raise DredError(f"{name} has a schedule: give the training budget as steps=")
-        if needs.data == "unused" and len(data.levels) and not isinstance(data.space, Tiles):
+        if needs.data == "unused" and len(data.levels) and not rearranges(data.domain):
             warn(
                 f"{name} makes its own levels: those given are not played, and at most set the "
                 "bounds"

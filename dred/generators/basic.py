@@ -17,7 +17,7 @@ from dred.core.protocols import (
     require,
     why_fixed,
 )
-from dred.core.spaces import Drawable, Modelled, Turning, space_of
+from dred.core.spaces import Drawable, Modelled, space_of
 from dred.support.errors import DredError
 from dred.support.types import Count
 
@@ -66,18 +66,19 @@ class Editor:
 
 
 class Symmetries:
-    """Random training levels, rotated and reflected."""
+    """Random training levels, rotated and reflected, or the space's own `turned_levels`."""
 
     def __init__(self, domain: Domain, train_levels: Levels):
         self.space, self.train_levels = space_of(domain), train_levels
-        if not isinstance(self.space, Turning):
+        if not hasattr(self.space, "turned_levels"):
             self.schema = require(domain, Gridded, "turning levels").grid
 
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
         from dred.grids.symmetry import random_symmetry  # which loads Numba
 
-        if isinstance(self.space, Turning):
-            return self.space.turned_levels(n, rng).with_info(origin="symmetry", depth=0)
+        if hasattr(self.space, "turned_levels"):
+            turned: Levels = self.space.turned_levels(n, rng)
+            return turned.with_info(origin="symmetry", depth=0)
         chosen = self.schema.unpadded(
             self.train_levels.data[rng.integers(0, len(self.train_levels), n)]
         )
@@ -88,6 +89,11 @@ class Symmetries:
 
 class NoModel(DredError):
     """These levels have no model that could generate more."""
+
+
+def takes_vae(space: object) -> bool:
+    """Whether the VAEs that a config can name fit these levels."""
+    return isinstance(space, Bounded | Gridded)
 
 
 def like_data(
@@ -103,8 +109,7 @@ def like_data(
     space = space_of(domain)
     if not len(levels):
         raise NoModel("generator=vae needs levels to learn from: pass levels=")
-    takes_vae = isinstance(space, Bounded | Gridded)
-    vae = context.vae if takes_vae and context.has_vae else None
+    vae = context.vae if takes_vae(space) and context.has_vae else None
     if vae is None and not isinstance(space, Modelled):
         if is_fixed(space):
             raise NoModel(f"generating levels is not possible: {why_fixed(space)}")

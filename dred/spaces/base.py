@@ -70,6 +70,11 @@ def made_whole(domain: Any, read: Callable[[], Levels]) -> Any:
     return domain
 
 
+def rearranges(domain: Any) -> bool:
+    space = space_of(domain)
+    return isinstance(space, DataSpace) and space.rearranges
+
+
 def _by_split(levels: Levels | None) -> dict[str, bytes]:
     if levels is None:
         return {}

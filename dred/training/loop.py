@@ -9,7 +9,7 @@ from typing import Literal
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
-from dred.core.protocols import Domain, Recording, Student
+from dred.core.protocols import Domain, Student
 from dred.curriculum.curriculum import Curriculum
 from dred.data.migrations import migrate_checkpoint
 from dred.data.runs import RunFolder
@@ -114,7 +114,7 @@ class Trainer:
             for callback in callbacks:
                 ending.enter_context(calling_back(callback, run, self.count.updates))
             ending.enter_context(run.recording())
-            if isinstance(self.student, Recording):
+            if hasattr(self.student, "record_in"):
                 self.student.record_in(run.language, self.schedule.until)
             if self.schedule.tensorboard:
                 callbacks = [TensorBoard(), *callbacks]

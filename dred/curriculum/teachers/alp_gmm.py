@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from dred.core.episodes import Episodes
-from dred.core.hooks import Constrained
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Domain, Lesson, require
 from dred.curriculum.table import LevelTable
@@ -55,7 +54,7 @@ class ALPGMMTeacher:
         self.method, self.table = method, table
         space, self.rng = require(domain, Bounded, "alp_gmm"), rng
         self.low, self.high = space.bounds
-        self.rules = space if isinstance(space, Constrained) else None
+        self.legal = getattr(space, "legal", None)
         self.span = np.where(self.high > self.low, self.high - self.low, 1)
         self.history = np.zeros((0, len(self.low) + 1))
         """A row for each episode: its level in the unit cube, then its return."""
@@ -77,7 +76,7 @@ class ALPGMMTeacher:
             aimed = (self.means[chosen] + (self.roots[chosen] @ noise)[..., 0])[:, :-1]
             points = np.where(rng.random((n, 1)) < self.method.random_share, points, aimed)
         data = np.clip((self.low + points * self.span).astype(self.low.dtype), self.low, self.high)
-        data = data if self.rules is None else self.rules.legal(data)
+        data = data if self.legal is None else self.legal(data)
         return Levels.of(data, origin="alp_gmm", depth=0)
 
     def tell(self, episodes: Episodes) -> Stats:

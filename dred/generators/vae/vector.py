@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dred.core.hooks import Constrained
 from dred.core.protocols import Bounded, Domain, require
 from dred.generators.vae.base import LevelVAE, numbers
 from dred.support.types import Array, Count
@@ -21,7 +20,7 @@ def legaliser(space: Bounded) -> Callable[[Array], Array]:
 
 def _nearest(space: Bounded, bounds: Array, vectors: Array) -> Array:
     within = np.clip(vectors.astype(bounds.dtype), *bounds)
-    return space.legal(within) if isinstance(space, Constrained) else within
+    return space.legal(within) if hasattr(space, "legal") else within
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
