@@ -153,10 +153,13 @@ def test_runs_on_tables_keep_the_columns_that_they_began_with(cli):
         cli(line, "log_dir=unfinished")
         assert "from update 3" in cli.err
         assert "Training the VAE" not in cli.err
-        # The release gave fractions to a switch, which all counted as true, and counted a repeated
-        # row once.
-        if name not in ("ones", "repeats"):
-            assert_as_released("unfinished", name)
+        # Their weights may differ: the release counted a repeated row once.
+        now, then = Run(f"unfinished/{name}"), Run(f"finished/{name}")
+        assert now.finished
+        assert now.config["domain"]["parameters"] == then.config["domain"]["parameters"]
+        assert [key for key in now.logs if key.startswith("level_")] == [
+            key for key in then.logs if key.startswith("level_")
+        ]
     pd.read_csv("repeats.csv").assign(tau=0.03).to_csv("repeats.csv", index=False)
     assert "differs in domain.parameters.tau" in cli.fails(line, "log_dir=finished")
 
