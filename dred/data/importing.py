@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, Portable, Tabular, require
 from dred.data.dataset import FOREIGN_SUFFIXES, MANIFEST, SPLITS, Dataset, measured, open_dataset
+from dred.data.splits import split_named
 from dred.data.writer import check_replaceable, write_dataset
 from dred.support.errors import DredError
 from dred.support.files import locked, refuse_existing, refuse_input
@@ -34,6 +35,8 @@ def find_sources(paths: list[Path], split: str) -> list[Source]:
         raise DredError("source takes one file, or a pair as [train,test]")
     if len(paths) == 1:
         return [Source(paths[0], split)]
+    if split_named(paths[0].stem) in ("validation", "test"):
+        raise DredError(f"{paths[0]} is named as held out, and comes first: give [train,test]")
     return [Source(path, name, True) for path, name in zip(paths, SPLITS, strict=True)]
 
 

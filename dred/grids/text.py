@@ -6,14 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from dred.core.levels import Levels, pad
+from dred.grids.splitting import split_grids
 from dred.support.errors import DredError
 from dred.support.types import Array
-
-_TRAILING_COMMENT = re.compile(r"(;|//).*")
-# '#' is also a wall, so it starts a comment only when a space and some text follow.
-_HASH_COMMENT = re.compile(r"(^#+|\s#+)\s+\S.*")
-_SEPARATED = re.compile(r"[^\s,;|]([ \t,;|])[^\s,;|](\1[^\s,;|])*\1?")
-_SEMICOLONS = re.compile(r"[^\s;](;[^\s;])+;?")
 
 
 def read_grids(
@@ -21,69 +16,34 @@ def read_grids(
 ) -> Iterator[tuple[list[int], Array]]:
     """Each grid's line numbers and codes [height, width]; a code is a position in `alphabet`.
 
-    Letter case, spaces around a row, one separator between all its cells, and comments (`;`, `//`
-    or `# ` with text) are ignored.
+    Letter case does not matter. `split_grids` says what else the text may hold.
     """
     symbols = alphabet.strip()
-    table = np.zeros(128, np.uint8)
-    for character in symbols:
-        table[[ord(character.lower()), ord(character.upper())]] = alphabet.index(character)
-    foreign = re.compile(f"[^{re.escape(symbols.lower() + symbols.upper())}]")
-    rows: list[str] = []
-    lines: list[int] = []
-    comments: dict[int, str] = {}
-    for number, line in enumerate([*text.split("\n"), ""], 1):
-        row, place = line.strip(), f"{source}, line {number}"
-        if not row:
-            if rows:
-                _check_comments(comments, lines, len(rows[0]), foreign, source)
-                raw = np.frombuffer("".join(rows).encode(), np.uint8)
-                yield lines, table[raw].reshape(len(rows), -1)
-            rows, lines, comments = [], [], {}
-            continue
-        if foreign.search(row) and not (row := _bare(row, foreign)):
-            comments[number] = line.strip()
-            continue
-        if unknown := foreign.search(row):
-            column = line.index(row) + unknown.end() if row in line else line.index(unknown[0]) + 1
+    tiles, table = symbols.lower() + symbols.upper(), np.zeros(128, np.uint8)
+    table[list(map(ord, tiles))] = 2 * [alphabet.index(symbol) for symbol in symbols]
+    foreign, split = re.compile(f"[^{re.escape(tiles)}]"), split_grids(text, source, tiles)
+    for grid in split.grids:
+        lines, rows = [line.number for line in grid], [line.text for line in grid]
+        # A slip leaves a level's separators in place, so they are the last to be blamed.
+        if strangers := foreign.findall("".join(rows)):
+            odd = min(strangers, key=lambda stranger: stranger in " \t,;|")
+            number, row = next(line for line in grid if odd in line.text)
             raise DredError(
-                f"{place}: unknown character {unknown[0]!r} in column {column}; use only "
-                f"{' '.join(symbols)}"
+                f"{source}, line {number}: unknown character {odd!r} in column "
+                f"{row.index(odd) + 1}; use only {' '.join(symbols)}"
             )
-        if max(len(row), len(rows) + 1) > max_side:
-            raise DredError(f"{place}: past the limit of {max_side} cells a side")
-        if rows and len(row) != len(rows[0]):
-            raise DredError(
-                f"{place}: this row has {len(row)} cells, and line {lines[0]} has {len(rows[0])}"
-            )
-        rows.append(row)
-        lines.append(number)
-
-
-def _bare(row: str, foreign: re.Pattern[str]) -> str:
-    """A row without its comment and its separators."""
-    if not _SEMICOLONS.fullmatch(row):
-        row = _TRAILING_COMMENT.sub("", row).strip()
-        if foreign.search(re.sub(r"[\s,|]", "", row)):
-            row = _HASH_COMMENT.sub("", row).strip()
-    return row[::2] if _SEPARATED.fullmatch(row) else row
-
-
-def _check_comments(
-    comments: dict[int, str], lines: list[int], width: int, foreign: re.Pattern[str], source: str
-) -> None:
-    """Refuse a comment that may as well be a row with a slip in it."""
-    for number, comment in comments.items():
-        inside = lines[0] < number < lines[-1]
-        cells = [cell for cell in re.split("[ \t,|]", comment) if len(cell) == 1]
-        spaced = sum(not foreign.search(cell) for cell in cells) >= max(3, width - 2)
-        fits = len(comment) == width or spaced or (inside and comment.endswith("#"))
-        worded = any(map(foreign.search, re.findall(r"[^\W_]{3,}", comment)))
-        if comment.startswith("#") and fits and not worded and (inside or spaced or "." in comment):
-            raise DredError(
-                f"{source}, line {number}: {comment!r:.40} is neither a valid row nor plainly a "
-                "comment: mend the row, or begin the comment with ;"
-            )
+        for height, (number, row) in enumerate(grid, 1):
+            if max(len(row), height) > max_side:
+                raise DredError(
+                    f"{source}, line {number}: past the limit of {max_side} cells a side"
+                )
+            if len(row) != len(rows[0]):
+                raise DredError(
+                    f"{source}, line {number}: this row has {len(row)} cells, and line "
+                    f"{lines[0]} has {len(rows[0])}"
+                )
+        yield lines, table[np.frombuffer("".join(rows).encode(), np.uint8)].reshape(len(rows), -1)
+    split.tell(source)
 
 
 def checked_levels(

@@ -37,6 +37,7 @@ def cli(cli):
         ),
         ("train --config-dir mine --config-name short_run", "defaults: [train, _self_]"),
         (f"export {LAKE} source=lakes_typo.txt out=o.txt", "line 5: unknown character '0'"),
+        ("import source=[rooms_test.txt,rooms.txt] out=d", "rooms_test.txt is named as held out"),
         ("export source=hash_row.txt out=o.txt", "hash_row.txt, line 3"),
         (f"import {LAKE} source=stray_quote.csv out=d", "stray_quote.csv, line 3"),
         ("train domain.max_steps=3000000000", "domain.max_steps=3000000000"),
