@@ -102,6 +102,7 @@ scores = $(BIN)/python -m experiments.scores runs/$(1) docs/results/$(1).csv
 
 generators: .venv/.sweep
 	$(BIN)/python -m experiments.grids runs/grids docs/results/grids.csv
+	$(BIN)/python -m experiments.grids runs/grids docs/results/corner_rooms.csv --corner-rooms
 	$(call labelled,generators,$${vae.name}) vae=staged,grid,paper
 	$(call scores,generators) test hardcore edge
 

@@ -212,6 +212,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "grids": partial(
         by_seed, "grids", ["solvable", "untrained", "counted_only", "new", "needs_key"], ("data",)
     ),
+    "corner_rooms": partial(by_seed, "corner_rooms", ["valid", "needs_key", "new"], ("vae",)),
     "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
     "key_door": partial(
         by_seed, "key_door", ["test_solved", "degen_solved", "large_solved", "scoring_steps"]

@@ -22,6 +22,7 @@ from dred.support.types import Config
 # Sections that no constructor checks, besides the top level.
 _PLAIN_SECTIONS = ("curriculum", "vae")
 _FOR_OUR_GRIDS = ("staged", "small_graph")
+_OF_A_VAE = {f"vae.training.{key}" for key in ("epochs", "batch_size", "lr", "anneal_lr")}
 _OPTIONAL = ("version", "vae", "reward", "reported_suites", "hydra")
 
 
@@ -84,20 +85,26 @@ def settle(
 
 
 def _assume_nothing_of_grids(config: DictConfig, said: set[str], loader: Loader) -> None:
-    """A user's own levels get `vae=grid`, not a model made for ours, unless they chose one."""
+    """A user's own levels get `vae=tiles`, not a model made for ours, unless they chose one.
+
+    That is no VAE, so whoever steers one, or sets how one is trained, gets `vae=grid`.
+    """
     name = OmegaConf.select(config, "vae.name")
     chosen = any(re.match(r"vae($|\.model|\.name|\.backend)", key) for key in said)
-    if name not in _FOR_OUR_GRIDS or chosen:
+    has_keys = str(OmegaConf.select(config, "domain._target_")).endswith(".KeyDoor")
+    if chosen or not (name in _FOR_OUR_GRIDS or (name == "grid" and has_keys)):
         return
-    default, grid = (loader.option("vae", option)["vae"] for option in (name, "grid"))
-    for key, value in grid["training"].items():
+    is_steered = OmegaConf.select(config, "teacher.generator.steered")
+    choice = "grid" if is_steered or said & _OF_A_VAE else "tiles"
+    default, general = (loader.option("vae", option)["vae"] for option in (name, choice))
+    for key, value in general["training"].items():
         if (
             f"vae.training.{key}" not in said
             and config.vae.training[key] == default["training"][key]
         ):
             config.vae.training[key] = value
     with open_dict(config):
-        config.vae.name, config.vae.model = grid["name"], grid["model"]
+        config.vae.name, config.vae.model = general["name"], general["model"]
 
 
 def _refuse_unread(

@@ -10,6 +10,7 @@ from scipy.linalg import null_space
 from scipy.special import rel_entr
 
 from dred.grids.paths import distances
+from dred.support.errors import DredError
 from dred.support.types import Array
 
 # A tile is ground if more than this share of the levels need it to link their objects.
@@ -50,7 +51,8 @@ class Census:
     enclosed: bool
 
     @classmethod
-    def of(cls, grids: Array) -> Census:
+    def of(cls, grids: Array, objects: tuple[int, ...] = ()) -> Census:
+        """`objects` are known to be pieces, whatever their numbers."""
         rim, inside = edges(grids), grids != 0
         outermost = np.unique(grids[rim])
         is_framed = len(outermost) == 1 and (inside & ~rim).any((1, 2)).all()
@@ -58,7 +60,10 @@ class Census:
         codes = np.unique(inner[inner != 0])
         counts = np.stack([(inner == code).sum((1, 2)) for code in codes], 1)
         totals = counts.sum(0)
-        is_rare = totals < min(_RARE * totals.sum(), totals.max())
+        is_object = np.isin(codes, objects)
+        if is_object.all():
+            raise DredError("these levels have no floor, so there is nothing to learn from them")
+        is_rare = is_object | (totals < min(_RARE * totals.sum(), totals[~is_object].max()))
         rare = np.isin(inner, codes[is_rare])
         common = codes[~is_rare][np.argsort(-totals[~is_rare], kind="stable")]
         # Where two link them as well, one that gathers at the edge is the wall.

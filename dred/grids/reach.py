@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dred.grids.links import chokepoints
-from dred.grids.paths import NEIGHBOURS, flood
+from dred.grids.paths import NEIGHBOURS
+from dred.grids.regions import chokepoints, regions, steps_from
 from dred.support.jit import kernel
 from dred.support.types import Array
 
@@ -23,8 +23,8 @@ def reach(ground: Array, pieces: Array, kinds: int) -> Array:
     out = np.zeros((n, height, width, OF_CELL + kinds * OF_KIND), np.float32)
     for i in range(n):
         free = ground[i] & (pieces[i] == 0)
-        _note_regions(ground[i], False, out[i])
-        _note_regions(free, True, out[i])
+        _note_regions(ground[i], out[i])
+        _note_chokepoints(free, out[i])
         for kind in range(kinds):
             own, column = pieces[i] == kind + 1, OF_CELL + kind * OF_KIND
             if not own.any():
@@ -45,42 +45,22 @@ def reach(ground: Array, pieces: Array, kinds: int) -> Array:
 
 
 @kernel
-def steps_from(sources: Array, passable: Array) -> Array:
-    """[height, width]: the steps from the nearest of the `sources`, or -1."""
-    height, width = sources.shape
-    steps, queue = np.full((height, width), -1, np.int32), np.empty(sources.size, np.int64)
-    head = tail = 0
-    for cell in np.flatnonzero(sources):
-        steps[cell // width, cell % width], queue[tail] = 0, cell
-        tail += 1
-    while head < tail:
-        y, x = divmod(queue[head], width)
-        head += 1
-        for dy, dx in NEIGHBOURS:
-            v, u = y + dy, x + dx
-            if 0 <= v < height and 0 <= u < width and passable[v, u] and steps[v, u] < 0:
-                steps[v, u], queue[tail] = steps[y, x] + 1, v * width + u
-                tail += 1
-    return steps
+def _note_regions(ground: Array, out: Array) -> None:
+    (height, width), total = ground.shape, ground.sum()
+    for region in regions(ground):
+        ys, xs = region >> 16, region & 0xFFFF
+        at_edge = min(ys.min(), xs.min(), height - 1 - ys.max(), width - 1 - xs.max()) == 0
+        for k in range(len(region)):
+            out[ys[k], xs[k], 0], out[ys[k], xs[k], 1] = len(region) / total, at_edge
 
 
 @kernel
-def _note_regions(ground: Array, is_free: bool, out: Array) -> None:
-    height, width = ground.shape
-    distance, queue = np.full((height, width), -1, np.int32), np.empty(ground.size, np.int32)
-    total = ground.sum()
-    for first in np.flatnonzero(ground):
-        if distance[first // width, first % width] >= 0:
-            continue
-        size = flood(ground, first // width, first % width, distance, queue)
-        ys, xs = queue[:size] >> 16, queue[:size] & 0xFFFF
-        if not is_free:
-            at_edge = min(ys.min(), xs.min(), height - 1 - ys.max(), width - 1 - xs.max()) == 0
-            for k in range(size):
-                out[ys[k], xs[k], 0], out[ys[k], xs[k], 1] = size / total, at_edge
-            continue
+def _note_chokepoints(free: Array, out: Array) -> None:
+    width, total = free.shape[1], free.sum()
+    for region in regions(free):
+        ys, xs, size = region >> 16, region & 0xFFFF, len(region)
         root = ys[-1] * width + xs[-1]  # the furthest from any cell cuts nothing off
-        behind = chokepoints(ground, root)[1]
+        behind = chokepoints(free, root)[1]
         behind[root] = 0
         for k in range(size):
             cut = behind[ys[k] * width + xs[k]]

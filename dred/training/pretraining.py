@@ -151,10 +151,10 @@ def fit(
     """Train a new model, going on from `resume_file` if an earlier attempt left one."""
     with seeded(settings.seed):
         model = make()
+    model.study(settings.kept(levels).data, settings.symmetries)
     if model.samples_directly:
         cast(Any, model).fit(settings.kept(levels).data, np.random.default_rng(settings.seed))
         return model
-    model.study(settings.kept(levels).data, settings.symmetries)
     try:
         with (
             _contained_lightning(),

@@ -11,7 +11,7 @@ from dred.generators.interpolation import Interpolator
 from dred.generators.vae.autoregressive import AutoregressiveVAE
 from dred.grids.links import MOST_OBJECTS, links
 from dred.training.pretraining import VAETraining, fit
-from experiments.grids import judged, minigrid_levels
+from experiments.grids import corner_rooms, has_corner_room, judged, minigrid_levels
 
 
 def test_links_equal_networkx(rng):
@@ -61,11 +61,41 @@ def test_levels_of_mixed_size_and_optional_objects_stay_well_formed(rng):
     assert set((made.data == domain.grid.singles[0]).sum((1, 2))) == {0, 1}
 
 
-def test_own_grids_get_it_by_default(cli):
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("", "staged"),
+        ("domain=key_door", "grid"),
+        ("dataset.path=mine.txt", "tiles"),
+        ("dataset.path=mine.txt domain=key_door", "tiles"),
+        ("dataset.path=mine.txt domain=frozen_lake", "tiles"),
+        ("dataset.path=mine.txt vae=grid", "grid"),
+        ("dataset.path=mine.txt vae.training.epochs=5", "grid"),
+        ("dataset.path=mine.txt method=vae_steered", "grid"),
+        ("dataset.path=mine.txt vae.model.channels=8", "staged"),
+    ],
+)
+def test_the_default_model(cli, words, name):
     Path("mine.txt").write_text(ROOM)
-    asked = ([], ["dataset.path=mine.txt"], ["dataset.path=mine.txt", "vae.model.channels=8"])
-    assert [compose("train", words).config["vae"]["name"] for words in asked] == [
-        "staged",
-        "grid",
-        "staged",
-    ]
+    assert compose("train", words.split()).config["vae"]["name"] == name
+
+
+def test_the_model_of_tiles_serves_every_command(cli):
+    text = "#####\n#SKD#\n#..G#\n#####\n\n######\n#S...#\n#.##.#\n#G...#\n######"
+    Path("mine.txt").write_text(text)
+    own = "domain=key_door dataset.path=mine.txt pretrained_root=models"
+    cli(f"pretrain {own}")
+    (file,) = Path("models/local").glob("tiles-*.safetensors")
+    stored = file.stat().st_mtime_ns
+    cli(f"sample {own} n=96 out=made.txt")
+    cli(f"train {own} method=vae_dred held_out=train updates=1")
+    assert file.stat().st_mtime_ns == stored
+    made = dred.KeyDoor().parse(Path("made.txt").read_text()).data
+    keys = (made == dred.KeyDoor.grid.singles[0]).sum((1, 2))
+    assert set(zip(np.count_nonzero(made, (1, 2)), keys, strict=True)) == {(20, 1), (30, 0)}
+
+
+def test_the_experiments_corner_rooms_are_what_it_calls_valid(rng):
+    levels = corner_rooms(40, rng)
+    assert all(map(has_corner_room, levels.data))
+    assert not any(map(has_corner_room, dred.KeyDoor(shape=(11, 11)).simple_levels(9, rng).data))

@@ -19,7 +19,7 @@ from dred.support.messages import progress_bar
 from dred.support.types import Array
 
 MOST_CELLS, MOST_PIECES = 64 * 64, 256
-_STUDIED = 2**20  # cells, in all orientations
+STUDIED = 2**20  # cells, in all orientations
 _AT_ONCE = 2**14  # cells that a convolution takes
 _HELD_OUT, _STEPS, _EVERY, _PATIENCE = 0.1, 6000, 50, 8
 _STEPS_A_LEVEL, _CUT = 20, 0.1
@@ -85,7 +85,7 @@ class TileModel:
 
         self._check_size(grids)
         rng = np.random.default_rng(self.seed)
-        grids = rng.permutation(np.unique(grids, axis=0))[: _STUDIED // turned(grids[:1]).size]
+        grids = rng.permutation(np.unique(grids, axis=0))[: STUDIED // turned(grids[:1]).size]
         held = int(_HELD_OUT * len(grids))
         splits = [self._layers(turned(g)) for g in (grids[held:], grids[: held or None])]
         with seeded(self.seed), torch_threads(1), torch.enable_grad():
