@@ -7,10 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from operator import attrgetter, methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from unittest.mock import patch
 
 import numpy as np
+from annotated_types import Ge
 
 from dred.core.levels import Levels
 from dred.curriculum.curriculum import Curriculum
@@ -130,9 +131,9 @@ class SharedCurriculum:
 
     def sample(self, n: int = 1, distinct: bool = False) -> Levels:
         """As `Curriculum.sample`. It waits for the actor only when its batch has run out."""
-        n = checked(n.item() if isinstance(n, np.generic) else n, Count, "n")
-        if distinct:
-            return self._fetch(n, True)
+        n = checked(n.item() if isinstance(n, np.generic) else n, Annotated[int, Ge(0)], "n")
+        if distinct or not n:
+            return self._fetch(n, distinct)
         if (held := len(self._stock)) < n:
             # Batches start small, since a short task would drop what it has not played.
             more = self._fetch(max(n - held, min(self._used, self._batch)), False)

@@ -131,6 +131,7 @@ def test_levels_are_fetched_in_batches_and_a_copy_fetches_its_own(share):
     assert shared.apply(lambda inside: inside.history["sampled"].iloc[-1]) == 112
     drawn += ray.get(ray.put(shared)).sample(4).items + shared.sample(40).items
     assert len(set(drawn)) == 144
+    assert shared.sample(0).items == []
 
 
 def test_bad_input_gets_one_line_and_loses_nothing(share):
@@ -142,7 +143,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(share):
         shared.flush()
     assert heard(shared) == [(level.items[0]["duration"], 1, 1)]
     for call, message in [
-        (lambda: shared.sample(0), "n"),
+        (lambda: shared.sample(-1), "n"),
         (lambda: shared.sample(9, distinct=True), "^there are only 8 levels"),
         (lambda: share(TASKS), "not a list"),
         (lambda: share(Curriculum(levels=TASKS), batch=0), "batch"),

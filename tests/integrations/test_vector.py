@@ -173,6 +173,16 @@ def test_float32_rewards_meet_solved_at_in_their_own_precision(kind, pays, solve
     assert [parts["solved"].tolist() for parts in reports] == [[solved]]
 
 
+def test_levels_that_are_added_during_training_are_played():
+    curriculum, inner = Curriculum(TIMERS, "uniform", [2, 3]), SyncVectorEnv([Timer] * 2)
+    reports, envs = Reports(curriculum), CurriculumVectorEnv(inner, curriculum)
+    play(envs, "NextStep", 20)
+    curriculum.add([7, 8])
+    play(envs, "NextStep")
+    reports.assert_equal(*inner.get_attr("record"))
+    assert {episode[0] for episode in reports.episodes} == {2, 3, 7, 8}
+
+
 def test_a_lambda_reaches_the_workers():
     domain = GymDomain(
         Timer,
