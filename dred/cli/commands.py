@@ -42,7 +42,7 @@ def run_sample(job: Job) -> None:
 def run_train(job: Job) -> float:
     """Gives the validation score, which is what a sweeper optimises."""
     from dred.api.training import train_job
-    from dred.evaluation.agents import imports_of
+    from dred.evaluation.agents import files_of, imports_of
 
     run, was_finished = train_job(job)
     if not run.finished or os.environ.get("RANK", "0") != "0":  # one process speaks for all
@@ -54,7 +54,7 @@ def run_train(job: Job) -> float:
             share = f", solved {latest[solved]:.1%}" if solved in latest else ""
             print(f"{title}: return {latest[returns]:.3f}{share}")
     place = "" if run.path.parent == Path("runs") else f" base_path={quote(str(run.path.parent))}"
-    trust = ",".join(dict.fromkeys(imports_of(job.config["domain"])))
+    trust = ",".join(dict.fromkeys(imports_of(domain := job.config["domain"]) + files_of(domain)))
     trust = trust and f" trust={quote(trust)}"
     print(f"Next: dred eval{place} xpid={quote(run.name)} datasets=test{trust}")
     return run.score

@@ -59,9 +59,11 @@ class Success(NamedTuple):
         return self.is_stated or not self.is_graded
 
     def after(self, episodes: Episodes) -> "Success":
-        if self.is_stated or not len(episodes):
+        if self.is_stated or not len(episodes.level_ids):
             return self
-        return Success(episodes.judged, self.is_graded or not are_flags(episodes.returns))
+        if episodes.judged:
+            return self._replace(is_stated=True)
+        return self if self.is_graded or are_flags(episodes.returns) else Success(is_graded=True)
 
     def rate(self, episodes: Episodes) -> float:
         """The share of further episodes that are solved, or NaN with no notion of success."""
@@ -107,11 +109,10 @@ class Rounds:
 
     def reported(self, episodes: Episodes) -> None:
         """`make_room` comes first."""
-        self._reports.append((episodes, self.sampled_count))
-        self.success = self.success.after(episodes)
-        self.steps += episodes.steps
-        self.episodes += len(episodes)
-        self._waiting += len(episodes)
+        success, count = self.success.after(episodes), len(episodes.level_ids)
+        self._reports += [(episodes, self.sampled_count)]
+        self.success, self.steps = success, self.steps + episodes.steps
+        self.episodes, self._waiting = self.episodes + count, self._waiting + count
         if self.episodes >= self.size * ROUNDS:
             self.settle()
 

@@ -14,7 +14,7 @@ from dred.curriculum.history import Rounds
 from dred.curriculum.table import WINDOW, LevelTable
 from dred.support.errors import DredError
 from dred.support.signals import INTERRUPT, HeldSignals
-from dred.support.types import State, Stats
+from dred.support.types import Array, State, Stats
 
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain. Those that come later still count.
@@ -70,11 +70,11 @@ class Lessons:
     def ask(self, progress: float) -> Lesson:
         lesson = self._ask(progress)
         if lesson.trial is not None and len(lesson.trial):
-            self._hand_out(lesson.trial.with_info(learn=False))
+            self._hand_out(lesson.trial, learn=np.zeros(len(lesson.trial), bool))
         return lesson
 
     def draw(self, n: int) -> Levels:
-        return self._hand_out(self._draw(n))
+        return self._hand_out(self.teacher.draw(n))
 
     def tell(self, episodes: Episodes) -> Stats:
         """Such a loop tells each episode once, so a level that has had its result is done with."""
@@ -88,13 +88,13 @@ class Lessons:
     def sample(self, n: int, distinct: bool) -> Levels:
         """At most every second level is of a trial, so that a trainer has some to learn on."""
         self._tidy(0, _SLACK, self._window)
-        trial = self._open().trial
+        trial, learn = self._open().trial, None
         if trial is None or self.handed == len(trial) or n <= self.turn % 2:
-            levels = self._distinct(n, Levels.none()) if distinct else self._draw(n)
+            levels = self._distinct(n, Levels.none()) if distinct else self.teacher.draw(n)
         else:
-            levels = self._with_trial(trial, n, distinct)
+            levels, learn = self._with_trial(trial, n, distinct)
         self.turn, self.largest = self.turn + n, max(self.largest, n)
-        return self._hand_out(levels)
+        return self._hand_out(levels, learn)
 
     def report(self, episodes: Episodes) -> None:
         self._tidy(count := len(episodes), 1, self._window)
@@ -105,14 +105,16 @@ class Lessons:
             owed = self._owed - Counter(episodes.level_ids.tolist())
             overdue = self.waited + count > _PATIENCE * max(self.round_size, self.largest)
             is_over = overdue or (self.handed == len(trial) and not owed)
-        with HeldSignals(INTERRUPT):
-            if is_over:
+        if is_over:
+            with HeldSignals(INTERRUPT):
                 self._tell(episodes)
-            else:
-                self._untold.append(episodes)
-                self._sizes.append(count)
-                self._owed, self.since, self.waited = owed, self.since + count, self.waited + count
-            self.rounds.reported(episodes)
+                self.rounds.reported(episodes)
+            return
+        # Holding signals would cost more than all this, and Python takes one only at a call.
+        self.rounds.reported(episodes)
+        self._untold += [episodes]
+        self._sizes += [count]
+        self._owed, self.since, self.waited = owed, self.since + count, self.waited + count
 
     def _tidy(self, episodes: int, slack: int, reported: int) -> None:
         """What has to be done now and then, and may run the user's code, before any change."""
@@ -155,25 +157,25 @@ class Lessons:
         self.stats = {k: value for k, value in (self.stats | stats).items() if value == value}
         return stats
 
-    def _draw(self, n: int) -> Levels:
-        return _to_learn_on(self.teacher.draw(n))
-
-    def _hand_out(self, levels: Levels) -> Levels:
-        """Note `levels`, and give them without their settings."""
-        info = dict(levels.info)
-        settings, learn = info.pop(DRAWN_UNDER, None), info.pop("learn")
-        if settings is not None or False in learn.tolist():
+    def _hand_out(self, levels: Levels, learn: Array | None = None) -> Levels:
+        """Note `levels`, and give them with their `learn` column and without their settings."""
+        ids, info = levels.ids, dict(levels.info)
+        settings = info.pop(DRAWN_UNDER, None)
+        if learn is None:
+            learn = np.array([True] * len(ids))
+        else:
             settings = np.where(learn, np.nan if settings is None else settings, TRIAL)
-            self._handouts.append(Handouts.of(levels.ids, settings))
+        if settings is not None:
+            self._handouts.append(Handouts.of(ids, settings))
             if len(self._handouts) > _MOST_PARTS:
                 self._handouts = [Handouts.join(self._handouts, self._window)]
-        levels = Levels(levels.data, levels.ids, info)
-        if not self.table.data.has_all(levels.ids):
-            self.table.remember(levels[self.table.data.find(levels.ids) < 0])
+        if not self.table.data.has_all(ids):
+            self.table.remember(Levels(levels.data, ids, info)[self.table.data.find(ids) < 0])
         self.rounds.sampled(levels, learn)
-        return Levels(levels.data, levels.ids, info | {"learn": learn})
+        return Levels(levels.data, ids, info | {"learn": learn})
 
-    def _with_trial(self, trial: Levels, n: int, distinct: bool) -> Levels:
+    def _with_trial(self, trial: Levels, n: int, distinct: bool) -> tuple[Levels, Array]:
+        """And which of them are to learn on."""
         places = np.arange(self.turn % 2, n, 2)
         waiting = np.arange(self.handed, len(trial))
         rows = (
@@ -183,9 +185,9 @@ class Lessons:
         )
         rows = rows[: len(places)]
         tried, places = trial[waiting[rows]], places[: len(rows)]
-        parts = [tried.with_info(learn=False)]
+        parts = [tried]
         if rest := n - len(tried):
-            parts.append(self._distinct(rest, tried) if distinct else self._draw(rest))
+            parts.append(self._distinct(rest, tried) if distinct else self.teacher.draw(rest))
         if distinct:  # so that those handed out still come first
             order = np.concatenate(
                 [np.arange(self.handed), waiting[rows], np.delete(waiting, rows)]
@@ -194,14 +196,15 @@ class Lessons:
         self.handed, self.waited = self.handed + len(tried), 0
         self._owed.update(tried.ids.tolist())
         order = np.argsort(np.concatenate([places, np.delete(np.arange(n), places)]))
-        return Levels.concatenate([part.bound(None) for part in parts], fill=True)[order]
+        levels = Levels.concatenate([part.bound(None) for part in parts], fill=True)
+        return levels[order], order >= len(tried)
 
     def _distinct(self, n: int, taken: Levels) -> Levels:
         """`n` draws without replacement, and without the `taken`."""
         parts, seen = [], set(taken.ids.tolist())
         for attempt in range(_REDRAWS + 1):
             missing = n + len(taken) - len(seen)
-            drawn = self._draw(missing) if attempt < _REDRAWS else _to_learn_on(self._shuffled())
+            drawn = self.teacher.draw(missing) if attempt < _REDRAWS else self._shuffled()
             new: dict[int, int] = {}
             for row, level in enumerate(drawn.ids.tolist()):
                 if level not in seen and len(new) < missing:
@@ -250,10 +253,6 @@ class Lessons:
         self._untold = [Episodes(**episodes) for episodes in state["untold"]]
         self._sizes = state["sizes"].tolist()
         self.teacher.load_state_dict(state["teacher"])
-
-
-def _to_learn_on(levels: Levels) -> Levels:
-    return Levels(levels.data, levels.ids, levels.info | {"learn": np.ones(len(levels), bool)})
 
 
 def _with_own_flags(episodes: Episodes) -> Episodes:

@@ -12,7 +12,7 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from dred.data.migrations import CONFIG_VERSION, migrate
-from dred.support.components import differences
+from dred.support.components import differences, flatten
 from dred.support.errors import DredError, first_line
 from dred.support.files import (
     check_version,
@@ -97,6 +97,10 @@ def _checked(content: Config, model: type[BaseModel], path: Path) -> BaseModel:
         ) from None
 
 
+def _leaves(config: object) -> int:
+    return sum(map(_leaves, config.values())) if isinstance(config, dict) and config else 1
+
+
 def check_name(name: str, key: str) -> str:
     if not re.fullmatch(r"\w[\w.,=+@ -]{0,199}", name):
         raise DredError(
@@ -142,6 +146,8 @@ class RunFolder:
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise DredError(f"{self._config} is damaged: {first_line(error)}") from error
         _checked(config, _StoredConfig, self._config)
+        if len(flatten(config)) < _leaves(config):  # a comparison of configs would miss one
+            raise DredError(f"{self._config} is damaged: two of its keys have one dotted name")
         return migrate(config, self._config)
 
     def meta(self) -> Config:

@@ -1,10 +1,12 @@
 """Agents to evaluate: stored students, and the baselines that bound their scores."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from dred.core.protocols import Domain, Planner, Policy, Simulator, Spaces, Stud
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
 from dred.spaces.features import Features
-from dred.support.components import build, check_stored, locate, plugin_packages
+from dred.support.components import TARGET, build, check_stored, locate, plugin_packages
 from dred.support.errors import DredError
 from dred.support.random import uniforms
 from dred.support.types import Array, Config
@@ -55,16 +57,31 @@ class _Testing:
         return Features(self.domain)
 
 
-def imports_of(domain: Config) -> list[str]:
-    """The modules that a domain's config names."""
-    kind = locate(domain["_target_"])
-    return kind.imports(domain) if hasattr(kind, "imports") else []
+def imports_of(config: Any) -> list[str]:
+    """The modules that a domain's config names, also in the components within it."""
+    if not isinstance(config, dict | list):
+        return []
+    is_list = isinstance(config, list)
+    kind = None if is_list or TARGET not in config else locate(config[TARGET])
+    own = kind.imports(config) if kind is not None and hasattr(kind, "imports") else []
+    return own + [
+        name for part in (config if is_list else config.values()) for name in imports_of(part)
+    ]
+
+
+def files_of(config: Any) -> list[str]:
+    """The files and folders that a domain's config names, such as a MuJoCo model's."""
+    if isinstance(config, dict | list):
+        parts = config if isinstance(config, list) else config.values()
+        return [name for part in parts for name in files_of(part)]
+    is_path = isinstance(config, str) and any(mark in config for mark in "./\\")
+    return [config] if is_path and os.path.lexists(os.path.expanduser(config)) else []  # noqa: PTH111
 
 
 def stored_domain(
     run: RunFolder, changes: Config | None = None, trust: Sequence[str] = ()
 ) -> Domain:
-    """`trust` names modules that the run may have imported, besides installed plug-ins."""
+    """`trust` names the files that the run may read, and modules besides installed plug-ins."""
     config = run.config()["domain"]
     check_stored(config, "dred.domains", run.path)
     allowed = {*trust, *plugin_packages()}
@@ -74,6 +91,9 @@ def stored_domain(
                 f"{run.path} would import {module}, which is no plug-in: if that code is yours, "
                 f"pass trust={module}"
             )
+    for file in files_of(config):
+        if file not in trust:
+            raise DredError(f"{run.path} would read {file}: if that is yours, pass trust={file}")
     domain: Domain = build(config | (changes or {}), "domain")
     return domain.sized(tuple(run.meta()["shape"]))
 

@@ -5,11 +5,13 @@ from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import pytest
 import yaml
 
 from dred.cli.main import main
 
 TRAIN = "train domain=gym domain.env=CartPole-v1 method=plr xpid=r"
+GYM = "dred.domains.gym.domain.GymDomain"
 PLANTED = {
     "domain._target_": "planted.Domain",
     "domain.env": "planted:Game-v0",
@@ -55,4 +57,27 @@ def test_play_refuses_an_agent_that_names_a_module(cli):
     config["student"]["_target_"] = "planted.Student"
     path.write_text(yaml.safe_dump(config))
     assert "neither dred's own" in cli.fails("play agent=runs/r source=cave_escape_8_4ts_varp")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "top", "told"),
+    [
+        ({"apply": "planted.apply"}, {"domain.apply": None}, "one dotted name"),
+        (
+            {"env_kwargs": {"a": [{"_target_": GYM, "env": "planted:Game-v0"}]}},
+            {},
+            "import planted",
+        ),
+        ({"env_kwargs": {"xml_file": "./planted.py"}}, {}, "trust=./planted.py"),
+    ],
+)
+def test_a_name_cannot_hide_in_a_stored_domain(cli, settings, top, told):
+    cli(TRAIN, "updates=1")
+    Path("planted.py").write_text("open('ran', 'w').close()")
+    config = yaml.safe_load((path := Path("runs/r/config.yaml")).read_text())
+    config["domain"] |= settings
+    path.write_text(yaml.safe_dump(config | top, sort_keys=False))
+    assert told in cli.fails("eval xpid=r datasets=train")
+    cli.fails(TRAIN, "updates=2", "extend=true")
     assert not Path("ran").exists()
