@@ -34,6 +34,11 @@ def are_flags(returns: Array) -> bool:
     return {0.0, 1.0}.issuperset(returns.tolist())
 
 
+def own_flags(returns: Array) -> Array:
+    """Which are solved where no verdict speaks: none, unless the returns `are_flags`."""
+    return returns == 1 if are_flags(returns) else np.zeros(len(returns), bool)
+
+
 def _reaches(returns: Any, least: float) -> Array:
     """A reward of 0.9 is 0.89999998 in float32, and reaches 0.9 all the same."""
     if hasattr(returns, "new_tensor"):  # torch's, which NumPy may be unable to hold

@@ -8,7 +8,7 @@ import numpy as np
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, Teacher
-from dred.core.success import are_flags
+from dred.core.success import own_flags
 from dred.curriculum.handouts import DRAWN_UNDER, TRIAL, Handouts
 from dred.curriculum.history import Rounds
 from dred.curriculum.table import WINDOW, LevelTable
@@ -79,7 +79,8 @@ class Lessons:
     def tell(self, episodes: Episodes) -> Stats:
         """Such a loop tells each episode once, so a level that has had its result is done with."""
         self._tidy(len(episodes), _SLACK, reported=0)
-        episodes = _with_own_flags(episodes)
+        if not episodes.judged:
+            episodes = replace(episodes, solved=own_flags(episodes.returns))
         with HeldSignals(INTERRUPT):
             stats = self._tell(episodes)
             self.rounds.reported(episodes)
@@ -98,7 +99,7 @@ class Lessons:
 
     def report(self, episodes: Episodes) -> None:
         self._tidy(count := len(episodes), 1, self._window)
-        trial, episodes = self._open().trial, _with_own_flags(episodes)
+        trial = self._open().trial
         if trial is None:
             owed, is_over = self._owed, self.since + count >= self.round_size
         else:
@@ -169,8 +170,7 @@ class Lessons:
             self._handouts.append(Handouts.of(ids, settings))
             if len(self._handouts) > _MOST_PARTS:
                 self._handouts = [Handouts.join(self._handouts, self._window)]
-        if not self.table.data.has_all(ids):
-            self.table.remember(Levels(levels.data, ids, info)[self.table.data.find(ids) < 0])
+        self.table.remember(Levels(levels.data, ids, info))
         self.rounds.sampled(levels, learn)
         return Levels(levels.data, ids, info | {"learn": learn})
 
@@ -253,10 +253,3 @@ class Lessons:
         self._untold = [Episodes(**episodes) for episodes in state["untold"]]
         self._sizes = state["sizes"].tolist()
         self.teacher.load_state_dict(state["teacher"])
-
-
-def _with_own_flags(episodes: Episodes) -> Episodes:
-    """Returns that are all 0 or 1 are their own flags."""
-    if episodes.judged or not are_flags(episodes.returns):
-        return episodes
-    return Episodes(**vars(episodes) | {"solved": episodes.returns == 1})

@@ -7,7 +7,7 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
-from dred.core.success import are_flags, verdicts
+from dred.core.success import are_flags, own_flags, verdicts
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -149,7 +149,7 @@ def read_report(
     if flags is None and solved_at is not None:
         flags = verdicts(returns, solved_at=solved_at)
     judged = flags is not None
-    solved = np.zeros(n, bool) if flags is None else flags == 1
+    solved = own_flags(returns) if flags is None else flags == 1
     signals = _signals(needs, each, steps, lengths, gamma, gae_lambda) if needs else {}
     scores = each.get("scores")
     return Episodes(ids, returns, lengths, solved, signals, counted, scores, judged, firsts)

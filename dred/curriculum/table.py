@@ -1,5 +1,6 @@
 """The one record of a curriculum's levels: which were handed out, and what happened on each."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class LevelTable:
 
     def check(self, ids: Array) -> None:
         """Refuse an id that has no row."""
-        if self._generated.keys() >= set(ids.tolist()) or self.data.has_all(ids):
+        if self.data.has_all(ids) or self._generated.keys() >= set(ids.tolist()):
             return
         others = ids[self.data.find(ids) < 0].tolist()
         if (level := next((i for i in others if i not in self._generated), None)) is None:
@@ -64,10 +65,17 @@ class LevelTable:
             )
         raise DredError(f"unknown level id {level}: report the `ids` that `sample` gave lately")
 
-    def remember(self, generated: Levels) -> None:
-        """Levels that are not of the data, and that nobody else will write into."""
-        self._number(generated.ids)
-        self._unwritten.append(generated)  # writing has a fixed cost, so it waits for a reader
+    def remember(self, levels: Levels) -> None:
+        """Give a row to each that has none, with a copy of the level."""
+        if self.data.has_all(levels.ids):
+            return
+        places = np.flatnonzero(self.data.find(levels.ids) < 0)
+        new = places[[level not in self._generated for level in levels.ids[places].tolist()]]
+        if len(new):
+            self._number(levels.ids[new])
+            self._unwritten.append(
+                levels[new]
+            )  # writing has a fixed cost, so it waits for a reader
 
     def _number(self, ids: Array) -> list[int]:
         known, first = self._generated, len(self.data)
@@ -80,12 +88,12 @@ class LevelTable:
         """The row of each, or -1."""
         self._write()
         rows = self.data.find(ids)
-        rows[rows < 0] = [self._generated.get(level, -1) for level in ids[rows < 0].tolist()]
+        rows[rows < 0] = list(map(self._generated.get, ids[rows < 0].tolist(), repeat(-1)))
         return rows
 
     def _rows(self, ids: Array) -> Array:
         """The row of each, which is new if it had none."""
-        rows = self.data.find(ids)
+        rows = self._find(ids)
         rows[rows < 0] = self._number(ids[rows < 0])
         self._write()
         return rows
@@ -101,8 +109,7 @@ class LevelTable:
         if self._unwritten:
             levels = Levels.concatenate(self._unwritten, fill=True).distinct()
             rows = np.array(self._number(levels.ids), np.int64)
-            is_new = ~self._columns["has_level"][rows]
-            self._levels.put(rows[is_new] - first, levels[is_new])
+            self._levels.put(rows - first, levels)
             self._columns["has_level"][rows], self._unwritten = True, []
 
     def count_samples(self, ids: Array, times: Array) -> None:
@@ -177,9 +184,7 @@ class LevelTable:
 
     def load_state_dict(self, state: State) -> None:
         """Into a new table, whose data may have grown by levels that were generated before."""
-        levels = Levels(**state["levels"])
-        if len(levels := levels[self.data.find(levels.ids) < 0]):
-            self.remember(levels)
+        self.remember(Levels(**state["levels"]))
         rows, self._limit = self._rows(state["ids"]), state["limit"]
         for name in _COLUMNS.keys() - {"has_level"}:
             self._columns[name][rows] = state[name]
