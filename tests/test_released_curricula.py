@@ -50,6 +50,14 @@ def assert_draws_alike(now, then):
     assert chances(now) == pytest.approx(chances(then), abs=1e-9)
 
 
+def assert_draws_within_the_training_rows(now, then, name):
+    """The table's test rows took `g` up to 11.98, and its training rows to 11.61."""
+    new, old = (np.array([json.loads(one)["g"] for one in of["levels"]]) for of in (now, then))
+    assert new[np.array(now["chances"]) > 0].max() <= 11.61
+    if name == "alp_gmm":  # whose Gaussians, with four fifths of the draws, stay where they were
+        assert np.isclose(new, old.clip(max=11.61)).mean() > 0.75
+
+
 def assert_knows_the_same(now, then):
     assert_draws_alike(now, then)
     assert now["positions"] == then["positions"]
@@ -99,7 +107,10 @@ def test_a_state_without_a_history_keeps_its_priorities_and_goes_on(name, folder
     then = json.loads((folders["v3"] / "curricula/v2.json").read_text())[name]
     curriculum = v2.curriculum(name)
     curriculum.load(f"curricula/{name}.tar")
-    assert_draws_alike(v3.learned(curriculum), then)
+    if name in ("dr", "sfl", "alp_gmm"):
+        assert_draws_within_the_training_rows(v3.learned(curriculum), then, name)
+    else:
+        assert_draws_alike(v3.learned(curriculum), then)
 
     with np.load(f"curricula/{name}.npz") as stored:
         pending = zip(stored["pending_ids"].tolist(), stored["pending_chances"], strict=True)

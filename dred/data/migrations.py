@@ -300,17 +300,37 @@ def _learnability(state: State, found: _Found, data: Any, teacher: Any) -> State
     return {"on_trial": None, "refreshed": False} | _generators(state) | kept
 
 
+def _with_test_rows(space: Any) -> Any | None:
+    """The space that teachers measured in, if a table's held-out rows made it wider than now."""
+    is_narrowed = hasattr(space, "train_bounds") and "train_bounds" in space.settings()
+    return space.changed(train_bounds={}) if is_narrowed else None
+
+
 def _adr(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    box = state["box"].copy()
+    if wide := _with_test_rows(data.space):
+        ends = Levels.of(data.space.bounds)
+        then, now = wide.to_unit(ends), data.space.to_unit(ends)
+        for axis in np.flatnonzero(wide.ordered):
+            box[:, axis] = np.interp(box[:, axis], then[:, axis], now[:, axis])
     ids, sides = np.concatenate(state["sides"]).T
-    found.handouts.append((ids, 2 * sides + state["box"].ravel()[sides]))
-    return state
+    found.handouts.append((ids, 2 * sides + box.ravel()[sides]))
+    return state | {"box": box}
 
 
 def _alp_gmm(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    low, high = (_with_test_rows(data.space) or data.space).bounds
+    span = np.where(high > low, high - low, 1)
     for ids, points in state["drawn"]:
         if len(ids):
-            found.levels.append(Levels(teacher.low + points * teacher.span, ids))
-    return state
+            found.levels.append(Levels(low + points * span, ids))
+    # The last column is a return, or its progress.
+    scale = np.append(span / teacher.span, 1)
+    shift = np.append((low - teacher.low) / teacher.span, 0)
+    moved = {key: state[key] * scale + shift for key in ("history", "means")}
+    return (
+        state | moved | ({"roots": state["roots"] * scale[:, None]} if len(state["roots"]) else {})
+    )
 
 
 _TEACHERS = {
