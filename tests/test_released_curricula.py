@@ -58,6 +58,14 @@ def assert_draws_within_the_training_rows(now, then, name):
         assert np.isclose(new, old.clip(max=11.61)).mean() > 0.75
 
 
+def assert_draws_the_repeated_row_more(now, then):
+    """The release counted it once. What it gains, the table's other rows lose."""
+    (new, old), repeated = map(chances, (now, then)), '{"g": 10.38, "max_speed": 5}'
+    assert (now["steps"], new.keys()) == (then["steps"], old.keys())
+    assert 1 < new.pop(repeated) / old.pop(repeated) < 2
+    assert all(0.9 < new[level] / old[level] <= 1 + 1e-9 for level in new)
+
+
 def assert_knows_the_same(now, then):
     assert_draws_alike(now, then)
     assert now["positions"] == then["positions"]
@@ -109,6 +117,8 @@ def test_a_state_without_a_history_keeps_its_priorities_and_goes_on(name, folder
     curriculum.load(f"curricula/{name}.tar")
     if name in ("dr", "sfl", "alp_gmm"):
         assert_draws_within_the_training_rows(v3.learned(curriculum), then, name)
+    elif name in ("uniform", "plr", "vae_dred", "el_dred", "accel_d"):
+        assert_draws_the_repeated_row_more(v3.learned(curriculum), then)
     else:
         assert_draws_alike(v3.learned(curriculum), then)
 
