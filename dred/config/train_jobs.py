@@ -7,7 +7,13 @@ from dred.config.jobs import Job
 from dred.config.methods import do_without_a_critic
 from dred.config.naming import extended_name, job_name
 from dred.config.resuming import resumed_config
-from dred.config.trainers import make_trainer, process_group, provenance, source_checkpoint
+from dred.config.trainers import (
+    make_trainer,
+    own_code,
+    process_group,
+    provenance,
+    source_checkpoint,
+)
 from dred.config.workspace import Workspace
 from dred.data.runs import RunFolder, essential
 from dred.evaluation.origins import remember
@@ -16,7 +22,7 @@ from dred.spaces.base import rearranges
 from dred.support.components import checked, differences
 from dred.support.errors import DredError
 from dred.support.files import checksum, locked, refuse_input
-from dred.support.messages import say
+from dred.support.messages import say, warn
 from dred.support.types import Config
 from dred.training.callbacks import Callback, TensorBoard, WeightsAndBiases
 
@@ -58,6 +64,7 @@ def _lead(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> bool:
             _replace(job, run, callbacks)
         else:
             config = resumed_config(run, job)
+            _warn_of_edits(run, job.config)
             if run.finished and config["updates"] == run.config()["updates"]:
                 _check_finished(Workspace(config, job.loader, is_stored=True), run)
                 return True
@@ -89,6 +96,15 @@ def _replace(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> None:
     _train(job, job.config, new, callbacks)
     if new.finished:
         run.replace_with(new)
+
+
+def _warn_of_edits(run: RunFolder, config: Config) -> None:
+    then = run.meta().get("code", {})
+    if edited := [name for name, now in own_code(config).items() if then.get(name, now) != now]:
+        warn(
+            f"the file of {' and '.join(edited)} was edited after {run.path} began, and its "
+            "figures so far are from the old code: pass overwrite=true to train it anew"
+        )
 
 
 def _check_finished(workspace: Workspace, run: RunFolder) -> None:

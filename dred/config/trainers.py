@@ -1,7 +1,8 @@
 """The trainer that a config stands for."""
 
+import inspect
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,11 +15,12 @@ from dred.core.levels import Levels
 from dred.core.protocols import Student, is_fixed
 from dred.core.spaces import space_of
 from dred.curriculum.curriculum import Curriculum
+from dred.curriculum.scores import Score
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state
-from dred.support.components import TARGET, checked, locate, pick, suggestion
+from dred.support.components import TARGET, checked, flatten, locate, pick, suggestion
 from dred.support.errors import DredError
-from dred.support.files import checksum
+from dred.support.files import checksum, fingerprint
 from dred.support.types import Config, Count
 from dred.training.loop import Schedule, Trainer
 from dred.training.provenance import software
@@ -82,9 +84,23 @@ def provenance(workspace: Workspace) -> Config:
             "dataset": workspace.dataset.digest,
             "vae": workspace.vae_file and checksum(workspace.vae_file),
         },
+        "code": own_code(workspace.config),
         "threads": workspace.threads,
         "device": workspace.device,
     }
+
+
+def own_code(config: Config) -> dict[str, str]:
+    """For each class or score in `config` that is not dred's, a hash of the file that has it."""
+    found = {}
+    for key, name in flatten(config).items():
+        is_code = key.rpartition(".")[2] in (TARGET, "score", "parents") and "." in str(name)
+        if is_code and not name.startswith("dred."):
+            with suppress(DredError, OSError, TypeError):  # what was typed at a prompt has no file
+                named = locate(name)
+                lines, _ = inspect.findsource(named.function if isinstance(named, Score) else named)
+                found[name] = fingerprint(lines)
+    return found
 
 
 def _check_stage(student: Student, until: str) -> None:

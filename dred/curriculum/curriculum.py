@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from dred.reports.watching import Watched
+
 P = ParamSpec("P")
 T = TypeVar("T")
 _ROUND = 16
@@ -127,6 +129,7 @@ class Curriculum:
             stated = of_config | stated
         self.budget = checked_number(steps, Count | None, "steps")
         self._seed = checked_number(seed, Seed, "seed")
+        self._resumed_at = math.inf
         self.gamma = checked_number(stated.get("gamma", 0.99), Fraction, "gamma")
         self.gae_lambda = checked_number(stated.get("gae_lambda", 0.95), Fraction, "gae_lambda")
         self._round_size = checked_number(stated.get("round_size"), Count | None, "round_size")
@@ -378,7 +381,7 @@ class Curriculum:
         the distinct ones among the last 1,000 of those.
 
         An episode outside a group counts towards `wasted_share` from its level's fourth visit. At
-        most 256 features have a column, and a name that is taken gains `level_`.
+        most 256 features and 512 categories have columns, and a name that is taken gains `level_`.
         """
         import pandas as pd
 
@@ -410,9 +413,8 @@ class Curriculum:
     def plot(self) -> "Figure":
         """What it trains on, over time and beside the data. Pyplot does not hold the figure."""
         from dred.reports.overview import overview
-        from dred.reports.watching import Watched
 
-        return overview(Watched(self._parts.data, self._lessons.rounds), self.method)
+        return overview(self._watched(), self.method)
 
     @_locked
     @calling()
@@ -422,22 +424,33 @@ class Curriculum:
         """Write the history and `scores` to a folder of this run's own, for `dred.report`.
 
         It writes `history.csv`, `scores.csv` and `dred_run.json`, replaces them only for the same
-        method and seed, and touches no other file. A report draws the solved rate against any
-        column of `scores` that is named as a feature is, and refuses files that were edited.
+        run, and touches no other file. A report draws the scores against any of their columns that
+        is named as a feature is, and refuses files that were edited.
 
         Args:
             scores: what `dred.evaluate` returns, or any table with a column `solved` or `return`.
                 A column `dataset` parts its rows, and `steps` of training make learning curves.
             label: in place of the method's name. Runs with one label are seeds of one experiment.
         """
-        from dred.reports.saved import save_run
+        from dred.reports.saving import save_run
+
+        place, method = Path(folder).expanduser(), self.method if label is None else label
+        save_run(place, self._watched(), scores, method, self._seed, self._resumed_at)
+
+    @_locked
+    def host_files(self) -> dict[str, str]:
+        """For a `host`, which keeps its own folder: the text of each file of `save_run`."""
+        from dred.reports.saving import run_files
+
+        watched = self._watched()
+        return (
+            {} if watched.is_empty else run_files(watched, self.method, self._seed, has_agent=True)
+        )
+
+    def _watched(self) -> "Watched":
         from dred.reports.watching import Watched
 
-        known = self._identity(self._parts.data.count)
-        watched = Watched(self._parts.data, self._lessons.rounds)
-        space = str(known.get("env") or known.get("space") or known.get("domain"))
-        method = self.method if label is None else label
-        save_run(Path(folder).expanduser(), watched, scores, method, self._seed, space)
+        return Watched(self._parts.data, self._lessons.rounds)
 
     def _identity(self, count: int) -> State:
         parts = self._parts
@@ -481,12 +494,19 @@ class Curriculum:
             self._go_on(method, self._parts, state)
         except _DAMAGE as error:
             raise DredError(f"that state is damaged: {first_line(error)}") from error
+        self._resumed_at = self._lessons.rounds.episodes
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write `state_dict()` to a file that loads without running code."""
-        from dred.nn.checkpoints import save_state
+        """Write `state_dict()` to a file that loads without running code.
 
-        save_state(Path(path).expanduser(), self.state_dict())
+        It replaces only a curriculum's state, or an empty file.
+        """
+        from dred.nn.checkpoints import holds, save_state
+
+        path = Path(path).expanduser()
+        if path.is_file() and path.stat().st_size and not holds(path, "identity"):
+            raise DredError(f"{path} exists and is no curriculum's state: choose another name")
+        save_state(path, self.state_dict())
 
     def load(self, path: str | PathLike[str]) -> None:
         """Go on from a file that `save` wrote."""
@@ -499,6 +519,7 @@ class Curriculum:
 
     def __setstate__(self, state: State) -> None:
         vars(self).update(state, _lock=threading.RLock())
+        self._resumed_at = self._lessons.rounds.episodes
 
     def __repr__(self) -> str:
         name = self._parts.domain.name

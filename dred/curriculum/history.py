@@ -19,6 +19,9 @@ from dred.support.types import Array, State
 ROUNDS = 256
 """Beyond so many, neighbours merge in pairs."""
 MOST_FEATURES = 256
+_MOST_CATEGORIES = 512
+"""Of all features together. Beyond that a feature still has its first few, so none is lost."""
+_FEW_CATEGORIES = 8
 IN_PLAY = 1000
 """The levels in play are the distinct ones among so many of the latest."""
 TELLING = 4
@@ -204,23 +207,27 @@ class Rounds:
         return {name: column[places] for name, column in found.items()}
 
     def _count_feature(self, name: str, column: Array, rounds: Array) -> None:
+        shares = sum(map(len, self.categories.values()))
+        is_new = name not in self.features and name not in self.categories
+        if is_new and len(self.features) - shares + len(self.categories) >= MOST_FEATURES:
+            return
         if column.dtype != object:
-            known = np.isfinite(column)
-            if (sums := self._sums_of(name)) is not None:
-                np.add.at(sums[0], rounds[known], column[known])
-                np.add.at(sums[1], rounds[known], 1.0)
+            known, sums = np.isfinite(column), self._sums_of(name)
+            np.add.at(sums[0], rounds[known], column[known])
+            np.add.at(sums[1], rounds[known], 1.0)
             return
         numbers = {text: number for number, text in enumerate(dict.fromkeys(column.tolist()))}
         codes = np.fromiter(map(numbers.get, column.tolist()), np.int64, len(column))
-        for text, number in numbers.items():
-            if text and (sums := self._sums_of(f"{name}={text}")) is not None:
-                self.categories.setdefault(name, {})[text] = f"{name}={text}"
-                sums[0] += np.bincount(rounds[codes == number], minlength=ROUNDS)
+        for text in filter(None, numbers):
+            own = self.categories.setdefault(name, {})
+            if text not in own and (shares < _MOST_CATEGORIES or len(own) < _FEW_CATEGORIES):
+                own[text], shares = f"{name}={text}", shares + 1
+            if text in own:
+                drawn = rounds[codes == numbers[text]]
+                self._sums_of(own[text])[0] += np.bincount(drawn, minlength=ROUNDS)
 
-    def _sums_of(self, name: str) -> Array | None:
-        if name not in self.features and len(self.features) < MOST_FEATURES:
-            self.features[name] = np.zeros((2, ROUNDS))
-        return self.features.get(name)
+    def _sums_of(self, name: str) -> Array:
+        return self.features.setdefault(name, np.zeros((2, ROUNDS)))
 
     def _count_reports(self, reports: Sequence[Episodes], sampled: Sequence[int]) -> None:
         ids, returns, solved = (

@@ -51,8 +51,8 @@ REPLACEMENT = ".replacement"
 
 _ALWAYS_WRITTEN = frozenset(["config.yaml", "meta.json", "logs.csv", "model.tar"])
 _SCRATCH = re.compile(  # what a killed process leaves of a file that it was writing
-    r"(\.(config\.yaml|meta\.json|logs\.csv|model(_\d+)?\.tar)|screenshots/\.update_\d+\.png)"
-    r"\.[0-9a-f]{8}\.tmp"
+    r"(\.(config\.yaml|(meta|dred_run)\.json|(logs|history)\.csv|model(_\d+)?\.tar)"
+    r"|screenshots/\.update_\d+\.png)\.[0-9a-f]{8}\.tmp"
 )
 _parsed = lru_cache(maxsize=64)(yaml.safe_load)
 _COUNTS = ("update", "train_steps", "scoring_steps")
@@ -81,6 +81,7 @@ class _Meta(BaseModel):
     shape: list[int]
     inputs: _Inputs
     dataset_path: str | None = None
+    code: dict[str, str] = {}
     finished: bool = False
     stated: dict[str, str | None] | None = None
     files: list[str] | None = None

@@ -42,6 +42,14 @@ def load_state(path: Path) -> State:
     return dict(state)
 
 
+def holds(path: Path, key: str) -> bool:
+    """Whether `path` is a state file that has `key`."""
+    try:
+        return key in load_state(path)
+    except DredError:
+        return False
+
+
 def _pack(value: Any) -> Any:
     """NumPy arrays as tagged tensors, which `weights_only` loading allows."""
     if isinstance(value, dict):

@@ -29,7 +29,7 @@ Panel = tuple[str, Callable[[Axes], None]]
 
 @rc_context({"text.usetex": False, "text.parse_math": True})  # as `plain` takes them to be
 def overview(watched: Watched, method: str) -> Figure:
-    if not (watched.record.episodes and len(watched.drawn)):
+    if watched.is_empty:
         raise DredError("there is nothing to plot yet: sample some levels, and report on them")
     history, moments = pd.DataFrame(watched.record.columns(_POINTS)), watched.moments()
     ends = history[watched.clock].to_numpy()

@@ -12,12 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from dred.core.spaces import Identified
 from dred.curriculum.history import OWN
-from dred.reports.watching import Watched
 from dred.support.errors import DredError, first_line
-from dred.support.files import check_version, checksum, read_json, read_text, write_text
-from dred.support.folders import RECORD, latest, publishing
-from dred.support.pictures import png_text
-from dred.support.tables import csv_text
+from dred.support.files import check_version, checksum, read_json, read_text
+from dred.support.folders import RECORD, latest
 
 FORMAT_VERSION = 1
 ABOUT = "dred_run.json"
@@ -54,6 +51,7 @@ class About(BaseModel):
         has_agent: `dred train` made the run, so a report can load its agent and score it.
         reference: a name for the data, or for the random levels that stand in for them.
         shown: by their columns in the history, the features that moved most.
+        draws: the ids of a few levels, by their places among those drawn to learn on.
     """
 
     format_version: int = FORMAT_VERSION
@@ -66,6 +64,7 @@ class About(BaseModel):
     knows_waste: bool = False
     shown: dict[str, Feature]
     moments: list[SavedMoment] = []
+    draws: dict[int, int] = {}
 
 
 @dataclass
@@ -91,67 +90,6 @@ def space_name(domain: Any) -> str:
     """Runs are compared with those that have the same."""
     known = domain.identity() if isinstance(domain, Identified) else {}
     return str(known.get("env") or known.get("space") or domain.name)
-
-
-def save_run(
-    folder: Path, watched: Watched, scores: Any, method: str, seed: int, space: str
-) -> None:
-    if not (isinstance(method, str) and method.strip() and method.isprintable()):
-        raise DredError(f"bad value label={method!r:.40}: give the method a name on one line")
-    if not (watched.record.episodes and len(watched.drawn)):
-        raise DredError("there is nothing to save yet: sample some levels, and report on them")
-    tables = {"history": pd.DataFrame(watched.record.columns())}
-    if scores is not None:
-        tables["scores"] = rows = checked_scores(_frame(scores), "scores")
-        if "steps" in watched.reference and "steps" in rows and "level_steps" not in rows:
-            raise DredError(
-                "the levels have a column steps, which in scores is the time of training: give "
-                "theirs as level_steps"
-            )
-    if folder.exists() and not folder.is_dir():
-        raise DredError(f"{folder} is a file: give a folder for this run")
-    if is_saved(folder) and ((old := _about(folder)).method, old.seed) != (method, seed):
-        raise DredError(f"{folder} holds {old.method} with seed {old.seed}: choose another folder")
-    moments = [
-        SavedMoment(title=title, pictures=list(map(png_text, pictures)), texts=texts)
-        for title, pictures, texts in watched.moments()
-    ]
-    about = About(
-        method=method,
-        seed=seed,
-        space=space,
-        has_scores=scores is not None,
-        reference=watched.reference_name,
-        knows_waste=watched.knows_waste,
-        shown=_shown(watched),
-        moments=moments,
-    )
-    with publishing(folder, lambda _: False) as new:
-        write_text(new / ABOUT, about.model_dump_json(indent=2) + "\n")
-        for name, table in tables.items():
-            write_text(new / f"{name}.csv", csv_text(table))
-
-
-def _shown(watched: Watched) -> dict[str, Feature]:
-    record, found = watched.record, {}
-    for name in watched.shown:
-        usual, shift = pd.Series(watched.reference.get(name, np.nan)), watched.shift(name)
-        if known := record.categories.get(name):
-            means = {known[text]: (usual == text).mean() for text in watched.categories(name)}
-        else:
-            means = {name: usual.mean()}
-        for key, mean in means.items():
-            mean = float(mean) if np.isfinite(mean) else None
-            found[record.heading(key)] = Feature(mean=mean, shift=shift)
-    return found
-
-
-def _frame(scores: Any) -> pd.DataFrame:
-    try:
-        is_one_row = isinstance(scores, dict) and not any(map(np.ndim, scores.values()))
-        return pd.DataFrame([scores] if is_one_row else scores)
-    except (TypeError, ValueError) as error:
-        raise DredError(f"scores should be a table: {first_line(error)}") from error
 
 
 def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:
@@ -198,11 +136,8 @@ def is_saved(folder: Path) -> bool:
 
 
 def read_saved(folder: Path) -> StoredRun:
-    about = _about(folder)
-    history = _table(path := _file(folder, "history.csv"), float)
-    if missing := [name for name in OWN if name not in history]:
-        raise DredError(f"{path} is damaged: it has no column {missing[0]}")
-    run = StoredRun(folder.name or folder.resolve().name, about, history)
+    about = read_about(folder)
+    run = StoredRun(folder.name or folder.resolve().name, about, read_history(folder))
     if about.has_scores:
         path, texts = _file(folder, "scores.csv"), ["dataset", "split", "structure"]
         run.scores = checked_scores(_table(path, dict.fromkeys(texts, str)), path)
@@ -221,7 +156,7 @@ def from_log(name: str, log: pd.DataFrame) -> StoredRun:
     return StoredRun(name, about, history)
 
 
-def _about(folder: Path) -> About:
+def read_about(folder: Path) -> About:
     content = read_json(_file(folder, ABOUT))
     check_version(folder / ABOUT, content.get("format_version"), FORMAT_VERSION)
     try:
@@ -229,6 +164,13 @@ def _about(folder: Path) -> About:
     except ValidationError as error:
         key = error.errors()[0]["loc"][0]
         raise DredError(f"{folder / ABOUT} is damaged: {key} is missing or bad") from None
+
+
+def read_history(folder: Path) -> pd.DataFrame:
+    history = _table(path := _file(folder, "history.csv"), float)
+    if missing := [name for name in OWN if name not in history]:
+        raise DredError(f"{path} is damaged: it has no column {missing[0]}")
+    return history
 
 
 def _file(folder: Path, name: str) -> Path:

@@ -51,6 +51,10 @@ class Watched:
         self.drawn = Levels(kept.pop("data"), kept.pop("ids"), kept) if kept else Levels.none()
         self.reference_name = "the data" if len(data.levels) else "random levels"
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.record.episodes and len(self.drawn))
+
     @cached_property
     def reference(self) -> dict[str, Array]:
         """The features of the data, or of random levels if there are none."""

@@ -15,9 +15,9 @@ from dred.data.migrations import migrate_checkpoint
 from dred.data.runs import RunFolder
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.errors import DredError, Paused, first_line
-from dred.support.files import reporting_writes
+from dred.support.files import reporting_writes, write_text
 from dred.support.jit import compiling_seconds
-from dred.support.messages import progress_bar, say
+from dred.support.messages import progress_bar, say, warn
 from dred.support.random import children
 from dred.support.signals import HeldSignals
 from dred.support.types import Count, Natural, Stats
@@ -124,6 +124,7 @@ class Trainer:
             try:
                 self._loop(run, callbacks, signals)
             except Paused as pause:
+                self._save_history(run)
                 say(f"{pause}: run the same command, without that `until`, to go on")
 
     def _loop(self, run: RunFolder, callbacks: Sequence[Callback], signals: HeldSignals) -> None:
@@ -145,12 +146,24 @@ class Trainer:
             pausing = (stopped or bool(signals.received)) and self.progress < 1
             self._save_if_due(run, log, before[self.schedule.checkpoint_basis], pausing)
             if pausing:
+                self._save_history(run)
                 place = f"{run.checkpoint()} at update {self.count.updates}"
                 say(f"Saved {place}: run the same command to resume")
                 signals.deliver()  # training goes on if a launcher's handler returns
                 if stopped:
                     return
+        self._save_history(run)
         run.finish()
+
+    def _save_history(self, run: RunFolder) -> None:
+        """A checkpoint has it too, so a user's file in its way is no reason to fail the run."""
+        try:
+            for name, text in self.curriculum.host_files().items():
+                if (path := run.claim(name)) is None:
+                    return
+                write_text(path, text)
+        except DredError as error:
+            warn(f"the history is not written: {error}")
 
     def cycle(self, run: RunFolder | None = None) -> None:
         """Ask, play and tell, until a lesson is the last."""

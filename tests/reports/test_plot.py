@@ -61,6 +61,20 @@ def test_of_many_features_it_shows_the_one_that_moved(rng):
     assert len(shown) == 6
 
 
+@pytest.mark.parametrize("count", [300, 2000])
+def test_many_categories_hide_no_other_feature(count):
+    topics = dred.Choice(*(f"t{number}" for number in range(count)))
+    space = dred.Parameters({"topic": topics, "gap": (0, 1), "ground": dred.Choice("ice", "mud")})
+    curriculum = dred.Curriculum(space, "dr")
+    batch = curriculum.sample(4000)
+    curriculum.report(batch.ids, returns=np.arange(4000) % 2)
+    assert {"topic", "gap", "ground"} <= set(panels(curriculum.plot()))
+    shares, drawn = curriculum.history.iloc[0], pd.DataFrame(batch.items)
+    assert shares["gap"] == pytest.approx(drawn["gap"].mean())
+    assert shares["ground=ice"] == pytest.approx((drawn["ground"] == "ice").mean())
+    assert len(shares.filter(like="topic=")) == min(count, 512)
+
+
 def test_prompts_stay_text_and_show_what_differs():
     curriculum, _ = train("prompts", "uniform")
     with matplotlib.rc_context({"text.usetex": True}):

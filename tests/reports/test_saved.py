@@ -15,6 +15,7 @@ from scipy import stats
 from simulated import train
 
 from dred import Curriculum, DredError, GymDomain, Parameters, evaluate, report
+from dred.nn.checkpoints import save_state
 from dred.reports.figures import all_figures
 from dred.reports.results import gather
 from dred.reports.saved import is_saved, read_saved
@@ -162,13 +163,59 @@ def test_saving_again_replaces_only_the_same_run(monkeypatch):
     with pytest.raises(DredError, match="holds uniform with seed 0"):
         played(seed=1).save_run("runs/a", {"solved": 0})
     with monkeypatch.context() as patch:
-        patch.setattr("dred.reports.saved.csv_text", lambda _: 1 / 0)
+        patch.setattr("dred.reports.saving.csv_text", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            played().save_run("runs/a")
+            played().save_run("runs/a", {"solved": 0})
     assert results().scores["solved"].tolist() == [1]
     played().save_run("runs/a", {"solved": 0.5})
     assert "0.500" in report().read_text()
     assert Path("runs/a/config.yaml").read_text() == "mine"
+
+
+def going_on(curriculum, gain):
+    for _ in range(3):
+        curriculum.report(curriculum.sample(16).ids, returns=np.arange(16) % 2 * gain)
+    return curriculum
+
+
+def test_another_experiment_with_the_same_method_and_seed_is_refused():
+    going_on(played(), 1).save_run("runs/a", {"solved": 1})
+    for other in (played(levels=list("abcdef")), going_on(played(), 2)):
+        with pytest.raises(DredError, match="holds another run of uniform with seed 0"):
+            other.save_run("runs/a", {"solved": 0})
+    with pytest.raises(DredError, match="holds scores, which this would delete"):
+        going_on(played(), 1).save_run("runs/a")
+    assert results().scores["solved"].tolist() == [1]
+
+
+def test_a_run_is_saved_again_once_it_is_longer_or_resumed():
+    curriculum = played()
+    state = curriculum.state_dict()
+    going_on(curriculum, 1).save_run("runs/a")
+    for _ in range(100):  # until its rounds have merged, and its examples are thinned
+        going_on(curriculum, 0.1)
+    curriculum.save_run("runs/a")
+    resumed = played(rounds=0)
+    resumed.load_state_dict(state)
+    for episodes in (80, 128):
+        going_on(resumed, 2).save_run("runs/a")
+        assert results().history["episodes"].max() == episodes
+
+
+def test_a_state_replaces_only_a_state():
+    Path("tasks.csv").write_text("size\n1\n2\n")
+    save_state(Path("model.tar"), {"teacher": played().state_dict()})
+    curriculum = played(levels="tasks.csv")
+    for name in ("tasks.csv", "model.tar"):
+        before = Path(name).read_bytes()
+        with pytest.raises(DredError, match=f"{name} exists and is no curriculum's state"):
+            curriculum.save(name)
+        assert Path(name).read_bytes() == before
+    Path("state").touch()
+    curriculum.save("state")
+    going_on(curriculum, 1).save("state")
+    curriculum.load("state")
+    assert curriculum.history["episodes"].max() == 80
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it kills a forked process")
