@@ -90,7 +90,7 @@ def _band(ax: Axes, runs: list[np.ndarray], label: str, style: dict[str, Any]) -
 
 def by_metric(levels: pd.DataFrame, methods: list[str], width: float) -> Figure | None:
     """The solved rate, or else the return, in up to six equal shares of the levels by a metric."""
-    outcome = "solved" if levels["solved"].notna().any() else "return"
+    outcome = "solved" if levels["solved"].nunique() > 1 else "return"
     levels = levels.dropna(subset=outcome)
     names = [name for name in levels.filter(regex="^level_") if levels[name].nunique() > 1]
     if not names or levels[outcome].nunique() < 2:

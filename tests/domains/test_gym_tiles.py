@@ -149,7 +149,7 @@ def test_from_a_file_to_a_report(cli, tmp_path):
     (tmp_path / "big.txt").write_text("#" * 12 + "\n#@$.       #\n" + "#" * 12)
     assert "big.txt" in cli("eval xpid=whole trust=examples datasets=[train,big.txt] gif=[0]")
     cli("report prefix=whole trust=examples")
-    assert "drawn at update" in (tmp_path / "report/index.html").read_text("utf-8")
+    assert "a level drawn after" in (tmp_path / "report/index.html").read_text("utf-8")
 
     cli(f"sample {GAME} dataset.path={ROOMS} n=20 out=new.xsb report=new")
     assert (tmp_path / "new.xsb").read_text().startswith("; 0\n########\n")

@@ -40,7 +40,10 @@ def test_only_the_runs_own_files_go(cli):
     cli(TRAIN, "updates=3", "extend=true", "tensorboard=true")
     cli(TRAIN, "updates=1", "overwrite=true")
     assert {name: (RUN / name).read_bytes() for name in mine} == mine
-    new = "config.yaml logs.csv meta.json model.tar model_1.tar screenshots/update_1.png"
+    new = (
+        "config.yaml dred_run.json history.csv logs.csv meta.json model.tar model_1.tar "
+        "screenshots/update_1.png"
+    )
     assert sorted(set(names_in(RUN)) - set(mine)) == new.split()
 
 

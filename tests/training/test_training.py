@@ -84,7 +84,8 @@ def test_the_run_folder(cli):
     cli("train method=vae_dred xpid=007 tensorboard=true")
     run = Path("runs/007")
     expected = (
-        "config.yaml logs.csv meta.json model.tar model_3.tar model_6.tar screenshots tensorboard"
+        "config.yaml dred_run.json history.csv logs.csv meta.json model.tar model_3.tar "
+        "model_6.tar screenshots tensorboard"
     )
     assert sorted(path.name for path in run.iterdir()) == expected.split()
     assert (run / "screenshots/update_6.png").exists()
