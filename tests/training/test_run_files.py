@@ -82,7 +82,8 @@ def test_a_run_records_only_what_is_written_in_it_while_it_trains(cli):
         write_text(run.language / "written.txt", "")
         wrote(run.language / "told.txt")
     write_text(RUN / "later.txt", "")
-    assert run.meta()["files"] == ["language/told.txt", "language/written.txt"]
+    own = ["dred_run.json", "history.csv", "language/told.txt", "language/written.txt"]
+    assert run.meta()["files"] == own
 
 
 def test_a_record_reaches_nothing_outside_its_run(cli):
