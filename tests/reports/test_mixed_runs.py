@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import ROOT, unpack
 
 import dred
 from dred.reports.saved import read_saved
@@ -46,6 +47,30 @@ def test_one_report_covers_both_trainers_and_a_run_with_no_history(cli, poles, n
     assert history["level_length"].mean().between(0.4, 0.5).tolist() == [True] * 3
     own, theirs = (read_saved(Path("runs", name)).history for name in ("own", "theirs"))
     assert list(own) == list(theirs)
+
+
+def test_released_runs_of_both_kinds_give_one_report(cli, no_figures):
+    unpack(ROOT / "tests/stored/v3", Path())
+    shutil.copytree("saved/scored", "runs")
+    for name in ("plr_dense", "uniform"):
+        shutil.copytree(f"finished/{name}", f"runs/{name}")
+    cli("report trust=[games] datasets_root=datasets")
+    history = pd.read_csv("report/tables/history_by_run.csv")
+    scores = pd.read_csv("report/tables/scores_by_run.csv")
+    assert set(history["xpid"]) == set(scores["xpid"]) == {p.name for p in Path("runs").iterdir()}
+    logged = pd.read_csv("runs/uniform/logs.csv")["mean_return"].tolist()
+    assert history.query("xpid == 'uniform'")["mean_return"].tolist() == logged
+
+
+def test_dense_returns_are_reported_with_no_solved_rate(cli):
+    pd.DataFrame({"g": [8, 9, 10, 11], "split": ["train"] * 2 + ["test"] * 2}).to_csv("g.csv")
+    cli("train domain=gym domain.env=Pendulum-v1 domain.max_steps=8 dataset.path=g.csv method=plr")
+    cli("report datasets=test")
+    assert set(pd.read_csv("report/tables/aggregates.csv")["outcome"]) == {"return"}
+    assert pd.read_csv("report/tables/history_by_run.csv")["solved_rate"].isna().all()
+    figures = {path.stem for path in Path("report/figures").iterdir()}
+    assert {"mean_return", "solved_by_metric", "training"} <= figures
+    assert "mean_solved" not in figures
 
 
 def test_a_stopped_run_has_its_history_and_overwriting_replaces_it(cli):

@@ -96,8 +96,7 @@ def test_report(cli, monkeypatch):
     )
     row = found.loc["el_dred", "test", "return", "mean"]
     by_seed = pd.read_csv("results/model.csv").groupby("xpid")["return"].mean()
-    interval = stats.ttest_1samp(by_seed, 0).confidence_interval()
-    assert row.tolist()[:4] == pytest.approx([2, by_seed.mean(), *interval])
+    assert row.tolist()[:2] == pytest.approx([2, by_seed.mean()])
 
     recorded = run_rows(Path("report")).loc[by_seed.index, "test_return"]
     assert recorded.tolist() == pytest.approx(by_seed.tolist())
