@@ -4,7 +4,10 @@ import multiprocessing
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tarfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +139,31 @@ def unpack(stored, folder):
         with tarfile.open(path) as archive:
             archive.extractall(folder, filter="data")
     return folder
+
+
+def wait_until(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def python(*arguments, **settings):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, **settings
+    )
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def listen(curriculum):
+    """A list that gains (id, return, length) for each episode that passes the checks."""
+    heard, take = [], curriculum._lessons.report
+
+    def taking(episodes):
+        heard.extend(zip(episodes.level_ids, episodes.returns, episodes.lengths, strict=True))
+        take(episodes)
+
+    curriculum._lessons.report = taking
+    return heard

@@ -1,14 +1,11 @@
 """Nothing of the user's is lost, damage is named, and a received run is not trusted."""
 
 import json
-import os
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
-import filelock
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,15 +14,9 @@ import torch
 import yaml
 from helpers import ROOM, ROOT, assert_same_run, in_child, same, signal_after, weights
 
-from dred import CaveEscape, DredError, Levels
+from dred import CaveEscape, Levels
 from dred.cli.main import main
 from dred.data.writer import write_dataset
-from dred.evaluation.agents import baselines
-from dred.evaluation.filming import trail
-from dred.evaluation.scoring import EvalSettings
-from dred.nn.devices import choose_device
-from dred.support.files import read_text
-from dred.support.threads import in_parallel
 
 TRAIN = "train method=plr updates=2"
 
@@ -166,19 +157,6 @@ def test_a_damaged_vae_is_noticed(cli, shipped):
         assert "not finite" in cli.fails(line, "vae.path=nan.safetensors")
 
 
-@pytest.mark.parametrize(
-    ("saved", "message"),
-    [
-        ("one\r\ntwo\rcaf\xe9".encode("latin-1"), "line 3: not valid UTF-8"),
-        ("one\ntwo".encode("utf-16") + b"\x00\xd8x\x00", "line 2: not valid UTF-16"),
-    ],
-)
-def test_text_that_is_not_valid_in_its_encoding_is_refused(tmp_path, saved, message):
-    (tmp_path / "notes.txt").write_bytes(saved)
-    with pytest.raises(DredError, match=f"notes.txt, {message}"):
-        read_text(tmp_path / "notes.txt")
-
-
 def test_unknown_tile_codes_are_refused(cli, domain):
     grid = domain.parse(ROOM).data
     grid[0, 2, 1] = 9
@@ -243,15 +221,6 @@ def test_a_project_with_absolute_paths_can_move(cli, tmp_path, monkeypatch):
     assert "differs in dataset" in cli.fails(line, "dataset.path=other.txt")
 
 
-def test_a_film_holds_a_large_map_once():
-    domain = CaveEscape(max_steps=50).sized((255, 255))
-    states = trail(
-        baselines(domain)[0], domain.simple_levels(1, np.random.default_rng(0)), EvalSettings()
-    )
-    assert len(states) == 51
-    assert len({id(state["grids"]) for state in states}) == 1
-
-
 def test_the_first_scoring_shows_progress(cli, monkeypatch):
     monkeypatch.setattr("dred.support.messages._FIRST_SECONDS", 0)
     cli(TRAIN)
@@ -270,43 +239,3 @@ def test_a_launchers_handlers_get_their_signals_after_a_save(cli):
     assert in_child(cli.arguments("train method=plr xpid=r"), prepare) == 77
     cli("train method=plr xpid=r")
     assert "from update 3" in cli.err
-
-
-def test_a_forked_worker_gets_threads_of_its_own():
-    assert in_parallel(abs, [-1, -2]) == [1, 2]
-    assert in_child(["--version"], lambda: (signal.alarm(20), in_parallel(abs, [-1, -2]))) == 0
-
-
-def test_a_file_system_without_locks_is_named(cli, monkeypatch):
-    def unsupported(*_, **__):
-        raise NotImplementedError("no flock")
-
-    monkeypatch.setattr(filelock.FileLock, "acquire", unsupported)
-    assert "file system with flock" in cli.fails(TRAIN)
-
-
-def test_a_gpu_that_cannot_compute_is_passed_over(monkeypatch, capsys):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert choose_device("auto") == "cpu"
-    assert "the GPU cannot be used" in capsys.readouterr().err
-    with pytest.raises(DredError, match="use device=cpu"):
-        choose_device("cuda")
-
-
-def test_a_kernel_follows_a_change_in_one_that_it_calls_and_needs_no_cache(tmp_path, monkeypatch):
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    header = "from dred.support.jit import kernel\n"
-    (tmp_path / "outer.py").write_text(f"{header}from inner import f\n@kernel\ndef g(): return f()")
-
-    def result(value, **environment):
-        (tmp_path / "inner.py").write_text(f"{header}@kernel\ndef f(): return {value}")
-        command = [sys.executable, "-B", "-c", "import outer; print(outer.g())"]
-        return int(subprocess.check_output(command, cwd=tmp_path, env=os.environ | environment))
-
-    assert [result(1), result(2)] == [1, 2]
-    # Files where the cache folders would be, since permissions do not stop root.
-    shutil.rmtree(tmp_path / "__pycache__")
-    (tmp_path / "__pycache__").touch()
-    assert (
-        result(3, HOME=str(tmp_path / "inner.py"), XDG_CACHE_HOME=str(tmp_path / "inner.py")) == 3
-    )

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOM, same, weights
+from helpers import ROOM
 from PIL import Image
 
 import dred
 from dred.cli.game import Board
 from dred.cli.terminal import Screen
 from dred.config.jobs import compose
-from dred.nn.checkpoints import load_state
 from dred.reports.plotting import styles
 
 TRAIN = "train method=uniform"
@@ -33,95 +32,8 @@ def test_a_search_resumes(cli):
     assert listed["run"].str.len().max() < 30
 
 
-def test_a_finished_run_is_extended(cli):
-    assert "Validation: return" in cli(f"{TRAIN} updates=3")
-    assert "Next: dred eval xpid=uniform-smoke-updates=3-seed0" in cli.out
-    run = dred.Run("runs/uniform-smoke-updates=3-seed0")
-    logs, before = run.logs, weights(run)
-    assert "extend=true" in cli.fails(f"{TRAIN} updates=5 xpid={run.name}")
-    assert "differs in" in cli.fails(f"{TRAIN} updates=2 extend=true")
-    for updates in (5, 6):
-        cli(f"{TRAIN} updates={updates} extend=true")
-        assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
-    pd.testing.assert_frame_equal(run.logs[:3], logs)
-    assert same(load_state(run.path / "model_3.tar")["weights"], before)
-    assert not same(weights(run), before)
-
-
-def test_extending_needs_one_stored_run(cli):
-    assert "has no run demo" in cli.fails(f"{TRAIN} xpid=demo extend=true")
-    cli(f"{TRAIN} updates=1 xpid=demo")
-    assert "did you mean demo?" in cli.fails(f"{TRAIN} updates=2 xpid=dmeo extend=true")
-    assert not Path("runs/dmeo").exists()
-    for updates in (1, 2):
-        cli(f"{TRAIN} updates={updates}")
-    assert "choose one with xpid=" in cli.fails(f"{TRAIN} updates=3 extend=true")
-
-
-@pytest.mark.parametrize("updates", [3, 4])
-def test_a_mistyped_budget_is_lowered(cli, updates):
-    cli(f"{TRAIN} updates=2")
-    mistyped = cli.arguments(f"{TRAIN} updates=100000 extend=true")[1:]
-    run = dred.train(overrides=mistyped, callbacks=[lambda row: row["update"] < 3])
-    assert "3 are done" in cli.fails(f"{TRAIN} updates=2 extend=true")
-    assert "pass extend=true" in cli.fails(f"{TRAIN} updates={updates} xpid={run.name}")
-    cli(f"{TRAIN} updates={updates} extend=true")
-    assert (run.finished, run.config["updates"], len(run.logs)) == (True, updates, updates)
-
-
-@pytest.mark.slow
-def test_weights_and_biases_is_told_how_a_run_ended(cli, monkeypatch):
-    import wandb
-
-    finish, codes = wandb.Run.finish, []
-
-    def overheard(run, exit_code):
-        codes.append(exit_code)
-        finish(run, exit_code=exit_code)
-
-    monkeypatch.setattr(wandb.Run, "finish", overheard)
-    cli(f"{TRAIN} updates=1 wandb=true")
-    cli.fails(f"{TRAIN} updates=1 wandb=true student.ppo.lr=1e30")
-    assert codes == [0, 1]
-
-
 def test_only_a_student_with_stages_stops_after_one(cli):
     assert "PPOStudent has none" in cli.fails(f"{TRAIN} until=collect")
-
-
-def test_callbacks_watch_and_stop_a_run(cli):
-    heard = []
-
-    class Listener(dred.Callback):
-        def on_start(self, path, config, update):
-            heard.append(f"from {update}")
-
-        def on_update(self, row):
-            heard.append(row["update"])
-            return row["update"] != 2
-
-        def on_end(self):
-            heard.append("end")
-
-    words = cli.arguments(f"{TRAIN} updates=3 xpid=r")[1:]
-    dred.train(overrides=words, callbacks=[Listener()])
-    Path("runs/broken").mkdir()
-    Path("runs/broken/config.yaml").write_text("[")
-    assert dred.runs()[["state", "updates"]].fillna("").to_numpy().tolist() == [
-        ["damaged", ""],
-        ["stopped", "2/3"],
-    ]
-    assert dred.train(overrides=words, callbacks=[Listener()]).finished
-    assert heard == ["from 0", 1, 2, "end", "from 2", 3, "end"]
-
-
-@pytest.mark.slow
-def test_weights_and_biases_offline(cli):
-    cli(f"{TRAIN} updates=2 wandb=true xpid=r")
-    (record,) = Path("runs/r/wandb").glob("offline-run-*/*.wandb")
-    assert b"held_out_return" in record.read_bytes()
-    cli(f"{TRAIN} updates=1 wandb=true xpid=r overwrite=true")
-    assert len(list(Path("runs/r/wandb").glob("offline-run-*/*.wandb"))) == 2
 
 
 @pytest.mark.parametrize(

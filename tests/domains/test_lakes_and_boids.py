@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 import gymnasium
@@ -13,49 +12,9 @@ from gymnasium.envs.toy_text.frozen_lake import MAPS
 from helpers import assert_same_run, in_child, signal_after
 from PIL import Image
 
-from dred import Boids, CaveEscape, DredError, FrozenLake, Levels, check_domain, open_dataset
+from dred import Boids, DredError, FrozenLake, Levels, open_dataset
 from dred.domains.boids.domain import FlockRecipe
-from dred.domains.frozen_lake.simulator import ACTIONS, LakeSimulator
-
-
-@pytest.mark.parametrize(
-    "domain", [CaveEscape(see_through_walls=False), FrozenLake(slippery=True), Boids()]
-)
-def test_the_built_in_domains_keep_the_contract(domain):
-    assert check_domain(domain) is None
-
-
-class Forgetful(LakeSimulator):
-    STATE = ("maps", "players")
-
-    def load_state_dict(self, state):
-        super().load_state_dict(state)
-        self.streams = np.zeros((len(self.maps), 1), np.int64)
-
-
-class Unseeded(LakeSimulator):
-    def reset(self, slots, levels, seeds):
-        super().reset(slots, levels, np.arange(len(slots)))
-
-
-class Restless(LakeSimulator):
-    def step(self, actions):
-        self.players[:, -1] = 1
-        return super().step(actions)
-
-
-@pytest.mark.parametrize(
-    ("kind", "rule"),
-    [(Forgetful, "all state"), (Unseeded, "level and seed"), (Restless, "stand still")],
-)
-def test_check_domain_names_the_broken_rule(kind, rule):
-    @dataclass(frozen=True)
-    class Broken(FrozenLake):
-        def simulator(self, slots):
-            return kind(slots, 5, True, 8)
-
-    with pytest.raises(DredError, match=rule):
-        check_domain(Broken())
+from dred.domains.frozen_lake.simulator import ACTIONS
 
 
 @pytest.mark.parametrize("slippery", [False, True])

@@ -7,7 +7,6 @@ import pytest
 from helpers import REFERENCE, ROOM, needs_reference
 
 from dred import CaveEscape, DredError, Levels
-from dred.core.levels import pad
 from dred.domains.gridworld.placement import TileRule, place
 from dred.domains.gridworld.tiles import EMPTY, GOAL, LAVA, MOSS, SCHEMA, START, WALL, fault
 from dred.support.files import read_text
@@ -45,13 +44,6 @@ def test_metrics_equal_the_references(domain):
     found = domain.metrics(domain.parse(read_text(REFERENCE / "cave_escape_8.txt")))
     expected = pd.read_csv(REFERENCE / "cave_escape_8.csv").iloc[:, 2:]
     assert np.allclose(pd.DataFrame(found)[expected.columns], expected, rtol=0, atol=5.1e-5)
-
-
-def test_padding_changes_neither_id_nor_metrics(domain, caves):
-    padded = Levels.of(pad(caves.data, (19, 30)))
-    assert np.array_equal(padded.ids, caves.ids)
-    assert pd.DataFrame(domain.metrics(padded)).equals(pd.DataFrame(domain.metrics(caves)))
-    assert domain.format(padded) == domain.format(caves)
 
 
 def test_cave_escape_placement(caves):

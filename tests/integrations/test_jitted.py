@@ -1,10 +1,9 @@
 """One report for a whole rollout, and the JAX example."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
 import torch
+from helpers import listen
 
 from dred import Curriculum, DredError, Parameters
 
@@ -15,18 +14,6 @@ def jax_array(array):
 
 def tensor(array):
     return torch.tensor(array, requires_grad=array.dtype.kind == "f")
-
-
-def listen(curriculum):
-    """A list that gains (id, return, length) for each episode that passes the checks."""
-    heard, take = [], curriculum._lessons.report
-
-    def taking(episodes):
-        heard.extend(zip(episodes.level_ids, episodes.returns, episodes.lengths, strict=True))
-        take(episodes)
-
-    curriculum._lessons.report = taking
-    return heard
 
 
 @pytest.mark.parametrize(
@@ -75,45 +62,3 @@ def test_an_id_that_was_cut_is_told_from_an_unknown_one(source, cut):
         curriculum.report(cut(ids), returns=np.ones(8))
     with pytest.raises(DredError, match="unknown level id"):
         curriculum.report(np.arange(8) + 7, returns=np.ones(8))
-
-
-@pytest.mark.slow
-def test_the_jax_example_reports_the_cubes_that_its_episodes_began_with(monkeypatch):
-    pytest.importorskip("jumanji")
-    example = import_module("examples.jax_cube")
-    # Episodes last up to 10 steps, so many span two or three rollouts.
-    for name, size in {
-        "ENVS": 32,
-        "STEPS": 4,
-        "POOL": 64,
-        "ROLLOUTS": 40,
-        "MINIBATCHES": 2,
-    }.items():
-        monkeypatch.setattr(example, name, size)
-    cubes, held_out = example.make_cubes()
-    assert not {cube.tobytes() for cube in cubes} & {cube.tobytes() for cube in held_out}
-    play, record, under_way = example.play, [], {}
-
-    def playing(*arguments):
-        result = _, (_, states, _, rewards, finished) = play(*arguments)
-        boards, times, rewards, finished = map(
-            np.array, (states.cube, states.step_count, rewards, finished)
-        )
-        for step, env in np.ndindex(finished.shape):
-            if times[step, env] == 0:
-                under_way[env] = boards[step, env].tobytes(), []
-            first, paid = under_way[env]
-            paid.append(rewards[step, env])
-            if finished[step, env]:
-                record.append((first, sum(paid), len(paid)))
-        return result
-
-    monkeypatch.setattr(example, "play", playing)
-    curriculum = Curriculum(levels=cubes)
-    heard, levels = listen(curriculum), curriculum.distribution()[0]
-    cube_of = dict(zip(levels.ids, levels.items, strict=True))
-    weights = example.train(curriculum, cubes, 0)
-    assert [(cube_of[level].tobytes(), *rest) for level, *rest in heard] == record
-    assert len(record) > 400
-    assert {total for _, total, _ in record} == {0, 1}
-    assert example.solved_share(weights, cubes[:1000]) > 0

@@ -1,8 +1,8 @@
 import os
 import time
-from pathlib import Path
 
 import pytest
+from helpers import wait_until
 
 from dred.support.processes import helping
 
@@ -17,14 +17,6 @@ def sign(path):
         os._exit(1)
     if path.name == "endless":
         time.sleep(600)
-
-
-def wait_until(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("no helper came")
 
 
 def test_helpers_take_each_item_once_from_the_back_and_pass_over_errors(tmp_path):
@@ -52,25 +44,3 @@ def test_no_helper_outlives_the_block(tmp_path):
         wait_until(lambda: path.exists() and path.read_text())
     with pytest.raises(ProcessLookupError):
         os.kill(int(path.read_text()), 0)
-
-
-def test_a_report_uses_its_helpers_results_and_they_equal_its_own(cli, monkeypatch, no_figures):
-    import pandas as pd  # here, since the other tests' helpers import this file
-
-    from dred.reports import scoring
-
-    cli("train -m method=uniform seed=0,1")
-    cli("report datasets=test out=alone")
-    play, played = scoring.episode_table, []
-
-    def slowly(agent, *others):
-        played.append(agent.name)
-        wait_until(lambda: any(Path("report").glob(".cache/*.parquet")))
-        return play(agent, *others)
-
-    monkeypatch.setattr(scoring, "episode_table", slowly)
-    cli("report datasets=test threads=2")
-    assert "uniform-smoke-seed1" not in played
-    alone, helped = (pd.read_csv(f"{out}/tables/scores_by_run.csv") for out in ("alone", "report"))
-    assert helped["xpid"].nunique() == 2
-    pd.testing.assert_frame_equal(alone, helped)

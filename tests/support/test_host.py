@@ -16,7 +16,7 @@ import torch
 
 import dred
 from dred.config.jobs import compose
-from dred.nn.devices import seeded, torch_threads
+from dred.nn.devices import torch_threads
 from dred.support.components import locate
 
 
@@ -82,12 +82,6 @@ def test_under_the_command_line_freed_buffers_are_reused(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", FAULTS], cwd=tmp_path)
     untuned, tuned = map(int, printed.split()[-2:])
     assert tuned < untuned / 10
-
-
-def test_a_seed_gives_torchs_own_stream():
-    with seeded(7):
-        drawn = torch.rand(3)
-    assert torch.equal(drawn, torch.rand(3, generator=torch.Generator().manual_seed(7)))
 
 
 def test_a_users_modules_are_found_later_and_from_elsewhere(cli, monkeypatch):

@@ -9,11 +9,9 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-import pytest
 from helpers import ROOT
 
 from dred import open_dataset
-from experiments.record import PAGES, with_current_tables
 
 OWN_FOLDERS = "datasets_root=datasets"
 
@@ -66,10 +64,3 @@ def test_the_shipped_vae_is_the_default_one(cli):
     measures = pd.read_csv("r/measures.csv").iloc[0]
     assert measures["jsd"] < 0.02
     assert measures["novelty"] > 0.3
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-def test_the_docs_tables_are_those_of_the_recorded_runs(page):
-    text = page.read_text("utf-8")
-    assert "<!-- table: " in text
-    assert with_current_tables(text) == text

@@ -104,7 +104,7 @@ def test_with_an_optional_package(package, checks):
         pytest.skip(f"needs {package}")
     here = Path(__file__).parent
     code = f"import sys; sys.path.append({str(here)!r}); from test_outside import *; {checks}"
-    subprocess.run([sys.executable, "-c", code], cwd=here.parent, check=True)
+    subprocess.run([sys.executable, "-c", code], cwd=here.parents[1], check=True)
 
 
 def check_puzzles():
