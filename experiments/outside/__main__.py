@@ -12,11 +12,9 @@ from itertools import product
 from pathlib import Path
 
 import pandas as pd
-import torch
-from threadpoolctl import threadpool_limits
 
 from experiments.outside.catalog import METHODS, TASKS, applies, load
-from experiments.outside.run import Run, fill, train
+from experiments.outside.run import Run, fill, train, use_one_core
 
 
 def names(known: Collection[str], text: str) -> list[str]:
@@ -33,7 +31,7 @@ def seeds(text: str) -> list[int]:
 def curve(run: Run) -> pd.DataFrame:
     rows = train(load(run.task), run.method, run.seed)
     last = rows.iloc[-1]
-    print(*run, f"solves {last.validation:.3f} of validation, {last.seconds:.0f} s", flush=True)
+    print(*run, f"scores {last.validation:.3f} on validation, {last.seconds:.0f} s", flush=True)
     return rows
 
 
@@ -44,9 +42,7 @@ def main() -> None:
     parser.add_argument("methods", type=partial(names, METHODS), help="with commas, or all")
     parser.add_argument("seeds", type=seeds, help="with commas")
     arguments = parser.parse_args()
-    threadpool_limits(1)
-    torch.set_num_threads(1)
-    torch.distributions.Distribution.set_default_validate_args(False)
+    use_one_core()
     wanted = product(arguments.seeds, arguments.tasks, arguments.methods)
     runs = (Run(task, method, seed) for seed, task, method in wanted if applies(method, load(task)))
     fill(arguments.csv, runs, curve)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
 import dred
+from experiments.outside.rivals import LPACRL, CommandRange
 from experiments.outside.task import Task
 
 # The module of each task, and the function there that builds it.
@@ -20,8 +21,16 @@ TASKS: dict[str, tuple[str, Callable[[Any], Task]]] = {
     "wide_rows": ("gate", lambda module: replace(module.gate(narrow=False), bounds=None)),
     "small_puzzle": ("puzzles", lambda module: module.sliding(size=3, rollouts=120)),
     "point_maze": ("point_maze", lambda module: module.point_maze()),
+    "dense_narrow": ("gate", lambda module: module.dense(module.two_slits, rollouts=200)),
+    "dense_wide": ("gate", lambda module: module.dense(module.smooth_levels, rollouts=100)),
+    "dense_friction": ("gate", lambda module: module.dense(module.far_slits, rollouts=147)),
+    "cheetah": ("runners", lambda module: module.cheetah()),
+    "hopper": ("runners", lambda module: module.hopper()),
+    "pendulum": ("pendulum", lambda module: module.pendulum()),
 }
-METHODS = ["uniform", "frontier", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]
+HAND_MADE = ["ladder", "adr", "legged_gym"]  # which are told what is easy
+MAKERS = ["dr", "alp_gmm", "lp_acrl", "vae_dred"]  # which need bounds to make levels in
+METHODS = ["frontier", "uniform", *HAND_MADE, "plr", "syllabus_plr", *MAKERS]
 
 
 @cache
@@ -31,18 +40,25 @@ def load(name: str) -> Task:
 
 
 def applies(method: str, task: Task) -> bool:
-    if method == "ladder":
-        return "difficulty" in task.train
-    return bool(task.bounds) or method not in ("adr", "dr", "vae_dred")
+    """`ladder` and `adr` go by successes, so dense tasks have no `difficulty` and no `easy`."""
+    hand_made = {
+        "ladder": "difficulty" in task.train,
+        "adr": bool(task.bounds and task.easy),
+        "legged_gym": task.features == ["speed"],
+    }
+    return hand_made.get(method, bool(task.bounds) or method not in MAKERS)
 
 
-def make_curriculum(method: str, task: Task, seed: int) -> Any:
-    teacher: Any = method
+def make_curriculum(method: Any, task: Task, seed: int) -> Any:
     features = task.features
     if method == "adr":
-        teacher = dred.methods.ADR(start=task.easy)
-    if method == "ladder":
-        teacher, features = dred.methods.Ladder(by="difficulty"), [*features, "difficulty"]
+        method = dred.methods.ADR(start=task.easy)
+    elif method == "ladder":
+        method, features = dred.methods.Ladder(by="difficulty"), [*features, "difficulty"]
+    elif method == "legged_gym":
+        method = partial(CommandRange, best_return=task.world.limit)
+    elif method == "lp_acrl":
+        method = LPACRL
     return dred.Curriculum(
-        task.space, teacher, task.train[features], steps=task.steps, seed=seed, features=features
+        task.space, method, task.train[features], steps=task.steps, seed=seed, features=features
     )

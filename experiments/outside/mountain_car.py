@@ -34,7 +34,7 @@ class MountainCar:
             env.state, (env.force, env.gravity) = row[:2], row[2:]
             solved.append(env.step(action)[2])
             moved.append([*env.state, *row[2:]])
-        return Step(np.array(moved), np.array(solved), np.zeros(len(states), bool))
+        return Step(np.array(moved), np.array(solved), np.array(solved))
 
     def observe(self, states: Array) -> Array:
         return ((states - (-0.5, 0, 0.0025, 0.0025)) / (0.5, 0.02, 0.002, 0.002)).astype(np.float32)

@@ -47,7 +47,7 @@ class PointMaze:
             physics[:, 3:] = physics[:, 3:].clip(-TOP_SPEED, TOP_SPEED)
             physics = rollout(self.env.model, self.env.data, physics, actions[:, None])[0][:, 0]
             solved |= self.env.compute_reward(physics[:, 1:3], goals, {}) > 0
-        return Step(np.hstack([physics[:, 1:], goals]), solved, np.zeros(len(states), bool))
+        return Step(np.hstack([physics[:, 1:], goals]), solved, solved)
 
     def observe(self, states: Array) -> Array:
         return (states / 3).astype(np.float32)

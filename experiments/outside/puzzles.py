@@ -46,7 +46,7 @@ class Puzzle:
         batches = (np.arange(n + -n % BATCH) % n).reshape(-1, BATCH)
         moved = [self.move(states[rows], actions[rows].astype(np.int32)) for rows in batches]
         cells, rewards = (np.concatenate(parts)[:n] for parts in zip(*moved, strict=True))
-        return Step(cells.astype(np.int32), rewards > 0, np.zeros(n, bool))
+        return Step(cells.astype(np.int32), rewards, rewards > 0)
 
     def observe(self, states: Array) -> Array:
         return self.one_hot.take(states, axis=0).reshape(len(states), -1)
@@ -58,28 +58,32 @@ class Puzzle:
         while len(rows := np.flatnonzero(left)):
             step = self.step(cells[rows], rng.integers(self.actions, size=len(rows)), rng)
             left[rows] -= (step.states != cells[rows]).any(axis=1)
-            cells[rows], solved[rows] = step.states, step.solved
+            cells[rows], solved[rows] = step.states, step.ended
         return pd.DataFrame(cells).add_prefix("cell_").assign(difficulty=moves)[~solved]
 
 
-def _task(world: Puzzle, most: int, tested: int, rollouts: int, **ppo: Any) -> Task:
-    """Train on boards scrambled by 1 to `most` moves, and hold out others of `tested` moves."""
+def _task(world: Puzzle, most: int, rollouts: int, **ppo: Any) -> Task:
+    """Train on boards scrambled by 1 to `most` moves, and hold out others made alike.
+
+    Boards that it trains on are not held out, which leaves few of the very easiest.
+    """
     rng = np.random.default_rng(0)
     train = world.scramble(rng.integers(1, most + 1, TRAIN + TRAIN // 10), rng)[:TRAIN]
     cells = list(train.columns.drop("difficulty"))
-    others = world.scramble(np.full(8 * HELD_OUT, tested), rng)
+    others = world.scramble(rng.integers(1, most + 1, 4 * HELD_OUT), rng)
     new = others[~pd.concat([train, others]).duplicated(cells).to_numpy()[len(train) :]]
-    new = new.sample(min(len(new), 2 * HELD_OUT), random_state=rng)
+    new = new.sample(2 * HELD_OUT, random_state=rng)
     return Task(
         world,
         train=train.reset_index(drop=True),
-        validation=new[: len(new) // 2],
-        test=new[len(new) // 2 :],
+        validation=new[:HELD_OUT],
+        test=new[HELD_OUT:],
         features=cells,
         envs=BATCH,
         rollouts=rollouts,
         ppo={"n_steps": 32, "batch_size": 1024, "n_epochs": 3, "ent_coef": 0.01} | ppo,
         policy={"net_arch": [128, 128]},
+        episodes=400,
     )
 
 
@@ -98,7 +102,7 @@ def sliding(size: int, rollouts: int) -> Task:
         return state.puzzle.ravel(), timestep.reward
 
     world = Puzzle(move, env.solved_puzzle, actions=4, limit=40)
-    return _task(world, most=200, tested=30, rollouts=rollouts, learning_rate=2e-3, gamma=0.97)
+    return _task(world, most=200, rollouts=rollouts, learning_rate=2e-3, gamma=0.97)
 
 
 def cube(size: int, learning_rate: float, gamma: float) -> Task:
@@ -112,4 +116,4 @@ def cube(size: int, learning_rate: float, gamma: float) -> Task:
         return state.cube.ravel(), timestep.reward
 
     world = Puzzle(move, make_solved_cube(size), actions=18, limit=10)
-    return _task(world, most=20, tested=5, rollouts=100, learning_rate=learning_rate, gamma=gamma)
+    return _task(world, most=20, rollouts=100, learning_rate=learning_rate, gamma=gamma)

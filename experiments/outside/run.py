@@ -1,21 +1,25 @@
 """One run, and a results file that several processes fill at once."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import torch
 from filelock import FileLock, Timeout
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
+from threadpoolctl import threadpool_limits
 
 from dred.integrations.sb3 import CurriculumVecEnv
 from dred.support.files import atomic, locked
 from experiments.outside.catalog import make_curriculum
-from experiments.outside.learner import learner, solved_rate
+from experiments.outside.learner import learner, scores, worst_tenth
 from experiments.outside.task import Task, TaskEnv
+
+SETS = ("validation", "test")
 
 
 class Run(NamedTuple):
@@ -40,7 +44,7 @@ class Stopwatch:
         return timed
 
 
-def _taught(task: Task, method: str, seed: int, watch: Stopwatch) -> tuple[VecEnv, BaseCallback]:
+def _taught(task: Task, method: Any, seed: int, watch: Stopwatch) -> tuple[VecEnv, BaseCallback]:
     slots = TaskEnv(task, seed)
     if method == "syllabus_plr":
         from experiments.outside.syllabus_plr import SyllabusPLR
@@ -55,29 +59,38 @@ def _taught(task: Task, method: str, seed: int, watch: Stopwatch) -> tuple[VecEn
 
 
 def train(
-    task: Task, method: str, seed: int, points: int = 10, final_episodes: int = 1000
+    task: Task, method: Any, seed: int, sets: Sequence[str] = SETS, points: int = 10
 ) -> pd.DataFrame:
-    """A row for each point of the learning curve. Seconds are of processor time, so far."""
+    """A row for the untrained agent, and one for each later point of the learning curve.
+
+    `method` is a name, or anything else that `dred.Curriculum` takes. Each of the held-out `sets`
+    has a column for its mean score, and one for its worst tenth's. Seconds are of processor time,
+    so far.
+    """
     began, teaching, scoring = time.process_time(), Stopwatch(), Stopwatch()
     env, callback = _taught(task, method, seed, teaching)
-    model, score, rows = learner(task, env, seed), scoring.wrap(solved_rate), []
-    for point in range(1, points + 1):
-        steps = task.steps * point // points - model.num_timesteps
-        model.learn(steps, callback, reset_num_timesteps=False)
-        episodes = final_episodes if point == points else task.episodes
+    model, score, rows = learner(task, env, seed), scoring.wrap(scores), []
+    for point in range(points + 1):
+        if steps := task.steps * point // points - model.num_timesteps:
+            model.learn(steps, callback, reset_num_timesteps=False)
+        episodes = task.final_episodes if point == points else task.episodes
         # Methods are scored on the same draws, and seeds on different ones, whose errors cancel.
-        draw = seed * points + point
+        draw = seed * (points + 1) + point
+        row: dict[str, float] = {"steps": model.num_timesteps}
+        for name in sets:
+            by_level = score(model, task, getattr(task, name), episodes, draw)
+            row |= {name: by_level.mean(), f"{name}_worst": worst_tenth(by_level)}
+        row["seconds"] = time.process_time() - began
         rows.append(
-            {
-                "steps": model.num_timesteps,
-                "validation": score(model, task, task.validation, episodes, draw),
-                "test": score(model, task, task.test, episodes, draw),
-                "seconds": time.process_time() - began,
-                "curriculum_seconds": teaching.seconds,
-                "evaluation_seconds": scoring.seconds,
-            }
+            row | {"curriculum_seconds": teaching.seconds, "evaluation_seconds": scoring.seconds}
         )
     return pd.DataFrame(rows)
+
+
+def use_one_core() -> None:
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)
 
 
 def fill(csv: Path, runs: Iterable[Run], curve: Callable[[Run], pd.DataFrame]) -> None:

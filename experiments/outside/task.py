@@ -14,15 +14,15 @@ from dred.support.types import Array
 
 
 class Step(NamedTuple):
-    """The next states [n, s], and which episodes were solved [n] or have failed [n]."""
+    """The next states [n, s], the rewards [n], and which episodes have ended [n]."""
 
     states: Array
-    solved: Array
-    failed: Array
+    rewards: Array
+    ended: Array
 
 
 class World(Protocol):
-    """Rules that act on any number of states at once. Solving pays 1, and nothing else pays."""
+    """Rules that act on any number of states at once."""
 
     observation_space: Space[Any]
     action_space: Space[Any]
@@ -49,7 +49,12 @@ class Task:
         bounds: each feature's range, if levels can be drawn.
         easy: an easy level, which only ADR is told.
         ppo, policy: arguments of PPO and of its policy.
-        episodes: how many are played on each held-out set at a point of the curve.
+        episodes, final_episodes: how many are played on each held-out set at a point of the
+            curve, and at its end.
+        dense: every step pays, and nothing says what a success is. If not, solving pays 1 and
+            ends the episode, and nothing else pays.
+        discount: of the return that scores an episode. The curriculum is told the plain one.
+        normalised: whether the learner sees observations and rewards through `VecNormalize`.
     """
 
     world: World
@@ -64,6 +69,10 @@ class Task:
     bounds: Mapping[str, tuple[float, float]] | None = None
     easy: dict[str, float] | None = None
     episodes: int = 200
+    final_episodes: int = 1000
+    dense: bool = False
+    discount: float = 1
+    normalised: bool = False
 
     @property
     def steps(self) -> int:
@@ -80,14 +89,14 @@ class Task:
 class TaskEnv(VecEnv):
     """A slot replays its level until `give` names another.
 
-    The time limit is part of each task, so running out of time is failure, not truncation.
+    With a goal to reach, running out of time is failure. With dense rewards it is truncation.
     """
 
     render_mode = None
 
     def __init__(self, task: Task, seed: int):
         super().__init__(task.envs, task.world.observation_space, task.world.action_space)
-        self.world, self.rng = task.world, np.random.default_rng(seed)
+        self.world, self.dense, self.rng = task.world, task.dense, np.random.default_rng(seed)
         self.table, self.drawn = task.train[task.features].to_numpy(), bool(task.bounds)
         self.upcoming = self.table[np.zeros(task.envs, int)]
 
@@ -104,16 +113,20 @@ class TaskEnv(VecEnv):
         self.actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        self.states, solved, failed = self.world.step(self.states, self.actions, self.rng)
+        self.states, rewards, over = self.world.step(self.states, self.actions, self.rng)
         self.ages += 1
-        dones = solved | failed | (self.ages >= self.world.limit)
+        dones = over | (self.ages >= self.world.limit)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(ended := np.flatnonzero(dones)):
             for slot in ended.tolist():
-                infos[slot]["is_success"] = bool(solved[slot])
+                if self.dense:
+                    infos[slot]["TimeLimit.truncated"] = not over[slot]
+                    infos[slot]["terminal_observation"] = self.world.observe(self.states[[slot]])[0]
+                else:
+                    infos[slot]["is_success"] = bool(rewards[slot])
             self.states[ended] = self.world.start(self.upcoming[ended], self.rng)
             self.ages[ended] = 0
-        return self.world.observe(self.states), solved.astype(np.float32), dones, infos
+        return self.world.observe(self.states), rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         """There is nothing to release."""
