@@ -206,7 +206,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "prompts": lambda: prompts(pd.read_csv(RESULTS / "prompts.csv")),
     "montezuma": montezuma,
     "judges": partial(by_seed, "judges", ["mean_auc"], ("model", "members")),
-    "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv")),
+    "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=False),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
     "grids": partial(

@@ -28,9 +28,8 @@ TASKS: dict[str, tuple[str, Callable[[Any], Task]]] = {
     "hopper": ("runners", lambda module: module.hopper()),
     "pendulum": ("pendulum", lambda module: module.pendulum()),
 }
-HAND_MADE = ["ladder", "adr", "legged_gym"]  # which are told what is easy
 MAKERS = ["dr", "alp_gmm", "lp_acrl", "vae_dred"]  # which need bounds to make levels in
-METHODS = ["frontier", "uniform", *HAND_MADE, "plr", "syllabus_plr", *MAKERS]
+METHODS = ["frontier", "uniform", "ladder", "adr", "legged_gym", "plr", "syllabus_plr", *MAKERS]
 
 
 @cache

@@ -40,7 +40,8 @@ class Pendulum:
 
 def pendulum() -> Task:
     """The levels are uniform within the bounds, as in plain domain randomisation."""
-    rods = np.random.default_rng(0).uniform(*np.transpose(list(BOUNDS.values())), (3, 100, 2))
+    low, high = np.transpose(list(BOUNDS.values()))
+    rods = np.random.default_rng(0).uniform(low, high, (3, 100, 2))
     train, validation, test = (pd.DataFrame(rows, columns=list(BOUNDS)) for rows in rods)
     return Task(
         Pendulum(),

@@ -1,4 +1,4 @@
-"""Two curricula for dense rewards that people write by hand, as teachers that follow `dred.Teacher`.
+"""Two curricula for dense rewards that people write by hand. Both follow `dred.Teacher`.
 
 Each level carries a number in its column `drawn_under`, which comes back with its episode.
 """
@@ -91,9 +91,10 @@ class LPACRL(_Rival):
 
 
 class CommandRange(_Rival):
-    """legged_gym's rule (Rudin et al., 2022): commands are uniform up to a top speed, 1 m/s at first.
+    """legged_gym's rule (Rudin et al., 2022): commands are uniform up to a top speed.
 
-    That rises by 0.5 m/s when the mean return of `episodes` under it passes 80% of `best_return`.
+    That is 1 m/s at first, and rises by 0.5 m/s when the mean return of `episodes` under it passes
+    80% of `best_return`.
     """
 
     learned = ("top", "returns")

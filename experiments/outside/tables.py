@@ -14,12 +14,13 @@ from scipy.stats import t
 from dred.reports.figures import curves
 from experiments.rows import table
 
-ORDER = ["frontier", "uniform", "ladder", "adr", "dr", "plr", "vae_dred", "syllabus_plr"]
+HAND_MADE = ["ladder", "adr", "legged_gym"]  # at most one applies to a task
+ORDER = ["frontier", "uniform", *HAND_MADE, "dr", "plr", "lp_acrl", "alp_gmm", "vae_dred"]
 _WIDTH = 6.75  # inches, across both columns of a paper
 
 
 def _curves(rows: pd.DataFrame, levels: str) -> dict[str, pd.DataFrame]:
-    """Each method's solved rates [steps, seeds] on one task."""
+    """Each method's scores [steps, seeds] on one task."""
     groups = dict(iter(rows.groupby("method")))
     return {
         method: groups[method].pivot(index="steps", columns="seed", values=levels)
@@ -31,7 +32,7 @@ def _curves(rows: pd.DataFrame, levels: str) -> dict[str, pd.DataFrame]:
 def steps_to_reach(curve: pd.Series, score: float) -> float:
     """When the curve first gets there, interpolated, or NaN if it never does.
 
-    Nothing is known before its first point, so the answer is never earlier than that.
+    The answer is never earlier than its first point.
     """
     reached = np.flatnonzero(curve.to_numpy() >= score)
     if not len(reached):
@@ -41,7 +42,7 @@ def steps_to_reach(curve: pd.Series, score: float) -> float:
 
 
 def welch_interval(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
-    """The 95% interval of the difference of two mean rates. It needs two seeds of each."""
+    """The 95% interval of the difference of two means. It needs two seeds of each."""
     counts = np.array([len(ours), len(theirs)])
     if counts.min() < 2:
         return np.nan, np.nan
@@ -50,37 +51,43 @@ def welch_interval(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
         return difference, difference
     freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
     low, high = t.interval(0.95, freedom, difference, np.sqrt(errors.sum()))
-    return max(low, -1.0), min(high, 1.0)
+    return low, high
 
 
 def summary(results: pd.DataFrame, levels: str = "test") -> pd.DataFrame:
     """A row for each task and method.
 
-    `reaches` is the share of the budget at which the mean curve reaches uniform's final mean,
-    `low` and `high` bound the final difference from uniform, and `overhead` is the curriculum's
-    share of the training time.
+    `worst` is the final score of the worst tenth of the levels. `low` and `high` bound the final
+    mean's difference from uniform's, and `worst_low` and `worst_high` the worst tenth's. `reaches`
+    is the share of the budget at which the mean curve reaches uniform's final mean, and `overhead`
+    is the curriculum's share of the training time.
     """
-    found = []
+    found, tenth = [], f"{levels}_worst"
     for task, rows in results.groupby("task", sort=False):
-        rates = _curves(rows, levels)
-        uniform = rates["uniform"].iloc[-1] if "uniform" in rates else pd.Series(dtype=float)
-        for method, curve in rates.items():
-            final = curve.iloc[-1]
-            ends = rows[(rows["method"] == method) & (rows["steps"] == curve.index[-1])]
-            training = (ends["seconds"] - ends["evaluation_seconds"]).sum()
-            low, high = (np.nan, np.nan) if method == "uniform" else welch_interval(final, uniform)
+        last = rows[rows["steps"] == rows["steps"].max()]
+        uniform = last[last["method"] == "uniform"]
+        for method, curve in _curves(rows, levels).items():
+            ends = last[last["method"] == method]
+            theirs = uniform[:0] if method == "uniform" else uniform
+            low, high = welch_interval(ends[levels], theirs[levels])
+            worst_low, worst_high = welch_interval(ends[tenth].dropna(), theirs[tenth].dropna())
             # Rounding keeps the order of a sum from deciding whether a curve reaches its own end.
-            reached = steps_to_reach(curve.mean(axis=1).round(9), round(uniform.mean(), 9))
+            reached = steps_to_reach(curve.mean(axis=1).round(9), round(uniform[levels].mean(), 9))
+            training = (ends["seconds"] - ends["evaluation_seconds"]).sum()
             found.append(
                 {
                     "task": task,
                     "method": method,
-                    "seeds": len(final),
-                    "mean": final.mean(),
-                    "sd": final.std(),
+                    "seeds": len(ends),
+                    "untrained": rows.loc[rows["steps"] == 0, levels].mean(),
+                    "mean": ends[levels].mean(),
+                    "sd": ends[levels].std(),
+                    "worst": ends[tenth].mean(skipna=False),
                     "reaches": reached / curve.index[-1],
                     "low": low,
                     "high": high,
+                    "worst_low": worst_low,
+                    "worst_high": worst_high,
                     "seconds": ends["seconds"].mean(),
                     "overhead": ends["curriculum_seconds"].sum() / training,
                 }
@@ -88,15 +95,23 @@ def summary(results: pd.DataFrame, levels: str = "test") -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
+def _shown(form: str, *numbers: float) -> str:
+    """Nothing, if any is unknown."""
+    return "" if np.isnan(numbers).any() else form.format(*numbers)
+
+
 def comparison(results: pd.DataFrame, levels: str = "test") -> str:
+    interval = "{:+.3f} to {:+.3f}"
     return table(
         {
             "task": row.task,
             "method": row.method,
             "seeds": row.seeds,
-            "solved": f"{row.mean:.3f}" + (f" ± {row.sd:.3f}" if row.seeds > 1 else ""),
-            "over uniform, 95%": "" if np.isnan(row.low) else f"{row.low:+.3f} to {row.high:+.3f}",
-            "steps to uniform's score": "" if np.isnan(row.reaches) else f"{row.reaches:.0%}",
+            "mean": f"{row.mean:.3f}" + _shown(" ± {:.3f}", row.sd),
+            "over uniform, 95%": _shown(interval, row.low, row.high),
+            "worst tenth": _shown("{:.3f}", row.worst),
+            "over uniform's, 95%": _shown(interval, row.worst_low, row.worst_high),
+            "steps to uniform's score": _shown("{:.0%}", row.reaches),
             "seconds": round(row.seconds),
             "in the curriculum": f"{row.overhead:.0%}",
         }
@@ -104,14 +119,22 @@ def comparison(results: pd.DataFrame, levels: str = "test") -> str:
     )
 
 
-def overview(results: pd.DataFrame) -> str:
-    """A row for each task: every method's final score, and `frontier` against `uniform`."""
-    rows = summary(results).replace({"ladder": "hand-made", "adr": "hand-made"})
-    means = rows.pivot(index="task", columns="method", values="mean")[rows["method"].unique()]
-    cells = means.map("{:.2f}".format, na_action="ignore")
+def overview(results: pd.DataFrame, dense: bool) -> str:
+    """A row for each dense task, or each other one. A cell is mean / worst tenth (seeds)."""
+    is_share = results["test"].between(0, 1).groupby(results["task"]).transform("all")
+    rows, number = summary(results[is_share != dense]), "{:.1f}" if dense else "{:.2f}"
+    rows["cell"] = [
+        number.format(row.mean) + _shown(f" / {number}", row.worst) + f" ({row.seeds})"
+        for row in rows.itertuples()
+    ]
+    titles = dict.fromkeys(HAND_MADE, "hand-made")
+    order = [titles.get(name, name) for name in [*ORDER, *rows["method"]]]
+    cells = rows.replace({"method": titles}).pivot(index="task", columns="method", values="cell")
+    cells = cells[[title for title in dict.fromkeys(order) if title in cells]]
+    lead = f"{number} to {number}".replace(":", ":+")
     return table(
-        {"task": own.task, **cells.loc[own.task]}
-        | {"frontier's lead": f"{own.low:+.2f} to {own.high:+.2f}"}
+        {"task": own.task, "untrained": _shown(number, own.untrained), **cells.loc[own.task]}
+        | {"frontier's lead": _shown(lead, own.low, own.high)}
         for own in rows[rows["method"] == "frontier"].itertuples()
     )
 
@@ -126,9 +149,9 @@ def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
     if figure is None:
         raise SystemExit("a curve needs scores at two numbers of steps")
     for ax in figure.axes:
-        ax.set(xlim=(0, None), ylim=(-0.02, 1.02))
-    figure.set_figheight(1.4 * figure.get_figheight())  # room for eight methods' lines
-    figure.supylabel(f"{levels} levels solved", fontsize=8)
+        ax.set_xlim(left=0)
+    figure.set_figheight(1.4 * figure.get_figheight())  # room for all methods' lines
+    figure.supylabel(f"share of {levels} levels solved, or return", fontsize=8)
     return figure
 
 
