@@ -74,6 +74,8 @@ def _lead(job: Job, run: RunFolder, callbacks: Sequence[Callback]) -> bool:
 
 def _train(job: Job, config: Config, run: RunFolder, callbacks: Sequence[Callback]) -> None:
     workspace = Workspace(config, job.loader, is_stored=run.started)
+    if run.started and tuple(run.meta()["shape"]) == workspace.dataset.shape:
+        workspace.dataset.trains_at_full_size = True
     trainer = make_trainer(workspace, resuming=run.checkpoint().exists())
     run.start(config, provenance(workspace) | {"stated": job.stated})
     remember(workspace.catalog.root, workspace.dataset)

@@ -78,7 +78,7 @@ def provenance(workspace: Workspace) -> Config:
     """What `meta.json` says of a run's beginning. Ask once the teacher has been built."""
     return software() | {
         "began": time.time(),
-        "shape": list(workspace.dataset.shape),
+        "shape": list(workspace.shape),
         "dataset_path": str(workspace.dataset.path.resolve()),
         "inputs": {
             "dataset": workspace.dataset.digest,

@@ -12,7 +12,7 @@ import numpy as np
 from dred.config.catalog import path_of
 from dred.config.loader import CONF, Loader
 from dred.core.context import Context
-from dred.core.levels import Levels, pad
+from dred.core.levels import Levels
 from dred.core.protocols import Domain, Tabular
 from dred.core.spaces import Modelled, space_of
 from dred.data.catalog import Catalog, is_random
@@ -82,16 +82,19 @@ class Workspace:
         return self.catalog.configured(config)
 
     @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return self.dataset.training_shape(self.catalog.domain)
+
+    @cached_property
     def domain(self) -> Domain:
         self.catalog.domain = made_whole(self.catalog.domain, self.dataset.read)
-        return self.catalog.domain.sized(self.dataset.shape)
+        return self.catalog.domain.sized(self.shape)
 
     @cached_property
     def train_levels(self) -> Levels:
         if not self.dataset.count():  # a curriculum that needs no data
             return self.domain.random_levels(1, np.random.default_rng(0))[:0]
-        levels = self.dataset.read("train")
-        return Levels(pad(levels.data, self.dataset.shape), levels.ids, levels.info)
+        return self.dataset.training_levels(self.domain)
 
     @cached_property
     def level_features(self) -> Features:
@@ -169,7 +172,8 @@ class Workspace:
         scale = [self.domain.settings()] if isinstance(self.domain, Tabular) else []
         if self._is_stored and self.config["dataset"].get("path"):  # as the run spelled them
             scale = [{k: self.config["domain"].get(k, v) for k, v in s.items()} for s in scale]
-        digest = fingerprint([self._vae_recipe, self.dataset.digest, *scale])[:10]
+        size = [self.shape] if self.shape != self.dataset.shape else []
+        digest = fingerprint([self._vae_recipe, self.dataset.digest, *scale, *size])[:10]
         return (
             path_of(self.config, "pretrained_root")
             / "local"

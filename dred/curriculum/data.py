@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from dred.core.levels import IdIndex, Levels, pad
+from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Tabular, require
 from dred.core.spaces import Drawable, World, space_of
+from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset, unpadded
 from dred.spaces.base import DataSpace, with_levels, with_space
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
@@ -36,8 +37,6 @@ class Data:
 
     def __init__(self, domain: Any, given: Any):
         """`given` is None, or an empty `Dataset`, where all levels are to be made."""
-        from dred.data.dataset import Dataset
-
         self.domain: Any = Tasks() if domain is None else domain
         self.dataset = given if isinstance(given, Dataset) else None
         self.levels, self.positions, self.count = Levels.none(), np.zeros(0, np.int64), 0
@@ -57,8 +56,6 @@ class Data:
 
     def extended(self, given: Any) -> Data:
         """With more levels after these, as if all had been given at once."""
-        from dred.data.dataset import LooseLevels
-
         grown = copy(self)
         vars(grown).pop("index", None)
         grown._take(given)
@@ -75,20 +72,17 @@ class Data:
             found = self._read(given)
         positions = self.count + np.arange(len(found))
         self.count += len(found)
-        if "split" in found.info:
-            is_train = found.info["split"] == "train"
+        if "split" in found.info and not (is_train := found.info["split"] == "train").all():
             kind = "tasks" if isinstance(self.domain, Tasks) else "levels"
-            if (kind == "tasks" or isinstance(given, Levels)) and not is_train.all():
+            if kind == "tasks" or isinstance(given, Levels):
                 say(f"Leaving out the {(~is_train).sum():,} {kind} whose split is not for training")
-            found, positions = found[is_train], positions[is_train]
+            found, positions = unpadded(found[is_train], self.domain), positions[is_train]
         self.levels = (
             Levels.concatenate([self.levels, found], fill=True) if len(self.levels) else found
         )
         self.positions = np.concatenate([self.positions, positions])
 
     def _read(self, given: Any) -> Levels:
-        from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset
-
         name, is_first = Path("levels"), not self.count
         if isinstance(given, str | PathLike):
             name = given = Path(given).expanduser()
@@ -100,8 +94,7 @@ class Data:
             keys = dict.fromkeys(key for row in given for key in row)
             given = {key: [row.get(key) for row in given] for key in keys}
         if isinstance(given, Dataset):
-            levels = given.read("train")
-            levels = Levels(pad(levels.data, given.shape), levels.ids, levels.info)
+            levels = given.training_levels(self.domain)
             self.dataset = given if is_first else self.dataset
             check_levels(levels, self.domain, given.path)
             if isinstance(self.space, DataSpace):
@@ -151,11 +144,6 @@ class Data:
             return self.domain.fingerprint(count)
         ids = self.levels.ids[self.positions < count]
         return hashlib.sha256(ids.astype("<i8").tobytes()).hexdigest()
-
-    def has_fingerprint(self, count: int, fingerprint: str) -> bool:
-        if isinstance(self.domain, Tasks):
-            return self.domain.has_fingerprint(count, fingerprint)
-        return fingerprint == self.fingerprint(count)
 
 
 def _identity(table: Tabular) -> State:

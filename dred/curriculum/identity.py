@@ -31,7 +31,7 @@ def check_identity(then: State, now: State) -> None:
 def check_levels(count: int, fingerprint: str, data: Data, can_grow: bool) -> None:
     if count > data.count or (count < data.count and not (can_grow and count)):
         raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
-    if not data.has_fingerprint(count, fingerprint):
+    if fingerprint != data.fingerprint(count):
         raise DredError(
             "that is the state of a curriculum with other levels: they have changed, or are in "
             "another order"

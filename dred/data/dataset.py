@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dred.core.levels import Levels, content_ids
+from dred.core.levels import Levels, content_ids, pad
 from dred.core.protocols import Domain, Gridded, Tabular, Textual, require
 from dred.core.spaces import space_of
 from dred.data.shards import read_shard
@@ -31,6 +31,9 @@ class Dataset(ABC):
 
     A table's or a game's may have a `validation` split too.
     """
+
+    trains_at_full_size = False
+    """Set for a run that was begun at the size of all the levels, held-out ones included."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], counts: dict[str, int], digest: str):
         self.path = path
@@ -52,6 +55,22 @@ class Dataset(ABC):
         if not batches:
             raise DredError(f"{self.path} has no {split} levels: use another split or dataset")
         return Levels.concatenate(batches)
+
+    def training_shape(self, domain: Any) -> tuple[int, ...]:
+        """The size of new levels, which larger held-out ones must not set."""
+        if self.trains_at_full_size or self.count("train") in (0, self.count()):
+            return self.shape
+        shape = (0,) * len(self.shape)
+        for batch in self.batches("train"):
+            shape = tuple(map(max, shape, unpadded(batch, domain).shape))
+            if shape == self.shape:
+                break
+        return shape
+
+    def training_levels(self, domain: Any) -> Levels:
+        """The train split, at `training_shape`."""
+        levels = unpadded(self.read("train"), domain)
+        return Levels(pad(levels.data, self.training_shape(domain)), levels.ids, levels.info)
 
     def held_out(self) -> Levels:
         """The test split; or else the validation split, or else all the levels."""
@@ -123,6 +142,14 @@ class StoredDataset(Dataset):
                     check_levels(levels, self._checker, file)
                     yield levels[max(start - offset, 0) : stop - offset]
                 offset += rows
+
+
+def unpadded(levels: Levels, domain: Any) -> Levels:
+    """Without the padding that they all have. Only in grids is a zero known to be padding."""
+    if not (isinstance(domain, Gridded) and len(levels)):
+        return levels
+    height, width = np.argwhere(levels.data.any(0)).max(0) + 1
+    return Levels(np.ascontiguousarray(levels.data[:, :height, :width]), levels.ids, levels.info)
 
 
 def check_levels(levels: Levels, domain: Domain | None, file: Path | str) -> None:

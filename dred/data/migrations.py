@@ -5,13 +5,16 @@ what runs did before it. Nor does a changed default, since a run keeps its store
 for a key or a class that was renamed, or whose meaning changed.
 """
 
-from collections.abc import Callable
+import hashlib
+import re
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.support.errors import DredError
 from dred.support.files import check_version, read_text
@@ -127,6 +130,11 @@ def upgraded_vae_weights(weights: State, about: Config) -> State:
     return weights | {name: weights[name][used] for name in ("weights", "means", "roots")}
 
 
+def vae_bounds(about: Config, space: Any) -> Any:
+    """Format 1 did not record what a VAE of vectors scales by: the bounds of all the rows."""
+    return about.get("bounds") or (_with_test_rows(space) or space).bounds
+
+
 def migrate_checkpoint(state: State) -> State:
     """Version 1 held the state of a teacher, where 2 holds its curriculum's."""
     if state["format_version"] >= 2:
@@ -169,6 +177,8 @@ def migrate_curriculum(
     upgraded = {"identity": then, "probe": [], "has_critic": state.get("has_critic", True)}
     if then["method"] != known["method"]:  # so its teacher is of another kind, and it is refused
         return state | upgraded
+    if then == known:
+        state = _on_todays_rows(state, data)
     history = state.get("history") or _no_history(state["steps"])
     found = _Found([], {}, [(state["owed"], np.full(len(state["owed"]), np.inf))])
     is_ours = type(teacher).__module__.startswith("dred.")
@@ -201,6 +211,106 @@ def _recognised(then: list[str] | None, data: Any, now: State) -> State:
         raise DredError("that is the state of a curriculum with other levels")
     identity = now if then is None else now | {"method": then[0]}
     return {"identity": identity, "levels": [data.count, data.fingerprint(data.count)]}
+
+
+_READ_OTHERWISE = (
+    "that is the state of a curriculum with other levels. If yours have not changed, the release "
+    "that saved it read them otherwise: give the rows that it read, as a list or a DataFrame, or "
+    "begin a new curriculum"
+)
+_HELD_OUT = re.compile(
+    r"\s*(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[oe]ld[ _-]?out)(?![a-z])", re.IGNORECASE
+)
+"""The only labels that held a task out."""
+
+
+def _on_todays_rows(state: State, data: Any) -> State:
+    """`state` with today's fingerprint, and without the rows that are now held out."""
+    count, fingerprint = state["levels"]
+    if count > data.count:
+        raise DredError(_READ_OTHERWISE)
+    find = _tasks_then if hasattr(data.domain, "hashed") else _levels_then
+    trained = find(data, count, fingerprint)
+    state = state | {"levels": [count, data.fingerprint(count)]}
+    is_kept = np.isin(trained, data.levels.ids)
+    return state if is_kept.all() else _without(state, trained[~is_kept], is_kept)
+
+
+def _tasks_then(data: Any, count: int, fingerprint: str) -> Array:
+    """The ids of those that were trained on."""
+    tasks, positions = data.domain, np.arange(count)
+    first = tasks.as_given([0])[0]
+
+    def as_split(name: Any) -> Callable[[list[int]], list[Any]]:
+        return lambda rows: [
+            {"split" if key == name else key: cell for key, cell in task.items()}
+            for task in tasks.as_given(rows)
+        ]
+
+    # A dataset was known by its items, once transformed and decoded. A column `split` that means
+    # something else has had to be renamed since.
+    names = first if isinstance(first, Mapping) and "split" not in first else ()
+    texts = (name for name in names if isinstance(first[name], str | int))
+    readings = [lambda rows: tasks.items(Levels.of(np.array(rows))), *map(as_split, texts)]
+    if fingerprint != data.fingerprint(count) and not any(
+        fingerprint == tasks.hashed(count, read) for read in readings
+    ):
+        raise DredError(_READ_OTHERWISE)
+    held_out = np.setdiff1d(positions, data.positions).tolist()
+    were_held_out = [
+        row
+        for row, task in zip(held_out, tasks.as_given(held_out), strict=True)
+        if isinstance(task, Mapping)
+        and any(str(k).strip().lower() == "split" and _HELD_OUT.match(str(task[k])) for k in task)
+    ]
+    return Levels.of(np.delete(positions, were_held_out)).ids
+
+
+def _levels_then(data: Any, count: int, fingerprint: str) -> Array:
+    """The same for other levels. Of a folder's files, fewer were held out by their names."""
+    if fingerprint == data.fingerprint(count):
+        return data.levels.ids[:0]
+    given = getattr(data.space, "adopted", None) or data.levels
+    files = given.column("file", "")[:count]
+    words = {file: set(re.findall("[a-z]+", Path(file).stem.lower())) for file in set(files)}
+    held_out = [file for file in words if words[file] & {"test", "val", "valid", "validation"}]
+    ids = given.ids[:count][~np.isin(files, held_out)]
+    if fingerprint != hashlib.sha256(ids.astype("<i8").tobytes()).hexdigest():
+        raise DredError(_READ_OTHERWISE)
+    return ids
+
+
+def _without(state: State, gone: Array, is_kept: Array) -> State:
+    """Without the levels with the ids `gone`. `is_kept` is over all that were trained on."""
+
+    def others(batch: State) -> State:
+        return vars(Episodes(**batch)[~np.isin(batch["level_ids"], gone)])
+
+    own = dict(state["teacher"])
+    if "buffer" in own:
+        store, draws = own["buffer"]["store"], own["buffer"]["draws"]
+        own["buffer"] = {"store": _rows(store, ~np.isin(store["ids"], gone)), "draws": draws}
+        own["unscored"] = int(is_kept[len(is_kept) - own.get("unscored", 0) :].sum())
+        own["draws"] = None
+    elif "window" in own:  # the frontier's, which knows the data by their rows
+        rows = np.append(np.cumsum(is_kept) - 1, -1)  # -1 is a generated level's place
+        in_window, in_memory = is_kept[own["window"]], np.append(is_kept, True)[own["places"]]
+        for key in ("chances", "predicted"):  # the window's come first
+            own[key] = np.delete(own[key], np.flatnonzero(~in_window[: len(own[key])]))
+        waits = ~np.isin(own["waiting_ids"], gone)
+        own |= _rows({key: own[key] for key in ("waiting_ids", "waiting")}, waits)
+        own |= _rows({key: own[key] for key in ("played", "places", "outcomes")}, in_memory)
+        own |= {"window": rows[own["window"][in_window]], "places": rows[own["places"]]}
+        own["history"] = _rows(own["history"], is_kept[: len(own["history"]["visits"])])
+    lesson, owed = state["lesson"], state["owed"][~np.isin(state["owed"], gone)]
+    if lesson and lesson[0]:
+        lesson = [_rows(lesson[0], ~np.isin(lesson[0]["ids"], gone)), lesson[1]]
+    untold = {key: list(map(others, state[key])) for key in ("learned", "tried")}
+    return state | untold | {"teacher": own, "lesson": lesson, "owed": owed}
+
+
+def _rows(columns: State, chosen: Array) -> State:
+    return {k: _rows(c, chosen) if isinstance(c, dict) else c[chosen] for k, c in columns.items()}
 
 
 def _no_history(steps: int) -> State:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 from dred.support.errors import DredError
-from dred.support.messages import warn
 from dred.support.types import Array
 
 Split = Literal["train", "validation", "test"]
@@ -114,19 +113,11 @@ def splits_of(labels: Sequence[Any], place: Callable[[int], str], name: str = "s
     # A blank among only `test` is plain. Between `train` and `test`, it could be either.
     blank_is_doubtful = "train" in known and len(known) > 1
     unknown = [text for text in said if not said[text] and (text.strip() or blank_is_doubtful)]
-    if unknown and (known or (len(said) > 1 and all(map(_is_code, unknown)))):
+    if unknown and len(said) > 1:  # one label for all the rows parts nothing
         raise DredError(
             f"{place(texts.index(unknown[0]))}: {name} is {unknown[0]!r:.40}, and should be "
             "train, validation or test. If the column means something else, rename it"
         )
-    if unknown and len(said) > 1:
-        warn(
-            f"the column {name} holds {unknown[0]!r:.40} and the like, and no train or test, so "
-            "every row is trained on"
-        )
-    return np.array([said[text] or "train" for text in texts], object)
-
-
-def _is_code(text: str) -> bool:
-    """As a split's name is once a library has numbered it, or a person has shortened it."""
-    return bool(re.fullmatch(r"-?\d(\.0)?|[a-z]{1,2}|true|false", text.strip(), re.IGNORECASE))
+    meant = np.array([split or "train" for split in said.values()], object)
+    numbers = {text: number for number, text in enumerate(said)}
+    return meant[np.fromiter(map(numbers.__getitem__, texts), np.intp, len(texts))]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dred.core.levels import Levels
+from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain, Gridded, LevelGenerator
 from dred.grids.stats import jensen_shannon, nearest_distance, tile_distance_table
 from dred.support.types import Stats
@@ -27,7 +27,8 @@ def measure_levels(domain: Domain, levels: Levels, training: Levels) -> Stats:
     if not isinstance(domain, Gridded):
         return found
     schema = domain.grid
-    mine, theirs = schema.unpadded(levels.data), schema.unpadded(training.data)
+    shape = np.maximum(levels.shape, training.shape)  # test levels may be larger
+    mine, theirs = (schema.unpadded(pad(each.data, shape)) for each in (levels, training))
     return found | {
         "jsd": jensen_shannon(
             tile_distance_table(schema, levels.data), tile_distance_table(schema, training.data)

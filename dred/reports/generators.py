@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dred.core.levels import Levels
+from dred.core.levels import Levels, pad
 from dred.core.protocols import Domain
 from dred.data.dataset import Dataset
 from dred.evaluation.fidelity import fidelity
@@ -42,7 +42,9 @@ class GeneratorReport:
         if dataset.count("test"):
             unseen = dataset.read("test")
             unseen = unseen[rng.permutation(len(unseen))[:n]]
-            sets |= {"test reconstructions": vae.reconstruct(unseen, rng), _REAL: unseen}
+            if fitting := _within(unseen, self.training.shape):
+                sets["test reconstructions"] = vae.reconstruct(fitting, rng)
+            sets[_REAL] = unseen
         shown = min(8, len(originals))
         pairs = Levels.concatenate([originals[:shown], sets["reconstructions"][:shown]])
         pictures = {
@@ -69,6 +71,13 @@ class GeneratorReport:
             if picture := hints_picture(domain, {"training levels": training} | sets):
                 save_picture(new / "hints.png", picture)
         return table
+
+
+def _within(levels: Levels, shape: tuple[int, ...]) -> Levels:
+    """Those that a VAE of that size can take, at that size."""
+    padded = pad(levels.data, np.maximum(levels.shape, shape))
+    cut = Levels.of(padded[(slice(None), *map(slice, shape))])
+    return cut[cut.ids == levels.ids]
 
 
 def _is_ours(folder: Path) -> bool:

@@ -32,9 +32,6 @@ _MEDIA = "bytes: binary, path: string"  # how a dataset stores a picture, a soun
 class Rows:
     """Anything with a length and positions. Its items are read when they are wanted."""
 
-    is_formatted = False
-    """Whether `items` differ from `as_given` by more than a trainer's writing."""
-
     def __init__(self, tasks: Any):
         self.tasks, self._count = tasks, len(tasks)
         self._probed = np.linspace(0, len(self) - 1, min(len(self), _PROBED)).astype(int).tolist()
@@ -191,8 +188,6 @@ class _Frame(Rows):
 
 class _Dataset(Rows):
     """A Hugging Face `Dataset`, known by its stored rows: a transform may differ at each call."""
-
-    is_formatted = True
 
     def __init__(self, dataset: Any):
         self._count, self._stored = len(dataset), dataset.with_format("arrow")

@@ -68,7 +68,10 @@ class Tasks:
         return found
 
     def items(self, levels: Levels) -> list[Any]:
-        return self._gathered(self._positions(levels), _items)
+        return self._gathered(self._positions(levels), lambda part, rows: part.items(rows))
+
+    def as_given(self, positions: list[int]) -> list[Any]:
+        return self._gathered(positions, lambda part, rows: part.as_given(rows))
 
     def features(self, levels: Levels, names: Names = None) -> dict[str, Any]:
         """A table's columns, or the items themselves under no name. `Features` reads them.
@@ -100,23 +103,13 @@ class Tasks:
         for part in self._parts:
             part.check()
         if count not in self._fingerprints:
-            self._fingerprints[count] = self._hash(count, lambda part, rows: part.as_given(rows))
+            self._fingerprints[count] = self.hashed(count, self.as_given)
         return self._fingerprints[count]
 
-    def has_fingerprint(self, count: int, fingerprint: str) -> bool:
-        """Earlier states know a dataset by its items, once transformed and decoded."""
-        if fingerprint == self.fingerprint(count):
-            return True
-        is_formatted = any(part.is_formatted for part in self._parts)
-        return is_formatted and fingerprint == self._hash(count, _items)
-
-    def _hash(self, count: int, read: _Reader) -> str:
+    @staticmethod
+    def hashed(count: int, read: Callable[[list[int]], list[Any]]) -> str:
         digest = hashlib.sha256()
         for start in range(0, count, _HASHED_AT_ONCE):
             positions = list(range(start, min(start + _HASHED_AT_ONCE, count)))
-            digest.update(text_of(self._gathered(positions, read)).encode())
+            digest.update(text_of(read(positions)).encode())
         return digest.hexdigest()
-
-
-def _items(part: Rows, rows: list[int]) -> list[Any]:
-    return part.items(rows)

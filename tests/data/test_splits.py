@@ -45,13 +45,9 @@ def test_a_column_of_labels(labels, splits, capsys):
         (["train", "test", ""], 2),
         ([0, 0, 1], 0),
         (["tr", "te"], 0),
+        (["seen", "novel"], 0),
     ],
 )
 def test_a_doubtful_label_is_refused(labels, row):
     with pytest.raises(DredError, match=f"row {row}: split is .* should be train, validation or"):
         splits_of(labels, "row {}".format)
-
-
-def test_a_column_about_something_else_is_trained_on_and_said_to_be(capsys):
-    assert splits_of(["easy", "hard"], str).tolist() == ["train", "train"]
-    assert "every row is trained on" in capsys.readouterr().err

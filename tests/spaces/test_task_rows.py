@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from dred import Curriculum, DredError
+from dred.curriculum.data import Data
+from dred.data.migrations import _on_todays_rows
 from dred.spaces.tasks import Tasks
 
 datasets = pytest.importorskip("datasets")
@@ -154,9 +156,10 @@ def test_the_fingerprints_in_released_states_still_hold():
         (upper, "bdf20b1a921a0a6e7400bfe45367353c05b628aa77984b4b75be76c16526e608"),
         (pictures, "4bb3c9dba2347481c1948a883b760c96260ba4462982817fb89d4c568a1363df"),
     ]:
-        space = Tasks().extended(tasks)[0]
-        assert space.has_fingerprint(2, fingerprint)
-        assert not space.has_fingerprint(1, fingerprint)
+        data, state = Data(None, tasks), {"levels": [2, fingerprint]}
+        assert _on_todays_rows(state, data) == {"levels": [2, data.fingerprint(2)]}
+        with pytest.raises(DredError, match="give the rows that it read"):
+            _on_todays_rows({"levels": [1, fingerprint]}, data)
 
 
 @pytest.mark.parametrize("form", ["arrow", "pandas", "numpy"])

@@ -60,7 +60,6 @@ def test_a_csv_file_is_read_as_meant(text, items, file, capsys):
         ("n;w\n5;1\n1,200;2\n", ["5", "1,200"], "line 3: n is '1,200'"),
         ("n\n1\nn/a\n2\n", ["1", "n/a", "2"], "line 3: n is 'n/a'"),
         ("n\n1\n1e999\n", ["1", "1e999"], "line 3: n is '1e999'"),
-        ("n,split\n1,easy\n2,hard\n", [1, 2], "every row is trained on"),
     ],
 )
 def test_what_is_in_doubt_is_kept_and_told(text, cells, message, file, capsys):

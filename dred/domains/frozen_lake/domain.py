@@ -37,7 +37,7 @@ _COLOURS = np.array(
 
 @dataclass(frozen=True)
 class FrozenLake:
-    """Reach the goal within `max_steps` for a reward of 1. `shape` is that of the largest map.
+    """Reach the goal within `max_steps` for a reward of 1. `shape` holds any training map.
 
     The actions 0 to 3 are Left, Down, Right and Up. If `slippery`, a move goes as chosen or at a
     right angle to it, each with chance 1/3. The student sees the whole map, centred on the player,

@@ -5,14 +5,17 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import safetensors
 import safetensors.torch
 from torch import Tensor
 
 from dred.core.protocols import Domain
+from dred.core.spaces import space_of
 from dred.data.dataset import Dataset
-from dred.data.migrations import upgraded_vae_metadata, upgraded_vae_weights
+from dred.data.migrations import upgraded_vae_metadata, upgraded_vae_weights, vae_bounds
 from dred.generators.vae.base import LevelVAE
+from dred.generators.vae.vector import VectorVAE
 from dred.nn.devices import seeded
 from dred.support.components import build, check_stored
 from dred.support.errors import DredError, first_line
@@ -44,7 +47,8 @@ def save_vae(
         "format_version": FORMAT_VERSION,
         "recipe": recipe,
         "domain": domain.name,
-        "shape": dataset.shape,
+        "shape": dataset.training_shape(domain),
+        "bounds": model.bounds.tolist() if isinstance(model, VectorVAE) else None,
         "dataset": {"name": dataset.name, "digest": dataset.digest},
     }
     tensors = {
@@ -82,12 +86,12 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
             about = json.loads(file.metadata()["dred"])
         check_version(path, about.get("format_version"), FORMAT_VERSION)
         about = upgraded_vae_metadata(about, path)
-        if (about["domain"], tuple(about["shape"])) != (domain.name, dataset.shape):
+        shape = dataset.training_shape(domain)
+        if (about["domain"], tuple(about["shape"])) != (domain.name, shape):
             raise DredError(
                 f"{path} was trained on {about['domain']} levels of shape "
-                f"{tuple(about['shape'])}, and "
-                f"{dataset.name} has {domain.name} levels of shape {dataset.shape}: run "
-                "`dred pretrain` on it"
+                f"{tuple(about['shape'])}, and {dataset.name} has {domain.name} levels of shape "
+                f"{shape} to train on: run `dred pretrain` on it"
             )
         if about["dataset"]["digest"] != dataset.digest:
             warn(
@@ -100,6 +104,8 @@ def load_vae(path: Path, domain: Domain, dataset: Dataset, backend: str = "torch
         with seeded(0):  # its first weights are not to be drawn from the caller's generator
             model = make_vae(about["recipe"], domain, backend)
         model.load_state_dict(upgraded_vae_weights(_checked_tensors(path, about), about))
+        if isinstance(model, VectorVAE):
+            model.bounds = np.array(vae_bounds(about, space_of(domain)), model.bounds.dtype)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise DredError(f"{path} is damaged or is not a dred VAE: {first_line(error)}") from error
     return model.eval()

@@ -33,16 +33,22 @@ class VectorVAE(LevelVAE):
     def __init__(self, domain: Domain, hidden: Count, latent: Count):
         super().__init__()
         space = require(domain, Bounded, "this VAE")
-        self.low, self.high = space.bounds
-        self.span = np.where(self.high > self.low, self.high - self.low, 1)
+        self.bounds = space.bounds
+        """[2, parameters]: what it scales by. A file has its own, which its weights need."""
+        size = self.bounds.shape[1]
         self.legal = legaliser(space)
         self.latent = latent
-        self.encoder = _mlp(len(self.low), hidden, 2 * latent)
-        self.decoder = _mlp(latent, hidden, len(self.low))
-        self.log_std = nn.Parameter(torch.full((len(self.low),), -1.5))
+        self.encoder = _mlp(size, hidden, 2 * latent)
+        self.decoder = _mlp(latent, hidden, size)
+        self.log_std = nn.Parameter(torch.full((size,), -1.5))
+
+    @property
+    def _span(self) -> Array:
+        low, high = self.bounds
+        return np.where(high > low, high - low, 1)
 
     def _scaled(self, levels: Array) -> Tensor:
-        return self.tensor(2 * (levels - self.low) / self.span - 1).float()
+        return self.tensor(2 * (levels - self.bounds[0]) / self._span - 1).float()
 
     def encode(self, levels: Array) -> tuple[Tensor, Tensor]:
         mean, std = self.encoder(self._scaled(levels)).chunk(2, 1)
@@ -55,4 +61,4 @@ class VectorVAE(LevelVAE):
     @torch.no_grad()
     def decode(self, z: Tensor, rng: np.random.Generator) -> Array:
         scaled = rng.normal(numbers(self.decoder(z)), numbers(self.log_std.exp()))
-        return self.legal(self.low + (scaled + 1) / 2 * self.span)
+        return self.legal(self.bounds[0] + (scaled + 1) / 2 * self._span)
