@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from dred.config.loader import Loader, resolved
@@ -69,8 +70,8 @@ def settle(
     typed = typed_keys(overrides)
     own = loader.own_settings(primary or command, overrides)
     added = [override.lstrip("+").partition("=")[0] for override in overrides if override[0] == "+"]
-    if OmegaConf.select(config, "dataset.path", throw_on_resolution_failure=False):
-        _assume_nothing_of_grids(config, {*typed, *own}, loader)
+    if model := _model_of_own_grids(config, {*typed, *own}):
+        config.vae = loader.compose(primary or command, [f"vae={model}", *overrides]).vae
     plain = resolved(config)
     plain.pop("version", None)
     if added or own:
@@ -84,27 +85,18 @@ def settle(
     return Job(plain, loader, typed, stated, sweep)
 
 
-def _assume_nothing_of_grids(config: DictConfig, said: set[str], loader: Loader) -> None:
-    """A user's own levels get `vae=tiles`, not a model made for ours, unless they chose one.
+def _model_of_own_grids(config: DictConfig, said: set[str]) -> str | None:
+    """The option of `vae` for a user's own levels, where the domain's was made for dred's.
 
-    That is no VAE, so whoever steers one, or sets how one is trained, gets `vae=grid`.
+    `tiles` is no VAE, so whoever steers one, or sets how one is trained, gets `grid`.
     """
-    name = OmegaConf.select(config, "vae.name")
-    chosen = any(re.match(r"vae($|\.model|\.name|\.backend)", key) for key in said)
-    has_keys = str(OmegaConf.select(config, "domain._target_")).endswith(".KeyDoor")
-    if chosen or not (name in _FOR_OUR_GRIDS or (name == "grid" and has_keys)):
-        return
-    is_steered = OmegaConf.select(config, "teacher.generator.steered")
-    choice = "grid" if is_steered or said & _OF_A_VAE else "tiles"
-    default, general = (loader.option("vae", option)["vae"] for option in (name, choice))
-    for key, value in general["training"].items():
-        if (
-            f"vae.training.{key}" not in said
-            and config.vae.training[key] == default["training"][key]
-        ):
-            config.vae.training[key] = value
-    with open_dict(config):
-        config.vae.name, config.vae.model = general["name"], general["model"]
+    setting = partial(OmegaConf.select, config, throw_on_resolution_failure=False)
+    has_keys = str(setting("domain._target_")).endswith(".KeyDoor")  # whose default is `grid`
+    is_for_ours = setting("vae.name") in (("grid",) if has_keys else _FOR_OUR_GRIDS)
+    is_chosen = any(re.match(r"vae($|\.model|\.name|\.backend)", key) for key in said)
+    if is_chosen or not (is_for_ours and setting("dataset.path")):
+        return None
+    return "grid" if setting("teacher.generator.steered") or said & _OF_A_VAE else "tiles"
 
 
 def _refuse_unread(

@@ -59,10 +59,6 @@ def trace(agent: Agent, level: Levels, exam: EvalSettings | None = None) -> Trac
     return Trace(states, actions, np.stack(rewards), outcome[0], transcript)
 
 
-def trail(agent: Agent, level: Levels, settings: EvalSettings) -> list[State]:
-    return trace(agent, level, settings).states
-
-
 def _captioned(pixels: Array, text: str) -> Image.Image:
     picture = Image.fromarray(pixels)
     scale = max(1, round(_SIDE / max(picture.size)))

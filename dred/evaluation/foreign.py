@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from inspect import signature
 from itertools import chain
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -22,24 +22,13 @@ from dred.support.types import Array
 Translate = Callable[[Array], Any]
 
 
-@runtime_checkable
-class Predictor(Protocol):
-    """A model that is called as Stable-Baselines3's are."""
-
-    def predict(self, observations: Any, /, *, deterministic: bool) -> tuple[Any, Any]:
-        """Actions, and None or a recurrent state: a tuple of arrays [layers, rows, width].
-
-        A state is passed back at the next step as `state`, with `episode_start`.
-        """
-
-
 def as_policy(
     agent: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
 ) -> Policy:
     """`observe` and `act` translate to and from the domain's Gymnasium environment."""
     if is_policy(agent) and hasattr(agent, "initial_memory"):  # a model may have an `act` too
         return agent
-    if isinstance(agent, Predictor):
+    if hasattr(agent, "predict"):
         return _PredictorPolicy(agent, domain, greedy, observe, act)
     if callable(agent):
         return _Reacting(agent, domain)
@@ -101,7 +90,10 @@ class _Reacting:
 
 
 class _PredictorPolicy(_Reacting):
-    """A `Predictor`. A row's memory is a dictionary of its recurrent state and its past frames."""
+    """A model with Stable-Baselines3's `predict`.
+
+    A row's memory is a dictionary of its recurrent state and its past frames.
+    """
 
     def __init__(
         self, model: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
@@ -121,9 +113,7 @@ class _PredictorPolicy(_Reacting):
     def look_at(self, simulator: Simulator) -> None:
         if not self.wants_masks:
             return
-        if isinstance(simulator, GymSimulator) and simulator.slots[0].has_wrapper_attr(
-            "action_masks"
-        ):
+        if isinstance(simulator, GymSimulator) and simulator.has_masks():
             self.masks = simulator.action_masks
         else:
             self.wants_masks = False

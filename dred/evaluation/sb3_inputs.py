@@ -12,7 +12,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from dred.core.protocols import Domain
-from dred.domains.gym.view import Env, GymView, GymWorld, wrappers
+from dred.domains.gym.domain import GymDomain
+from dred.domains.gym.view import Env, GymView, wrappers
 from dred.support.messages import warn
 from dred.support.types import Array
 
@@ -80,7 +81,7 @@ def _check_statistics(model: BaseAlgorithm) -> None:
 
 
 def _own_wrappers(domain: Domain) -> list[Env]:
-    if not isinstance(domain, GymWorld):
+    if not isinstance(domain, GymDomain):
         return []
     with closing(domain.make()) as own:
         return list(wrappers(own))

@@ -1,6 +1,5 @@
 """Cave Escape as Gymnasium environments that play a dataset."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from dred.domains.gridworld import tiles
 from dred.domains.gridworld.simulator import step_limit
 from dred.domains.minigrid.domain import CaveEscape
 from dred.grids.text import cropped
-from dred.integrations.environments import DomainVectorEnv, levels_of
+from dred.integrations.environments import DomainVectorEnv, levels_of, world_of
 from dred.support.errors import DredError
 
 _OBJECTS = {tiles.WALL: Wall, tiles.MOSS: Floor, tiles.LAVA: Lava, tiles.GOAL: Goal}
@@ -88,6 +87,5 @@ class CaveEscapeVectorEnv(DomainVectorEnv):
     def __init__(
         self, dataset: str | Path | Levels, num_envs: int = 1, split: str = "train", **settings: Any
     ):
-        world = {field.name for field in fields(CaveEscape)} & settings.keys()
-        domain = CaveEscape(**{name: settings.pop(name) for name in world})
+        domain = world_of(CaveEscape, settings)
         super().__init__(domain, _levels(dataset, split), num_envs, split, **settings)

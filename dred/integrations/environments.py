@@ -98,10 +98,6 @@ class DomainEnv(gymnasium.Env[Any, Any]):
         self._batches = batch_space(self.observation_space, 1)
         self.next_level: Levels | None = None
 
-    def set_level(self, level: Levels) -> None:
-        """The level of every later reset."""
-        self.next_level = level
-
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         level = self._world.chosen((options or {}).get("level", self.next_level))
@@ -126,8 +122,8 @@ class DomainEnv(gymnasium.Env[Any, Any]):
 class DomainVectorEnv(VectorEnv[Any, Any, Any]):
     """Many of `DomainEnv` in one simulator.
 
-    `options={"levels": ...}` takes `Levels`, one for each slot that is reset, and `{"level": ...}`
-    gives all of them the same one. Either lasts for one episode; `set_levels` lasts until changed.
+    `options={"level": ...}` gives all of them one level for one episode. `set_levels` lasts until
+    it is changed.
     """
 
     def __init__(
@@ -162,13 +158,6 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         both = [levels] if self._upcoming is None else [levels, self._upcoming]
         self._upcoming = Levels.concatenate(both)[rows]
 
-    def set_attr(self, name: str, values: Any) -> None:
-        """As Gymnasium's vector environments have it. `next_level` takes `Levels` of one each."""
-        if name == "next_level":
-            self.set_levels(np.arange(self.num_envs), Levels.concatenate(values))
-        else:
-            setattr(self, name, list(values))
-
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
@@ -177,7 +166,7 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise DredError(f"reset_mask should be {self.num_envs} booleans")
-        levels = self._asked(options, int(mask.sum()))
+        level = self._world.chosen(options.get("level"))
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise DredError(f"there are {len(seed)} seeds for {self.num_envs} environments")
@@ -187,7 +176,7 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         elif seed is not None:
             super().reset(seed=seed)
             self._own_streams = {}
-        self._restart(np.flatnonzero(mask), levels)
+        self._restart(np.flatnonzero(mask), level and level.repeat(int(mask.sum())))
         return self._world.observe(), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
@@ -210,16 +199,6 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         self._restart(np.flatnonzero(stale))
         return self._world.observe(), reward, terminated, truncated, self._info() | extra
 
-    def _asked(self, options: Info, count: int) -> Levels | None:
-        level, levels = self._world.chosen(options.get("level")), options.get("levels")
-        if levels is None:
-            return None if level is None else level.repeat(count)
-        if level is not None:
-            raise DredError("give the option 'level' or 'levels', not both")
-        if not isinstance(levels, Levels) or 0 < count != len(levels):
-            raise DredError(f"the option 'levels' should be Levels of {count}, one for each reset")
-        return levels
-
     def _restart(self, slots: Array, levels: Levels | None = None) -> None:
         if self._upcoming is not None and levels is None:
             levels = self._upcoming[slots]
@@ -238,15 +217,15 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(self._world.pictures()) if self.render_mode else None
 
 
-def _world(kind: Callable[..., Domain], settings: Info) -> Domain:
+def world_of(kind: Callable[..., Domain], settings: Info) -> Domain:
     """The domain of `kind`, from those of `settings` that are its own."""
     own = signature(kind).parameters.keys() & settings.keys()
     return kind(**{name: settings.pop(name) for name in own})
 
 
 def make_env(kind: str, **settings: Any) -> DomainEnv:
-    return DomainEnv(_world(locate(kind), settings), **settings)
+    return DomainEnv(world_of(locate(kind), settings), **settings)
 
 
 def make_vector_env(kind: str, **settings: Any) -> DomainVectorEnv:
-    return DomainVectorEnv(_world(locate(kind), settings), **settings)
+    return DomainVectorEnv(world_of(locate(kind), settings), **settings)

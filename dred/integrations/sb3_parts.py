@@ -8,11 +8,12 @@ import numpy as np
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor, is_vecenv_wrapped
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor, is_vecenv_wrapped
 
 from dred.support.errors import DredError
 from dred.support.types import Array
 
+_WRAPPER: Any = VecEnvWrapper
 _TRAINING, _EVALUATION = "collect_rollouts", "evaluate_policy"
 _CALLERS = {_TRAINING, _EVALUATION, "on_step", "on_rollout_start", "on_rollout_end"}
 
@@ -66,6 +67,17 @@ class UnseenWrapper(VecEnv):
     first `VecEnvWrapper` that only one of them has.
     """
 
+    step_async = _WRAPPER.step_async
+    seed = _WRAPPER.seed
+    set_options = _WRAPPER.set_options
+    close = _WRAPPER.close
+    render = _WRAPPER.render
+    get_images = _WRAPPER.get_images
+    has_attr = _WRAPPER.has_attr
+    get_attr = _WRAPPER.get_attr
+    set_attr = _WRAPPER.set_attr
+    env_method = _WRAPPER.env_method
+
     def __init__(self, venv: VecEnv):
         self.venv = venv
         super().__init__(venv.num_envs, venv.observation_space, venv.action_space)
@@ -81,36 +93,6 @@ class UnseenWrapper(VecEnv):
     @property
     def unwrapped(self) -> VecEnv:
         return self.venv.unwrapped
-
-    def step_async(self, actions: Array) -> None:
-        self.venv.step_async(actions)
-
-    def seed(self, seed: int | None = None) -> Any:
-        return self.venv.seed(seed)
-
-    def set_options(self, options: Any = None) -> None:
-        self.venv.set_options(options)
-
-    def close(self) -> None:
-        self.venv.close()
-
-    def render(self, mode: str | None = None) -> Any:
-        return self.venv.render(mode)
-
-    def get_images(self) -> Any:
-        return self.venv.get_images()
-
-    def has_attr(self, attr_name: str) -> bool:
-        return self.venv.has_attr(attr_name)
-
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return self.venv.get_attr(attr_name, indices)
-
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        self.venv.set_attr(attr_name, value, indices)
-
-    def env_method(self, method_name: str, *arguments: Any, **named: Any) -> list[Any]:
-        return self.venv.env_method(method_name, *arguments, **named)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         found = self.venv.env_is_wrapped(wrapper_class, indices)

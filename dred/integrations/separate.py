@@ -7,16 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gymnasium.wrappers import TimeLimit
 
 from dred.core.levels import Levels
 from dred.domains.gym.attributes import is_plain
-from dred.domains.gym.preparation import Preparation
+from dred.domains.gym.domain import GymDomain
 from dred.domains.gym.simulator import LevelEnv
-from dred.domains.gym.view import Env, GymWorld, wrappers
+from dred.domains.gym.view import Env, wrappers
 from dred.integrations.environments import DomainEnv
 from dred.support.errors import DredError
 from dred.support.messages import warn
@@ -32,12 +33,11 @@ Tell = Callable[[str, Sequence[int], Sequence[Any]], None]
 """`tell(name, slots, values)` sets that attribute of some environments, each to its value."""
 
 _MAKE = "make each with `curriculum.domain.make` or `dred.integrations.make_env(curriculum.domain)`"
-NOT_READY = f"these environments cannot be given levels: {_MAKE}"
 
 
 def make_env(domain: Domain, **options: Any) -> Env:
     """Any domain's Gymnasium environment, ready to be given levels."""
-    return domain.make(**options) if isinstance(domain, GymWorld) else DomainEnv(domain, **options)
+    return domain.make(**options) if isinstance(domain, GymDomain) else DomainEnv(domain, **options)
 
 
 def connect(
@@ -63,13 +63,11 @@ def connect(
     if local is not None:
         local[:] = [ready(env, domain) for env in local]
     if not all(each := call("has_wrapper_attr", "next_level")):
-        raise DredError(NOT_READY)
-    if isinstance(domain, GymWorld) and _any_has(call, "prepare"):
-        if local is not None:
-            _compare(local, domain)
+        raise DredError(f"these environments cannot be given levels: {_MAKE}")
+    if isinstance(domain, GymDomain) and _any_has(call, "prepare"):
+        _compare(domain, local, call)
         # A table may have given the curriculum's domain parameters that the environments' lacks.
-        first = _Comparing(domain) if local is None else domain.prepare
-        tell("prepare", range(len(each)), [first] + [domain.prepare] * (len(each) - 1))
+        tell("prepare", range(len(each)), [domain.prepare] * len(each))
     elif _any_has(call, "prepare"):
         raise DredError(f"the curriculum is for {domain.name}, and these are not: {_MAKE}")
 
@@ -84,7 +82,7 @@ def ready(env: Env, domain: Domain) -> Env:
     """An environment of this process, made to take the levels of `domain` if it can be."""
     if isinstance(env.unwrapped, DomainEnv):
         check_world(env.unwrapped.domain, domain)
-    elif isinstance(domain, GymWorld) and not any(isinstance(w, LevelEnv) for w in wrappers(env)):
+    elif isinstance(domain, GymDomain) and not any(isinstance(w, LevelEnv) for w in wrappers(env)):
         return LevelEnv(env, domain.prepare)
     return env
 
@@ -100,7 +98,7 @@ def changes_rewards(call: Call, domain: Domain | None) -> bool:
         return True
     if domain is None or not _any_has(call, "reward"):  # a RewardWrapper's, or an unknown task's
         return False
-    if not isinstance(domain, GymWorld):
+    if not isinstance(domain, GymDomain):
         return True
     with closing(domain.make()) as own:
         return not own.has_wrapper_attr("reward")
@@ -110,59 +108,27 @@ def _any_has(call: Call, name: str) -> bool:
     return any(call("has_wrapper_attr", name))
 
 
-def _compare(envs: Sequence[Env], domain: GymWorld) -> None:
-    with domain.make() as own:
-        if others := {_kind(env) for env in envs if not _is_kind(env, own)}:
-            raise DredError(
-                f"the curriculum is for {_kind(own)}, and this is {min(others)}: {_MAKE}"
-            )
-        _warn_of_differences(envs, own, domain)
+class _Made(NamedTuple):
+    """How an environment was made. It is all text, since it may come from a worker."""
+
+    kind: str
+    classes: list[str]
+    settings: dict[str, str]
 
 
-class _Comparing(Preparation):
-    """A domain's `prepare`, which at first compares the environment with the domain's own.
-
-    Only a worker can see its environment. It warns, since an error there would end the worker.
-    """
-
-    def __init__(self, domain: GymWorld):
-        self.domain, self.has_compared = domain, False
-
-    def __call__(self, env: Env, level: Array) -> int | None:
-        if not self.has_compared:
-            self.has_compared = True
-            with self.domain.make() as own:
-                _warn_of_differences([env], own, self.domain)
-        return self.domain.prepare(env, level)
-
-    def held(self, env: Env, level: Array) -> dict[str, Any]:
-        return self.domain.prepare.held(env, level)
-
-    def confirm(self, env: Env, held: dict[str, Any]) -> None:
-        self.domain.prepare.confirm(env, held)
-
-
-def _kind(env: Env) -> str:
-    return env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
-
-
-def _is_kind(env: Env, own: Env) -> bool:
-    """By name, since a class that is sent to a worker arrives as a copy."""
-    return type(own.unwrapped).__name__ in [base.__name__ for base in type(env.unwrapped).__mro__]
-
-
-def _warn_of_differences(envs: Sequence[Env], own: Env, domain: GymWorld) -> None:
-    wanted = _settings(own, domain)
-    for env in envs:
-        found = _settings(env, domain)
-        differences = [
-            f"{name}={found[name]:.40} for {wanted[name]:.40}"
-            for name in wanted
-            if found.get(name, wanted[name]) != wanted[name]
-        ]
-        if not _is_kind(env, own):
-            differences = [f"{_kind(env)} for {_kind(own)}"]
-        if differences:
+def _compare(domain: GymDomain, local: list[Env] | None, call: Call) -> None:
+    """Refuse another environment than the domain's, and warn of other settings."""
+    describe = partial(_made, list(domain.env_kwargs), domain.names, bool(domain.max_steps))
+    with domain.make() as env:
+        own = describe(env)
+    for made in call("shown_to", describe) if local is None else map(describe, local):
+        if own.classes[0] not in made.classes:
+            raise DredError(f"the curriculum is for {own.kind}, and this is {made.kind}: {_MAKE}")
+        if differences := [
+            f"{name}={made.settings[name]:.40} for {wanted:.40}"
+            for name, wanted in own.settings.items()
+            if made.settings.get(name, wanted) != wanted
+        ]:
             warn(
                 "these environments differ from the domain's, which dred evaluates on, by "
                 f"{', '.join(differences)}: make them with `curriculum.domain.make`"
@@ -170,24 +136,24 @@ def _warn_of_differences(envs: Sequence[Env], own: Env, domain: GymWorld) -> Non
             return
 
 
-def _settings(env: Env, domain: GymWorld) -> dict[str, str]:
-    """What `env` was made with, as far as can be told, as text."""
+def _made(given: list[str], varying: list[str], is_limited: bool, env: Env) -> _Made:
+    """`given` names the domain's `env_kwargs`, and `varying` what its levels set."""
     bare = env.unwrapped
     parameters = signature(type(bare).__init__).parameters.values()
-    varying = {
-        "seed",
-        *(domain.prepare.space.kinds if isinstance(domain.prepare, Preparation) else ()),
-    }
     stored = [one.name for one in parameters if is_plain(vars(bare).get(one.name))]
-    names = [*domain.env_kwargs, *(name for name in stored if name not in varying)]
+    names = [*given, *(name for name in stored if name not in (*varying, "seed"))]
     settings = {name: vars(bare)[name] for name in names if name in vars(bare)}
     if bare.spec:
         settings |= {one.name: one.default for one in parameters if one.default is not one.empty}
-        settings |= dict.fromkeys(domain.env_kwargs.keys() - settings.keys())
+        settings |= dict.fromkeys(given - settings.keys())
         settings |= bare.spec.kwargs | {"id": bare.spec.id}
     limits = [one._max_episode_steps for one in wrappers(env) if isinstance(one, TimeLimit)]
-    if limits or domain.max_steps:
+    if limits or is_limited:
         settings["max_steps"] = min(limits, default=None)
     settings.pop("render_mode", None)
     texts = {name: repr(value) for name, value in settings.items()}
-    return {name: text for name, text in texts.items() if " at 0x" not in text}  # not an address
+    return _Made(
+        bare.spec.id if bare.spec else type(bare).__name__,
+        [base.__name__ for base in type(bare).__mro__],
+        {name: text for name, text in texts.items() if " at 0x" not in text},  # not an address
+    )

@@ -10,7 +10,7 @@ import numpy as np
 
 from dred.core.levels import Levels, pad
 from dred.core.success import verdicts
-from dred.domains.gym.view import GymWorld
+from dred.domains.gym.domain import GymDomain
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array
@@ -53,7 +53,7 @@ class Slots:
         self._is_float32 = True
         world = curriculum.domain
         by_curriculum = partial(verdicts, solved_at=curriculum.solved_at)
-        self._judge = world.judge if isinstance(world, GymWorld) else by_curriculum
+        self._judge = world.judge if isinstance(world, GymDomain) else by_curriculum
 
     def fill(self) -> None:
         """Before the first reset, give every slot its first level."""

@@ -1,7 +1,7 @@
 """Proximal Policy Optimisation (Schulman et al., 2017), for students and for level designers."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,12 @@ class PPO:
         self.network, self.settings = network, settings
         self.threads = threads if network.device.type == "cpu" else 1
         self.parameters = list(network.parameters())
-        self.optimiser = torch.optim.Adam(
-            self.parameters, settings.lr, eps=settings.adam_eps, fused=True
+
+    @cached_property
+    def optimiser(self) -> torch.optim.Adam:
+        """The first one takes seconds of imports, which a network that is only tested is spared."""
+        return torch.optim.Adam(
+            self.parameters, self.settings.lr, eps=self.settings.adam_eps, fused=True
         )
 
     def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> Stats:

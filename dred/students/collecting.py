@@ -7,18 +7,15 @@ import numpy as np
 import torch
 
 from dred.core.episodes import Episodes
-from dred.core.levels import pad
+from dred.core.levels import Levels, pad
 from dred.core.playing import agent_rows
-from dred.core.protocols import (
-    Domain,
-    LevelSource,
-    Tensorised,
-    TensorRules,
-)
+from dred.core.protocols import Domain, LevelSource, Tensorised, TensorRules
 from dred.nn.inference import Stepper, stepper
 from dred.nn.ppo import Rollout
 from dred.nn.recurrent import as_array
 from dred.students.episode_log import EpisodeLog
+from dred.students.policy import NetworkPolicy
+from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
 from dred.students.tensor_rollout import Carry, roll_out
 from dred.support.random import children, draw_seeds, uniforms
@@ -129,6 +126,11 @@ class RolloutCollector:
         self.memory, self.ended = as_array(carry.memory), as_array(carry.ended)
         self.draws = max(int(columns[1].sum()), -(-self.num_envs // 8))
         return list(map(as_array, columns))
+
+    def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
+        policy = NetworkPolicy(self.network, step=self.stepper())
+        seeds = draw_seeds(self.rng, len(levels))
+        return score_levels(self.domain, policy, self.assessor, levels, seeds, signals)
 
     def state_dict(self) -> State:
         return {

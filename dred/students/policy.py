@@ -26,15 +26,9 @@ class NetworkPolicy:
     `outputs` and `values` are those of the last `act`.
     """
 
-    def __init__(
-        self,
-        network: ActorCritic,
-        greedy: bool = False,
-        threads: int = 1,
-        step: Stepper | None = None,
-    ):
+    def __init__(self, network: ActorCritic, greedy: bool = False, step: Stepper | None = None):
         self.network, self.greedy = network, greedy
-        self.step = step or stepper(network, threads)
+        self.step = step or stepper(network)
         self.outputs = self.values = np.zeros(0)
 
     def initial_memory(self, rows: int) -> Array:

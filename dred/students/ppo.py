@@ -1,25 +1,18 @@
 """The recurrent PPO student."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future
 from copy import deepcopy
 
 import numpy as np
 
-from dred.core.episodes import Episodes
-from dred.core.levels import Levels
-from dred.core.protocols import (
-    Domain,
-    Policy,
-    Simulator,
-)
+from dred.core.protocols import Domain, Policy, Simulator
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import RolloutCollector
 from dred.students.policy import Forgetful, NetworkPolicy, load_into
 from dred.students.return_scale import ReturnScale
-from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
 from dred.support.random import draw_seeds
 from dred.support.threads import in_background
@@ -106,11 +99,6 @@ class PPOStudent(RolloutCollector):
         if self._learning is not None:
             self._stats, self._learning = self._learning.result(), None
         return self.ppo.network
-
-    def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
-        policy = NetworkPolicy(self.network, threads=self.threads)
-        seeds = draw_seeds(self.rng, len(levels))
-        return score_levels(self.domain, policy, self.assessor, levels, seeds, signals)
 
     def policy(self, greedy: bool = False) -> Policy:
         policy = NetworkPolicy(self._learned(), greedy)

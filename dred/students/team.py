@@ -1,13 +1,10 @@
 """Several PPO learners in one environment."""
 
-from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
 import torch
 
-from dred.core.episodes import Episodes
-from dred.core.levels import Levels
 from dred.core.protocols import Domain, Policy
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.inference import Stepper, stepper
@@ -15,7 +12,6 @@ from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import RolloutCollector
 from dred.students.policy import NetworkPolicy, load_into
-from dred.students.scoring import score_levels
 from dred.students.signals import Assessor
 from dred.support.errors import DredError
 from dred.support.random import draw_seeds
@@ -93,11 +89,6 @@ class TeamStudent(RolloutCollector):
             own = Rollout(memory[rows], *(column.take(rows, 1) for column in columns))
             found.append(learner.update(own, progress, self.rng))
         return {name: float(np.mean([stats[name] for stats in found])) for name in found[0]}
-
-    def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
-        seeds = draw_seeds(self.rng, len(levels))
-        policy = NetworkPolicy(self.network, step=self.stepper())
-        return score_levels(self.domain, policy, self.assessor, levels, seeds, signals)
 
     def policy(self, greedy: bool = False) -> Policy:
         return NetworkPolicy(self.network, greedy, step=self.stepper())

@@ -16,7 +16,7 @@ import torch
 import yaml
 from helpers import CONF, ROOT, unpack, weights
 
-from dred import GymDomain, Levels, Run
+from dred import Run
 from dred.config.jobs import compose
 from dred.config.naming import job_name
 from dred.support.files import fingerprint
@@ -49,19 +49,6 @@ def lay_out(release):
         # Transformers 5 saved this model, and 4 knows its tokenizer by another name.
         path = Path("tiny_model/tokenizer_config.json")
         path.write_text(path.read_text().replace("TokenizersBackend", "PreTrainedTokenizerFast"))
-
-
-def test_a_subclass_prepares_every_level():
-    class Heavy(GymDomain):
-        def prepare(self, env, level):
-            super().prepare(env, level)
-            env.unwrapped.gravity = 20 * level[0]
-
-    domain = Heavy("CartPole-v1", {"length": (0.2, 1.0)})
-    for length in (0.25, 0.75):
-        env = domain.make()
-        env.reset(options={"level": Levels.of([[length]])})
-        assert (env.unwrapped.length, env.unwrapped.gravity) == (length, 20 * length)
 
 
 @pytest.mark.parametrize("state", ["finished", "unfinished"])

@@ -230,7 +230,7 @@ def test_lambdas_travel_to_workers():
     envs = AsyncVectorEnv([pickle.loads(pickle.dumps(domain)).make])
     try:
         envs.set_attr("prepare", domain.prepare)
-        envs.call("set_level", Levels.of(np.array([[2.5]])))
+        envs.set_attr("next_level", [Levels.of(np.array([[2.5]]))])
         envs.reset(seed=0)
         assert envs.get_attr("size") == (2.5,)
     finally:
@@ -238,10 +238,27 @@ def test_lambdas_travel_to_workers():
 
 
 def test_a_vector_environment_cannot_write_into_the_classs_metadata():
-    domain = GymDomain("CartPole-v1")
-    for envs in (domain.simulator(1).envs, SyncVectorEnv([domain.make])):
-        envs.envs[0].metadata["written"] = True  # as Gymnasium 1.1 to 1.3 do
-        assert "written" not in envs.envs[0].unwrapped.metadata
+    (env,) = SyncVectorEnv([GymDomain("CartPole-v1").make]).envs
+    env.metadata["written"] = True  # as Gymnasium 1.1 to 1.3 do
+    assert "written" not in env.unwrapped.metadata
+
+
+def test_a_reward_may_be_an_array_of_one():
+    class Pushed(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+        def reset(self, *, seed=None, options=None):
+            return np.zeros(1, np.float32), {}
+
+        def step(self, action):
+            return action, action * 0.9, True, False, {}
+
+    domain = GymDomain(Pushed, solved_at=0.9)
+    simulator = domain.simulator(2)
+    simulator.reset(np.arange(2), Levels.of(np.array([[3], [4]])), np.arange(2))
+    step = simulator.step(np.array([[1.0], [0.5]]))
+    assert step.reward.tolist() == pytest.approx([0.9, 0.45])
+    assert step.solved.tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ from dred.data.tile_levels import TEXT_SUFFIXES
 from dred.domains.gym.attributes import read
 from dred.domains.gym.drawing import Camera, draw_parameters
 from dred.domains.gym.matching import completed, matched, new_names
-from dred.domains.gym.preparation import Apply, Preparation
-from dred.domains.gym.simulator import Env, GymSimulator, LevelEnv
+from dred.domains.gym.preparation import Apply, Env, Preparation
+from dred.domains.gym.simulator import GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
 from dred.domains.gym.tiles import TilePreparation, as_tiles
 from dred.spaces.columns import Columns
@@ -180,13 +180,8 @@ class GymDomain:
     def _sample(self) -> Env:
         return self._bare()
 
-    @property
-    def prepare(self) -> Preparation:
-        """`prepare(env, level)` sets a level up, and gives the seed to reset with if it is one."""
-        return self._preparation  # cached under this name, it would hide a subclass's `prepare`
-
     @cached_property
-    def _preparation(self) -> Preparation:
+    def prepare(self) -> Preparation:
         self._parameters.check_integers()
         kind = TilePreparation if isinstance(self.space, Tiles) else Preparation
         return kind(self._parameters, self.apply, self._bare)
@@ -204,9 +199,6 @@ class GymDomain:
 
     def gym_observations(self, rows: Array) -> Any:
         return self.translation.from_rows(rows)
-
-    def from_gym(self, actions: Any) -> Array:
-        return self.translation.from_gym(actions)
 
     @cached_property
     def threshold(self) -> float | None:
@@ -238,7 +230,7 @@ class GymDomain:
                     "differs from training: leave it out of the domain's env, and let the trainer "
                     "normalise"
                 )
-                self._preparation.tell(self._sample.unwrapped, [problem])
+                self.prepare.tell(self._sample.unwrapped, [problem])
         blank: Array = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
         if isinstance(self.space, Tiles):
             blank = np.zeros((1, 1), np.int32)

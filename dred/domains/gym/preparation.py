@@ -18,6 +18,8 @@ from dred.support.messages import warn
 from dred.support.types import Array
 
 Env = gymnasium.Env[Any, Any]
+Info = dict[str, Any]
+Start = tuple[Any, Info]
 Apply = Callable[[Env, dict[str, Any]], object]
 
 
@@ -56,13 +58,10 @@ class Preparation:
         if make is not None and self.space.is_whole:
             self._warn(trials.problems(make, self._start, self.space, self.apply is None))
 
-    def _start(self, env: Env, values: dict[str, Any], seed: int) -> tuple[Any, dict[str, Any]]:
-        """As `LevelEnv` starts a level, but without a word."""
+    def _start(self, env: Env, values: dict[str, Any], seed: int) -> Start:
+        """As `reset`, but without a word."""
         self._give(env, values)
-        held = _held(env, values)
-        start = env.reset(seed=seed)
-        _put_back(env, held)
-        return start
+        return _reset_keeping(env, values, seed, None)[0]
 
     def _give(self, env: Env, values: dict[str, Any]) -> list[str]:
         """Set the values up, and give what there is to warn of."""
@@ -96,22 +95,21 @@ class Preparation:
                     "name it in `integers`"
                 )
 
-    def held(self, env: Env, level: Array) -> dict[str, Any]:
-        """Those of a level's values that `env` now has, under their own names."""
-        return _held(env, self.space.values(level) if self.space.kinds else {})
-
-    def confirm(self, env: Env, held: dict[str, Any]) -> None:
-        """After a reset: what was `held` before it is in force, or else the user is told."""
-        inner, lost = env.unwrapped, _put_back(env, held)
+    def reset(self, env: Env, level: Array, seed: int | None, options: Info | None) -> Start:
+        """Start `level` in `env`. Its values are in force afterwards, or else the user is told."""
+        own = self(env, level)
+        values = self.space.values(level) if self.space.kinds else {}
+        start, lost = _reset_keeping(env, values, seed if own is None else own, options)
         self.tell(
-            inner,
+            env.unwrapped,
             (
                 f"its reset changes {name}. The level's value is put back afterwards, but the "
                 "first observation and whatever else the reset made of it are not the level's"
                 for name in lost
             ),
         )
-        self.tell(inner, physics.caveats(inner, held))
+        self.tell(env.unwrapped, physics.caveats(env.unwrapped, values))
+        return start
 
     def tell(self, env: Any, problems: Iterable[str]) -> None:
         self._warn(f"{type(env).__name__}: {problem}" for problem in problems)
@@ -128,12 +126,16 @@ def _held(env: Env, values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if same(read(env.unwrapped, name), value)}
 
 
-def _put_back(env: Env, held: dict[str, Any]) -> list[str]:
-    """Set again what a reset has changed, and give its names."""
+def _reset_keeping(
+    env: Env, values: dict[str, Any], seed: int | None, options: Info | None
+) -> tuple[Start, list[str]]:
+    """Reset, and set again those of `values` that this has changed. Gives their names too."""
+    held = _held(env, values)
+    start = env.reset(seed=seed, options=options)
     still = _held(env, held)
     lost = {name: value for name, value in held.items() if name not in still}
     _set(env.unwrapped, lost)
-    return list(lost)
+    return start, list(lost)
 
 
 def _misplaced(env: Env, known: set[str]) -> Iterator[str]:

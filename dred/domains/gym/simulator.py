@@ -1,95 +1,74 @@
-"""A Gymnasium vector environment as a simulator."""
+"""Gymnasium environments as a simulator."""
 
 from collections.abc import Callable
-from typing import Any, SupportsFloat
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from dred.core.levels import Levels, pad
 from dred.core.protocols import Step
-from dred.domains.gym.preparation import Preparation
+from dred.domains.gym.preparation import Env, Info, Preparation, Start
 from dred.domains.gym.solved import verdict
 from dred.domains.gym.spaces import Translation
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
-Env = gymnasium.Env[Any, Any]
-Info = dict[str, Any]
+_T = TypeVar("_T")
 
 
 class LevelEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Each reset starts `next_level`, or the one in `options={"level": ...}`: `Levels` of one.
+    """Each reset starts `next_level`, or the one in `options={"level": ...}`: `Levels` of one."""
 
-    `prepare` sets a level up, and gives its seed if it is one. With a domain's own `prepare`,
-    each reset also checks that the level has reached the environment.
-    """
-
-    def __init__(self, env: Env, prepare: Callable[[Env, Array], int | None]):
+    def __init__(self, env: Env, prepare: Preparation):
         super().__init__(env)
         self.prepare = prepare
         # Up to Gymnasium 1.3, a vector environment writes into this, which is often the class's.
         self.metadata = dict(env.metadata)
         self.next_level: Levels | None = None
 
-    def set_level(self, level: Levels) -> None:
-        self.next_level = level
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
         options = dict(options or {})
         level = options.pop("level", self.next_level)
         if level is None:
             return self.env.reset(seed=seed, options=options or None)
-        prepare, row = self.prepare, level.data[0]
-        own = prepare(self.env, row)
-        held = prepare.held(self.env, row) if isinstance(prepare, Preparation) else {}
-        start = self.env.reset(seed=seed if own is None else own, options=options or None)
-        if held and isinstance(prepare, Preparation):
-            prepare.confirm(self.env, held)
-        return start
+        return self.prepare.reset(self.env, level.data[0], seed, options or None)
+
+    def shown_to(self, function: Callable[[Env], _T]) -> _T:
+        """A way to look at an environment that is in a worker process."""
+        return function(self)
 
 
-class _Slot(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Stands still once its episode has ended, which it keeps from the vector environment."""
+class _Slot:
+    """An environment that stands still once its episode has ended."""
 
-    def __init__(self, env: LevelEnv, translation: Translation):
-        super().__init__(env)
-        self.inner, self.translation = env, translation
-        self.observation_space = translation.observations
-        self.seen = self.observation_space.sample()
-        self.running = False
-        self.ending: tuple[bool, bool, bool | None] = (False, False, None)
+    def __init__(self, env: LevelEnv):
+        self.env, self.running = env, False
+        self.seen: Any = None
         self.precision: type[np.floating[Any]] = np.float64
         """That of its rewards, at which a return is compared with a threshold."""
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        self.seen, self.running = self.translation.kept(self.env.reset(seed=seed)[0]), True
-        return self.seen, {}
+    def reset(self, level: Array, seed: int) -> None:
+        self.env.next_level = Levels(level[None], np.zeros(1, np.int64))
+        self.seen, self.running = self.env.reset(seed=seed % 2**31)[0], True
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
-        reward: SupportsFloat = 0.0
-        self.ending = False, False, None
-        if self.running:
-            seen, reward, terminated, truncated, info = self.env.step(action)
-            self.seen, self.running = self.translation.kept(seen), not (terminated or truncated)
-            self.ending = terminated, truncated, None if self.running else verdict(info)
-            if isinstance(reward, np.floating):
-                self.precision = type(reward)
-            if info.get("task_reward", reward) != reward:
-                self._warn_of_shaping()
-        return self.seen, reward, False, False, {}
-
-    def _warn_of_shaping(self) -> None:
-        if isinstance(prepare := self.inner.prepare, Preparation):
+    def step(self, action: Any) -> tuple[Any, bool, bool, bool | None]:
+        """The reward, whether it terminated or was truncated, and its verdict if so."""
+        if not self.running:
+            return 0.0, False, False, None
+        self.seen, reward, terminated, truncated, info = self.env.step(action)
+        self.running = not (terminated or truncated)
+        if isinstance(reward, np.ndarray):  # as one that is worked out from a Box action often is
+            (reward,) = reward.ravel()
+        if isinstance(reward, np.floating):
+            self.precision = type(reward)
+        if info.get("task_reward", reward) != reward:
             problem = (
                 'returns here add up its rewards, which are not its info["task_reward"]: shape '
                 "rewards outside the domain's env"
             )
-            prepare.tell(self.unwrapped, [problem])
-
-    def close(self) -> None:
-        """A vector environment that is dropped must not close the slots that were kept."""
+            self.env.prepare.tell(self.env.unwrapped, [problem])
+        return reward, terminated, truncated, None if self.running else verdict(info)
 
 
 class GymSimulator:
@@ -113,9 +92,7 @@ class GymSimulator:
 
     def _begin(self, n: int) -> None:
         spaces = self.translation.spaces
-        self.slots = self.slots[:n] + [
-            _Slot(self.make(), self.translation) for _ in range(n - len(self.slots))
-        ]
+        self.slots = self.slots[:n] + [_Slot(self.make()) for _ in range(n - len(self.slots))]
         self.state = {
             "levels": np.repeat(self.blank[None], n, 0),
             "seeds": np.zeros(n, np.int64),
@@ -125,12 +102,6 @@ class GymSimulator:
             "actions": np.zeros((n, 16, spaces.actions if spaces.continuous else 1), np.float32),
             "seen": np.zeros((n, spaces.features), np.float32),
         }
-        self._gather()
-
-    def _gather(self) -> None:
-        makers = [lambda slot=slot: slot for slot in self.slots]
-        if makers:
-            self.envs = SyncVectorEnv(makers, copy=False, autoreset_mode=AutoresetMode.DISABLED)
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
         state = self.state
@@ -145,26 +116,24 @@ class GymSimulator:
                 f"these levels have shape {levels.shape}, and the domain's {self.blank.shape}"
             )
         for slot, row, seed in zip(slots.tolist(), levels.data, seeds.tolist(), strict=True):
-            self._start(slot, row, seed)
+            self.slots[slot].reset(row, seed)
         state["levels"][slots], state["seeds"][slots] = levels.data, seeds
         state["times"][slots] = state["returns"][slots] = state["actions"][slots] = 0
         state["running"][slots], state["seen"][slots] = True, self._rows(slots.tolist())
 
-    def _start(self, slot: int, level: Array, seed: int) -> None:
-        self.slots[slot].inner.next_level = Levels(level[None], np.zeros(1, np.int64))
-        self.slots[slot].reset(seed=seed % 2**31)
-
     def _rows(self, slots: list[int]) -> Array:
-        batch = self.translation.batch([self.slots[slot].seen for slot in slots])
-        return self.translation.to_rows(batch, len(slots))
+        return self.translation.to_rows([self.slots[slot].seen for slot in slots])
 
     def observe(self) -> Array:
         return self.state["seen"].copy()
 
+    def has_masks(self) -> bool:
+        return self.slots[0].env.has_wrapper_attr("action_masks")
+
     def action_masks(self) -> Array:
         """[slots, choices], from each environment's method of this name. Ended slots allow all."""
         running = [number for number, slot in enumerate(self.slots) if slot.running]
-        own = [np.ravel(self.slots[n].get_wrapper_attr("action_masks")()) for n in running]
+        own = [np.ravel(self.slots[n].env.get_wrapper_attr("action_masks")()) for n in running]
         masks = np.ones((len(self.slots), len(own[0])), bool)
         masks[running] = own
         return masks
@@ -177,14 +146,14 @@ class GymSimulator:
             state["actions"] = pad(state["actions"], state["actions"].shape[1:] * np.array([2, 1]))
         actions = actions.astype(np.float32)  # as they are stored
         state["actions"][running, state["times"][running]] = actions.reshape(n, -1)[running]
-        seen: Any
-        seen, rewards, *_ = self.envs.step(self.translation.to_gym(actions))
-        state["seen"][running] = self.translation.to_rows(seen, n)[running]
+        outcomes = map(_Slot.step, self.slots, self.translation.to_gym(actions))
+        paid, terminated, truncated, flags = zip(*outcomes, strict=True)
+        rewards = np.array(paid, np.float64)
+        state["seen"][running] = self._rows(np.flatnonzero(running).tolist())
         if not (np.isfinite(rewards).all() and np.isfinite(state["seen"]).all()):
             raise DredError(
                 "the environment gave a number that is not finite: check its parameters"
             )
-        terminated, truncated, flags = zip(*(slot.ending for slot in self.slots), strict=True)
         ends = np.array(terminated, bool), np.array(truncated, bool) | cut
         state["times"] += running
         state["returns"] += rewards
@@ -193,12 +162,11 @@ class GymSimulator:
         for slot in np.flatnonzero(ended):
             total = np.array([state["returns"][slot]], self.slots[slot].precision)
             found[slot] = self.judge(total, np.array([flags[slot]], float))[0]  # None becomes NaN
-        return Step(rewards.copy(), *ends, found == 1, judged=not np.isnan(found).all())
+        return Step(rewards, *ends, found == 1, judged=not np.isnan(found).all())
 
     def keep(self, slots: Array) -> None:
         self.slots = [self.slots[slot] for slot in slots]
         self.state = {name: held[slots] for name, held in self.state.items()}
-        self._gather()
 
     def state_dict(self) -> State:
         return {name: held.copy() for name, held in self.state.items()}
@@ -209,7 +177,7 @@ class GymSimulator:
         for number, slot in enumerate(self.slots):
             slot.running = False
             if state["running"][number]:
-                self._start(number, state["levels"][number], int(state["seeds"][number]))
+                slot.reset(state["levels"][number], int(state["seeds"][number]))
                 for action in gym_actions(
                     self.translation, state["actions"][number], state["times"][number]
                 ):

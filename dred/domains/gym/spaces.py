@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from dred.core.protocols import Spaces
 from dred.support.errors import DredError
@@ -33,14 +33,13 @@ class Translation:
     """Text in a dictionary, such as a mission, is left out. An image comes first in a row."""
 
     def __init__(self, observations: Space, actions: Space, name: str):
-        self.keys: list[str] | None = None
-        first = observations
+        first, keys = observations, None
         if isinstance(observations, spaces.Dict):
             kept = {key: part for key, part in observations.items() if _is_numeric(part)}
-            self.keys = sorted(kept, key=lambda key: not _is_image(kept[key]))
-            observations = spaces.Dict([(key, kept[key]) for key in self.keys])
+            keys = sorted(kept, key=lambda key: not _is_image(kept[key]))
+            observations = spaces.Dict([(key, kept[key]) for key in keys])
             first = next(iter(observations.values()), observations)
-        if not _is_numeric(observations) or self.keys == []:
+        if not _is_numeric(observations) or keys == []:
             raise DredError(f"{name} has observations that are not numbers: {observations}")
         self.observations, self.actions = observations, actions
         image = tuple(first.shape or ()) if _is_image(first) else None
@@ -66,24 +65,18 @@ class Translation:
             )
         self.spaces = Spaces(features, count, image=image)
 
-    def kept(self, observation: Any) -> Any:
-        return observation if self.keys is None else {key: observation[key] for key in self.keys}
-
-    def to_rows(self, batch: Any, n: int) -> Array:
-        if isinstance(self.observations, spaces.Box):
-            return np.array(batch, np.float32).reshape(n, -1)
-        each = iterate(batch_space(self.observations, n), batch)
-        return np.array([spaces.flatten(self.observations, one) for one in each], np.float32)
+    def to_rows(self, observations: list[Any]) -> Array:
+        space = self.observations
+        if not isinstance(space, spaces.Box):
+            observations = [spaces.flatten(space, one) for one in observations]
+        return np.array(observations, np.float32).reshape(len(observations), self.spaces.features)
 
     def from_rows(self, rows: Array) -> Any:
         space = self.observations
         if isinstance(space, spaces.Box):
             return rows.reshape(-1, *space.shape).astype(space.dtype)
-        return self.batch([spaces.unflatten(space, row) for row in rows])
-
-    def batch(self, observations: list[Any]) -> Any:
-        empty: Any = create_empty_array(self.observations, len(observations))
-        return concatenate(self.observations, observations, empty)
+        empty: Any = create_empty_array(space, len(rows))
+        return concatenate(space, [spaces.unflatten(space, row) for row in rows], empty)
 
     def to_gym(self, actions: Array) -> Array:
         space = self.actions

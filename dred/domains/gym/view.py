@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dred.core.protocols import Domain
-from dred.domains.gym.preparation import Preparation
+from dred.domains.gym.domain import GymDomain
 from dred.support.types import Array
 
 Env = gymnasium.Env[Any, Any]
@@ -23,41 +23,6 @@ class GymObservations(Protocol):
 
     def gym_observations(self, rows: Array) -> Any:
         """The simulator's observations [n, features] as a batch of the observation space."""
-
-
-@runtime_checkable
-class GymActions(Protocol):
-    """A domain whose Gymnasium actions differ from its simulator's."""
-
-    def from_gym(self, actions: Any) -> Array:
-        """A batch of the action space as the simulator's actions, [n] or [n, actions]."""
-
-
-@runtime_checkable
-class GymWorld(Protocol):
-    """A domain that is played in a Gymnasium environment, as `GymDomain` is."""
-
-    @property
-    def env_kwargs(self) -> dict[str, Any]:
-        """What the environment is made with."""
-
-    @property
-    def max_steps(self) -> int | None:
-        """The step limit, if it is not the environment's own."""
-
-    @property
-    def threshold(self) -> float | None:
-        """The least return that solves a level, if there is one."""
-
-    @property
-    def prepare(self) -> Preparation:
-        """What sets a level up in an environment."""
-
-    def make(self, **options: Any) -> Env:
-        """The environment, in a `LevelEnv`."""
-
-    def judge(self, returns: Array, flags: Array) -> Array:
-        """1, 0 or NaN for each episode. `flags` are the environment's own, in the same form."""
 
 
 def wrappers(env: Env) -> Iterator[Env]:
@@ -77,7 +42,6 @@ class GymView:
         self.domain = domain
         # Once, since checking a protocol costs as much as a small simulator's step.
         self._observing = domain if isinstance(domain, GymObservations) else None
-        self._acting = domain if isinstance(domain, GymActions) else None
         own = domain.spaces
         self.flock = (own.agents,) * (own.agents > 1)
         self.observation_space: spaces.Space[Any]
@@ -106,7 +70,7 @@ class GymView:
         return seen.get("image", seen) if self.image_only and isinstance(seen, dict) else seen
 
     def actions(self, actions: Any) -> Array:
-        if self._acting is not None:
-            return self._acting.from_gym(actions)
+        if isinstance(self.domain, GymDomain):
+            return self.domain.translation.from_gym(actions)
         own = self.domain.spaces
         return np.reshape(actions, (-1, own.actions) if own.continuous else -1)
