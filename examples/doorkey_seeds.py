@@ -9,7 +9,8 @@ import dred
 
 if __name__ == "__main__":
     steps = int(sys.argv[1]) if sys.argv[1:] else 100_000
-    domain = dred.GymDomain("MiniGrid-DoorKey-5x5-v0")  # with no parameters, a level is a seed
+    # With no parameters, a level is a seed. MiniGrid pays at least 0.1 at the goal, and else 0.
+    domain = dred.GymDomain("MiniGrid-DoorKey-5x5-v0", solved_at=0.01)
     run = dred.train(
         domain=domain,
         method="plr",

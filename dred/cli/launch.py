@@ -1,5 +1,7 @@
 """Handing a command to Hydra."""
 
+import atexit
+import gc
 import os
 from argparse import Namespace
 from functools import partial
@@ -33,6 +35,7 @@ def launch(command: str, arguments: list[str]) -> None:
     loader = Loader(given.config_dir and Path(given.config_dir), main)
     hydra, name = Hydra(command, loader), given.config_name or command
     version.setbase("1.3")  # this program is dred's own
+    atexit.register(gc.freeze)  # or Python takes a second to search torch's modules for garbage
     set_plugin_defaults()
     with explaining(command, loader):
         if given.help or given.hydra_help:

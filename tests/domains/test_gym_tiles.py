@@ -30,7 +30,7 @@ ROOMS, ENV = DATA / "sokoban.txt", "examples.sokoban:Sokoban-v0"
 GAME = (
     f"domain=gym domain.env={ENV} domain.tiles={{valid:examples.sokoban.solvable,symmetries:true}}"
 )
-ON_TILES = sorted(set(METHODS) - {"paired", "minimax", "adr", "alp_gmm", "ladder"})
+ON_TILES = sorted(set(METHODS) - {"paired", "minimax", "adr", "alp_gmm", "ladder", "vae_steered"})
 
 
 class Loading(Sokoban):

@@ -53,7 +53,8 @@ def test_vector_env_takes_a_level_as_gymnasiums_own_vectoriser_does(level_file):
 def test_a_list_of_seeds_holds_on_chosen_levels(level_file):
     seeds, envs = list(range(16)), CaveEscapeVectorEnv(level_file, 16)
     single, levels = DomainEnv(CaveEscape(), level_file), envs.levels[[0, 1] * 8]
-    seen, info = envs.reset(seed=seeds, options={"levels": levels})
+    envs.set_levels(np.arange(16), levels)
+    seen, info = envs.reset(seed=seeds)
     alone = [single.reset(seed=seed, options={"level": seed % 2})[0] for seed in seeds]
     assert seen["direction"].tolist() == [one["direction"] for one in alone]
     assert np.array_equal(info["level_id"], levels.ids)
@@ -66,9 +67,6 @@ def test_vector_env_refuses_levels_that_it_cannot_place(level_file):
         ({"level": 999}, "has no level 999"),
         ({"level": two}, "one position, or Levels of one"),
         ({"level": [0, 1]}, "one position, or Levels of one"),
-        ({"levels": [0, 1]}, "Levels of 2"),
-        ({"levels": two.repeat(2)}, "Levels of 2"),
-        ({"level": 0, "levels": two}, "not both"),
     ):
         with pytest.raises(DredError, match=cause):
             envs.reset(options=options)
