@@ -14,7 +14,6 @@ from dred.config.evaluating import domain_catalog, eval_settings, evaluator_of
 from dred.config.jobs import Job, compose
 from dred.core.protocols import Domain
 from dred.data.runs import RunFolder
-from dred.domains.gym.view import GymView
 from dred.evaluation.agents import Agent
 from dred.evaluation.foreign import as_policy
 from dred.evaluation.results import Evaluation, Request
@@ -100,8 +99,7 @@ def _evaluate_policy(
     if isinstance(policy, Agent):
         result.play(replace(policy, domain=world), levels, settings)
         return result
-    view = GymView(world, getattr(policy, "observation_space", None))
-    player = as_policy(policy, world, job.config["greedy"], view.observations, view.actions)
+    player = as_policy(policy, world, job.config["greedy"])
     name = getattr(policy, "__name__", type(policy).__name__).strip("<>")
     # Someone else's code may not be safe in threads.
     result.play(Agent(name, "model", world, player), levels, replace(settings, threads=1))

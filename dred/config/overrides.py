@@ -14,6 +14,7 @@ from hydra.errors import HydraException
 
 from dred.config.loader import Loader
 from dred.core.protocols import Tabular
+from dred.core.spaces import refuse_class_or_environment
 from dred.support.errors import DredError
 
 # Hydra would read 007 as a number and trip over a bracket or an accent in a path.
@@ -76,16 +77,8 @@ def from_keyword(key: str, value: Any) -> str:
 
 def domain_overrides(domain: Any) -> tuple[str, list[str]]:
     """The config option and the overrides that make `domain` again, as a stored run must."""
+    refuse_class_or_environment(domain)
     kind, name = type(domain), getattr(domain, "name", "")
-    if isinstance(domain, type) or hasattr(domain, "observation_space"):
-        given = domain.__name__ if isinstance(domain, type) else kind.__name__
-        advice = (
-            f"is a class: give an object, {given}(...)"
-            if hasattr(domain, "simulator")
-            else "is no domain: register the environment with gymnasium.register, and pass "
-            "domain=dred.GymDomain(ITS_ID)"
-        )
-        raise DredError(f"{given} {advice}")
     if not dataclasses.is_dataclass(domain) or name not in Loader().options("domain"):
         raise DredError(
             f"a run cannot store a {type(domain).__name__}: make it a plug-in, and pass its name"

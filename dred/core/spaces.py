@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 import numpy as np
 
 from dred.core.levels import Levels
+from dred.support.errors import DredError
 from dred.support.types import Array, State
 
 if TYPE_CHECKING:
@@ -81,3 +82,15 @@ class World(Protocol):
 
     def sized(self, shape: tuple[int, ...]) -> Any: ...
     def simulator(self, slots: int) -> Any: ...
+
+
+def refuse_class_or_environment(given: Any) -> None:
+    """The two things that are most often given for a domain by mistake."""
+    name = given.__name__ if isinstance(given, type) else type(given).__name__
+    if hasattr(given, "reset") and hasattr(given, "step") and not hasattr(given, "simulator"):
+        raise DredError(
+            f"{name} is no domain: register the environment with gymnasium.register, and pass "
+            "dred.GymDomain(ITS_ID)"
+        )
+    if isinstance(given, type):
+        raise DredError(f"{name} is a class: give an object, {name}(...)")

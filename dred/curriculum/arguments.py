@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dred.core.spaces import LevelSpace, World
+from dred.core.spaces import LevelSpace, World, refuse_class_or_environment
 from dred.curriculum.method import Method, OwnTeacher
 from dred.curriculum.methods import BY_NAME
 from dred.support.components import checked, suggestion
@@ -25,11 +25,10 @@ def check_names(settings: Iterable[str], arguments: Iterable[str]) -> None:
 
 
 def check_domain(domain: Any, levels: Any) -> None:
+    refuse_class_or_environment(domain)
     if isinstance(domain, str):
         if Path(domain).suffix and Path(domain).is_file():
             raise DredError(f"{domain} is a file, not a domain: give it as levels=")
-    elif isinstance(domain, type):
-        raise DredError(f"{domain.__name__} is a class: give an object, {domain.__name__}(...)")
     elif isinstance(domain, dict):
         raise DredError("a dict is no level space: give dred.Parameters(...), or tasks as levels=")
     elif domain is None and levels is None:

@@ -1,7 +1,7 @@
 """Agents to evaluate: stored students, and the baselines that bound their scores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -78,6 +78,12 @@ def files_of(config: Any) -> list[str]:
     return [config] if is_path and os.path.lexists(os.path.expanduser(config)) else []  # noqa: PTH111
 
 
+def _check_trusted(run: RunFolder, files: Iterable[str], trust: Sequence[str]) -> None:
+    for file in files:
+        if file not in trust:
+            raise DredError(f"{run.path} would read {file}: if that is yours, pass trust={file}")
+
+
 def stored_domain(
     run: RunFolder, changes: Config | None = None, trust: Sequence[str] = ()
 ) -> Domain:
@@ -91,9 +97,7 @@ def stored_domain(
                 f"{run.path} would import {module}, which is no plug-in: if that code is yours, "
                 f"pass trust={module}"
             )
-    for file in files_of(config):
-        if file not in trust:
-            raise DredError(f"{run.path} would read {file}: if that is yours, pass trust={file}")
+    _check_trusted(run, files_of(config), trust)
     domain: Domain = build(config | (changes or {}), "domain")
     return domain.sized(tuple(run.meta()["shape"]))
 
@@ -116,11 +120,7 @@ def load_agent(
     home = _LANGUAGE if config["_target_"].startswith(f"{_LANGUAGE}.") else "dred.students"
     check_stored(config, home, run.path)
     kind = locate(config["_target_"])
-    for folder in kind.reads(config) if hasattr(kind, "reads") else ():
-        if folder not in trust:
-            raise DredError(
-                f"{run.path} would read {folder}: if that is yours, pass trust={folder}"
-            )
+    _check_trusted(run, kind.reads(config) if hasattr(kind, "reads") else (), trust)
     parts = _Testing(playing, threads, device)
     student: Student = Context(parts, np.random.default_rng(0)).build(config, "student")
     try:

@@ -14,22 +14,17 @@ import torch
 from dred.core.playing import is_policy
 from dred.core.protocols import Domain, Policy, Simulator
 from dred.domains.gym.simulator import GymSimulator
-from dred.domains.gym.view import GymObservations
+from dred.domains.gym.view import GymObservations, GymView
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array
 
-Translate = Callable[[Array], Any]
 
-
-def as_policy(
-    agent: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
-) -> Policy:
-    """`observe` and `act` translate to and from the domain's Gymnasium environment."""
+def as_policy(agent: Any, domain: Domain, greedy: bool) -> Policy:
     if is_policy(agent) and hasattr(agent, "initial_memory"):  # a model may have an `act` too
         return agent
     if hasattr(agent, "predict"):
-        return _PredictorPolicy(agent, domain, greedy, observe, act)
+        return _PredictorPolicy(agent, domain, greedy)
     if callable(agent):
         return _Reacting(agent, domain)
     raise DredError(
@@ -95,11 +90,9 @@ class _PredictorPolicy(_Reacting):
     A row's memory is a dictionary of its recurrent state and its past frames.
     """
 
-    def __init__(
-        self, model: Any, domain: Domain, greedy: bool, observe: Translate, act: Translate
-    ):
+    def __init__(self, model: Any, domain: Domain, greedy: bool):
         super().__init__(model, domain)
-        self.greedy, self.observe, self.translate = greedy, observe, act
+        self.greedy, self.view = greedy, GymView(domain, getattr(model, "observation_space", None))
         self.device, self.expected, self.stages = torch.device("cpu"), None, []
         sb3 = sys.modules.get("stable_baselines3.common.base_class")  # an extra, so never imported
         if sb3 is not None and isinstance(model, sb3.BaseAlgorithm):
@@ -124,7 +117,7 @@ class _PredictorPolicy(_Reacting):
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
         kept = {name: np.stack([row[name] for row in memory]) for name in memory[0]}
-        seen, rows = self.observe(observations), len(memory)
+        seen, rows = self.view.observations(observations), len(memory)
         for stage in self.stages:
             seen = stage(seen, kept)
         self._check_shape(seen)
@@ -137,7 +130,7 @@ class _PredictorPolicy(_Reacting):
             kept[f"state {number}"] = part.swapaxes(0, 1)
         if kept:
             memory = np.array([{name: kept[name][row] for name in kept} for row in range(rows)])
-        return self._checked(self.translate(np.asarray(actions)), rows), memory
+        return self._checked(self.view.actions(np.asarray(actions)), rows), memory
 
     def _check_shape(self, seen: Any) -> None:
         """The order of the axes is left out, since a model transposes an image itself."""

@@ -136,7 +136,7 @@ class CurriculumVecEnv(UnseenWrapper):
 
     def _book(self, step: _Step, values: Array | None, last_values: Array | None) -> None:
         task = None
-        if "task_reward" in step.infos[0]:
+        if any("task_reward" in info for info in step.infos):
             pairs = zip(step.infos, step.rewards, strict=True)
             task = np.array([info.get("task_reward", paid) for info, paid in pairs], np.float64)
         self.slots.record(step.rewards, task, values)

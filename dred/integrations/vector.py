@@ -182,8 +182,8 @@ def _keep_fractions(base: Batched) -> None:
 
 
 def _add_info(base: Batched, infos: Info, info: Info, slot: int) -> Info:
-    if isinstance(info.get("task_reward"), Real | np.bool_):
-        info = info | {"task_reward": float(info["task_reward"])}
+    if isinstance(info.get("task_reward"), Real | np.bool_ | np.ndarray):
+        info = info | {"task_reward": np.float64(info["task_reward"])}
     return type(base)._add_info(base, infos, info, slot)
 
 

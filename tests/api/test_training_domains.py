@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
@@ -17,6 +19,15 @@ import dred
 def test_train_says_how_to_give_it_an_environment(cli, domain, message):
     with pytest.raises(dred.DredError, match=message):
         dred.train(domain=domain)
+
+
+@pytest.mark.parametrize(
+    "call", [dred.sample, dred.generate, dred.Curriculum, partial(dred.evaluate, len)]
+)
+@pytest.mark.parametrize("given", [CartPoleEnv, gymnasium.make("CartPole-v1")])
+def test_no_call_takes_an_environment_for_a_domain(cli, call, given):
+    with pytest.raises(dred.DredError, match=r"is no domain: .*dred\.GymDomain"):
+        call(domain=given)
 
 
 def test_train_takes_a_domain_of_parameters(cli):

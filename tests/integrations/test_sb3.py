@@ -301,3 +301,26 @@ def test_each_example_learns(cli, monkeypatch, name, steps):
     monkeypatch.setattr("sys.argv", [name, str(steps)])
     found = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
     assert found["after"] > 2 * found["before"]
+
+
+def test_a_tasks_reward_counts_where_the_first_environment_gives_none():
+    class Paying(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Discrete(1)
+        next_level = None
+
+        def __init__(self, info):
+            self.info = info
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, 5.0, True, False, dict(self.info)
+
+    curriculum, heard = Curriculum(levels=range(4)), []
+    curriculum.report = lambda ids, returns, **_: heard.extend(returns)
+    inner = DummyVecEnv([partial(Paying, {}), partial(Paying, {"task_reward": 0.25})])
+    env = CurriculumVecEnv(inner, curriculum)
+    env.reset()
+    env.step(np.zeros(2, int))
+    assert heard == [5, 0.25]

@@ -306,10 +306,14 @@ def test_returns_are_of_the_tasks_reward(mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("kind", [SyncVectorEnv, Workers])
-def test_a_tasks_reward_keeps_its_fraction_beside_a_whole_number(kind, mode):
+@pytest.mark.parametrize(
+    ("kind", "zero"), [(SyncVectorEnv, 0), (Workers, 0), (SyncVectorEnv, np.array(0))]
+)
+def test_a_tasks_reward_keeps_its_fraction_beside_a_whole_number(kind, zero, mode):
     curriculum = Curriculum(GymDomain(Paying), "dr")
-    makers = [lambda pay=pay: Halved(GymDomain(lambda: Paying([pay])).make()) for pay in (0, 0.955)]
+    makers = [
+        lambda pay=pay: Halved(GymDomain(lambda: Paying([pay])).make()) for pay in (zero, 0.955)
+    ]
     reports, inner = told(curriculum), kind(makers, autoreset_mode=mode)
     play(CurriculumVectorEnv(inner, curriculum), mode, 1)
     inner.close()
@@ -326,6 +330,16 @@ def test_around_wrappers_that_scale_it_takes_values_and_reports_the_tasks_return
     reports.assert_equal(*inner.get_attr("record"))
     assert {reward for part in parts for reward in part["rewards"]} == {0.25}  # as the critic has
     assert "warning" not in capsys.readouterr().err
+
+
+def test_within_wrappers_that_scale_it_reports_the_tasks_returns():
+    curriculum, inner = Curriculum(TIMERS, "dr"), SyncVectorEnv([Timer] * 2)
+    reports = Reports(curriculum)
+    envs = NormalizeReward(CurriculumVectorEnv(inner, curriculum))
+    envs.reset()
+    for _ in range(50):
+        envs.step(envs.action_space.sample())
+    reports.assert_equal(*inner.get_attr("record"))
 
 
 @pytest.mark.parametrize(
