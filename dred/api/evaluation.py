@@ -40,7 +40,7 @@ def evaluate(
     the environment's range. One that draws its own random numbers repeats its scores only for the
     same levels and `batch_size`.
 
-    Of a table, it plays the rows whose `split` is `test`, or all if there are none. With
+    Of a table, it plays the test rows, or else the validation rows, or else all. With
     `domain=curriculum.domain`, `train` and `test` are the rows of the curriculum's table. Where
     other levels stand in, the `dataset` column says so: `test (gym_random)`. It warns of scored
     levels that may have been trained on. A level's column whose name is taken gains `level_`.

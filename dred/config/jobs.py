@@ -166,7 +166,8 @@ def explain(error: Exception, command: str, loader: Loader | None = None) -> str
                 f"domain {name} has no {error.missing_cfg_file}.yaml: add it, or pass dataset=NAME"
             )
         if error.options:
-            return f"unknown {group} {name}: choose from {', '.join(error.options)}"
+            gym = f", or for a Gymnasium id domain=gym domain.env={name}" * (group == "domain")
+            return f"unknown {group} {name}: choose from {', '.join(error.options)}{gym}"
         return f"there is no config file {error.missing_cfg_file}.yaml"
     if found := re.search(r"Could not override '([^']+)'", message):
         known: Any = OmegaConf.to_container((loader or Loader()).compose(command, []))

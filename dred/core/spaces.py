@@ -7,6 +7,7 @@ A space has the methods of `LevelSpace`, and those of each ability that it reall
 from __future__ import annotations
 
 from collections.abc import Mapping
+from inspect import isfunction
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -86,8 +87,9 @@ class World(Protocol):
 
 def refuse_class_or_environment(given: Any) -> None:
     """The two things that are most often given for a domain by mistake."""
-    name = given.__name__ if isinstance(given, type) else type(given).__name__
-    if hasattr(given, "reset") and hasattr(given, "step") and not hasattr(given, "simulator"):
+    name = getattr(given, "__name__", type(given).__name__)
+    is_playable = hasattr(given, "reset") and hasattr(given, "step")
+    if isfunction(given) or (is_playable and not hasattr(given, "simulator")):
         raise DredError(
             f"{name} is no domain: register the environment with gymnasium.register, and pass "
             "dred.GymDomain(ITS_ID)"

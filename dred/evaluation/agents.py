@@ -1,7 +1,7 @@
 """Agents to evaluate: stored students, and the baselines that bound their scores."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -57,25 +57,25 @@ class _Testing:
         return Features(self.domain)
 
 
-def imports_of(config: Any) -> list[str]:
-    """The modules that a domain's config names, also in the components within it."""
-    if not isinstance(config, dict | list):
-        return []
-    is_list = isinstance(config, list)
-    kind = None if is_list or TARGET not in config else locate(config[TARGET])
-    own = kind.imports(config) if kind is not None and hasattr(kind, "imports") else []
-    return own + [
-        name for part in (config if is_list else config.values()) for name in imports_of(part)
-    ]
-
-
-def files_of(config: Any) -> list[str]:
-    """The files and folders that a domain's config names, such as a MuJoCo model's."""
+def _values(config: Any) -> Iterator[Any]:
+    """`config`, and every value within it."""
+    yield config
     if isinstance(config, dict | list):
-        parts = config if isinstance(config, list) else config.values()
-        return [name for part in parts for name in files_of(part)]
-    is_path = isinstance(config, str) and any(mark in config for mark in "./\\")
-    return [config] if is_path and os.path.lexists(os.path.expanduser(config)) else []  # noqa: PTH111
+        for part in config.values() if isinstance(config, dict) else config:
+            yield from _values(part)
+
+
+def imports_of(config: Config) -> list[str]:
+    """The modules that a domain's config names, also in the components within it."""
+    components = [part for part in _values(config) if isinstance(part, dict) and TARGET in part]
+    kinds = [(locate(part[TARGET]), part) for part in components]
+    return [name for kind, part in kinds if hasattr(kind, "imports") for name in kind.imports(part)]
+
+
+def files_of(config: Config) -> list[str]:
+    """The files and folders that a domain's config names, such as a MuJoCo model's."""
+    texts = [part for part in _values(config) if isinstance(part, str) and set(part) & set("./\\")]
+    return [text for text in texts if os.path.lexists(os.path.expanduser(text))]  # noqa: PTH111
 
 
 def _check_trusted(run: RunFolder, files: Iterable[str], trust: Sequence[str]) -> None:

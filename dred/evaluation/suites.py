@@ -66,7 +66,7 @@ def suite_levels(
 ) -> dict[str, Levels]:
     """Each suite's levels by its label, after a warning about those that may not be held out.
 
-    A table counts as its file would: its test rows, or all if it has none.
+    A table counts as its file would: its test rows, or else its validation rows, or else all.
 
     Args:
         named: gives the label and the levels of a suite that is text.
@@ -78,7 +78,7 @@ def suite_levels(
         if isinstance(suite, str):
             said, levels = named(suite)
             label, is_train = said if name == suite else name, "train" in split_spec(suite)
-            table = catalog.find(suite) if Path(suite).expanduser().is_file() else None
+            table = catalog.find(str(file)) if (file := _file(suite)) else None
             if said != suite and isinstance(space, DataSpace):
                 warn(f"random levels stand in for {suite}, {_NO_SPLIT if trained else _NO_TABLE}")
         elif isinstance(suite, Levels):
@@ -89,12 +89,20 @@ def suite_levels(
             table = None if isinstance(suite, np.ndarray) else dataset
         if not len(levels):
             raise DredError(f"{name} is empty: there is nothing to test on")
+        found[label] = levels
+        if is_train:
+            continue
         if table is not None and not trained and isinstance(space, RowSpace):
             _check_table(label, levels, table)
-        elif not is_train:
+        else:
             warn_of_overlap(label, levels.ids, trained.ids)
-        found[label] = levels
     return found
+
+
+def _file(suite: Suite) -> Path | None:
+    """The file that it names, with or without a split."""
+    path = Path(split_spec(suite)[0]).expanduser() if isinstance(suite, str) else None
+    return path if path and path.is_file() else None
 
 
 def _dataset(name: str, suite: Rows | Dataset, domain: Domain) -> Dataset:
@@ -117,9 +125,8 @@ def _adopt_tables(catalog: Catalog, suites: dict[str, Suite]) -> None:
     One that can is left alone, since test levels may lie outside its bounds.
     """
     for suite in suites.values():
-        is_file = isinstance(suite, str) and Path(suite).expanduser().is_file()
-        if isinstance(catalog.domain, Tabular) and (is_file or isinstance(suite, pd.DataFrame)):
-            table = Path(str(suite)).expanduser() if is_file else suite
+        table = suite if isinstance(suite, pd.DataFrame) else _file(suite)
+        if isinstance(catalog.domain, Tabular) and table is not None:
             try:
                 catalog.domain.read_levels(table)
             except DredError:

@@ -157,6 +157,16 @@ def test_test_rows_that_equal_training_rows_draw_a_warning(cli, capsys):
     assert "warning" not in capsys.readouterr().err
 
 
+def test_a_split_of_a_file_is_scored_and_compared_with_its_training_rows(cli, capsys):
+    Path("poles.csv").write_text("length,split\n0.3,train\n0.4,train\n0.4,test\n0.6,test\n")
+    cart_pole = dred.GymDomain("CartPole-v1")
+    scores = dred.evaluate(left, domain=cart_pole, datasets="poles.csv:test")
+    assert scores["level_length"].tolist() == [0.4, 0.6]
+    assert "1 of 2 poles.csv:test levels is also in train" in capsys.readouterr().err
+    assert len(dred.evaluate(left, domain=cart_pole, datasets="poles.csv:train")) == 2
+    assert not capsys.readouterr().err
+
+
 def test_a_missing_test_split_draws_a_warning(cli, capsys):
     dred.evaluate(left, domain=dred.Curriculum(cart(), "uniform", POLES[:3]).domain)
     assert "random levels stand in for test, since none of your own" in capsys.readouterr().err

@@ -83,6 +83,10 @@ class GymDomain:
     def __post_init__(self) -> None:
         if self.env is None:
             raise DredError("domain.env is missing: pass one, as in domain.env=CartPole-v1")
+        if not (isinstance(self.env, str) or callable(self.env)):
+            raise DredError(
+                "GymDomain makes its own environments: give an id, a class or a function"
+            )
         self.space  # noqa: B018  bad parameters are refused at once
 
     @cached_property
