@@ -1,7 +1,7 @@
 """Proximal Policy Optimisation (Schulman et al., 2017), for students and for level designers."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 
 from dred.nn.actor_critic import ActorCritic
+from dred.nn.adam import Adam
 from dred.nn.distributions import Categorical
 from dred.nn.kernels.fused_loss import categorical_ppo
 from dred.nn.recurrent import as_array
@@ -75,18 +76,12 @@ class PPO:
     def __init__(self, network: ActorCritic, settings: PPOSettings, threads: int = 1):
         self.network, self.settings = network, settings
         self.threads = threads if network.device.type == "cpu" else 1
-        self.parameters = list(network.parameters())
-
-    @cached_property
-    def optimiser(self) -> torch.optim.Adam:
-        """The first one takes seconds of imports, which a network that is only tested is spared."""
-        return torch.optim.Adam(
-            self.parameters, self.settings.lr, eps=self.settings.adam_eps, fused=True
-        )
+        self.parameters: list[Tensor] = list(network.parameters())
+        self.optimiser = Adam(self.parameters, settings.adam_eps)
 
     def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> Stats:
         settings = self.settings
-        self.optimiser.param_groups[0]["lr"] = settings.lr * (1 - progress * settings.anneal_lr)
+        lr = settings.lr * (1 - progress * settings.anneal_lr)
         normalised = rollout.advantages - rollout.advantages.mean()
         if settings.scale_advantages:
             normalised /= rollout.advantages.std() + 1e-5
@@ -94,7 +89,7 @@ class PPO:
         measured = []
         for _ in range(settings.epochs):
             for minibatch in np.array_split(rng.permutation(rows), min(settings.minibatches, rows)):
-                measured.append(self._descend(rollout, normalised, minibatch))
+                measured.append(self._descend(rollout, normalised, minibatch, lr))
         if not all(parameter.isfinite().all() for parameter in self.parameters):
             raise DredError("the weights are not finite: try a lower learning rate")
         names = ("loss", "policy_loss", "value_loss", "entropy", "grad_norm")
@@ -119,21 +114,24 @@ class PPO:
         total = actor + settings.value_weight * critic - settings.entropy_weight * entropy
         return torch.stack([total, actor, critic, entropy])
 
-    def _descend(self, rollout: Rollout, normalised: Array, minibatch: Array) -> list[float]:
+    def _descend(
+        self, rollout: Rollout, normalised: Array, minibatch: Array, lr: float
+    ) -> list[float]:
         pieces = np.array_split(
             minibatch, max(1, min(self.threads, len(minibatch) // _ROWS_PER_THREAD))
         )
         results = in_parallel(partial(self._gradients, rollout, normalised, len(minibatch)), pieces)
         losses, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*results, strict=True))
+        gradients = [gradient.contiguous() for gradient in gradients]
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
+            parameter.grad = gradient
         norm = torch.nn.utils.clip_grad_norm_(
             self.parameters, self.settings.max_grad_norm, foreach=True
         )
         measured = [*losses.tolist(), norm.item()]
         if not all(map(math.isfinite, measured)):
             raise DredError("the loss or its gradient is not finite: try a lower learning rate")
-        self.optimiser.step()
+        self.optimiser.step(gradients, lr)
         return measured
 
     def _gradients(

@@ -180,7 +180,7 @@ def test_fused_loss_equals_the_plain_one(domain, caves, rng, clip_value):
 def test_advantages_are_centred_and_may_keep_their_scale(domain, caves, rng, scale, deviation):
     learner, seen = student(domain, ppo={"scale_advantages": scale}), []
     learner.collect(lambda n: caves[:n], ())
-    learner.ppo._descend = lambda _, advantages, __: seen.append(advantages) or [0] * 5
+    learner.ppo._descend = lambda _, advantages, *__: seen.append(advantages) or [0] * 5
     advantages = np.tile(np.float32([0.49, 0.51]), (16, 4))
     learner.ppo.update(learner.rollout._replace(advantages=advantages), 0, rng)
     assert seen[0][0, :2] == pytest.approx([-deviation, deviation], rel=0.01)
