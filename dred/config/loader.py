@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from hydra import version
 from hydra.core.config_search_path import SearchPathQuery
@@ -167,8 +167,7 @@ class Loader(Composer):
         settings: dict[str, str] = {}
         for default in defaults:
             if self._own.is_config(path := str(default.config_path)):
-                content = cast(Config, OmegaConf.to_container(self._own.load_config(path).config))
-                content.pop("defaults", None)
+                content = self._own.as_written(path)
                 keys = flatten(content, f"{default.package}." if default.package else "")
                 settings |= dict.fromkeys(keys if content else (), str(self._own.file(path)))
         for file, values in self._tuned(defaults).items():

@@ -6,8 +6,8 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from dred.curriculum.base import Method, OwnTeacher
 from dred.curriculum.buffer import BufferSettings
-from dred.curriculum.method import Method, OwnTeacher
 from dred.curriculum.methods import BY_NAME, SIZES
 from dred.support.components import TARGET, call, locate, suggestion
 from dred.support.errors import DredError
@@ -70,10 +70,11 @@ def method_of(config: Config, stated: Collection[str], unseen_first: bool) -> Me
         own = config["teacher"]
         return OwnTeacher(lambda context: context.build(own, "teacher")).called(config["method"])
     if isinstance(teacher.get("buffer"), dict):
+        if "edits" in teacher:
+            raise DredError("unknown setting teacher.edits: did you mean teacher.generator.edits?")
         buffer: Config = {"unseen_first": unseen_first} | teacher["buffer"]
         teacher["buffer"] = call(BufferSettings, buffer, "teacher.buffer")
         keys = {name: f"teacher.buffer.priorities.{name}.score" for name in buffer["priorities"]}
-        keys["parents"] = "teacher.parents"
         teacher["chosen"] = tuple(name for name, key in keys.items() if key in stated)
     return call(kind, teacher, "teacher").called(config["method"])
 

@@ -55,14 +55,26 @@ class FolderSource(ConfigSource):
         return sorted(kinds[results_filter])
 
     def load_config(self, config_path: str) -> ConfigResult:
+        content, package = self._settings(config_path)
+        config: Any = OmegaConf.create(content)
+        if "built_in" in content:
+            config = OmegaConf.merge(built_in(str(config.pop("built_in")), content), config)
+        header = {"package": package or _usual_package(config_path.rpartition("/")[0], content)}
+        return ConfigResult(self.provider, self.full_path(), config, header)
+
+    def as_written(self, config_path: str) -> Config:
+        """The settings that the file itself gives, and not those that it builds on."""
+        content = self._settings(config_path)[0]
+        return {key: value for key, value in content.items() if key not in ("defaults", "built_in")}
+
+    def _settings(self, config_path: str) -> tuple[Config, str | None]:
         file, group = self.file(config_path), config_path.rpartition("/")[0]
         content, package = _read(file)
         if group in _NOTES:
             content.pop(_NOTES[group], None)
         if group == "dataset":
             _settle_recipe(content, file)
-        header = {"package": package or _usual_package(group, content)}
-        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
+        return content, package
 
     def note(self, group: str, name: str) -> Any:
         """The `tuned` of a method or a domain, or a student's `own_preset`, or None."""
@@ -95,9 +107,6 @@ def _parsed(text: str, file: Path) -> tuple[Config, str | None]:
         raise DredError(f"cannot read {file}: {first_line(error)}") from error
     if content is None:
         raise DredError(f"{file} should hold settings, as `key: value` lines")
-    if "built_in" in content:
-        merged = OmegaConf.merge(built_in(str(content.pop("built_in")), content), content)
-        content = OmegaConf.to_container(merged)
     header = _HEADER.search(text)
     return content, header[1] if header else None
 

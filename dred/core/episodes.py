@@ -24,8 +24,8 @@ class Episodes:
         judged: whether a flag, `solved_at` or a threshold spoke for any of them. If not, `solved`
             is all false.
         firsts: [n], where episodes came in groups on one level, true at the first of each group.
-        drawn_under: [n], the value that the column `drawn_under` had when the teacher drew the
-            level, such as a ladder's limit. It is infinite for a trial, and NaN if unknown.
+        drawn_under: [n], the value that a teacher last put in the level's column `drawn_under`,
+            such as a limit of its own. It is infinite for a trial's result, and else NaN.
     """
 
     level_ids: Array

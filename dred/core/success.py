@@ -1,10 +1,15 @@
 """The one rule for whether an episode is solved."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from dred.support.types import Array
+
+if TYPE_CHECKING:
+    from dred.core.episodes import Episodes
 
 
 def verdicts(
@@ -37,6 +42,49 @@ def are_flags(returns: Array) -> bool:
 def own_flags(returns: Array) -> Array:
     """Which are solved where no verdict speaks: none, unless the returns `are_flags`."""
     return returns == 1 if are_flags(returns) else np.zeros(len(returns), bool)
+
+
+class Success(NamedTuple):
+    """What a series of episodes has shown of success.
+
+    Attributes:
+        is_stated: a flag or a threshold has spoken for some episode.
+        is_graded: before that, some return was neither 0 nor 1.
+        has_results: some report had more than scores.
+        has_scores: some report had those.
+    """
+
+    is_stated: bool = False
+    is_graded: bool = False
+    has_results: bool = False
+    has_scores: bool = False
+
+    @property
+    def scores_only(self) -> bool:
+        return self.has_scores and not self.has_results
+
+    @property
+    def is_known(self) -> bool:
+        """Whether there is a notion of success."""
+        return not self.scores_only and (self.is_stated or not self.is_graded)
+
+    def after(self, episodes: Episodes) -> Success:
+        if (self.is_stated and self.has_results) or not len(returns := episodes.returns):
+            return self
+        has_scores = episodes.scores is not None
+        return Success(
+            self.is_stated or episodes.judged,
+            self.is_graded or not (episodes.judged or are_flags(returns)),
+            self.has_results or not has_scores or bool(returns.any()),
+            self.has_scores or has_scores,
+        )
+
+    def rate(self, episodes: Episodes) -> float:
+        """The share of further episodes that are solved, or NaN with no notion of success."""
+        seen = self.after(episodes)
+        if not (len(episodes) and seen.is_known):
+            return float("nan")
+        return float((episodes.solved if seen.is_stated else episodes.returns).mean())
 
 
 def _reaches(returns: Any, least: float) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dred.core.spaces import LevelSpace, World, refuse_class_or_environment
-from dred.curriculum.method import Method, OwnTeacher
+from dred.curriculum.base import Method, OwnTeacher
 from dred.curriculum.methods import BY_NAME
 from dred.support.components import checked, suggestion
 from dred.support.errors import DredError

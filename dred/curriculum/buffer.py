@@ -12,9 +12,9 @@ from dred.curriculum.outcomes import (
     BEST,
     QUICK,
     RETURN,
+    SCATTER,
     SLOW,
     SOLVED,
-    SQUARE,
     WEIGHT,
     Recent,
     summarise,
@@ -246,11 +246,12 @@ class ReplayBuffer:
 
 def _history(recent: Array) -> History:
     weights = recent[:, WEIGHT]
-    variance = recent[:, SQUARE] / weights - (recent[:, RETURN] / weights) ** 2
+    variance = recent[:, SCATTER] / weights
+    rounding = (1e-14 * recent[:, RETURN] / weights) ** 2
     return History(
         recent[:, SOLVED] > 0,
         recent[:, BEST],
         recent[:, SOLVED] / weights,
         recent[:, QUICK] - recent[:, SLOW],
-        np.where(variance * weights > 1e-12 * recent[:, SQUARE], variance, 0),
+        np.where(variance > rounding, variance, 0),
     )

@@ -3,7 +3,8 @@
 import math
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from functools import wraps
@@ -22,13 +23,13 @@ from dred.core.protocols import Lesson, Teacher
 from dred.core.spaces import World
 from dred.curriculum import arguments, identity
 from dred.curriculum.arguments import checked_number
+from dred.curriculum.base import Method, OwnTeacher
 from dred.curriculum.data import Data
 from dred.curriculum.diagnosis import diagnosis
-from dred.curriculum.history import Rounds
 from dred.curriculum.lessons import Lessons
-from dred.curriculum.method import Method, OwnTeacher
 from dred.curriculum.parts import Host, Parts
 from dred.curriculum.reporting import read_ids, read_report
+from dred.curriculum.rounds import Rounds
 from dred.curriculum.scores import Score
 from dred.curriculum.states import packed, unpacked
 from dred.curriculum.table import LevelTable
@@ -50,7 +51,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 _ROUND = 16
-_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, zlib.error)
 _REPORTED = ("returns", "solved", "lengths", "rewards", "values", "last_values", "scores", "where")
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
 
@@ -64,6 +64,14 @@ def _locked(
             return call(self, *args, **named)
 
     return one_at_a_time
+
+
+@contextmanager
+def _blaming_the_state() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, zlib.error) as error:
+        raise DredError(f"that state is damaged: {first_line(error)}") from error
 
 
 class Curriculum:
@@ -151,7 +159,7 @@ class Curriculum:
             self._check_needs(method, data)
         known = Features(data.domain, features, data.levels)
         known.orders = orders_in(levels)
-        self._go_on(method, Parts.of(data, known, host))
+        self._rebuild(method, Parts.of(data, known, host))
         self.method = self.method or type(self.teacher).__name__
 
     def _check_needs(self, method: Method, data: Data) -> None:
@@ -166,7 +174,7 @@ class Curriculum:
                 "bounds"
             )
 
-    def _go_on(self, method: Method, parts: Parts, state: State | None = None) -> None:
+    def _rebuild(self, method: Method, parts: Parts, state: State | None = None) -> None:
         """Make a new teacher and records, give them `state`, and only then take them on."""
         data, table = parts.data, LevelTable(parts.data.index)
         seeds = np.random.default_rng([self._seed, *b"teacher"])
@@ -180,7 +188,8 @@ class Curriculum:
             # A user's teacher is not new, and nor is a generator that was given or fitted.
             before = deepcopy(teacher.state_dict())
             try:
-                lessons.load_state_dict(state)
+                with _blaming_the_state():
+                    lessons.load_state_dict(state)
             except BaseException:
                 teacher.load_state_dict(before)
                 raise
@@ -241,7 +250,7 @@ class Curriculum:
         if not (needs := self.needs):
             return
         if (method := self._method.without_critic()) != self._method:
-            self._go_on(method, self._parts, self._lessons.state_dict())
+            self._rebuild(method, self._parts, self._lessons.state_dict())
         if self.needs:
             raise DredError(
                 f"this score needs each step's {' and '.join(sorted(needs))}, which the trainer "
@@ -282,7 +291,8 @@ class Curriculum:
     ) -> None:
         """Tell of finished episodes, in any order and at any time. A bad report changes nothing.
 
-        A generated level's id is remembered until at least 131,072 others have been sampled.
+        A generated level's id is remembered until 131,072 newer ones await their reports, and after
+        a report until 8,192 others have had theirs.
 
         Args:
             ids: [episodes], of levels that `sample` gave. One may be reported many times.
@@ -353,11 +363,14 @@ class Curriculum:
         Give their `features` if the curriculum's are an array.
         """
         if not self._can_grow:
-            raise DredError(f"{self.method} does not train on given levels, so none can be added")
+            raise DredError(
+                f"{self.method} cannot be given more levels: only dred's own methods can, if they "
+                "train on levels that they were given"
+            )
         data = self._parts.data.extended(levels)
         features = self._parts.level_features.extended(data.domain, data.levels, features)
         parts = replace(self._parts, data=data, level_features=features)
-        self._go_on(self._method, parts, self._lessons.state_dict())
+        self._rebuild(self._method, parts, self._lessons.state_dict())
 
     @property
     def _can_grow(self) -> bool:
@@ -368,7 +381,7 @@ class Curriculum:
     def distribution(self) -> tuple[Levels, Array]:
         """The levels that it now trains on, and their probabilities."""
         levels, chances = self.teacher.distribution()
-        return self._bound(levels), chances
+        return self._bound(levels[np.arange(len(levels))]), chances.copy()
 
     @property
     @_locked
@@ -480,20 +493,16 @@ class Curriculum:
             raise DredError("that is not the state of a curriculum")
         check_version("that state", state.get("curriculum_format", 1), CURRICULUM_VERSION)  # type: ignore[arg-type]
         data, method = self._parts.data, self._method
-        try:
+        with _blaming_the_state():
             state = migrate_curriculum(unpacked(state), data, self.teacher, self._identity)
-            count, fingerprint = state["levels"]
+            (count, fingerprint), probed = state["levels"], state["probe"]
             identity.check_identity(state["identity"], self._identity(count))
             identity.check_levels(count, fingerprint, data, self._can_grow)
-            if self.needs and not state["has_critic"]:
-                method = method.without_critic()
-                if method == self._method:
-                    raise DredError("that is the state of a curriculum with another score")
-            probed = identity.probe(data, self._parts.level_features, count)
-            identity.check_probe(state["probe"], probed)
-            self._go_on(method, self._parts, state)
-        except _DAMAGE as error:
-            raise DredError(f"that state is damaged: {first_line(error)}") from error
+            has_lost_critic = self.needs and not state["has_critic"]
+        if has_lost_critic and (method := method.without_critic()) == self._method:
+            raise DredError("that is the state of a curriculum with another score")
+        identity.check_probe(probed, identity.probe(data, self.features, count))
+        self._rebuild(method, self._parts, state)
         self._resumed_at = self._lessons.rounds.episodes
 
     def save(self, path: str | PathLike[str]) -> None:

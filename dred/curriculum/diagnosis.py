@@ -1,7 +1,7 @@
 """Why a curriculum may have nothing to choose by."""
 
-from dred.curriculum.history import Rounds
 from dred.curriculum.lessons import Lessons
+from dred.curriculum.rounds import Rounds
 
 _EVERY = 1000
 """Episodes between two looks. Before the first, a sparse reward may well not have been found."""
@@ -19,21 +19,18 @@ def diagnosis(lessons: Lessons, count: int, solved_at: float | None) -> str | No
     return message
 
 
-def _of_results(history: Rounds, solved_at: float | None) -> str | None:
+def _of_results(rounds: Rounds, solved_at: float | None) -> str | None:
     """Why the episodes so far give a curriculum nothing to choose by, if that is so."""
-    if (
-        history.success.is_known
-        and 0 < history.sums["solved"].sum() < history.sums["episodes"].sum()
-    ):
+    if rounds.success.is_known and 0 < rounds.sums["solved"].sum() < rounds.sums["episodes"].sum():
         return None  # whatever is yet to be counted
-    history.count_reports()
+    rounds.count_reports()
     # The first episodes to end are the short ones, which may well all go the same way.
-    is_early = history.episodes < min(history.sampled_count / 2, _MOST_AWAITED)
-    if history.scores_only or is_early:
+    is_early = rounds.episodes < min(rounds.sampled_count / 2, _MOST_AWAITED)
+    if rounds.success.scores_only or is_early:
         return None
-    (least, best), count = history.extremes, history.episodes
-    solved = history.sums["solved"].sum()
-    if not history.success.is_known:
+    (least, best), count = rounds.extremes, rounds.episodes
+    solved = rounds.sums["solved"].sum()
+    if not rounds.success.is_known:
         cause = "check that the task's own reward is reported"
         return (
             f"all {count:,} episodes so far returned {best:g}: {cause}" if least == best else None

@@ -10,12 +10,12 @@ from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Teacher
 from dred.core.spaces import LevelSpace, space_of
 from dred.curriculum.data import Data
-from dred.curriculum.history import Rounds, encodable, heading
+from dred.curriculum.rounds import Rounds, encodable, heading
 from dred.curriculum.table import LevelTable
 from dred.spaces.tasks import Tasks
 
 
-def level_frame(data: Data, teacher: Teacher, table: LevelTable, history: Rounds) -> pd.DataFrame:
+def level_frame(data: Data, teacher: Teacher, table: LevelTable, rounds: Rounds) -> pd.DataFrame:
     """The data's levels, then those that the teacher has made and may draw now."""
     offered, chances = teacher.distribution()
     levels = data.levels.with_info(origin="dataset")
@@ -24,19 +24,19 @@ def level_frame(data: Data, teacher: Teacher, table: LevelTable, history: Rounds
         made = made.with_info(**measured | {"origin": made.column("origin", "generated")})
         levels = Levels.concatenate([levels, made], fill=True) if len(levels) else made
     levels = levels.distinct()
-    history.settle()
+    rounds.settle()
     index = IdIndex(levels.ids)
     visits, solved, returns = (table.column(k, levels.ids) for k in ("visits", "solved", "returns"))
     played, predicted = np.where(visits > 0, visits, np.nan), np.full(len(levels), np.nan)
-    if hasattr(teacher, "predictions") and history.knows_solved:
+    if hasattr(teacher, "predictions") and rounds.success.is_known:
         weighed, values = teacher.predictions()
         # A new level that equals one of the data comes after it, and lacks its history.
         predicted = np.append(values.clip(0, 1), np.nan)[IdIndex(weighed.ids).find(levels.ids)]
     own = {
         "visits": visits.astype(np.int64),
         "predicted_success": predicted,
-        "observed_success": solved / played if history.knows_solved else np.nan,
-        "mean_return": np.nan if history.scores_only else returns / played,
+        "observed_success": solved / played if rounds.success.is_known else np.nan,
+        "mean_return": np.nan if rounds.success.scores_only else returns / played,
         "probability": np.bincount(index.find(offered.ids), chances, len(levels)),
         "origin": levels.info["origin"],
         "level_id": levels.ids,

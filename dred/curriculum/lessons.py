@@ -1,6 +1,7 @@
 """Taking a teacher through its lessons, whenever levels are asked for and results come in."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,20 +10,18 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, Teacher
 from dred.core.success import own_flags
-from dred.curriculum.handouts import DRAWN_UNDER, TRIAL, Handouts
-from dred.curriculum.history import Rounds
-from dred.curriculum.table import WINDOW, LevelTable
+from dred.curriculum.rounds import Rounds
+from dred.curriculum.table import AWAITED, REPORTED, TRIAL, LevelTable
 from dred.support.errors import DredError
-from dred.support.signals import INTERRUPT, HeldSignals
+from dred.support.signals import uninterrupted
 from dred.support.types import Array, State, Stats
 
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain. Those that come later still count.
 _PATIENCE = 8
 _REDRAWS = 16  # before distinct levels are sought in a pass over them all
-_BATCHES = 4  # the table has room for so many of the largest batch, if that is more than `WINDOW`
-_SLACK = 4  # the history is counted when results come in, unless they stay away so much longer
-_MOST_PARTS = 2048  # batches of handouts, before they are joined
+_BATCHES = 4  # the table has room for so many of the largest batch, however large
+_IDLE = 4  # the history is counted when results come in, unless they stay away so much longer
 _COUNTS = ("handed", "waited", "since", "largest", "turn", "stats", "is_diagnosed")
 
 
@@ -55,17 +54,11 @@ class Lessons:
         self.largest = 0  # batch sampled
         self.turn = 0  # levels sampled
         self._owed: Counter[int] = Counter()
-        self._handouts: list[Handouts] = []
         self._untold: list[Episodes] = []
-        self._sizes: list[int] = []  # of the reports among those
 
     @property
     def progress(self) -> float:
         return min(1.0, self.rounds.steps / self.budget) if self.budget else 0.0
-
-    @property
-    def _window(self) -> int:
-        return max(WINDOW, _BATCHES * self.largest)
 
     def ask(self, progress: float) -> Lesson:
         lesson = self._ask(progress)
@@ -78,17 +71,17 @@ class Lessons:
 
     def tell(self, episodes: Episodes) -> Stats:
         """Such a loop tells each episode once, so a level that has had its result is done with."""
-        self._tidy(len(episodes), _SLACK, reported=0)
+        self._make_room(len(episodes), _IDLE, keeps_reported=False)
         if not episodes.judged:
             episodes = replace(episodes, solved=own_flags(episodes.returns))
-        with HeldSignals(INTERRUPT):
+        with uninterrupted():
             stats = self._tell(episodes)
             self.rounds.reported(episodes)
         return stats
 
     def sample(self, n: int, distinct: bool) -> Levels:
         """At most every second level is of a trial, so that a trainer has some to learn on."""
-        self._tidy(0, _SLACK, self._window)
+        self._make_room(0, _IDLE)
         trial, learn = self._open().trial, None
         if trial is None or self.handed == len(trial) or n <= self.turn % 2:
             levels = self._distinct(n, Levels.none()) if distinct else self.teacher.draw(n)
@@ -98,7 +91,7 @@ class Lessons:
         return self._hand_out(levels, learn)
 
     def report(self, episodes: Episodes) -> None:
-        self._tidy(count := len(episodes), 1, self._window)
+        self._make_room(count := len(episodes), 1)
         trial = self._open().trial
         if trial is None:
             owed, is_over = self._owed, self.since + count >= self.round_size
@@ -107,29 +100,31 @@ class Lessons:
             overdue = self.waited + count > _PATIENCE * max(self.round_size, self.largest)
             is_over = overdue or (self.handed == len(trial) and not owed)
         if is_over:
-            with HeldSignals(INTERRUPT):
+            with uninterrupted():
                 self._tell(episodes)
                 self.rounds.reported(episodes)
+                # So the next report finds a lesson open. A failure comes again when it is needed.
+                with suppress(Exception):
+                    self._open()
             return
         # Holding signals would cost more than all this, and Python takes one only at a call.
         self.rounds.reported(episodes)
         self._untold += [episodes]
-        self._sizes += [count]
         self._owed, self.since, self.waited = owed, self.since + count, self.waited + count
 
-    def _tidy(self, episodes: int, slack: int, reported: int) -> None:
+    def _make_room(self, episodes: int, slack: int, keeps_reported: bool = True) -> None:
         """What has to be done now and then, and may run the user's code, before any change."""
         self.rounds.make_room(episodes, slack)
         if self.table.is_full:
             self.rounds.settle()
             untold = (report.level_ids for report in self._untold)
             kept = np.concatenate([self.teacher.distribution()[0].ids, *untold])
-            with HeldSignals(INTERRUPT):
-                self.table.forget(kept, self._window, reported)
-                self._handouts = [Handouts.join(self._handouts, self._window)]
+            awaited, reported = (max(n, _BATCHES * self.largest) for n in (AWAITED, REPORTED))
+            with uninterrupted():
+                self.table.forget(kept, awaited, reported if keeps_reported else 0)
 
     def _ask(self, progress: float) -> Lesson:
-        with HeldSignals(INTERRUPT):
+        with uninterrupted():
             self.lesson = lesson = self.teacher.ask(progress)
             self.handed = self.waited = self.since = 0
         return lesson
@@ -144,16 +139,13 @@ class Lessons:
     def _tell(self, last: Episodes) -> Stats:
         """End the lesson, with these episodes and all those that wait."""
         episodes = Episodes.concatenate(list(filter(len, [*self._untold, last])) or [last])
-        judged, settings, handouts = self.rounds.success.after(last).is_known, None, []
-        if self._handouts:
-            held = Handouts.join(self._handouts, self._window)
-            settings, left = held.answer(episodes, [*self._sizes, len(last)])
-            handouts = [left] if len(left.ids) else []
-        solved = episodes.solved & judged
+        judged = self.rounds.success.after(last).is_known
+        settings, solved = self.table.settings(episodes.level_ids), episodes.solved & judged
         told = replace(episodes, solved=solved, judged=judged, drawn_under=settings)
         stats = self.teacher.tell(told) or {}
-        self.lesson, self._untold, self._sizes = None, [], []
-        self._owed, self._handouts = Counter(), handouts
+        if TRIAL in settings:
+            self.table.close_trials(episodes.level_ids[settings == TRIAL])
+        self.lesson, self._untold, self._owed = None, [], Counter()
         # A figure that the teacher no longer knows is NaN.
         self.stats = {k: value for k, value in (self.stats | stats).items() if value == value}
         return stats
@@ -161,16 +153,14 @@ class Lessons:
     def _hand_out(self, levels: Levels, learn: Array | None = None) -> Levels:
         """Note `levels`, and give them with their `learn` column and without their settings."""
         ids, info = levels.ids, dict(levels.info)
-        settings = info.pop(DRAWN_UNDER, None)
+        settings = info.pop("drawn_under", None)
         if learn is None:
             learn = np.array([True] * len(ids))
         else:
             settings = np.where(learn, np.nan if settings is None else settings, TRIAL)
-        if settings is not None:
-            self._handouts.append(Handouts.of(ids, settings))
-            if len(self._handouts) > _MOST_PARTS:
-                self._handouts = [Handouts.join(self._handouts, self._window)]
         self.table.remember(Levels(levels.data, ids, info))
+        if settings is not None:
+            self.table.hand_out(ids, settings)
         self.rounds.sampled(levels, learn)
         return Levels(levels.data, ids, info | {"learn": learn})
 
@@ -233,9 +223,7 @@ class Lessons:
             "teacher": self.teacher.state_dict(),
             "lesson": lesson and [lesson.trial and lesson.trial.state_dict(), lesson.last],
             "owed": np.array(sorted(self._owed.elements()), np.int64),
-            "handouts": Handouts.join(self._handouts, self._window)._asdict(),
             "untold": [vars(Episodes.concatenate(self._untold))] if self._untold else [],
-            "sizes": np.array(self._sizes, np.int64),
         }
 
     def load_state_dict(self, state: State) -> None:
@@ -248,8 +236,5 @@ class Lessons:
             trial, last = state["lesson"]
             self.lesson = Lesson(trial and Levels(**trial), last)
         self._owed = Counter(state["owed"].tolist())
-        handouts = Handouts(**state["handouts"])
-        self._handouts = [handouts] if len(handouts.ids) else []
         self._untold = [Episodes(**episodes) for episodes in state["untold"]]
-        self._sizes = state["sizes"].tolist()
         self.teacher.load_state_dict(state["teacher"])

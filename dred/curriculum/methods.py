@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Literal
 
 from dred.core.context import Context
 from dred.core.protocols import Teacher
+from dred.curriculum.base import Generator, Method, Needs, generator_of
 from dred.curriculum.buffer import BufferSettings
-from dred.curriculum.method import Generator, Method, Needs, generator_of
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import Score
 from dred.curriculum.table import LevelTable
@@ -112,7 +112,7 @@ class Ladder(Method):
 
     The data are cut into at most `rungs` equal parts. After each `episodes`, the limit rises by one
     of those if their solved rate is `promote_at` or more, and falls if it is below `demote_at`.
-    Only episodes that were drawn under the present limit count.
+    Results that were drawn under a lower limit and come late do not move it.
     """
 
     name = "ladder"
@@ -152,7 +152,7 @@ class ADR(Method):
     demote_at: Fraction = 0.2
 
     def build(self, context: Context, table: LevelTable) -> Teacher:
-        return ADRTeacher(self, context)
+        return ADRTeacher(self, context, table)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,9 @@ from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex
 from dred.support.types import Array
 
-SOLVED, SOLVED_SPREAD, RETURN, RETURN_SPREAD, SQUARE, GROUPED = range(COLUMNS := 6)
-"""Means over a group's episodes, the variances within it, and whether it has several."""
+SOLVED, SOLVED_SPREAD, RETURN, RETURN_SPREAD, SCATTER, GROUPED = range(COLUMNS := 6)
+"""Means over a group's episodes, the variances within it, the returns' mean squared distance from
+their mean, and whether it has several."""
 WEIGHT, WHEN, QUICK, SLOW, BEST = range(GROUPED, RECENT_COLUMNS := GROUPED + 5)
 _TREND_FADES = np.array([0.5, 0.9])
 _TRACE = 1e-300  # what is left of a success, however long ago
@@ -20,7 +21,6 @@ def summarise(episodes: Episodes) -> tuple[Array, Array]:
     if episodes.firsts is None:
         outcomes = np.zeros((len(episodes), COLUMNS))
         outcomes[:, SOLVED], outcomes[:, RETURN] = episodes.solved, episodes.returns
-        outcomes[:, SQUARE] = episodes.returns**2
         return episodes.level_ids, outcomes
     starts = np.flatnonzero(episodes.firsts)
     sizes = np.diff(starts, append=len(episodes))
@@ -31,7 +31,7 @@ def summarise(episodes: Episodes) -> tuple[Array, Array]:
         is_flat = np.maximum.reduceat(values, starts) == np.minimum.reduceat(values, starts)
         squares = np.add.reduceat(deviations**2, starts) * ~is_flat
         outcomes[:, column + 1] = squares / np.maximum(sizes - 1, 1)
-    outcomes[:, SQUARE] = np.add.reduceat(episodes.returns**2, starts) / sizes
+    outcomes[:, SCATTER] = outcomes[:, RETURN_SPREAD] * (sizes - 1) / sizes
     outcomes[:, GROUPED] = sizes > 1
     return episodes.level_ids[starts], outcomes
 
@@ -53,7 +53,9 @@ class Measure(NamedTuple):
         flags, returns = outcomes[:, SOLVED], outcomes[:, RETURN]
         varies = np.ptp(flags) > 0 or outcomes[:, SOLVED_SPREAD].any()
         is_constant = not (np.ptp(returns) or outcomes[:, RETURN_SPREAD].any())
-        is_binary = np.array_equal(flags, returns) and np.array_equal(flags, outcomes[:, SQUARE])
+        is_binary = np.array_equal(flags, returns) and np.allclose(
+            outcomes[:, SCATTER], flags * (1 - flags)
+        )
         by_flags = (judged and varies) or is_constant or is_binary
         return cls(bool(by_flags), bool(outcomes[:, GROUPED].mean() > 0.5))
 
@@ -62,7 +64,14 @@ class Measure(NamedTuple):
         """What the model predicts. The mean is first."""
         if self.by_flags:
             return [SOLVED, SOLVED_SPREAD] if self.grouped else [SOLVED]
-        return [RETURN, RETURN_SPREAD if self.grouped else SQUARE]
+        return [RETURN, RETURN_SPREAD if self.grouped else SCATTER]
+
+    def targets(self, outcomes: Array) -> Array:
+        """[n, columns]. The scatter becomes the mean square, which can be averaged."""
+        found = outcomes[:, self.columns]
+        if SCATTER in self.columns:
+            found[:, 1] += found[:, 0] ** 2
+        return found
 
     def variance(self, values: Array) -> Array:
         """[levels], from [levels, columns]."""
@@ -76,7 +85,8 @@ class Recent(NamedTuple):
     """Some levels' own outcomes, in which earlier visits weigh less.
 
     Attributes:
-        values: [ids, RECENT_COLUMNS]. The weighted sums of the outcomes up to `SQUARE`; their
+        values: [ids, RECENT_COLUMNS]. The weighted sums of the outcomes up to `SCATTER`,
+            which is from the level's mean, so that an offset costs no precision; their
             `WEIGHT`; `WHEN` the last was added; a `QUICK` and a `SLOW` running mean of the
             returns; and the `BEST` of those.
     """
@@ -95,6 +105,9 @@ class Recent(NamedTuple):
         sums = np.column_stack([np.bincount(rows, c) for c in outcomes[:, :GROUPED].T] + [counts])
         kept = fade**counts * 0.5 ** ((now - old[:, WHEN]) / half_life)
         new[:, :WHEN], new[:, WHEN] = kept[:, None] * old[:, :WHEN] + sums, now
+        centre, before = new[:, RETURN] / new[:, WEIGHT], _means(old)[:, RETURN]
+        new[:, SCATTER] += kept * old[:, WEIGHT] * (before - centre) ** 2
+        new[:, SCATTER] += np.bincount(rows, (outcomes[:, RETURN] - centre[rows]) ** 2)
         new[:, SOLVED] = np.maximum(new[:, SOLVED], _TRACE * (old[:, SOLVED] > 0))
         seen, mean = old[:, [WEIGHT]] > 0, sums[:, [RETURN]] / counts[:, None]
         fades = seen * _TREND_FADES ** counts[:, None]
@@ -108,10 +121,11 @@ class Recent(NamedTuple):
         values[rows >= 0] = newer.values[rows[rows >= 0]]
         return Recent(self.ids, values)
 
-    def blend(
-        self, columns: list[int], prior: Array, worth: float, now: int, half_life: float
-    ) -> Array:
-        """The mean outcomes [ids, columns], given a `prior` that is `worth` so many visits."""
-        kept = 0.5 ** ((now - self.values[:, [WHEN]]) / half_life)
-        total = worth * prior + kept * self.values[:, columns]
-        return total / (worth + kept * self.values[:, [WEIGHT]])
+    def means(self, now: int, half_life: float) -> tuple[Array, Array]:
+        """Each level's mean outcomes, and how many visits they are now worth [ids, 1]."""
+        ages = now - self.values[:, [WHEN]]
+        return _means(self.values), self.values[:, [WEIGHT]] * 0.5 ** (ages / half_life)
+
+
+def _means(values: Array) -> Array:
+    return values[:, :WEIGHT] / np.where(values[:, [WEIGHT]] > 0, values[:, [WEIGHT]], 1)

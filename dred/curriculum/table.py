@@ -11,10 +11,12 @@ from dred.curriculum.outcomes import RECENT_COLUMNS, Recent
 from dred.support.errors import DredError
 from dred.support.types import Array, State
 
-WINDOW = 2**17
-"""A generated level is remembered until so many others await their reports, or, once it has had
+AWAITED, REPORTED = 2**17, 2**13
+"""A generated level is remembered until so many newer ones await their reports, or, once it has had
 its own, until so many others have had theirs."""
-_SLACK = 4096
+TRIAL = np.inf
+"""What a level that is only to be scored is drawn under."""
+_SPARE_ROWS = 2048
 _COLUMNS: dict[str, Any] = {
     "sampled": np.uint32,
     "visits": np.uint32,
@@ -23,6 +25,9 @@ _COLUMNS: dict[str, Any] = {
     "first": np.float64,  # the outcome of its first episode
     "varied": np.bool_,  # whether another has differed from that
     "used": np.int64,  # the levels sampled and episodes reported until its own last one
+    "trials": np.int32,  # results that trials still await on it
+    "drawn_under": np.float64,  # the teacher's setting when it was last drawn, if `has_setting`
+    "has_setting": np.bool_,
     "recent": (np.float64, RECENT_COLUMNS),  # for teachers: see `Recent`
     "has_level": np.bool_,  # false where only the id of a generated level is known
 }
@@ -36,7 +41,7 @@ class LevelTable:
         self._columns: dict[str, Array] = {k: np.zeros(len(data), t) for k, t in _COLUMNS.items()}
         self._generated: dict[int, int] = {}
         self._levels, self._unwritten = LevelRows(), list[Levels]()
-        self._limit = _SLACK
+        self._limit = _SPARE_ROWS
 
     def column(self, name: str, ids: Array) -> Array:
         """Zero for a level that has no row."""
@@ -77,6 +82,27 @@ class LevelTable:
                 levels[new]
             )  # writing has a fixed cost, so it waits for a reader
 
+    def hand_out(self, ids: Array, settings: Array) -> None:
+        """Note under which setting each was drawn: a teacher's own, `TRIAL`, or NaN for none."""
+        rows, is_own = self._rows(ids), np.isfinite(settings)
+        np.add.at(self._columns["trials"], rows[settings == TRIAL], 1)
+        self._columns["drawn_under"][rows[is_own]] = settings[is_own]
+        self._columns["has_setting"][rows[is_own]] = True
+
+    def settings(self, ids: Array) -> Array:
+        """What results on these levels count for."""
+        rows, columns = self._find(ids), self._columns
+        found, known = np.full(len(ids), np.nan), rows[rows >= 0]
+        own = np.where(columns["has_setting"][known], columns["drawn_under"][known], np.nan)
+        found[rows >= 0] = np.where(columns["trials"][known] > 0, TRIAL, own)
+        return found
+
+    def close_trials(self, ids: Array) -> None:
+        """These are the ids of trials' results."""
+        rows, trials = self._rows(ids), self._columns["trials"]
+        np.subtract.at(trials, rows, 1)
+        trials[rows] = np.maximum(trials[rows], 0)
+
     def _number(self, ids: Array) -> list[int]:
         known, first = self._generated, len(self.data)
         return [known.setdefault(level, first + len(known)) for level in ids.tolist()]
@@ -101,7 +127,7 @@ class LevelTable:
     def _write(self) -> None:
         held, first = len(self._columns["used"]), len(self.data)
         if first + len(self._generated) > held:
-            more = first + len(self._generated) * 3 // 2 + _SLACK - held
+            more = first + len(self._generated) * 3 // 2 + _SPARE_ROWS - held
             self._columns = {
                 name: np.concatenate([old, np.zeros(more, _COLUMNS[name])])
                 for name, old in self._columns.items()
@@ -166,7 +192,7 @@ class LevelTable:
         for column in own.values():
             column[:count], column[count:] = column[rows], 0
         self._generated = dict(zip(ids[rows].tolist(), range(first, first + count), strict=True))
-        self._limit = count + count // 4 + _SLACK
+        self._limit = count + count // 4 + _SPARE_ROWS
 
     def state_dict(self) -> State:
         """The rows that hold anything, by id."""

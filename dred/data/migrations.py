@@ -180,21 +180,20 @@ def migrate_curriculum(
     if then == known:
         state = _on_todays_rows(state, data)
     history = state.get("history") or _no_history(state["steps"])
-    found = _Found([], {}, [(state["owed"], np.full(len(state["owed"]), np.inf))])
+    found = _Found([], {})
     is_ours = type(teacher).__module__.startswith("dred.")
     upgrade = _TEACHERS.get(type(teacher).__name__) if is_ours else None
     own = upgrade(state["teacher"], found, data, teacher) if upgrade else state["teacher"]
     if state["lesson"] and state["lesson"][0]:
         found.levels.append(Levels(**state["lesson"][0]))
-    ids, settings = map(np.concatenate, zip(*found.handouts, strict=True))
+    has_results = not history["scores_only"]
+    success = [False, history["graded"], has_results, history["episodes"] > 0 and not has_results]
     untold = [*state["learned"], *state["tried"]]
     upgraded |= {
         "teacher": own,
-        "rounds": history | {"success": [False, history["graded"]]},
-        "table": _table(history["tally"], state["known"], found),
-        "handouts": {"ids": ids, "settings": settings, "batches": 0 * ids, "is_open": ids == ids},
+        "rounds": history | {"success": success},
+        "table": _table(history["tally"], state["known"], state["owed"], found),
         "untold": untold,
-        "sizes": np.array([len(episodes["level_ids"]) for episodes in untold], np.int64),
         "is_diagnosed": state.get("diagnosed", False),
     }
     return state | upgraded
@@ -338,25 +337,40 @@ class _Found(NamedTuple):
 
     Attributes:
         recent: `ids`, and the `values` of their recent visits.
-        handouts: ids, each with the setting that it was drawn under.
     """
 
     levels: list[Levels]
     recent: dict[str, Array]
-    handouts: list[tuple[Array, Array]]
 
 
-def _table(tally: State, known: list[Array], found: _Found) -> State:
+def _table(tally: State, known: list[Array], owed: Array, found: _Found) -> State:
     levels = Levels.concatenate(list(filter(len, found.levels)) or [Levels.none()], fill=True)
     recent = {"ids": levels.ids[:0], "values": np.zeros((0, 10))} | found.recent
-    ids = np.unique(np.concatenate([tally["ids"], *known, levels.ids, recent["ids"]]))
+    ids = np.unique(np.concatenate([tally["ids"], *known, owed, levels.ids, recent["ids"]]))
     table: State = {"ids": ids, "levels": levels.state_dict(), "limit": 2 * len(ids)}
     for name in ("sampled", "visits", "solved", "returns", "first", "varied", "used"):
         table[name] = np.zeros(len(ids))
         table[name][ids.searchsorted(tally["ids"])] = tally.get(name, 0)
+    table["trials"] = np.bincount(ids.searchsorted(owed), minlength=len(ids))
+    table["drawn_under"], table["has_setting"] = np.zeros(len(ids)), np.zeros(len(ids), bool)
     table["recent"] = np.zeros((len(ids), 10))
-    table["recent"][ids.searchsorted(recent["ids"])] = recent["values"]
+    table["recent"][ids.searchsorted(recent["ids"])] = _centred(
+        recent["values"], recent["values"][:, 5]
+    )
     return table
+
+
+def _centred(sums: Array, weights: Array | float) -> Array:
+    """Column 4 held the returns' squares, and now their squared distances from their mean."""
+    found = sums.copy()
+    found[:, 4] = np.maximum(sums[:, 4] - sums[:, 2] ** 2 / weights, 0)
+    return found
+
+
+def _ladder(state: State, found: _Found, data: Any, teacher: Any) -> State:
+    """Its counts were of all rungs together."""
+    counts = {key: np.array([0.0, state[key]]) for key in ("played", "solved")}
+    return state | counts | {"by": [teacher.method.by, teacher.sign]}
 
 
 def _generators(state: State) -> State:
@@ -398,7 +412,8 @@ def _frontier(state: State, found: _Found, data: Any, teacher: Any) -> State:
     rows = np.flatnonzero(visits[: len(data.levels)])
     found.recent.update(ids=data.levels.ids[rows], values=values[rows])
     found.levels.extend(Levels(**levels) for levels in state["made"])
-    return _generators(state) | {"made": state["made"][-1], "count": len(visits)}
+    outcomes = {key: _centred(state[key], 1.0) for key in ("outcomes", "waiting")}
+    return _generators(state) | {"made": state["made"][-1], "count": len(visits)} | outcomes
 
 
 def _random(state: State, found: _Found, data: Any, teacher: Any) -> State:
@@ -423,8 +438,6 @@ def _adr(state: State, found: _Found, data: Any, teacher: Any) -> State:
         then, now = wide.to_unit(ends), data.space.to_unit(ends)
         for axis in np.flatnonzero(wide.ordered):
             box[:, axis] = np.interp(box[:, axis], then[:, axis], now[:, axis])
-    ids, sides = np.concatenate(state["sides"]).T
-    found.handouts.append((ids, 2 * sides + box.ravel()[sides]))
     return state | {"box": box}
 
 
@@ -449,6 +462,7 @@ _TEACHERS = {
     "FrontierTeacher": _frontier,
     "RandomTeacher": _random,
     "LearnabilityTeacher": _learnability,
+    "LadderTeacher": _ladder,
     "ADRTeacher": _adr,
     "ALPGMMTeacher": _alp_gmm,
 }

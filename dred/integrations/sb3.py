@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dred.curriculum.history import OWN
+from dred.curriculum.rounds import OWN
 from dred.domains.gym.solved import verdict
 from dred.integrations.separate import changes_rewards, connect
 from dred.integrations.slots import SetLevels, Slots, on_host

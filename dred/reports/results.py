@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dred.curriculum.history import OWN
+from dred.curriculum.rounds import OWN
 from dred.reports.saved import StoredRun, is_baseline
 from dred.support.errors import DredError
 

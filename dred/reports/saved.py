@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from dred.core.spaces import Identified
-from dred.curriculum.history import OWN
+from dred.curriculum.rounds import OWN
 from dred.support.errors import DredError, first_line
 from dred.support.files import check_version, checksum, read_json, read_text
 from dred.support.folders import RECORD, latest

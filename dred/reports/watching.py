@@ -11,7 +11,7 @@ import pandas as pd
 from dred.core.levels import Levels
 from dred.core.spaces import LevelSpace, space_of
 from dred.curriculum.data import Data
-from dred.curriculum.history import Rounds
+from dred.curriculum.rounds import Rounds
 from dred.support.types import Array
 
 MOST_SHOWN = 6

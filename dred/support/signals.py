@@ -2,11 +2,13 @@
 
 import signal
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 # Slurm warns of a time limit or of pre-emption with one of the user signals.
 _NAMES = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
-INTERRUPT = ("SIGINT",)
+_ENDING = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+_ALARMS = [signal.SIGALRM] if hasattr(signal, "SIGALRM") else []
 
 
 class HeldSignals:
@@ -16,14 +18,14 @@ class HeldSignals:
     job or go on. One that had no handler ends the program, with status 128 plus its number.
     """
 
-    def __init__(self, names: tuple[str, ...] = _NAMES) -> None:
-        self._names = names
+    def __init__(self, numbers: Iterable[int] = _ENDING) -> None:
+        self._numbers = numbers
         self.received: list[int] = []
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> "HeldSignals":
         if threading.current_thread() is threading.main_thread():
-            for number in (getattr(signal, name) for name in self._names if hasattr(signal, name)):
+            for number in self._numbers:
                 if signal.getsignal(number) is not None:  # else set outside Python
                     self._previous[number] = signal.signal(number, self._note)
         return self
@@ -46,3 +48,8 @@ class HeldSignals:
             if not callable(self._previous[number]):
                 raise SystemExit(128 + number)
             self._previous[number](number, None)
+
+
+def uninterrupted() -> HeldSignals:
+    """Holds back each signal whose handler may raise in the midst of a change, as Ctrl-C's does."""
+    return HeldSignals([n for n in (*_ENDING, *_ALARMS) if callable(signal.getsignal(n))])

@@ -113,6 +113,25 @@ def test_a_fit_that_fails_changes_nothing(method, fit, monkeypatch):
     assert curriculum.state_dict() == before
 
 
+def test_a_second_report_in_a_row_that_fails_changes_nothing():
+    users = Users(timeout)
+    curriculum = make("el_dred", users)
+    ids = curriculum.sample(16).ids
+    curriculum.report(ids, returns=ids % 2, lengths=np.ones(16))
+    before, users.left = curriculum.state_dict(), 1
+    with pytest.raises(TimeoutError):
+        curriculum.report(np.repeat(ids, 9), returns=np.ones(144), lengths=np.ones(144))
+    assert curriculum.state_dict() == before
+
+
+def test_a_users_error_on_loading_is_not_called_damage():
+    users = Users(lambda: int("the service is down"))
+    curriculum = make("plr", users)
+    state, users.left = curriculum.state_dict(), 1
+    with pytest.raises(ValueError, match="the service is down"):
+        curriculum.load_state_dict(state)
+
+
 def test_a_damaged_state_leaves_a_users_generator_as_it_was():
     users = Users()
     curriculum = make("frontier", users)

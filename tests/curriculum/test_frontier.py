@@ -32,9 +32,9 @@ def test_groups_by_hand():
     ids, outcomes = summarise(played)
     assert ids.tolist() == [7, 8, 7]
     expected = [
-        [2 / 3, 1 / 3, 2 / 3, 1 / 3, 2 / 3, 1],
-        [1, 0, 5, 0, 25, 0],
-        [0, 0, 0.1, 0, 0.01, 1],
+        [2 / 3, 1 / 3, 2 / 3, 1 / 3, 2 / 9, 1],
+        [1, 0, 5, 0, 0, 0],
+        [0, 0, 0.1, 0, 0, 1],
     ]
     assert outcomes == pytest.approx(np.array(expected), abs=1e-12)
 
@@ -42,13 +42,15 @@ def test_groups_by_hand():
 def test_a_history_fades_with_visits_and_with_time():
     unseen, win = (
         Recent(np.arange(2), np.zeros((2, RECENT_COLUMNS))),
-        np.array([[1.0, 0, 1, 0, 1, 0]]),
+        np.array([[1.0, 0, 1, 0, 0, 0]]),
     )
     first = Recent(unseen.ids[:1], unseen.values[:1]).after(np.array([0]), win, 0.85, 0, 10)
     second = first.after(np.array([0]), 0 * win, 0.85, now=10, half_life=10)
     kept = 0.85 / 2
-    found = unseen.updated_by(second).blend([0], np.full((2, 1), 0.2), 2, now=20, half_life=10)
-    assert found[:, 0] == pytest.approx([(0.4 + kept / 2) / (2 + (kept + 1) / 2), 0.2])
+    means, visits = unseen.updated_by(second).means(now=20, half_life=10)
+    rate = kept / (kept + 1)
+    assert means[:, [0, 4]] == pytest.approx(np.array([[rate, rate * (1 - rate)], [0, 0]]))
+    assert visits[:, 0] == pytest.approx([(kept + 1) / 2, 0])
 
 
 def test_the_model_is_trusted_only_if_it_predicts(rng):

@@ -9,7 +9,7 @@ import pytest
 
 import dred
 from dred import Curriculum, methods
-from dred.curriculum import history
+from dred.curriculum import rounds as history
 
 SPACE = dred.Parameters({"width": (0, 1), "terrain": dred.Choice("ice", "mud")})
 ROWS = [{"width": (7 * i % 60) / 60, "terrain": ["ice", "mud"][i % 3 > 0]} for i in range(60)]

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dred import Curriculum, DredError, Episodes, Parameters, methods
+from dred import Curriculum, DredError, Lesson, Parameters, methods
 from dred.curriculum import lessons, table
-from dred.curriculum.handouts import TRIAL, Handouts
 from dred.integrations import CurriculumVectorEnv
 
 SPACE = Parameters({"x": (0.0, 1.0), "y": (0.0, 1.0)})
@@ -131,25 +130,57 @@ def test_late_groups_on_generated_levels_move_frontiers_prediction():
     assert predicted(1.0) - predicted(0.0) > 0.05
 
 
-def test_handouts_are_answered_by_hand():
-    batches = [([7, 8], 1.0), ([7, 7, 9], 2.0), ([5], TRIAL)]
-    held = Handouts.join([Handouts.of(np.array(i), np.full(len(i), s)) for i, s in batches], 99)
+@pytest.mark.parametrize("times", [2, 8])
+def test_late_results_that_are_repeated_do_not_lift_a_ladder(times):
+    curriculum = Curriculum(levels=[{"difficulty": n % 20} for n in range(400)], method="ladder")
+    waiting = deque(curriculum.sample(BATCH) for _ in range(LAG // BATCH))
+    for _ in range(200):
+        waiting.append(curriculum.sample(BATCH))
+        late = waiting.popleft().repeat(times)
+        curriculum.report(late.ids, solved=late.index % 20 == 0)
+        assert curriculum.stats.get("ladder_limit", 0) <= 2
 
-    def answer(*reports):
-        ids = np.concatenate(reports)
-        return held.answer(Episodes(ids, ids, ids, ids > 0), list(map(len, reports)))
 
-    assert answer([7], [7], [7], [7])[0].tolist() == [1, 2, 2, 2]
-    assert answer([9, 7, 7], [7])[0].tolist() == [2, 2, 2, 1]
-    found, held = answer([5, 5, 6, 8])
-    np.testing.assert_array_equal(found, [TRIAL, np.nan, np.nan, 1])
-    np.testing.assert_array_equal(answer([5, 8])[0], [np.nan, 1])
+def test_missing_results_do_not_hold_a_ladder_back():
+    curriculum = Curriculum(levels=[{"difficulty": n % 20} for n in range(400)], method="ladder")
+    for _ in range(22 * 4):
+        curriculum.report(curriculum.sample(BATCH).ids[:32], solved=np.ones(32))
+    assert curriculum.stats["ladder_limit"] == 19
+
+
+def test_a_ladder_keeps_its_limit_when_levels_are_added():
+    curriculum = Curriculum(levels=[{"difficulty": 5}] * 4, method=methods.Ladder(rungs=1))
+    curriculum.add([{"difficulty": 99}] * 4)
+    curriculum.report(curriculum.sample(128).ids, solved=np.arange(128) < 48)
+    assert curriculum.stats["ladder_limit"] == 5
+
+
+def test_a_teacher_gets_back_what_it_drew_under():
+    class Numbering:
+        needs, draws, distribution, state_dict, load_state_dict = frozenset(), 0, None, None, None
+
+        def ask(self, progress):
+            return Lesson()
+
+        def draw(self, n):
+            self.draws += 1
+            levels = SPACE.random_levels(n, np.random.default_rng(self.draws))
+            return levels.with_info(drawn_under=self.draws)
+
+        def tell(self, episodes):
+            self.told = episodes.drawn_under.tolist()
+
+    curriculum = Curriculum(SPACE, Numbering(), round_size=3)
+    first, second = curriculum.sample(2), curriculum.sample(1)
+    curriculum.report([*second.ids, *first.ids], returns=[0, 1, 0])
+    assert curriculum.teacher.told == [2, 1, 1]
+    assert "drawn_under" not in first.info
 
 
 @pytest.mark.parametrize("name", ["dr", "accel", "alp_gmm", "adr", "frontier"])
 def test_the_window_bounds_the_state_and_keeps_a_long_episodes_level(name, monkeypatch):
-    monkeypatch.setattr(lessons, "WINDOW", 300)
-    monkeypatch.setattr(table, "_SLACK", 50)
+    monkeypatch.setattr(lessons, "REPORTED", 300)
+    monkeypatch.setattr(table, "_SPARE_ROWS", 50)
     method = methods.ALPGMM(fit_every=10**6) if name == "alp_gmm" else name
     curriculum = Curriculum(SPACE, method)
     long, done = curriculum.sample(8), curriculum.sample(8)
@@ -166,8 +197,8 @@ def test_the_window_bounds_the_state_and_keeps_a_long_episodes_level(name, monke
 
 
 def test_levels_that_are_never_reported_take_bounded_memory(monkeypatch):
-    monkeypatch.setattr(lessons, "WINDOW", 200)
-    monkeypatch.setattr(table, "_SLACK", 50)
+    monkeypatch.setattr(lessons, "AWAITED", 200)
+    monkeypatch.setattr(table, "_SPARE_ROWS", 50)
     curriculum = Curriculum(SPACE, "dr")
     given = [curriculum.sample(50) for _ in range(40)]
     assert curriculum.state_dict()["table"]["ids"]["shape"][0] <= 350

@@ -296,3 +296,17 @@ def test_a_name_and_its_config_build_the_same_teacher():
             for overrides in ([], ["seed=0"])
         )
         assert plain.state_dict() == composed.state_dict(), name
+
+
+def test_a_file_that_builds_on_a_method_states_only_its_own_keys(tmp_path):
+    (tmp_path / "method").mkdir()
+    generator = "{_target_: dred.generators.basic.RandomLevels}"
+    (tmp_path / "method/mine.yaml").write_text(f"built_in: vae_dred\ngenerator: {generator}")
+    curriculum = Curriculum(Parameters(BOUNDS), "mine", ROWS, steps=999, config_dir=tmp_path)
+    assert "random" in played(curriculum, 30).distribution()[0].info["origin"]
+
+
+def test_a_distribution_can_be_written_in():
+    curriculum = Curriculum(levels=[{"difficulty": 1}] * 3, method="ladder")
+    curriculum.distribution()[0].data[:] = 0
+    assert set(curriculum.sample(50).index) == {0, 1, 2}

@@ -83,3 +83,23 @@ def test_any_sharpness_gives_chances_for_groups(rng):
         chances = 1 / (1 + np.exp(difficulty[batch.index, None]))
         curriculum.report(batch.ids, returns=rng.random((64, 8)) < chances)
         assert curriculum.distribution()[1].sum() == pytest.approx(1)
+
+
+def test_scores_alone_admit_levels(rng):
+    curriculum = Curriculum(dred.Parameters(), "vae_dred", TABLE, steps=10**4)
+    for _ in range(30):
+        curriculum.report(curriculum.sample(16).ids, scores=rng.random(16), lengths=np.ones(16))
+    assert (curriculum.distribution()[0].index < 0).sum() >= 8
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, -1e6), (1e-13, 0), (0.1, -1e5)])
+def test_learnability_does_not_depend_on_the_returns_unit_or_offset(unit, offset):
+    def chances(unit, offset):
+        curriculum, rng = Curriculum(levels=range(40), method="plr"), np.random.default_rng(0)
+        for _ in range(60):
+            batch = curriculum.sample(16)
+            curriculum.report(batch.ids, offset + unit * rng.normal(3, batch.index < 4))
+        return curriculum.distribution()[1]
+
+    assert chances(unit, offset) == pytest.approx(chances(1, 0))
+    assert chances(1, 0)[:4].sum() > 0.25

@@ -11,7 +11,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.playing import play_out
 from dred.core.success import verdicts
-from dred.curriculum.history import Success
+from dred.curriculum.rounds import Success
 from dred.integrations.environments import DomainEnv
 
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOM
 from scipy import stats
 
-from dred.curriculum.history import OWN
+from dred.curriculum.rounds import OWN
 from dred.reports import scoring, tables
 from dred.reports.labels import experiment_labels
 from dred.reports.page import write_report

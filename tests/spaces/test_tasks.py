@@ -14,7 +14,7 @@ from PIL import Image
 
 from dred import Curriculum, DredError, Parameters
 from dred.core.levels import Levels
-from dred.curriculum.history import OWN
+from dred.curriculum.rounds import OWN
 from dred.spaces.features import Features
 from dred.spaces.tasks import Tasks
 from dred.spaces.text import text_features

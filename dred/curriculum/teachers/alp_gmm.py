@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dred.curriculum.methods import ALPGMM
 
 _UNSCORED = 6  # the first episodes, whose progress counts as 0
-_HISTORY = 2**15  # episodes kept to find a nearest level among
+_HISTORY = 2**14  # episodes kept to find a nearest level among
 _SAMPLE = 512
 
 

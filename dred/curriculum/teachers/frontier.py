@@ -193,13 +193,14 @@ class FrontierTeacher:
         self, window: _Window, memory: _Memory, recent: Recent, now: int, judged: bool
     ) -> _Fit:
         measure, candidates = Measure.of(memory.outcomes, judged), self._candidates(window, memory)
-        targets, count = memory.outcomes[:, measure.columns], len(window.rows)
+        targets, count = measure.targets(memory.outcomes), len(window.rows)
         values, trust = predict(memory.features, targets, candidates.features, self.rng)
         # The guesses for the window's levels are blended with their own results. Old visits tell
         # less than a model that works, which follows the student more quickly.
         half_life = self.settings.memory**trust * self._long_ago ** (1 - trust)
         own = self.table.recent(self.data.ids[window.rows]).updated_by(recent)
-        values[:count] = own.blend(measure.columns, values[:count], 1 + trust, now, half_life)
+        means, visits = own.means(now, half_life)
+        values[:count] += visits / (visits + 1 + trust) * (measure.targets(means) - values[:count])
         is_stuck = judged and not memory.outcomes[:, SOLVED].any()
         proposer = self.proposer if self.can_leave else None
         chances = weigh(

@@ -9,6 +9,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Lesson, require
 from dred.core.spaces import Scaled
+from dred.curriculum.table import LevelTable
 from dred.spaces.features import Features
 from dred.support.components import suggestion
 from dred.support.errors import DredError
@@ -25,14 +26,12 @@ def _verdict(method: "Ladder | ADR", solved_rate: float) -> int:
     return int(solved_rate >= method.promote_at) - int(solved_rate < method.demote_at)
 
 
-def _settings(method: "Ladder | ADR", episodes: Episodes) -> Array:
-    """Under which each episode's level was drawn, or NaN."""
+def _check_judged(method: "Ladder | ADR", episodes: Episodes) -> None:
     if len(episodes) and not episodes.judged:
         raise DredError(
             f"{method.name} goes by the share of episodes that are solved, and nothing says what "
             "a success is: give solved_at=, or report solved="
         )
-    return np.full(len(episodes), np.nan) if episodes.drawn_under is None else episodes.drawn_under
 
 
 def _difficulty(context: Context, by: str) -> Array:
@@ -75,38 +74,44 @@ class LadderTeacher:
         self._sorted, self._index = difficulty[self._order], IdIndex(self.levels.ids[self._order])
         shares = np.arange(1, method.rungs + 1) / method.rungs
         self._limits = np.unique(np.quantile(difficulty, shares, method="inverted_cdf"))
-        self.limit, self.played, self.solved = float(self._limits[0]), 0, 0
+        self.limit = float(self._limits[0])
+        self.played, self.solved = np.zeros((2, 2))
+        """Under this limit: on the lower rungs, and on the top one."""
 
     @property
     def _open(self) -> int:
         return max(1, int(self._sorted.searchsorted(self.limit, "right")))
 
-    def _take(self, ranks: Array) -> Levels:
-        return self.levels[self._order[ranks]].with_info(drawn_under=self.limit)
-
     def ask(self, progress: float) -> Lesson:
         return Lesson()
 
     def draw(self, n: int) -> Levels:
-        return self._take(self.rng.integers(self._open, size=n))
+        return self.levels[self._order[self.rng.integers(self._open, size=n)]]
 
     def queue(self, rng: np.random.Generator) -> Levels:
         """For a distinct batch: those within the limit in any order, and then the next easiest."""
         beyond = np.arange(self._open, len(self.levels))
-        return self._take(np.concatenate([rng.permutation(self._open), beyond]))
+        return self.levels[self._order[np.concatenate([rng.permutation(self._open), beyond])]]
 
     def tell(self, episodes: Episodes) -> Stats:
-        """Results that were drawn under another limit say nothing of this one."""
-        limits = _settings(self.method, episodes)
-        is_within = self._index.find(episodes.level_ids) < self._open
-        counted = is_within & (np.isnan(limits) | (limits == self.limit))
-        self.played += int(counted.sum())
-        self.solved += int(episodes.solved[counted].sum())
-        if self.played >= self.method.episodes:
-            rung = self._limits.searchsorted(self.limit)
-            rung += _verdict(self.method, self.solved / self.played)
-            self.limit = float(self._limits[np.clip(rung, 0, len(self._limits) - 1)])
-            self.played = self.solved = 0
+        """A result on a lower rung may be of a level that was drawn under a lower limit.
+
+        So those count only once results on the top rung come in, and by their share of the draws.
+        """
+        _check_judged(self.method, episodes)
+        lower = self._limits[self._limits < self.limit]
+        below = self._sorted.searchsorted(lower[-1], "right") if len(lower) else 0
+        ranks = self._index.find(episodes.level_ids)
+        is_top = (ranks >= below) & (ranks < self._open)
+        counted = np.stack([(ranks < below) & bool(self.played[1] or is_top.any()), is_top])
+        self.played += counted.sum(1)
+        self.solved += counted[:, episodes.solved].sum(1)
+        shares, wanted = np.array([below, self._open - below]) / self._open, self.method.episodes
+        if self.played.sum() >= wanted and (self.played >= shares * wanted / 4).all():
+            verdict = _verdict(self.method, shares @ (self.solved / np.maximum(self.played, 1)))
+            others = self._limits[np.sign(self._limits - self.limit) == verdict][:: verdict or 1]
+            self.limit = float(others[0]) if len(others) else self.limit
+            self.played, self.solved = np.zeros((2, 2))
         return {"ladder_limit": self.sign * self.limit}
 
     def distribution(self) -> tuple[Levels, Array]:
@@ -115,12 +120,14 @@ class LadderTeacher:
         return self.levels, chances
 
     def state_dict(self) -> State:
-        counts = {"limit": self.limit, "played": self.played, "solved": self.solved}
-        return counts | {"rng": self.rng.bit_generator.state}
+        counts = {"limit": self.limit, "played": self.played.copy(), "solved": self.solved.copy()}
+        return counts | {"rng": self.rng.bit_generator.state, "by": [self.method.by, self.sign]}
 
     def load_state_dict(self, state: State) -> None:
-        self.limit, self.played, self.solved = state["limit"], state["played"], state["solved"]
-        self.rng.bit_generator.state = state["rng"]
+        if state["by"] != [self.method.by, self.sign]:
+            raise DredError(f"that is the state of another ladder, by {state['by'][0]}")
+        self.limit, self.rng.bit_generator.state = state["limit"], state["rng"]
+        self.played, self.solved = state["played"].copy(), state["solved"].copy()
 
 
 class ADRTeacher:
@@ -128,42 +135,41 @@ class ADRTeacher:
 
     needs: frozenset[str] = frozenset()
 
-    def __init__(self, method: "ADR", context: Context):
+    def __init__(self, method: "ADR", context: Context, table: LevelTable):
         self.method, self.rng = method, context.rng()
+        self.table, self.data = table, context.train_levels
         self.space = require(context.domain, Scaled, "adr")
         self.start = self.space.to_unit(self.space.usual_level(method.start or {}))[0]
         self.box = np.where(self.space.ordered, self.start, [[0.0], [1.0]])
         """[2, axes], in the unit cube. Categories and switches are always all in it."""
         self.played, self.solved = np.zeros((2, self.box.size))
 
-    @property
-    def _side_settings(self) -> Array:
-        """[sides]: a number that tells each side, and where it now is."""
-        return 2 * np.arange(self.box.size) + self.box.ravel()
-
     def ask(self, progress: float) -> Lesson:
         return Lesson()
 
-    def _sample(self, n: int, rng: np.random.Generator) -> tuple[Levels, Array]:
-        """And the side that each was put on, or -1."""
+    def _sample(self, n: int, rng: np.random.Generator) -> Levels:
         (low, high), axes = self.box, self.box.shape[1]
         points = rng.uniform(low, high, (n, axes))
         sides = rng.integers(self.box.size, size=n)
         on_side = (rng.random(n) < self.method.boundary_share) & self.space.ordered[sides % axes]
         points[on_side, sides[on_side] % axes] = self.box.flat[sides[on_side]]
-        levels = self.space.from_unit(points).with_info(origin="adr", depth=0)
-        return levels, np.where(on_side, sides, -1)
+        return self.space.from_unit(points).with_info(origin="adr", depth=0)
 
     def draw(self, n: int) -> Levels:
-        levels, sides = self._sample(n, self.rng)
-        return levels.with_info(drawn_under=np.append(self._side_settings, -1)[sides])
+        return self._sample(n, self.rng)
 
     def tell(self, episodes: Episodes) -> Stats:
-        """A result counts for its side only if that is still where the level was drawn."""
-        distances = _settings(self.method, episodes)[:, None] - self._side_settings
-        counted = np.abs(distances) < 1e-9  # a step out and one back may not add up exactly
-        self.played += counted.sum(0)
-        self.solved += counted[episodes.solved].sum(0)
+        """A result counts for each side that its level lies on, where that side now is."""
+        _check_judged(self.method, episodes)
+        points = np.full((len(episodes), len(self.start)), np.nan)
+        made, is_made = self.table.levels(episodes.level_ids)
+        rows = self.table.data.find(episodes.level_ids)
+        points[is_made] = self.space.to_unit(made)
+        points[rows >= 0] = self.space.to_unit(self.data[rows[rows >= 0]])
+        sides = self.space.to_unit(self.space.from_unit(self.box))
+        counted = (np.abs(points[:, None] - sides) < 1e-9) & self.space.ordered
+        self.played += counted.sum(0).ravel()
+        self.solved += counted[episodes.solved].sum(0).ravel()
         for due in np.flatnonzero(self.played >= self.method.episodes).tolist():
             outwards = _verdict(self.method, self.solved[due] / self.played[due])
             self.box.flat[due] += (
@@ -174,7 +180,7 @@ class ADRTeacher:
         return {"adr_width": float(np.ptp(self.box, 0).mean())}
 
     def distribution(self) -> tuple[Levels, Array]:
-        return self._sample(_SAMPLE, np.random.default_rng(0))[0], np.full(_SAMPLE, 1 / _SAMPLE)
+        return self._sample(_SAMPLE, np.random.default_rng(0)), np.full(_SAMPLE, 1 / _SAMPLE)
 
     def state_dict(self) -> State:
         arrays = {name: getattr(self, name).copy() for name in ("box", "played", "solved")}

@@ -33,8 +33,10 @@ class RandomTeacher:
 
     def distribution(self) -> tuple[Levels, Array]:
         state = deepcopy(state_of(self.generator))
-        levels = self.generator.generate(_SAMPLE, np.random.default_rng(0))
-        restore(self.generator, state)
+        try:
+            levels = self.generator.generate(_SAMPLE, np.random.default_rng(0))
+        finally:
+            restore(self.generator, state)
         return levels, np.full(_SAMPLE, 1 / _SAMPLE)
 
     def state_dict(self) -> State:

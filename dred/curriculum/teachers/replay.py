@@ -9,12 +9,11 @@ from dred.core.context import Context
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson
+from dred.curriculum.base import Generator, Method, Needs, generator_of
 from dred.curriculum.buffer import BufferSettings, ReplayBuffer
 from dred.curriculum.draws import Draws
-from dred.curriculum.handouts import TRIAL
-from dred.curriculum.method import Generator, Method, Needs, generator_of
 from dred.curriculum.scores import Score
-from dred.curriculum.table import LevelTable
+from dred.curriculum.table import TRIAL, LevelTable
 from dred.curriculum.teachers.generating import restore, rewinding, state_of
 from dred.support.errors import DredError
 from dred.support.types import Array, Count, Fraction, State, Stats
@@ -41,8 +40,7 @@ class Replay(Method):
         min_fill: without a dataset, replay waits until the buffer is this full, or until the
             explorer has run out of new levels.
         scoring_episodes: episodes played on a new level to judge it.
-        chosen: the priorities whose scores the user chose, and `parents` if they chose that. These
-            stay where there is no critic.
+        chosen: the priorities whose scores the user chose, which stay where there is no critic.
     """
 
     name = "replay"
@@ -83,12 +81,12 @@ class Replay(Method):
         scored = tuple(name for name, old in self.buffer.used.items() if old.scorer)
         if not scored:
             return super().with_score(score)
-        return self._rescored(scored, score, chosen=(*self.chosen, *scored, "parents"))
+        return self._rescored(scored, score, chosen=(*self.chosen, *scored))
 
     def without_critic(self) -> Method:
         needy = (name for name, old in self.buffer.used.items() if old.scorer and old.scorer.needs)
         names = tuple(name for name in needy if name not in self.chosen)
-        is_ranked = isinstance(self.parents, int) and "parents" not in self.chosen
+        is_ranked = isinstance(self.parents, int)  # by their value loss
         return self._rescored(names, "learnability", parents="batch" if is_ranked else self.parents)
 
     def _rescored(self, names: tuple[str, ...], score: str | Score, **changes: Any) -> "Replay":

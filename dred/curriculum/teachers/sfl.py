@@ -8,9 +8,8 @@ import numpy as np
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, LevelGenerator
-from dred.curriculum.handouts import TRIAL
-from dred.curriculum.outcomes import RETURN, SOLVED, SQUARE, WEIGHT, summarise
-from dred.curriculum.table import LevelTable
+from dred.curriculum.outcomes import SCATTER, SOLVED, WEIGHT, summarise
+from dred.curriculum.table import TRIAL, LevelTable
 from dred.curriculum.teachers.generating import rewinding
 from dred.curriculum.teachers.random import RandomTeacher
 from dred.support.types import Array, State, Stats
@@ -84,7 +83,7 @@ class LearnabilityTeacher(RandomTeacher):
         means = recent.values / recent.values[:, [WEIGHT]]
         learnability = means[:, SOLVED] * (1 - means[:, SOLVED])
         if not episodes.judged:
-            learnability = means[:, SQUARE] - means[:, RETURN] ** 2
+            learnability = means[:, SCATTER]
         if episodes.scores is not None:
             given = episodes.mean_by_level(episodes.scores)[1]
             learnability = np.where(np.isnan(given), learnability, given)

@@ -124,6 +124,8 @@ def generator_of(
     """`key` is its place under `teacher`, for messages."""
     if isinstance(choice, dict):
         return context.build(choice, f"teacher.{key}")
+    if isinstance(choice, type):
+        raise DredError(f"{choice.__name__} is a class: give an object, {choice.__name__}(...)")
     if not isinstance(choice, str):
         if isinstance(space_of(context.domain), Tasks):
             raise DredError(

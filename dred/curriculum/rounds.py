@@ -2,18 +2,17 @@
 
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels, pad
-from dred.core.success import are_flags
+from dred.core.success import Success
 from dred.curriculum.data import Data
 from dred.curriculum.table import LevelTable
 from dred.spaces.features import Features
 from dred.support.errors import DredError
-from dred.support.signals import INTERRUPT, HeldSignals
+from dred.support.signals import uninterrupted
 from dred.support.types import Array, State
 
 ROUNDS = 256
@@ -38,42 +37,12 @@ _MEANS = {
 OWN = (*_TOTALS, *_MEANS, "levels_in_play")
 """The columns that are not features."""
 _SUMS = (*_TOTALS, "solved", "returns", "wasted", "telling", "generated", "learned")
-_PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes", "scores_only")
+_PLAIN = ("size", "steps", "episodes", "first_step", "stride", "extremes")
 _ARRAYS = ("sums", "features", "categories", "in_play", "latest", "examples")
 
 
 _Sample = tuple[Array, Array, Array, int, int]
 """Ids, data and `learn`, and the steps and episodes until then."""
-
-
-class Success(NamedTuple):
-    """What a curriculum has seen of success.
-
-    Attributes:
-        is_stated: a flag or a threshold has spoken for some episode.
-        is_graded: before that, some return was neither 0 nor 1.
-    """
-
-    is_stated: bool = False
-    is_graded: bool = False
-
-    @property
-    def is_known(self) -> bool:
-        return self.is_stated or not self.is_graded
-
-    def after(self, episodes: Episodes) -> "Success":
-        if self.is_stated or not len(episodes.level_ids):
-            return self
-        if episodes.judged:
-            return self._replace(is_stated=True)
-        return self if self.is_graded or are_flags(episodes.returns) else Success(is_graded=True)
-
-    def rate(self, episodes: Episodes) -> float:
-        """The share of further episodes that are solved, or NaN with no notion of success."""
-        seen = self.after(episodes)
-        if not (len(episodes) and seen.is_known):
-            return float("nan")
-        return float((episodes.solved if seen.is_stated else episodes.returns).mean())
 
 
 class Rounds:
@@ -87,7 +56,6 @@ class Rounds:
         categories: for a feature of text, the name in `features` of each category's share.
         examples: every `stride`th level sampled to learn on, with the steps and episodes until it.
         extremes: the least and the greatest return.
-        scores_only: every report had scores, and none had a return.
     """
 
     def __init__(self, data: Data, features: Features, table: LevelTable, size: int):
@@ -99,7 +67,7 @@ class Rounds:
         self.categories: dict[str, dict[str, str]] = {}
         self.in_play, self.latest = np.zeros(ROUNDS, np.int64), np.zeros(0, np.int64)
         self.examples: dict[str, Array] = {}
-        self.stride, self.extremes, self.scores_only = 1, list[float](), True
+        self.stride, self.extremes = 1, list[float]()
         self._samples: list[_Sample] = []
         self._reports: list[tuple[Episodes, int]] = []  # each with the levels sampled until it
         self._waiting = 0
@@ -128,7 +96,7 @@ class Rounds:
         """Count what waits. If the user's features fail, it goes on waiting."""
         levels = _together(self._samples) if self._samples else None
         features = {} if levels is None else self.features_of(levels[levels.info["learn"]])
-        with HeldSignals(INTERRUPT):
+        with uninterrupted():
             self.count_reports()
             if levels is not None:
                 self._count_samples(levels, features)
@@ -138,7 +106,7 @@ class Rounds:
 
     def count_reports(self) -> None:
         """The part of `settle` that runs none of the user's code."""
-        with HeldSignals(INTERRUPT):
+        with uninterrupted():
             if self._reports:
                 self._count_reports(*zip(*self._reports, strict=True))
             self._reports = []
@@ -259,12 +227,6 @@ class Rounds:
 
         known = [*self.extremes, float(returns.min()), float(returns.max())]
         self.extremes = [min(known), max(known)]
-        self.scores_only &= not returns.any() and all(r.scores is not None for r in reports)
-
-    @property
-    def knows_solved(self) -> bool:
-        self.settle()
-        return self.success.is_known and not self.scores_only
 
     def heading(self, feature: str) -> str:
         """Its column. A name that is taken gains `level_`."""
@@ -280,9 +242,9 @@ class Rounds:
         found = {name: np.cumsum(sums[name]).astype(np.int64) for name in _TOTALS}
         found["steps"] += self.first_step
         found |= {name: _ratio(sums[a], sums[b]) for name, (a, b) in _MEANS.items()}
-        if not self.knows_solved:
+        if not self.success.is_known:
             found["solved_rate"][:] = np.nan
-        if self.scores_only:
+        if self.success.scores_only:
             found["mean_return"][:] = found["wasted_share"][:] = np.nan
         counted = np.maximum.accumulate(np.where(self.in_play > 0, np.arange(ROUNDS), 0))
         found["levels_in_play"] = self.in_play[counted[np.append(starts, ROUNDS)[1:] - 1]]
