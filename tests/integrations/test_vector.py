@@ -290,6 +290,13 @@ def test_other_settings_in_workers_are_told(capfd):
     assert capfd.readouterr().err.count("g=10.0 for 3.0") == 1
 
 
+def test_another_environment_in_workers_is_refused():
+    inner = Workers([GymDomain("Acrobot-v1").make] * 2)
+    with pytest.raises(DredError, match="for CartPole-v1, and this is Acrobot-v1"):
+        CurriculumVectorEnv(inner, Curriculum(GymDomain("CartPole-v1"), "dr"))
+    inner.close()
+
+
 class Halved(gymnasium.Wrapper):
     def step(self, action):
         seen, reward, *ends, info = self.env.step(action)
