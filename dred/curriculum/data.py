@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from os import PathLike
@@ -90,9 +89,6 @@ class Data:
                 raise DredError(f"{given} does not exist")
             if not isinstance(self.domain, Tabular):
                 given = open_dataset(given, self.domain)
-        elif isinstance(given, list | tuple) and given and isinstance(given[0], Mapping):
-            keys = dict.fromkeys(key for row in given for key in row)
-            given = {key: [row.get(key) for row in given] for key in keys}
         if isinstance(given, Dataset):
             levels = given.training_levels(self.domain)
             self.dataset = given if is_first else self.dataset

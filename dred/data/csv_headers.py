@@ -146,23 +146,23 @@ def _is_under_title(header: Header, first: Header, path: Path) -> bool:
         return False
     titles = [cells for _, cells in header.above]
     is_prose = all(_is_prose(cells, header) for cells in titles)
+    has_numbers = any(header.numeric)
+    if not first.fits:
+        is_narrow = all(_filled(cells) < _filled(header.cells) for cells in titles)
+        is_wide = len(header.cells) > 1 and not header.is_spaced
+        return (is_prose or is_narrow) if has_numbers else (is_prose and is_wide)
+    if not is_prose:
+        return False
     is_phrase = any(" " in cell.strip() for cell in titles[0])
     is_apart = header.line > header.above[-1][0] + 1 and "\n" not in "".join(titles[-1])
-    if not first.fits:
-        if not any(header.numeric):
-            return len(header.cells) > 1 and is_prose and not header.is_spaced
-        is_narrow = all(_filled(cells) < _filled(header.cells) for cells in titles)
-        return is_prose or is_narrow or all(header.numeric)
-    if header.separator == first.separator and len(header.cells) == len(first.cells):
-        # The file is regular, so only a row of names over nothing but numbers outweighs that.
-        is_sure = all(header.numeric) or (len(first.cells) > 1 and is_prose and any(header.numeric))
-        return is_sure and ((is_phrase and len(titles) == 1) or (is_apart and is_prose))
-    if len(first.cells) > 1 or len(header.cells) == 1 or not is_prose:
-        return False
+    if len(first.cells) > 1 or len(header.cells) == 1:
+        # The file is regular, so only a name over nothing but numbers outweighs that.
+        is_alike = header.separator == first.separator
+        return is_alike and has_numbers and (is_apart or (is_phrase and len(titles) == 1))
     # One column fits any file that lacks the usual separator, so that it fits says little.
     if any(len(row) == 1 for row in header.below[:-1]) or len(titles) > len(header.below) + 2:
         return False
-    if any(header.numeric) or (is_apart and not header.is_spaced):
+    if has_numbers or (is_apart and not header.is_spaced):
         return True
     is_table = all(map(_NAME.fullmatch, header.cells)) and len(header.below) >= len(titles)
     if is_phrase and is_table:

@@ -26,11 +26,14 @@ def find_sources(paths: list[Path], split: str) -> list[Source]:
     if missing := [path for path in paths if not path.exists()]:
         raise DredError(f"source={missing[0]} does not exist")
     if len(paths) == 1 and paths[0].is_dir() and not (paths[0] / MANIFEST).exists():
-        files = sorted(paths[0].iterdir())
-        pair = [Source(f, name, True) for name in SPLITS for f in files if f.stem.lower() == name]
-        if len({source.split for source in pair}) < len(pair):
-            raise DredError(f"{paths[0]} has two files for one split: name them as [train,test]")
-        return pair or [Source(paths[0], split)]
+        named = {file: split_named(file.stem) for file in sorted(paths[0].iterdir())}
+        if "train" in named.values():
+            pair = [Source(f, name, True) for name in SPLITS for f in named if named[f] == name]
+            if len({source.split for source in pair}) < len(pair):
+                raise DredError(
+                    f"{paths[0]} has two files for one split: name them as [train,test]"
+                )
+            return pair
     if len(paths) not in (1, 2):
         raise DredError("source takes one file, or a pair as [train,test]")
     if len(paths) == 1:

@@ -1,11 +1,10 @@
 """The one rule for which of a user's rows and files are held out."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import is_dataclass
-from itertools import chain
-from typing import Any, Literal
+from itertools import chain, islice
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from dred.support.errors import DredError
 from dred.support.types import Array
 
 Split = Literal["train", "validation", "test"]
+_SPLITS = get_args(Split)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # so TestLevels is two, and latest one
 _PART = r"(my|mini|pre)?({})(s|(set|data|level|map|split)s?|mini)?"
@@ -20,17 +20,18 @@ _TRAIN = re.compile(_PART.format("train(ing)?|trn"))
 _VALIDATION = re.compile(_PART.format("val|valid(ate|ation)?|dev(elopment)?|eval(uate|uation)?"))
 _TEST = re.compile(_PART.format("(dev|val)?test[a-z]*|tst|unseen|ood"))
 _HELD_OUT = re.compile(r"\bh[oe]ld ?(out|back)")
+_NEGATED = re.compile(r"\bno[nt] (for )?(train|test|val|eval|dev)")
 _IN_TEXT = re.compile(r"""(["'])split\1: ?["']([^"']*)""", re.IGNORECASE)
 _PLAIN = {str, int, float, bool, bytes, list, tuple, np.ndarray, type(None)}
-_DEEPEST, _MOST_KEYS = 4, 256
-_BLANK = frozenset({"None", "nan", "<NA>"})
+_DEEPEST, _MOST_KEYS, _PROBED = 4, 256, 1024
+_BLANK = ("", "None", "nan", "<NA>")
 _GLUED = re.compile(r"\b(train)(?=val|dev|eval|test|h[oe]ld)")
 
 
 def split_named(name: str) -> Split | None:
     """What a split's label or a file's stem says, or None if it says nothing of splits.
 
-    A name that says two things, as `trainval` does, is refused.
+    A name that says two things, as `trainval` and `not_train` do, is refused.
     """
     text = _GLUED.sub(r"\1 ", " ".join(_WORD.findall(name)).lower())
     if _HELD_OUT.search(text):  # as train_holdout is, from the training data
@@ -38,7 +39,7 @@ def split_named(name: str) -> Split | None:
     train, validation, test = (
         any(map(pattern.fullmatch, text.split())) for pattern in (_TRAIN, _VALIDATION, _TEST)
     )
-    if train and (validation or test):
+    if train + (validation or test) + bool(_NEGATED.search(text)) > 1:
         raise DredError(
             f"{name!r:.60} may be for training or held out: call it train, validation or test"
         )
@@ -65,15 +66,30 @@ def labels_in(columns: Mapping[Any, Sequence[Any]], depth: int = 0) -> dict[str,
 def _fields_of(cells: Sequence[Any]) -> dict[Any, list[Any]]:
     """The columns within a column of dicts or objects, or of dicts that were saved as text."""
     kinds = set(map(type, cells))
-    if str in kinds and next((c for c in cells if type(c) is str and c), "").startswith("{"):
+    if str in kinds and any(_is_dict_text(cells[place]) for place in spread(len(cells), _PROBED)):
         said = [_IN_TEXT.search(cell) if type(cell) is str else None for cell in cells]
         return {"split": [match and match[2] for match in said]} if any(said) else {}
     if kinds <= _PLAIN:
         return {}
     rows = cells if kinds == {dict} else list(map(_fields, cells))
-    counts = Counter(chain.from_iterable(rows))  # each row may have keys of its own
-    keys = {*filter(is_split, counts), *dict(counts.most_common(_MOST_KEYS))}
-    return {key: [row.get(key) for row in rows] for key in counts if key in keys}
+    # Reading every field of a million rows is slow, so some rows tell which have fields within.
+    nested = dict.fromkeys(
+        key
+        for place in spread(len(rows), _PROBED)
+        for key, cell in rows[place].items()
+        if type(cell) not in _PLAIN or _is_dict_text(cell)
+    )
+    keys = [*sorted(filter(is_split, set(chain.from_iterable(rows)))), *islice(nested, _MOST_KEYS)]
+    return {key: [row.get(key) for row in rows] for key in keys}
+
+
+def spread(count: int, most: int) -> list[int]:
+    """At most so many positions below `count`, evenly from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()
+
+
+def _is_dict_text(cell: Any) -> bool:
+    return type(cell) is str and cell.startswith("{")
 
 
 def _fields(value: Any) -> Mapping[Any, Any]:
@@ -90,19 +106,18 @@ def _fields(value: Any) -> Mapping[Any, Any]:
 def split_column(
     labels: Mapping[str, Sequence[Any]], rows: int, place: Callable[[int], str]
 ) -> Array:
-    """[rows], from what `labels_in` found. A row is held out if any of its labels says so."""
-    splits = np.full(rows, "train", object)
-    for name, column in labels.items():
-        splits = np.where(splits == "train", splits_of(column, place, name), splits)
-    return splits
+    """[rows] of `train`, `validation` or `test`, from what `labels_in` found.
 
-
-def splits_of(labels: Sequence[Any], place: Callable[[int], str], name: str = "split") -> Array:
-    """[rows] of `train`, `validation` or `test`, for a column of labels.
-
-    `place` says where a row is, for messages.
+    A row is held out if any of its labels says so. `place` says where a row is, for messages.
     """
-    texts = ["" if text in _BLANK else text for text in map(str, labels)]
+    splits = np.zeros(rows, np.intp)
+    for name, column in labels.items():
+        splits = np.where(splits, splits, _numbered(list(map(str, column)), place, name))
+    return np.array(_SPLITS, object)[splits]
+
+
+def _numbered(texts: list[str], place: Callable[[int], str], name: str) -> Array:
+    """Each label's position in `_SPLITS`."""
     said: dict[str, Split | None] = {}
     for text in dict.fromkeys(texts):
         try:
@@ -111,13 +126,12 @@ def splits_of(labels: Sequence[Any], place: Callable[[int], str], name: str = "s
             raise DredError(f"{place(texts.index(text))}: the {name} {error}") from None
     known = set(said.values()) - {None}
     # A blank among only `test` is plain. Between `train` and `test`, it could be either.
-    blank_is_doubtful = "train" in known and len(known) > 1
-    unknown = [text for text in said if not said[text] and (text.strip() or blank_is_doubtful)]
+    blanks = () if "train" in known and len(known) > 1 else _BLANK
+    unknown = [text for text in said if not said[text] and text.strip() not in blanks]
     if unknown and len(said) > 1:  # one label for all the rows parts nothing
         raise DredError(
             f"{place(texts.index(unknown[0]))}: {name} is {unknown[0]!r:.40}, and should be "
             "train, validation or test. If the column means something else, rename it"
         )
-    meant = np.array([split or "train" for split in said.values()], object)
-    numbers = {text: number for number, text in enumerate(said)}
-    return meant[np.fromiter(map(numbers.__getitem__, texts), np.intp, len(texts))]
+    numbers = {text: _SPLITS.index(split or "train") for text, split in said.items()}
+    return np.fromiter(map(numbers.__getitem__, texts), np.intp, len(texts))

@@ -100,18 +100,16 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 def read_lines(path: Path) -> dict[int, Any]:
     """What each line of a JSONL file holds, by its number."""
-    values = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text, values = read_text(path), {}
+    first, _, rest = text.strip().partition("\n")
+    if first.startswith("[") and not (rest and first.rstrip().endswith("]")):
+        raise DredError(f"{path} holds one JSON array: write each row on a line of its own")
+    for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
                 values[number] = json.loads(line)
         except (ValueError, RecursionError) as error:
-            if values or not line.lstrip().startswith("["):
-                raise DredError(f"{path}, line {number} is not JSON: {first_line(error)}") from None
-            values[number] = []
-            break
-    if len(values) == 1 and isinstance(next(iter(values.values())), list):
-        raise DredError(f"{path} holds one JSON array: write each row on a line of its own")
+            raise DredError(f"{path}, line {number} is not JSON: {first_line(error)}") from None
     return values
 
 
@@ -221,7 +219,9 @@ def _about_header(header: Header, path: Path, is_known: bool) -> list[str]:
     ]
     if not numbers:
         return []
-    if len(numbers) == len(header.names) or not all(map(str.isdigit, numbers)):
+    are_all = len(numbers) == len(header.names)
+    are_places = numbers == list(map(str, range(len(numbers))))  # pandas's names for an array
+    if (are_all and not are_places) or not all(map(str.isdigit, numbers)):
         raise DredError(f"{path} has no header: line {header.line} holds the number {numbers[0]}")
     return [f"{path}: line {header.line} is taken as the header, though it holds {numbers[0]}"]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from os import PathLike
+from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
@@ -86,8 +87,11 @@ def _read_folder(folder: Path) -> tuple[Levels, Form]:
 
 
 def _read_files(files: list[Path], source: object) -> tuple[Levels, Form]:
-    """Their names say which are the test split. Without any, those for validation are."""
-    splits = {file: split_named(file.stem) or "train" for file in files}
+    """Their names, and their folders' if those differ, say which are the test split. Without
+    any, those for validation are.
+    """
+    shared = len(commonpath([file.absolute().parent for file in files]))
+    splits = {f: split_named(str(f.absolute().with_suffix(""))[shared:]) or "train" for f in files}
     held_out = "test" if "test" in splits.values() else "validation"
     texts, cells = {}, 0
     for file in (file for file in files if splits[file] in ("train", held_out)):

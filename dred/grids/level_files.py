@@ -13,8 +13,8 @@ Rows = list[str]
 
 _HEADER = re.compile(r"type \w+\s*\nheight (\d+)\s*\nwidth (\d+)\s*\nmap *\n", re.IGNORECASE)
 _NUMBERS = re.compile(r"\s*\d+([\s,;]+\d+)+[\s,;]*")
-# A row of Sokoban that begins with a count, as `7#` does, or several rows that `|` joins.
-_RUN_LENGTH = re.compile(r"(?=\d+[-_ #(]|.*#\|)[-_ #@+$*.pPbB\d|()]*[#|)]\s*")
+# A row of Sokoban with a count in it, as `7#` and `#5-#` have, or several rows that `|` joins.
+_RUN_LENGTH = re.compile(r"(?=\d+[-_ #(]|#\S*\d[-_]|.*#\|)[-_ #@+$*.pPbB\d|()]*[#|)]\s*")
 
 
 class Form(NamedTuple):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,8 +46,8 @@ def plain(name: str) -> str:
 class Columns:
     """Names are matched whatever their case and spacing. `source` names the table in messages."""
 
-    def __init__(self, table: Any, unnamed: Sequence[str]):
-        """An array has no names of its own, and gets `unnamed`."""
+    def __init__(self, table: Any, unnamed: Sequence[str], needed: Sequence[str] = ()):
+        """An array has no names of its own, and gets `unnamed`. A file must have those `needed`."""
         self.source = "levels"
         self.stored: Levels | None = None
         """The levels themselves, if the table is a dataset's folder."""
@@ -56,10 +55,13 @@ class Columns:
         if isinstance(table, str | PathLike):
             path = Path(table).expanduser()
             self.source = str(path)
-            table = _in_memory(self._unpack(path), unnamed) if path.is_dir() else read_table(path)
+            table = (
+                _in_memory(self._unpack(path), ()) if path.is_dir() else read_table(path, needed)
+            )
         else:
             table = _in_memory(table, unnamed)
         self._table = table = named_columns(table)
+        self.notes: list[str] = table.attrs["notes"]
         self._cells: dict[str, list[str]] = {}
         for column, (name, texts) in enumerate(as_text(table).items()):
             name, cells = str(name), texts.tolist()
@@ -71,10 +73,10 @@ class Columns:
             elif column and any(cells) and not all(map(str.isdigit, cells)):
                 raise DredError(f"{self.source}: column {column + 1} has values and no name")
         self.names = list(self._cells)
-        self._labels = labels_in({name: column.tolist() for name, column in table.items()})
+        self.labels = labels_in({name: column.tolist() for name, column in table.items()})
         if self.stored is not None:
-            self._labels = {"split": self.stored.column("split", "train").tolist()}
-        self.splits = split_column(self._labels, len(table), self.place)
+            self.labels = {"split": self.stored.column("split", "train").tolist()}
+        self.splits = split_column(self.labels, len(table), self.place)
         """[rows] of `train`, `validation` or `test`."""
 
     def _unpack(self, folder: Path) -> dict[str, Any]:
@@ -112,7 +114,7 @@ class Columns:
     def numbers(self, name: str, whole: bool = False) -> Array:
         """[rows] float64, or int64 from 0 if `whole`."""
         cells = self.text(name)
-        pattern = re.compile(r"\+?\d{1,19}([.,]0)?") if whole else NUMBER
+        pattern = re.compile(r"\+?\d{1,19}([.,]00?)?") if whole else NUMBER
         for row, cell in enumerate(cells):
             if not pattern.fullmatch(cell) or not np.isfinite(float(cell.replace(",", "."))):
                 kind = "a whole number from 0" if whole else "a number"
@@ -170,23 +172,20 @@ class Columns:
             return len(set(cells)) == len(cells)
         if not self.is_text(name) or any(map(_DRESSED.fullmatch, cells[:100])):
             return False
-        if any(f"{label}.".startswith(f"{name}.") for label in self._labels):
+        if any(f"{label}.".startswith(f"{name}.") for label in self.labels):
             return True
         if _REMARKS.fullmatch(name) or cells.count("") > len(cells) / 2:
             return True
         count = len(set(cells))
         return count > MOST_CATEGORIES or count == len(cells) > _MOST_UNREPEATED
 
-    def kind(self, name: str, rows: Array | None = None) -> Kind:
-        """The kind that a column's cells imply, with their least and greatest values as bounds.
-
-        With the mask `rows`, only those give the bounds or the categories.
-        """
+    def kind(self, name: str) -> Kind:
+        """The kind that a column's cells imply, with their least and greatest values as bounds."""
         cells = self.text(name)
         if name in self._choices:
-            return self.choice(name, rows)
+            return self._choices[name]
         if not self.is_text(name):
-            values = self.numbers(name)[slice(None) if rows is None else rows]
+            values = self.numbers(name)
             if all(map(_WHOLE.fullmatch, cells)):
                 return Whole(int(values.min()), int(values.max()))
             return Real(float(values.min()), float(values.max()))
@@ -195,13 +194,10 @@ class Columns:
         for row, cell in enumerate(cells):
             if _DRESSED.fullmatch(cell):
                 raise self.refusal(name, row, "and should be a plain number, or a declared Choice")
-        return self.choice(name, rows)
+        return self.choice(name)
 
-    def choice(self, name: str, rows: Array | None = None) -> Choice:
-        """A column's texts, or those in the mask `rows`, as categories in alphabetical order."""
-        if rows is not None:
-            found = set(compress(self.text(name), rows))
-            return Choice(*(value for value in self.choice(name).values if str(value) in found))
+    def choice(self, name: str) -> Choice:
+        """A column's texts, as categories in alphabetical order."""
         if name in self._choices:
             return self._choices[name]
         spellings: dict[str, str] = {}
@@ -228,14 +224,14 @@ class Columns:
         used = set(map(self.find, names))
         others = [name for name in self.names if name not in used]
         info: dict[str, Any] = {f"{n}_" if n in _RESERVED else n: self.text(n) for n in others}
-        info |= {"split": self.splits} if self._labels else {}
+        info |= {"split": self.splits} if self.labels else {}
         levels = Levels(data, levels.ids, {name: np.array(c, object) for name, c in info.items()})
         notes = []
         if unset := [name for name in others if name not in NOTES]:
             notes.append(f"{', '.join(unset)} will not be set, as the parameters lack them")
         if renamed := [name for name in others if name in _RESERVED]:
             notes.append(f"the column {renamed[0]} is kept as {renamed[0]}_, as dred uses its name")
-        return levels, [*self._table.attrs["notes"], *(f"{self.source}: {n}" for n in notes)]
+        return levels, [*self.notes, *(f"{self.source}: {n}" for n in notes)]
 
 
 def _is_inexact(cell: str, whole: bool) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded
 from dred.core.spaces import LevelSpace, space_of
+from dred.data.splits import spread
 from dred.spaces.tasks import Tasks
 from dred.spaces.text import text_features
 from dred.support.components import suggestion
@@ -102,7 +103,7 @@ class Features:
         may_have_prose = isinstance(self.space, Tasks) or self._function is not None
         if not (len(levels) and (may_have_prose or self._names)):
             return set()
-        sample = levels[np.linspace(0, len(levels) - 1, min(len(levels), _STUDIED)).astype(int)]
+        sample = levels[np.array(spread(len(levels), _STUDIED))]
         columns = self._columns(sample)
         for name in self._names or ():
             if not any(_is_within(other, name) for other, _ in columns):

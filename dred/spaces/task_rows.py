@@ -6,7 +6,7 @@ import operator
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.data.splits import is_split, labels_in
+from dred.data.splits import labels_in, spread
 from dred.data.tables import with_named_index
 from dred.data.task_files import read_tasks
 from dred.support.errors import DredError
 
 Names = Sequence[str] | None
 Labels = Mapping[str, Sequence[Any]]
-_PROBED, _DEEPEST = 16, 8
+_PROBED, _PROBED_FOR_SPLITS, _DEEPEST = 16, 1024, 8
 _CHANGED = (
     "levels has changed since it was given, so its positions now name other tasks: shuffle or "
     "edit a copy, and let a position give the same task each time"
@@ -34,7 +34,7 @@ class Rows:
 
     def __init__(self, tasks: Any):
         self.tasks, self._count = tasks, len(tasks)
-        self._probed = np.linspace(0, len(self) - 1, min(len(self), _PROBED)).astype(int).tolist()
+        self._probed = spread(len(self), _PROBED)
         self._given = self._probe()
 
     def __len__(self) -> int:
@@ -76,18 +76,20 @@ class _List(Rows):
 
     def __init__(self, tasks: Any):
         self.tasks, self._count, self._list = list(tasks), len(tasks), tasks
-        self._copies: dict[int, Any] = {}
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        """Each task that was handed out and its copy, by its `id`."""
 
     def items(self, rows: list[int]) -> list[Any]:
         self._check(rows)
         items = [self.tasks[row] for row in rows]
         for item in items:
             if id(item) not in self._copies and (copy := _copied(item)) is not item:
-                self._copies[id(item)] = copy
+                self._copies[id(item)] = item, copy
         return items
 
     def as_given(self, rows: list[int]) -> list[Any]:
-        return [self._copies.get(id(self.tasks[row]), self.tasks[row]) for row in rows]
+        tasks, copies = [self.tasks[row] for row in rows], self._copies
+        return [copies[id(task)][1] if id(task) in copies else task for task in tasks]
 
     def labels(self) -> Labels:
         return labels_in({"": self.tasks})
@@ -103,14 +105,9 @@ class _List(Rows):
         ):
             raise DredError(_CHANGED)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Elsewhere an object has another `id`, and the user cannot reach the list."""
-        copies = [self._copies.get(id(task)) for task in self.tasks]
-        return vars(self) | {"_copies": copies, "_list": self.tasks}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        pairs = zip(state["tasks"], state["_copies"], strict=True)
-        vars(self).update(state, _copies={id(t): copy for t, copy in pairs if copy is not None})
+        """In another process an object has another `id`."""
+        vars(self).update(state, _copies={id(pair[0]): pair for pair in state["_copies"].values()})
 
 
 class _File(_List):
@@ -166,14 +163,9 @@ class _Frame(Rows):
         return {str(name): np.asarray(array.take(taken)) for name, array in self.arrays.items()}
 
     def labels(self) -> Labels:
-        some = {name: array.take(self._probed).tolist() for name, array in self.arrays.items()}
-        return labels_in(
-            {
-                name: array.tolist()
-                for name, array in self.arrays.items()
-                if self._frame[name].dtype == object or labels_in({name: some[name]})
-            }
-        )
+        probed = spread(len(self), _PROBED_FOR_SPLITS)
+        some = {name: array.take(probed).tolist() for name, array in self.arrays.items()}
+        return labels_in({name: self.arrays[name].tolist() for name in _labelled(some)})
 
     def _probe(self) -> Any:
         rows = with_named_index(self.tasks.iloc[self._probed])
@@ -217,31 +209,23 @@ class _Dataset(Rows):
         return self._plain[rows] if self._names else {}
 
     def labels(self) -> Labels:
-        some = self._plain[:_PROBED] if self._names else {}
+        """Without decoding, which leaves a `ClassLabel` as numbers."""
         found: dict[str, Sequence[Any]] = {}
-        for name, kind in self._stored.features.items():
-            paths = list(_split_fields([name], kind))
-            for path, classes in paths:
-                cells = self._stored.select_columns([name])[:][name]
-                for key in path[1:]:
-                    cells = cells.flatten()[cells.type.get_field_index(key)]
-                labels = cells.to_pylist()
-                found[".".join(path)] = list(map(classes.get, labels)) if classes else labels
-            if not paths and labels_in({name: some.get(name, ())}):  # it is JSON
-                found |= labels_in(self._plain.select_columns([name])[:])
+        probed = spread(len(self), _PROBED)
+        for column in _labelled(self._stored[probed].to_pydict()):
+            flat = self._stored.select_columns([column]).flatten()
+            for name in _labelled(flat[probed].to_pydict()):
+                cells = flat.select_columns([name])[:][name].to_pylist()
+                classes = dict(enumerate(getattr(flat.features[name], "names", ())))
+                found |= labels_in({name: list(map(classes.get, cells)) if classes else cells})
         return found
 
     def check(self) -> None:
         """Its rows cannot be changed in place."""
 
 
-def _split_fields(path: list[str], kind: Any) -> Iterator[tuple[list[str], dict[int, str]]]:
-    """The paths to splits within a dataset's column, each with its ClassLabel's names."""
-    if is_split(path[-1]):
-        yield path, dict(enumerate(getattr(kind, "names", ())))
-    elif isinstance(kind, dict):
-        for key, inner in kind.items():
-            yield from _split_fields([*path, key], inner)
+def _labelled(columns: Mapping[str, Any]) -> list[str]:
+    return [name for name, cells in columns.items() if labels_in({name: cells})]
 
 
 def _undecoded(value: Any) -> Any:

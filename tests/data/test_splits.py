@@ -1,7 +1,7 @@
 import pytest
 
 from dred import DredError
-from dred.data.splits import split_named, splits_of
+from dred.data.splits import split_column, split_named
 
 NAMES = {
     "train": "train Training TRAIN train_sft auxiliary_train trainset TrainLevels train-01",
@@ -12,13 +12,17 @@ NAMES = {
 }
 
 
+def splits_of(labels, place):
+    return split_column({"split": labels}, len(labels), place)
+
+
 @pytest.mark.parametrize("split", NAMES)
 def test_a_name_says_its_split(split):
     names = NAMES[split].split()
     assert {name: split_named(name) for name in names} == dict.fromkeys(names, split)
 
 
-@pytest.mark.parametrize("name", ["trainval", "train_test", "TrainAndEval", "train-dev"])
+@pytest.mark.parametrize("name", ["trainval", "train_test", "TrainAndEval", "not_train"])
 def test_a_name_that_says_two_things_is_refused(name):
     with pytest.raises(DredError, match=f"row 1: the split '{name}' may be for training or held"):
         splits_of(["train", name], "row {}".format)

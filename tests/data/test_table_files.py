@@ -52,6 +52,8 @@ def drawn(*arguments, **named):
         {"name": ["min", "max", "mean"], "n": [1, 3, 2]},
         {"prompt": ["Sum these:\n1,2,3\n4,5,6", "'+' adds"], "n": [21, 0]},
         {"prompt": ["x" * 131_072]},
+        {"first part": ["x", "1", "3"], "last part": ["y", "2", "4"]},
+        {"0": [1.5, 2.5], "1": [2, 3]},
     ],
 )
 @pytest.mark.parametrize(("name", "separator"), [("t.csv", ","), ("t.tsv", "\t"), ("t.csv", ";")])

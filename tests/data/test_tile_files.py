@@ -198,6 +198,14 @@ def test_a_held_out_file_is_not_trained_on(tmp_path, name):
         assert dred.Curriculum(Tiles(), "uniform", given).distribution()[0].items == [A]
 
 
+def test_a_list_of_files_may_have_a_folder_for_each_split(tmp_path):
+    for split, rows in {"train": A, "test": B}.items():
+        (tmp_path / split).mkdir()
+        (tmp_path / split / "000.txt").write_text(text([rows]))
+    files = list(tmp_path.glob("*/*.txt"))
+    assert dred.Curriculum(Tiles(), "uniform", files).distribution()[0].items == [A]
+
+
 def test_a_file_whose_name_says_both_splits_is_refused(tmp_path):
     (tmp_path / "train_and_test.txt").write_text(text([A, B]))
     with pytest.raises(DredError, match="may be for training or held out"):
@@ -225,6 +233,7 @@ def test_too_many_levels_are_refused_before_any_is_read(tmp_path, monkeypatch, f
         ("###\n#\t@.#\n", "a.txt", r"line 1: this level has the control character '\\t'"),
         ("10,2\n3,11\n", "a.csv", "one character for each cell"),
         ("; 1\n7#\n#@$2-.#\n#5-#\n7#\n", "a.xsb", "line 2: '7#' is run-length encoded"),
+        ("#######\n#@$2-.#\n#5-#\n#######\n", "a.xsb", "line 2: .* is run-length encoded"),
         ("7#\n#@$  .#\n7#\n", "a.txt", "line 1: '7#' is run-length encoded"),
         ("; 1\n7#|#@$2-.#|#5-#|7#\n", "a.sok", "line 2: .* is run-length encoded"),
         ("#####|#@$.#|#####\n", "a.sok", "line 1: .* is run-length encoded"),

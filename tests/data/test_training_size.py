@@ -22,13 +22,15 @@ TRAIN = "train method=dr preset=smoke dataset.path=d xpid=x"
 
 @pytest.fixture
 def dataset(cli):
-    Path("train.txt").write_text(SMALL)
-    Path("test.txt").write_text(f"{LARGE}\n{SMALL.replace('L', 'm')}")
-    cli("import source=[train.txt,test.txt] out=d")
+    Path("typed").mkdir()
+    Path("typed/Training.txt").write_text(SMALL)
+    Path("typed/testing.txt").write_text(f"{LARGE}\n{SMALL.replace('L', 'm')}")
+    cli("import source=typed out=d")
     return open_dataset("d", dred.CaveEscape())
 
 
 def test_a_curriculum_makes_levels_of_the_training_size(dataset):
+    assert dataset.counts == {"train": 2, "test": 3}
     for given in ("./d", dataset, dataset.read()):
         assert dred.Curriculum(dred.CaveEscape(), "dr", given).sample(4).shape == (5, 5)
 
