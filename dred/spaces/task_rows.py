@@ -124,7 +124,7 @@ def _native(value: Any) -> Any:
 
 def _copied(value: Any, depth: int = 0) -> Any:
     """Of dicts and lists, and of a task that is a plain object. No code of the user's runs."""
-    kind = type(value)
+    kind: Any = type(value)
     if depth > _DEEPEST or kind is str:
         return value
     if kind is dict:
