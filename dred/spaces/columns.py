@@ -130,7 +130,8 @@ class Columns:
         """Refuse a comma or a point that could mark either thousands or decimals."""
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         points = [row for row, cell in enumerate(cells) if "." in cell]
-        if commas and (points or not self._has_decimal_commas()):
+        is_doubtful = bool(commas) and any(map(_THOUSANDS.fullmatch, cells))
+        if is_doubtful and (points or not self._has_decimal_commas()):
             row, mark = commas[0], "comma"
         elif points and all(_THOUSANDS.fullmatch(cells[row]) for row in points):
             if not self._has_decimal_commas():
