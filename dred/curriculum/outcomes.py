@@ -36,45 +36,53 @@ def summarise(episodes: Episodes) -> tuple[Array, Array]:
     return episodes.level_ids[starts], outcomes
 
 
+def extremes(known: list[float], returns: Array) -> list[float]:
+    """The least and the greatest of them all, and between those a third value if there is one."""
+    distinct = sorted({*known, *returns.tolist()})
+    return distinct if len(distinct) < 3 else [*distinct[:2], distinct[-1]]
+
+
 class Measure(NamedTuple):
-    """Which columns of the outcomes say how well a level goes, and how much that varies.
+    """How to read outcomes as numbers from 0 to about 1, whatever the returns' unit and offset.
 
     Attributes:
-        by_flags: success counts, and not the return.
+        of_success: the flags are read, and not the returns.
+        is_binary: an episode goes one of two ways, as flags do.
         grouped: the variance is seen within groups. Otherwise it comes from the means.
+        least, span: of the returns.
     """
 
-    by_flags: bool
+    of_success: bool
+    is_binary: bool
     grouped: bool
+    least: float
+    span: float
 
     @classmethod
-    def of(cls, outcomes: Array, judged: bool) -> "Measure":
-        """Flags are read if they vary and mean something, or if the returns tell no more."""
-        flags, returns = outcomes[:, SOLVED], outcomes[:, RETURN]
-        varies = np.ptp(flags) > 0 or outcomes[:, SOLVED_SPREAD].any()
-        is_constant = not (np.ptp(returns) or outcomes[:, RETURN_SPREAD].any())
-        is_binary = np.array_equal(flags, returns) and np.allclose(
-            outcomes[:, SCATTER], flags * (1 - flags)
-        )
-        by_flags = (judged and varies) or is_constant or is_binary
-        return cls(bool(by_flags), bool(outcomes[:, GROUPED].mean() > 0.5))
-
-    @property
-    def columns(self) -> list[int]:
-        """What the model predicts. The mean is first."""
-        if self.by_flags:
-            return [SOLVED, SOLVED_SPREAD] if self.grouped else [SOLVED]
-        return [RETURN, RETURN_SPREAD if self.grouped else SCATTER]
+    def of(cls, outcomes: Array, judged: bool, seen: list[float]) -> "Measure":
+        """Flags are read if they vary, or if the returns tell no more. `seen` are `extremes`."""
+        flags_vary = np.ptp(outcomes[:, SOLVED]) > 0 or outcomes[:, SOLVED_SPREAD].any()
+        returns_vary = np.ptp(outcomes[:, RETURN]) > 0 or outcomes[:, RETURN_SPREAD].any()
+        of_success = bool(judged and (flags_vary or not returns_vary))
+        is_binary, grouped = of_success or len(seen) < 3, bool(outcomes[:, GROUPED].mean() > 0.5)
+        if is_binary:
+            return cls(of_success, True, grouped, seen[0], seen[-1] - seen[0] or 1.0)
+        # By these outcomes alone, so that a freak return is forgotten with them.
+        span = max(np.ptp(outcomes[:, RETURN]), np.sqrt(outcomes[:, RETURN_SPREAD].max()))
+        return cls(False, False, grouped, float(outcomes[:, RETURN].min()), float(span) or 1.0)
 
     def targets(self, outcomes: Array) -> Array:
-        """[n, columns]. The scatter becomes the mean square, which can be averaged."""
-        found = outcomes[:, self.columns]
-        if SCATTER in self.columns:
-            found[:, 1] += found[:, 0] ** 2
-        return found
+        """What the model predicts, [n, 1 or 2]: the mean, and what else gives the `variance`."""
+        mean, spread = outcomes[:, SOLVED], outcomes[:, SOLVED_SPREAD]
+        if not self.of_success:
+            mean = (outcomes[:, RETURN] - self.least) / self.span
+            spread = outcomes[:, RETURN_SPREAD if self.grouped else SCATTER] / self.span**2
+        if self.is_binary and not self.grouped:
+            return mean[:, None]
+        return np.column_stack([mean, spread if self.grouped else spread + mean**2])
 
     def variance(self, values: Array) -> Array:
-        """[levels], from [levels, columns]."""
+        """[levels], from their predicted `targets`."""
         if self.grouped:
             return np.maximum(values[:, 1], 0)
         square = values[:, -1]  # of a flag, that is the flag

@@ -30,10 +30,18 @@ class Encoder:
             name: _commonest(column, _MOST_CATEGORIES) if column.dtype == object else None
             for name, column in columns.items()
         }
+        numbers = self._numbers(columns, len(rows))
+        # Trees take values within 1e-7 for equal, so each column gets a unit that suits it.
+        least, most = (
+            np.fmin.reduce(numbers, initial=np.inf),
+            np.fmax.reduce(numbers, initial=-np.inf),
+        )
+        self.origins = np.where(most > least, least, 0)
+        self.units = np.where(most > least, most - least, 1)
         plain = self._plain(columns, len(rows))
         self.usual = np.array([_commonest(column, 1)[0] for column in plain.T], np.float32)
 
-    def _plain(self, columns: dict[str, Array], n: int) -> Array:
+    def _numbers(self, columns: dict[str, Array], n: int) -> Array:
         found = []
         for name, categories in self.categories.items():
             column = columns.get(name)
@@ -44,7 +52,10 @@ class Encoder:
                 found.append(
                     np.full(n, np.nan) if column is None or column.dtype == object else column
                 )
-        numbers = np.array(found, np.float64).reshape(len(found), n).T.clip(-1e30, 1e30)
+        return np.array(found, np.float64).reshape(len(found), n).T.clip(-1e300, 1e300)
+
+    def _plain(self, columns: dict[str, Array], n: int) -> Array:
+        numbers = ((self._numbers(columns, n) - self.origins) / self.units).clip(-1e30, 1e30)
         return np.where(np.isnan(numbers), _MISSING, numbers).astype(np.float32)
 
     def __call__(self, levels: Levels) -> Array:

@@ -51,7 +51,7 @@ def weigh(
     """The chance of each candidate, and last that of a level taken uniformly from all the data.
 
     Args:
-        values: [candidates, measure.columns], as predicted.
+        values: [candidates, targets], as predicted.
         proposer: made the candidates that are unlike the data, if there are any.
         is_stuck: success is defined, and has not been seen lately.
     """
@@ -70,17 +70,17 @@ def weigh(
 def _merits(measure: Measure, values: Array, sharpness: float) -> Array:
     """From 0 to 1."""
     variance = measure.variance(values)
-    if variance.max() <= 1e-12 * np.abs(values).max():
+    if variance.max() <= 1e-12:
         return np.ones(len(values))
     # Any group that varies teaches, and sharp weights would give all draws to one kind.
-    power = sharpness / (4 if measure.grouped else 1 if measure.by_flags else 2)
+    power = sharpness / (4 if measure.grouped else 1 if measure.is_binary else 2)
     return np.minimum(variance / (_PLATEAU * variance.max()), 1) ** power + 1e-12
 
 
 def _share_to_leave(measure: Measure, success: float, is_stuck: bool, progress: float) -> float:
     """The share of the draws that may go to levels unlike the data."""
     # The returns give something to learn from, even if nothing is solved.
-    need = 0.9 * max(0.0, 1 - success / _MASTERED) if measure.by_flags else 0.25 * is_stuck
+    need = 0.9 * max(0.0, 1 - success / _MASTERED) if measure.is_binary else 0.25 * is_stuck
     return need * min(1.0, (1 - progress) / _LAST_STRETCH)
 
 
@@ -102,7 +102,7 @@ def _nearness(
     data, made, features, in_window, like_data, _ = candidates
     away = made[like_data - in_window :]
     far = proposer.distances(away, features[like_data:], data, features[: len(data)])
-    far = far * (means.mean() if measure.by_flags else 0)
+    far = far * (means.mean() if measure.is_binary else 0)
     unsolved = _unsolved(measure, means)[: far.shape[1]]
     return ((unsolved + 1e-6) * np.exp(-pull * far)).max(1)
 
@@ -129,7 +129,7 @@ def _spread(
 
 
 def _unsolved(measure: Measure, means: Array) -> Array:
-    return 1 - means if measure.by_flags else np.ones(len(means))
+    return 1 - means if measure.is_binary else np.ones(len(means))
 
 
 def _reserve(measure: Measure, means: Array) -> Array:

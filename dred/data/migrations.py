@@ -412,7 +412,9 @@ def _frontier(state: State, found: _Found, data: Any, teacher: Any) -> State:
     rows = np.flatnonzero(visits[: len(data.levels)])
     found.recent.update(ids=data.levels.ids[rows], values=values[rows])
     found.levels.extend(Levels(**levels) for levels in state["made"])
-    outcomes = {key: _centred(state[key], 1.0) for key in ("outcomes", "waiting")}
+    outcomes: State = {key: _centred(state[key], 1.0) for key in ("outcomes", "waiting")}
+    returns = np.unique(np.concatenate([state["outcomes"], state["waiting"]])[:, 2]).tolist()
+    outcomes["extremes"] = returns if len(returns) < 3 else [*returns[:2], returns[-1]]
     return _generators(state) | {"made": state["made"][-1], "count": len(visits)} | outcomes
 
 

@@ -231,3 +231,34 @@ def test_adr_widens_each_side_as_far_as_the_student_succeeds():
 def test_adr_refuses_a_start_that_is_no_level(start):
     with pytest.raises(dred.DredError, match=f"{next(iter(start))} cannot start at"):
         Curriculum(LINE, dred.methods.ADR(start=start))
+
+
+@pytest.mark.parametrize("reward", ["dense", "two values", "groups", "threshold"])
+@pytest.mark.parametrize("space", [None, dred.Parameters({"x": (0.0, 1.0)})])
+def test_the_draws_do_not_depend_on_the_returns_unit_or_offset(space, reward):
+    def drawn(unit, offset):
+        rng, rows = np.random.default_rng(0), pd.DataFrame({"x": np.linspace(0, 1, 300)})
+        solved_at = offset + unit * 0.5 if reward == "threshold" else None
+        curriculum, ids = Curriculum(space, levels=rows, solved_at=solved_at), []
+        for _ in range(16):
+            ids += (batch := curriculum.sample(32)).ids.tolist()
+            x = np.array([[item["x"]] for item in batch.items])
+            returns = rng.normal(x, x * (1 - x), (32, 4 if reward == "groups" else 1))
+            returns = returns > 0.5 if reward == "two values" else returns
+            curriculum.report(batch.ids, returns=offset + unit * returns)
+        return ids
+
+    assert drawn(1, 0) == drawn(1e-13, 0) == drawn(1, -1e6) == drawn(250, 3)
+
+
+def test_the_draws_do_not_depend_on_the_features_unit(rng):
+    difficulty = rng.random(2000)
+    plain, tiny, far = (
+        train(
+            Curriculum(levels=range(2000), features=given), lambda b: difficulty[b.index] < 0.3, 640
+        )[1]
+        for given in (difficulty, difficulty * 1e-8, difficulty + 1e9)
+    )
+    near = np.abs(difficulty - 0.3) < 0.1
+    assert plain[near].sum() > 2.5 * near.mean()
+    assert [tiny[near].sum(), far[near].sum()] == pytest.approx([plain[near].sum()] * 2, abs=0.02)

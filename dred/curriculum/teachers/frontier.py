@@ -9,7 +9,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, LevelGenerator
 from dred.curriculum.candidates import Proposer
-from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, Measure, Recent, summarise
+from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, Measure, Recent, extremes, summarise
 from dred.curriculum.predicting import Encoder, predict
 from dred.curriculum.table import LevelTable
 from dred.curriculum.teachers.generating import restore, rewinding, state_of
@@ -24,7 +24,8 @@ WINDOW = 8192
 _SOONEST, _LATEST = 64, 1024  # episodes between two fits
 _PARENTS = 256  # edits and bridges start from so many of the latest solved levels
 _FADE = 0.85  # each visit shrinks the weight of a level's earlier ones by this factor
-_PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "shuffle_seed")
+_GRID = 2.0**20
+_PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "extremes", "shuffle_seed")
 
 
 class _Window(NamedTuple):
@@ -70,6 +71,7 @@ class FrontierTeacher:
         self.proposer = Proposer(context.domain, generator, settings.candidates, settings.edits)
         self.can_leave = settings.new_levels and self.proposer.can_leave
         self.progress, self.results, self.due = 0.0, 0, 0
+        self.extremes: list[float] = []
         self.waiting_ids, self.waiting = np.zeros(0, np.int64), np.zeros((0, COLUMNS))
         self.data = context.train_levels.with_info(origin="dataset", depth=0)
         self.shuffle_seed = int(self.rng.integers(2**63))
@@ -130,13 +132,13 @@ class FrontierTeacher:
         return Levels.concatenate(parts, fill=True)[order]
 
     def tell(self, episodes: Episodes) -> Stats:
-        ids, outcomes = summarise(episodes)
+        (ids, outcomes), seen = summarise(episodes), extremes(self.extremes, episodes.returns)
         due = self.due + len(ids) + int(outcomes[:, GROUPED].sum())  # a group counts twice
         ids = np.concatenate([self.waiting_ids, ids])
         outcomes = np.concatenate([self.waiting, outcomes])
         latest = _LATEST * (1 + (len(self.data) > 16 * WINDOW))
         if not len(ids) or due < min(max(self.results // 8, _SOONEST), latest):
-            self.waiting_ids, self.waiting, self.due = ids, outcomes, due
+            self.waiting_ids, self.waiting, self.due, self.extremes = ids, outcomes, due, seen
             return self.fit.stats
         now, places = self.results + len(ids), self.table.data.find(ids)
         window, memory = self._slid(2 * len(ids)), self._remembering(ids, places, outcomes)
@@ -145,7 +147,7 @@ class FrontierTeacher:
         recent = recent.after(rows, outcomes[places >= 0], _FADE, now, self._long_ago)
         if len(memory.outcomes):
             with rewinding(self.rng, self.proposer.generator):
-                fit = self._fitted(window, memory, recent, now, episodes.judged)
+                fit = self._fitted(window, memory, recent, now, episodes.judged, seen)
             stale = dict.fromkeys(self.fit.stats.keys() - fit.stats.keys(), np.nan)
             # The user's code has run, and what follows cannot fail.
             self.window, self.memory = window, memory
@@ -153,6 +155,7 @@ class FrontierTeacher:
         else:
             stale = {}
         self.table.keep(recent)
+        self.extremes = seen
         self.waiting_ids, self.waiting, self.due, self.results = ids[:0], outcomes[:0], 0, now
         return self.fit.stats | stale
 
@@ -190,10 +193,19 @@ class FrontierTeacher:
         return max(self.settings.memory, 4 * len(self.data))
 
     def _fitted(
-        self, window: _Window, memory: _Memory, recent: Recent, now: int, judged: bool
+        self,
+        window: _Window,
+        memory: _Memory,
+        recent: Recent,
+        now: int,
+        judged: bool,
+        seen: list[float],
     ) -> _Fit:
-        measure, candidates = Measure.of(memory.outcomes, judged), self._candidates(window, memory)
-        targets, count = measure.targets(memory.outcomes), len(window.rows)
+        measure, count = Measure.of(memory.outcomes, judged, seen), len(window.rows)
+        # Rounded, so that another unit's rounding errors break no tie in the fit.
+        targets = np.round(measure.targets(memory.outcomes) * _GRID) / _GRID
+        solved = np.flatnonzero(measure.is_binary & (targets[:, 0] > 0))[-_PARENTS:]
+        candidates = self._candidates(window, memory.levels[solved])
         values, trust = predict(memory.features, targets, candidates.features, self.rng)
         # The guesses for the window's levels are blended with their own results. Old visits tell
         # less than a model that works, which follows the student more quickly.
@@ -207,14 +219,15 @@ class FrontierTeacher:
             self.settings, measure, candidates, values, proposer, is_stuck, self.progress
         )
         mean = float(values[: len(candidates.data), 0].mean())
+        mean = mean if measure.of_success else measure.least + measure.span * mean
         stats = {
             "model_trust": trust,
-            "predicted_success" if measure.by_flags else "predicted_return": mean,
+            "predicted_success" if measure.of_success else "predicted_return": mean,
             "dataset_share": float(chances[:count].sum() + chances[-1]),
         }
         return _Fit(candidates.made, chances, values[:, 0], stats)
 
-    def _candidates(self, window: _Window, memory: _Memory) -> Candidates:
+    def _candidates(self, window: _Window, solved: Levels) -> Candidates:
         if len(window.rows):
             data, near = self.data[window.rows], self.proposer.like_data(self.rng)
         else:
@@ -222,8 +235,7 @@ class FrontierTeacher:
             near = [data]
         away = []
         if self.can_leave:
-            solved = np.flatnonzero(memory.outcomes[:, SOLVED] > 0)[-_PARENTS:]
-            away = self.proposer.away(data, memory.levels[solved], self.rng)
+            away = self.proposer.away(data, solved, self.rng)
         made = Levels.concatenate([self.fit.made[:0], *near, *away])
         features = np.concatenate([window.features, self._encode(made)])
         alike = len(window.rows) + sum(map(len, near))
