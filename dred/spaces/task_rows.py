@@ -132,7 +132,7 @@ def _copied(value: Any, depth: int = 0) -> Any:
     if kind is list or kind is tuple:
         return kind(_copied(item, depth + 1) for item in value)
     is_plain = kind.__new__ is object.__new__ and hasattr(value, "__dict__")
-    if depth or not is_plain or hasattr(kind, "__del__") or getattr(kind, "__slots__", ()):
+    if depth or not is_plain or hasattr(kind, "__del__") or getattr(kind, "__slots__", 0):
         return value
     copy = object.__new__(kind)
     vars(copy).update(vars(value))
