@@ -4,11 +4,11 @@ import io
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from dred.core.spaces import Identified
 from dred.curriculum.rounds import OWN
@@ -19,6 +19,11 @@ from dred.support.folders import RECORD, latest
 FORMAT_VERSION = 1
 ABOUT = "dred_run.json"
 _GUARD = re.compile(r"^'(?=[-=+@\t\r])")  # what `csv_text` puts before a formula
+
+
+def _without_module(name: str) -> str:
+    """Gymnasium's `module:Id` only says what to import before it makes `Id`."""
+    return name.rpartition(":")[2]
 
 
 class SavedMoment(BaseModel):
@@ -57,7 +62,7 @@ class About(BaseModel):
     format_version: int = FORMAT_VERSION
     method: str
     seed: int
-    space: str
+    space: Annotated[str, AfterValidator(_without_module)]
     has_scores: bool
     has_agent: bool = False
     reference: str = "the data"
@@ -89,7 +94,7 @@ class StoredRun:
 def space_name(domain: Any) -> str:
     """Runs are compared with those that have the same."""
     known = domain.identity() if isinstance(domain, Identified) else {}
-    return str(known.get("env") or known.get("space") or domain.name)
+    return _without_module(str(known.get("env") or known.get("space") or domain.name))
 
 
 def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:

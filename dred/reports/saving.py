@@ -51,8 +51,8 @@ def save_run(
             )
         if not _is_same_run(old, read_history(folder), watched, resumed_at):
             raise DredError(
-                f"{folder} holds another run of {method} with seed {seed}, which had other levels "
-                "or results: choose another folder, or delete that one"
+                f"{folder} holds another run of {method} with seed {seed}, which was longer or "
+                "had other levels or results: choose another folder, or delete that one"
             )
         if scores is None and old.has_scores:
             raise DredError(f"{folder} holds scores, which this would delete: give scores= again")
@@ -98,10 +98,12 @@ def _draws(watched: Watched, before: float = np.inf) -> dict[int, int]:
 
 
 def _is_same_run(old: About, history: pd.DataFrame, watched: Watched, until: float) -> bool:
-    """Whether both drew the same levels and had the same returns, as far as both go.
+    """Whether this run has drawn the levels of the old one, and had its returns.
 
     A run that was resumed may go another way after the `until` episodes of its state.
     """
+    if watched.record.episodes < min(until, history["episodes"].max()):
+        return False
     draws = _draws(watched, until)
     if any(draws.get(place, level) != level for place, level in old.draws.items()):
         return False

@@ -18,9 +18,10 @@ from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.filming import trace
 from dred.evaluation.scoring import ENDINGS, episode_table
+from dred.nn.checkpoints import load_state
 from dred.nn.devices import tuned
 from dred.reports.labels import experiment_labels
-from dred.reports.saved import StoredRun, Worst, from_log, space_name
+from dred.reports.saved import SavedMoment, StoredRun, Worst, from_log, space_name
 from dred.support.failures import Failures
 from dred.support.files import atomic, checksum, fingerprint
 from dred.support.messages import progress_bar
@@ -30,7 +31,7 @@ from dred.support.types import Config
 
 # Gaps at earlier checkpoints only draw a curve, so they come from samples of this size.
 _CURVE_LEVELS = 512
-_WORST_LEVELS = 6
+_WORST_LEVELS, _MOMENTS, _PICTURES = 6, 3, 4
 _TASK = ("_target_", "env", "max_steps", "reward")
 _RULES = ("structure", "direction", "max_steps", "opaque", "trial")
 _KEPT = ["xpid", "checkpoint", "dataset", "level_id", "structure", "return", "solved", "outcome"]
@@ -122,6 +123,7 @@ class Scorer:
         run.measures = measures.merge(costs, "left", "update")
         if not any((each.about.space, each.about.method) == (space, label) for each in self._runs):
             run.worst = _worst(evaluator, pd.concat(episodes.values()))
+            run.about.moments = run.about.moments or _taught(evaluator)
         parts = []
         for suite, rows in episodes.items():
             origin, rows = self._origin(evaluator, suite), rows[_KEPT]
@@ -231,6 +233,21 @@ def _worst(evaluator: Evaluator, episodes: pd.DataFrame) -> list[Worst]:
         )
         picture = png_text(agent.domain.render(level.data[0], played.states))
         found.append(Worst(picture=picture, caption=caption, turns=played.transcript))
+    return found
+
+
+def _taught(evaluator: Evaluator) -> list[SavedMoment]:
+    """Draws from the teacher's distribution at the first, a middle and the last checkpoint."""
+    states = (load_state(evaluator.run.checkpoint(name)) for name in evaluator.run.checkpoints())
+    taught = {state["counters"]["updates"]: state["curriculum"] for state in states}
+    updates = [update for update, held in taught.items() if len(held["levels"])]
+    found, rng = [], np.random.default_rng(0)
+    for place in np.linspace(0, len(updates) - 1, min(_MOMENTS, len(updates))).round():
+        update = updates[int(place)]
+        chances = taught[update]["probabilities"]
+        levels = rng.choice(taught[update]["levels"], _PICTURES, p=chances / chances.sum())
+        pictures = [png_text(evaluator.domain.render(level)) for level in levels]
+        found.append(SavedMoment(title=f"at update {update:,}", pictures=pictures, texts=[]))
     return found
 
 

@@ -24,7 +24,7 @@ def test_one_report_covers_both_trainers_and_a_run_with_no_history(cli, poles, n
     cli(POLES, "xpid=plain", "seed=1")
     for name in ("history.csv", "dred_run.json"):
         Path("runs/plain", name).unlink()
-    domain = dred.GymDomain("CartPole-v1")
+    domain = dred.GymDomain("gymnasium.envs:CartPole-v1")  # the same, with its module
     curriculum = dred.Curriculum(domain, "uniform", "poles.csv")
     curriculum.report(curriculum.sample(16).ids, returns=range(16), lengths=[10] * 16)
     scores = dred.evaluate(lambda seen: seen[:, 2] > 0, domain=domain, datasets="poles.csv")
@@ -60,6 +60,9 @@ def test_released_runs_of_both_kinds_give_one_report(cli, no_figures):
     assert set(history["xpid"]) == set(scores["xpid"]) == {p.name for p in Path("runs").iterdir()}
     logged = pd.read_csv("runs/uniform/logs.csv")["mean_return"].tolist()
     assert history.query("xpid == 'uniform'")["mean_return"].tolist() == logged
+    page = Path("report/index.html").read_text()
+    last = len(logged)
+    assert page.count(f'alt="a level drawn at update {last}"') >= 4
 
 
 def test_dense_returns_are_reported_with_no_solved_rate(cli):

@@ -9,6 +9,17 @@ import pytest
 from simulated import COLUMN, train
 
 import dred
+from dred.curriculum.teachers.uniform import UniformTeacher
+
+
+class InOrder(UniformTeacher):
+    def __init__(self, context):
+        super().__init__(context.train_levels, context.rng())
+        self.drawn = 0
+
+    def draw(self, n):
+        self.drawn += n
+        return self.levels[self.drawn - n : self.drawn]
 
 
 def panels(figure):
@@ -73,6 +84,17 @@ def test_many_categories_hide_no_other_feature(count):
     assert shares["gap"] == pytest.approx(drawn["gap"].mean())
     assert shares["ground=ice"] == pytest.approx((drawn["ground"] == "ice").mean())
     assert len(shares.filter(like="topic=")) == min(count, 512)
+
+
+def test_the_commonest_of_many_categories_may_come_last():
+    topics = [f"t{number}" for number in range(300)]
+    data = pd.DataFrame({"topic": topics + topics[-7:] * 60, "step": range(720)})
+    space = dred.Parameters({"topic": dred.Choice(*topics), "step": range(720)})
+    curriculum = dred.Curriculum(space, InOrder, data)
+    for _ in range(12):
+        curriculum.report(curriculum.sample(60).ids, returns=np.arange(60) % 2)
+    named = {text.get_text() for text in panels(curriculum.plot())["topic"].texts}
+    assert named == {*topics[-7:], "others"}
 
 
 def test_prompts_stay_text_and_show_what_differs():

@@ -180,7 +180,7 @@ def going_on(curriculum, gain):
 
 def test_another_experiment_with_the_same_method_and_seed_is_refused():
     going_on(played(), 1).save_run("runs/a", {"solved": 1})
-    for other in (played(levels=list("abcdef")), going_on(played(), 2)):
+    for other in (played(levels=list("abcdef")), going_on(played(), 2), played()):
         with pytest.raises(DredError, match="holds another run of uniform with seed 0"):
             other.save_run("runs/a", {"solved": 0})
     with pytest.raises(DredError, match="holds scores, which this would delete"):
