@@ -423,6 +423,17 @@ class Curriculum:
         return level_frame(self._parts.data, lessons.teacher, lessons.table, lessons.rounds)
 
     @_locked
+    def predict(self, items: Any) -> "pd.DataFrame":
+        """A row for each item: the `return` that it now expects there, and the chance that it is
+        `solved`, where success is defined.
+
+        `items` are what `levels=` takes, or levels that `sample` gave.
+        """
+        from dred.curriculum.frame import predicted_frame
+
+        return predicted_frame(self._parts, self._lessons, items)
+
+    @_locked
     def plot(self) -> "Figure":
         """What it trains on, over time and beside the data. Pyplot does not hold the figure."""
         from dred.reports.overview import overview
