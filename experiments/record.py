@@ -10,10 +10,11 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.maze_tables import levels_plot
+from experiments.rows import RESULTS
 from experiments.tables import TABLES, headline_plot
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
+PAGES = (ROOT / "README.md", *sorted(RESULTS.glob("*.md")))
 # A page marks the place of a table with a comment that names it.
 _MARKED_TABLE = re.compile(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*")
 
@@ -42,15 +43,22 @@ def update_pages() -> None:
     levels_plot().savefig(ROOT / "docs/images/maze_levels.png", dpi=110)
 
 
+def record(report: Path, csv: Path) -> None:
+    rows = run_rows(report)
+    if csv.exists():
+        rows = rows.combine_first(pd.read_csv(csv, index_col="xpid"))[rows.columns]
+    rows.sort_index().round(4).to_csv(csv)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path, help="the out folder of dred report")
-    parser.add_argument("csv", type=Path, help="its rows replace those of the same runs here")
+    parser.add_argument("report", type=Path, nargs="?", help="the out folder of dred report")
+    parser.add_argument("csv", type=Path, nargs="?", help="rows of the same runs are replaced here")
     arguments = parser.parse_args()
-    rows = run_rows(arguments.report)
-    if arguments.csv.exists():
-        rows = rows.combine_first(pd.read_csv(arguments.csv, index_col="xpid"))[rows.columns]
-    rows.sort_index().round(4).to_csv(arguments.csv)
+    if arguments.csv:
+        record(arguments.report, arguments.csv)
+    elif arguments.report:
+        parser.error("a report needs a CSV file to be recorded in")
     update_pages()
 
 

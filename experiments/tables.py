@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/results.md, from the CSV files beside it."""
+"""The tables and the plot of the pages in docs/results/, from the CSV files beside them."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,7 +15,7 @@ from experiments.tiles import tables as tiles
 PAPERS = ["vae_dred", "el_dred", "plr", "uniform", "accel_d", "dr", "accel", "robust_plr"]
 PAPER_UPDATES = 27_000
 TUNED = ["plr_tuned", "uniform_tuned"]
-METHODS = [*PAPERS, "sfl", "paired", "minimax", *TUNED, "ceiling"]
+METHODS = [*PAPERS, "frontier", "sfl", "paired", "minimax", *TUNED, "ceiling"]
 ABLATIONS = [
     "no_priorities",
     "unsolved_too",
@@ -212,6 +212,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "grids": partial(
         by_seed, "grids", ["solvable", "untrained", "counted_only", "new", "needs_key"], ("data",)
     ),
+    "samples": partial(by_seed, "samples", ["solvable", "jsd", "novelty"], ("levels",)),
     "corner_rooms": partial(by_seed, "corner_rooms", ["valid", "needs_key", "new"], ("vae",)),
     "generators": partial(by_seed, "generators", ["test_return", "hardcore_solved", "edge_solved"]),
     "key_door": partial(

@@ -1,4 +1,4 @@
-"""The tile games' tables in docs/results.md."""
+"""The tile games' tables in docs/results/tiles.md."""
 
 import pandas as pd
 

@@ -11,10 +11,10 @@ from dred.cli.flags import translate
 from dred.config.jobs import settle
 from dred.config.loader import Loader
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_commands_are_accepted_and_links_lead_somewhere(page, monkeypatch):
     monkeypatch.setattr("sys.path", sys.path.copy())
     text = blocks(page, "sh").replace("\\\n", "")

@@ -14,7 +14,7 @@ PUBLIC = [
     for module, names in re.findall(r"(?m)^\| (?:`([\w.]+)`|[^|]+) \|(.*)", TABLES)
     for name in re.findall(r"`(\w+)`", names)
 ]
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").rglob("*.py")]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md"), *(ROOT / "examples").rglob("*.py")]
 
 
 @pytest.mark.parametrize("name", PUBLIC)
