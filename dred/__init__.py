@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dred.api.training import train as train
     from dred.api.transfer import export_dataset as export_dataset
     from dred.api.transfer import import_dataset as import_dataset
+    from dred.api.weaknesses import weaknesses as weaknesses
     from dred.core.context import Context as Context
     from dred.core.contract import check_domain as check_domain
     from dred.core.episodes import Episodes as Episodes
@@ -79,6 +80,7 @@ _HOMES = {
     "report": "api.reporting",
     "import_dataset": "api.transfer",
     "export_dataset": "api.transfer",
+    "weaknesses": "api.weaknesses",
     "Context": "core.context",
     "Lesson": "core.protocols",
     "check_domain": "core.contract",
