@@ -16,6 +16,7 @@ from dred.core.protocols import Tabular, require
 from dred.core.spaces import Drawable, World, space_of
 from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset, unpadded
 from dred.spaces.base import DataSpace, with_levels, with_space
+from dred.spaces.parameters import Parameters
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
 from dred.support.messages import say
@@ -52,6 +53,11 @@ class Data:
     @property
     def space(self) -> Any:
         return space_of(self.domain)
+
+    @property
+    def sets_bounds(self) -> bool:
+        """Whether some parameter has its bounds or its categories from the levels."""
+        return isinstance(self.space, Parameters) and bool(self.space.train_bounds)
 
     def extended(self, given: Any) -> Data:
         """With more levels after these, as if all had been given at once."""
