@@ -97,6 +97,15 @@ def space_name(domain: Any) -> str:
     return _without_module(str(known.get("env") or known.get("space") or domain.name))
 
 
+def as_frame(given: Any, name: str) -> pd.DataFrame:
+    """A dict of single values is one row."""
+    try:
+        is_one_row = isinstance(given, dict) and not any(map(np.ndim, given.values()))
+        return pd.DataFrame([given] if is_one_row else given)
+    except (TypeError, ValueError) as error:
+        raise DredError(f"{name} should be a table, and is a {type(given).__name__}") from error
+
+
 def checked_scores(scores: pd.DataFrame, source: object) -> pd.DataFrame:
     """With `solved`, `return` and `steps` as numbers, as far as it has them."""
     if not scores.columns.is_unique:

@@ -11,6 +11,7 @@ from dred.reports.saved import (
     About,
     Feature,
     SavedMoment,
+    as_frame,
     checked_scores,
     is_saved,
     read_about,
@@ -18,7 +19,7 @@ from dred.reports.saved import (
     space_name,
 )
 from dred.reports.watching import Watched
-from dred.support.errors import DredError, first_line
+from dred.support.errors import DredError
 from dred.support.files import write_text
 from dred.support.folders import publishing
 from dred.support.pictures import png_text
@@ -34,7 +35,7 @@ def save_run(
     if watched.is_empty:
         raise DredError("there is nothing to save yet: sample some levels, and report on them")
     if scores is not None:
-        scores = checked_scores(_frame(scores), "scores")
+        scores = checked_scores(as_frame(scores, "scores"), "scores")
         if "steps" in watched.reference and "steps" in scores and "level_steps" not in scores:
             raise DredError(
                 "the levels have a column steps, which in scores is the time of training: give "
@@ -132,11 +133,3 @@ def _shown(watched: Watched) -> dict[str, Feature]:
             mean = float(mean) if np.isfinite(mean) else None
             found[record.heading(key)] = Feature(mean=mean, shift=shift)
     return found
-
-
-def _frame(scores: Any) -> pd.DataFrame:
-    try:
-        is_one_row = isinstance(scores, dict) and not any(map(np.ndim, scores.values()))
-        return pd.DataFrame([scores] if is_one_row else scores)
-    except (TypeError, ValueError) as error:
-        raise DredError(f"scores should be a table: {first_line(error)}") from error

@@ -49,7 +49,7 @@ def test_intervals_cover_the_truth(statistic, seeds, rng):
         return samples if statistic is improvement else samples[:1]
 
     truth = np.mean([statistic(*draw(500)) for _ in range(20)])
-    found = np.array([estimate(statistic, *draw(seeds)) for _ in range(600)])
+    found = np.array([estimate(statistic, *draw(seeds))[:3] for _ in range(600)])
     assert ((found[:, 1] <= truth) & (truth <= found[:, 2])).mean() > 0.925
 
 
