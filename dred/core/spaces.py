@@ -70,6 +70,21 @@ class Scaled(Protocol):
 
 
 @runtime_checkable
+class Branched(Protocol):
+    """A space of vectors in which a level may have only some of the parameters."""
+
+    def blanked(self, data: Array) -> Array:
+        """[n, parameters], with NaN for those that a level lacks."""
+
+    def unbranched(self) -> Scaled:
+        """With the same unit cube, and levels that have all parameters."""
+
+
+def blanked(space: Any, data: Array) -> Array:
+    return space.blanked(data) if isinstance(space, Branched) else data
+
+
+@runtime_checkable
 class Modelled(Protocol):
     """A space with a generative model of its own."""
 

@@ -45,7 +45,7 @@ class Data:
             drawable = require(self.domain, Drawable, "a curriculum with no levels")
             self.levels = drawable.random_levels(1, np.random.default_rng(0))[:0]
         else:
-            self._take(given)
+            self._take(given, may_adopt=True)
             if not len(self.levels):
                 raise DredError("levels is empty" if not self.count else "levels has no train rows")
         self.domain = _sized(self.domain, self.levels.shape)
@@ -63,18 +63,21 @@ class Data:
         """With more levels after these, as if all had been given at once."""
         grown = copy(self)
         vars(grown).pop("index", None)
-        grown._take(given)
+        grown._take(given, may_adopt=False)
         if grown.levels.shape != self.levels.shape:
             grown.domain = _sized(grown.domain, grown.levels.shape)
             grown.dataset = LooseLevels(Path("levels"), grown.levels)
         return grown
 
-    def _take(self, given: Any) -> None:
-        """Rebinds its attributes, and alters nothing that they held."""
+    def _take(self, given: Any, may_adopt: bool) -> None:
+        """Rebinds its attributes, and alters nothing that they held.
+
+        Only if it `may_adopt` them can a table's columns become parameters.
+        """
         if isinstance(self.domain, Tasks):
             self.domain, found = self.domain.extended(given)
         else:
-            found = self._read(given)
+            found = self._read(given, may_adopt)
         positions = self.count + np.arange(len(found))
         self.count += len(found)
         if "split" in found.info and not (is_train := found.info["split"] == "train").all():
@@ -87,7 +90,7 @@ class Data:
         )
         self.positions = np.concatenate([self.positions, positions])
 
-    def _read(self, given: Any) -> Levels:
+    def _read(self, given: Any, may_adopt: bool) -> Levels:
         name, is_first = Path("levels"), not self.count
         if isinstance(given, str | PathLike):
             name = given = Path(given).expanduser()
@@ -108,9 +111,11 @@ class Data:
             if is_first and "train" not in levels.column("split", "train"):
                 levels = levels.with_info(split="train")  # one split of a dataset, on purpose
         else:
+            if self.sets_bounds and not may_adopt:
+                self.domain = with_space(self.domain, self.space.widened(given))
             table = require(self.domain, Tabular, "a table of levels")
             adopted = table.adopt(given)
-            if is_first:
+            if may_adopt:
                 self.domain = adopted
             elif _identity(adopted) != _identity(table):
                 raise DredError("the levels to add have other parameters than the curriculum's")

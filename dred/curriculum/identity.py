@@ -5,6 +5,8 @@ import numpy as np
 from dred.core.spaces import Identified
 from dred.curriculum.data import Data
 from dred.spaces.features import Features
+from dred.spaces.kinds import has_grown, kind_of
+from dred.spaces.parameters import Parameters
 from dred.support.components import differences
 from dred.support.errors import DredError
 from dred.support.messages import warn
@@ -23,13 +25,19 @@ def identity(
 
 
 def check_identity(then: State, now: State) -> None:
+    """Parameters may have grown since."""
+    if then.get("space") == now.get("space") == Parameters.name:
+        old, new = then["parameters"], now["parameters"]
+        shared = (name for name in old if name in new)
+        grown = [n for n in shared if has_grown(kind_of(n, old[n]), kind_of(n, new[n]))]
+        then = then | {"parameters": old | {name: new[name] for name in grown}}
     other_kind = "space" in then and "space" in now and then["space"] != now["space"]
     if changed := differences(then, now, ["space"] if other_kind else None):
         raise DredError(f"that is the state of a curriculum that differs in {changed}")
 
 
 def check_levels(count: int, fingerprint: str, data: Data, can_grow: bool) -> None:
-    if count > data.count or (count < data.count and not (can_grow and count)):
+    if count > data.count or (count < data.count and not can_grow):
         raise DredError(f"that state is of {count:,} levels, and there are {data.count:,} here")
     if fingerprint != data.fingerprint(count):
         raise DredError(

@@ -127,6 +127,9 @@ class GroupedMixture:
     of them. So only combinations that the data has are made. A latent vector is a `Mixture`'s,
     then a number that chooses the group.
 
+    A row has NaN for the parameters of other branches. Rows share a group only if they lack the
+    same ones, and its mixture is of the rest.
+
     Attributes:
         rows, groups: the data [n, width], and the group [n] of each row.
         ordered, log: [width]: which columns are numbers, and which of those are logarithmic.
@@ -136,7 +139,7 @@ class GroupedMixture:
     groups: Array
     ordered: Array
     log: Array
-    mixtures: list[Mixture]
+    mixtures: dict[int, Mixture]
 
     @classmethod
     def fit(
@@ -144,18 +147,20 @@ class GroupedMixture:
     ) -> GroupedMixture:
         rows = rng.permutation(rows)[:_MOST_ROWS].astype(np.float64)
         _, groups, sizes = np.unique(
-            rows[:, ~ordered], axis=0, return_inverse=True, return_counts=True
+            _categories(rows, ordered), axis=0, return_inverse=True, return_counts=True
         )
         groups = groups.ravel()
         if not ordered.any():
-            return cls(rows, groups, ordered, log, [])
+            return cls(rows, groups, ordered, log, {})
         is_large = np.argsort(np.argsort(-sizes, kind="stable")) < _MOST_GROUPS
         is_common = (is_large & (sizes >= _LEAST_GROUP))[groups]
-        groups = np.unique(np.where(is_common, groups, -1), return_inverse=True)[1]
-        mixtures = [
-            Mixture.fit(rows[groups == group][:, ordered], log[ordered], rng, most)
-            for group in range(groups.max() + 1)
-        ]
+        branches = np.unique(np.isnan(rows), axis=0, return_inverse=True)[1].ravel()
+        groups = np.unique(np.where(is_common, groups, -1 - branches), return_inverse=True)[1]
+        mixtures = {}
+        for group in range(groups.max() + 1):
+            known = rows[groups == group]
+            if (own := ordered & ~np.isnan(known[0])).any():
+                mixtures[group] = Mixture.fit(known[:, own], log[own], rng, most)
         return cls(rows, groups, ordered, log, mixtures)
 
     @property
@@ -171,19 +176,25 @@ class GroupedMixture:
         for group in np.unique(chosen):
             slots, known = np.flatnonzero(chosen == group), self.rows[self.groups == group]
             made[slots] = known[0]
-            if self.mixtures:
-                numbers = self.mixtures[group].decode(z[slots, :-1])
-                if np.ptp(known[:, ~self.ordered], 0).any():
-                    made[slots] = known[self._nearest(numbers, known, z[slots, -1])]
-                made[np.ix_(slots, self.ordered)] = numbers
+            if mixture := self.mixtures.get(group):
+                own = self._numbers(group)
+                numbers = mixture.decode(z[slots, -1 - mixture.latent : -1])
+                if np.ptp(_categories(known, self.ordered), 0).any():
+                    nearest = self._nearest(numbers, known[:, own], self.log[own], z[slots, -1])
+                    made[slots] = known[nearest]
+                made[np.ix_(slots, own)] = numbers
         return made
 
-    def _nearest(self, numbers: Array, known: Array, z: Array) -> Array:
+    def _numbers(self, group: int) -> Array:
+        """[width]: the columns that a group's mixture is of."""
+        return self.ordered & ~np.isnan(self.rows[(self.groups == group).argmax()])
+
+    @staticmethod
+    def _nearest(numbers: Array, known: Array, log: Array, z: Array) -> Array:
         """The row of `known` nearest to each of `numbers`. `z` [n] settles ties."""
         from scipy.spatial import KDTree
 
-        log = self.log[self.ordered]
-        points, places = np.unique(known[:, self.ordered], axis=0, return_inverse=True)
+        points, places = np.unique(known, axis=0, return_inverse=True)
         points, places = _warp(points, log), places.ravel()
         scale = np.where(np.ptp(points, 0) > 0, points.std(0), 1)
         found = KDTree(points / scale).query(_warp(numbers, log) / scale)[1]
@@ -192,26 +203,35 @@ class GroupedMixture:
         return np.argsort(places, kind="stable")[among]
 
     def encode(self, rows: Array) -> Array:
-        known = map(tuple, self.rows[:, ~self.ordered].tolist())
+        known = map(tuple, _categories(self.rows, self.ordered).tolist())
         group_of = dict(zip(known, self.groups.tolist(), strict=True))
-        chosen = np.array([group_of.get(tuple(row), 0) for row in rows[:, ~self.ordered].tolist()])
+        given = map(tuple, _categories(rows, self.ordered).tolist())
+        chosen = np.array([group_of.get(row, 0) for row in given])
         z = np.zeros((len(rows), self.latent))
         z[:, -1] = _middles(self._shares)[chosen]
-        for group in np.unique(chosen) if self.mixtures else ():
-            slots = chosen == group
-            z[slots, :-1] = self.mixtures[group].encode(rows[slots][:, self.ordered])
+        for group in self.mixtures.keys() & set(chosen.tolist()):
+            slots, mixture = chosen == group, self.mixtures[group]
+            numbers = np.nan_to_num(rows[slots][:, self._numbers(group)])
+            z[slots, -1 - mixture.latent : -1] = mixture.encode(numbers)
         return z
 
     def arrays(self) -> dict[str, Array]:
         own = {name: held for name, held in vars(self).items() if name != "mixtures"}
-        parts = enumerate(self.mixtures)
+        if (lacks := np.isnan(self.rows)).any():  # in a file, NaN is a sign of damage
+            own |= {"rows": np.nan_to_num(self.rows), "lacks": lacks}
+        parts = self.mixtures.items()
         return own | {f"{i}.{name}": held for i, m in parts for name, held in m.arrays().items()}
 
     @classmethod
     def of(cls, arrays: Mapping[str, Array]) -> GroupedMixture:
-        count = sum(name.endswith(".weights") for name in arrays)
-        mixtures = [Mixture.of(arrays, f"{i}.") for i in range(count)]
-        return cls(arrays["rows"], arrays["groups"], arrays["ordered"], arrays["log"], mixtures)
+        groups = (int(name.split(".")[0]) for name in arrays if name.endswith(".weights"))
+        mixtures = {group: Mixture.of(arrays, f"{group}.") for group in sorted(groups)}
+        rows = np.where(arrays.get("lacks", False), np.nan, arrays["rows"])
+        return cls(rows, arrays["groups"], arrays["ordered"], arrays["log"], mixtures)
+
+
+def _categories(rows: Array, ordered: Array) -> Array:
+    return np.nan_to_num(rows[:, ~ordered], nan=-1)
 
 
 def _warp(rows: Array, log: Array) -> Array:

@@ -1,6 +1,6 @@
 """The arithmetic of new parameter levels: drawing, editing and rounding them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,25 +18,19 @@ class Axes:
     Args:
         kinds: all that a level may hold.
         drawn: the part of each kind that new levels take.
-        integers: the names of `Real` kinds that are rounded.
+        integers: whether each is rounded, even if it is a `Real`.
     """
 
-    def __init__(
-        self, kinds: Mapping[str, Kind], drawn: Mapping[str, Kind], integers: Collection[str]
-    ):
+    def __init__(self, kinds: Sequence[Kind], drawn: Sequence[Kind], integers: Sequence[bool]):
         self.drawn, rows = drawn, []
         self._positions: dict[int, Array] = {}
-        for i, (name, kind) in enumerate(drawn.items()):
+        for i, kind in enumerate(drawn):
             step = kind.step if isinstance(kind, Whole) else 1
-            if isinstance(kind, Real) and name not in integers:
+            if isinstance(kind, Real) and not integers[i]:
                 rows.append((kind.low, kind.high, 0, isinstance(kind, Log)))
             else:
                 rows.append((np.ceil(kind.low), np.floor(kind.high), step, isinstance(kind, Log)))
-            if (
-                isinstance(kind, Choice)
-                and isinstance(all_ := kinds[name], Choice)
-                and kind != all_
-            ):
+            if isinstance(kind, Choice) and isinstance(all_ := kinds[i], Choice) and kind != all_:
                 self._positions[i] = np.array([all_.values.index(v) for v in kind.values])
         # A step of 0 is a continuous parameter's.
         self._low, self._high, self._step, log = np.array(rows, np.float64).T
@@ -80,7 +74,7 @@ class Axes:
     @property
     def middle(self) -> Array:
         """[parameters], with the first category of each choice."""
-        is_choice = [isinstance(kind, Choice) for kind in self.drawn.values()]
+        is_choice = [isinstance(kind, Choice) for kind in self.drawn]
         return self._levels(np.where(is_choice, 0, self._unwarp(self._ends.mean(0))))
 
     def legal(self, vectors: Array) -> Array:
@@ -99,13 +93,14 @@ class Axes:
         low, high = self._reach
         return self._levels(self._unwarp(low + np.clip(points, 0, 1) * (high - low)))
 
-    def edited(self, levels: Array, edits: int, rng: np.random.Generator) -> Array:
+    def edited(self, levels: Array, edits: int, rng: np.random.Generator, free: Array) -> Array:
+        """Only the parameters that are `free` [n, parameters] change."""
         before = self._rounded(self._counted(levels))
         warped = self._warp(before)
-        moved = nudged(warped, self._ends, edits, rng)
+        moved = nudged(warped, self._ends, edits, rng, free)
         signs = np.sign(moved - warped)
         after = self._rounded(np.where(signs != 0, self._unwarp(moved), before))
-        for i, kind in enumerate(self.drawn.values()):
+        for i, kind in enumerate(self.drawn):
             edited = signs[:, i] != 0
             if isinstance(kind, Choice) and kind.high:
                 other = before[:, i] + rng.integers(1, kind.high + 1, len(before))

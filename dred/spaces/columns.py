@@ -12,7 +12,7 @@ from dred.core.levels import Levels
 from dred.data.csv_headers import MISSING, NUMBER
 from dred.data.splits import labels_in, split_column
 from dred.data.tables import MAX_ROWS, as_text, frame_table, named_columns, place, read_table
-from dred.spaces.kinds import LARGEST_WHOLE, SWITCH, Choice, Kind, Real, Whole
+from dred.spaces.kinds import LARGEST_WHOLE, SWITCH, Choice, Kind, Real, Whole, part_of
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -111,26 +111,42 @@ class Columns:
     def refusal(self, name: str, row: int, reason: str) -> DredError:
         return DredError(f"{self.place(row)}: {name} is {self.text(name)[row]!r:.40}, {reason}")
 
-    def numbers(self, name: str, whole: bool = False) -> Array:
+    def _some(self, name: str, rows: Array | None) -> dict[int, str]:
+        """The cells of `rows`, or all. With no rows, the column need not be there."""
+        if rows is None:
+            return dict(enumerate(self.text(name)))
+        cells = self.text(name) if len(rows) else []
+        return {row: cells[row] for row in rows.tolist()}
+
+    def check_blank(self, name: str, rows: Array) -> None:
+        """Refuse a value in `rows`, whose branches lack that parameter."""
+        for row, cell in self._some(name, rows if self.find(name) else rows[:0]).items():
+            if not MISSING.fullmatch(cell):
+                raise self.refusal(
+                    name, row, f"and this row's branch has no {name}: leave it blank"
+                )
+
+    def numbers(self, name: str, whole: bool = False, rows: Array | None = None) -> Array:
         """[rows] float64, or int64 from 0 if `whole`."""
-        cells = self.text(name)
+        by_row = self._some(name, rows)
+        cells = by_row.values()
         pattern = re.compile(r"\+?\d{1,19}([.,]00?)?") if whole else NUMBER
-        for row, cell in enumerate(cells):
+        for row, cell in by_row.items():
             if not pattern.fullmatch(cell) or not np.isfinite(float(cell.replace(",", "."))):
                 kind = "a whole number from 0" if whole else "a number"
                 raise self.refusal(name, row, f"and should be {kind}")
             if len(cell) > 15 and _is_inexact(cell, whole):
                 raise self.refusal(name, row, "which is too large to be held exactly")
-        self._check_marks(cells)
+        self._check_marks(by_row)
         if whole:
             return np.array([int(re.split("[.,]", cell)[0]) for cell in cells], np.int64)
         return np.array([cell.replace(",", ".") for cell in cells], np.float64) + 0.0  # no -0.0
 
-    def _check_marks(self, cells: list[str]) -> None:
+    def _check_marks(self, cells: dict[int, str]) -> None:
         """Refuse a comma or a point that could mark either thousands or decimals."""
-        commas = [row for row, cell in enumerate(cells) if "," in cell]
-        points = [row for row, cell in enumerate(cells) if "." in cell]
-        is_doubtful = bool(commas) and any(map(_THOUSANDS.fullmatch, cells))
+        commas = [row for row, cell in cells.items() if "," in cell]
+        points = [row for row, cell in cells.items() if "." in cell]
+        is_doubtful = bool(commas) and any(map(_THOUSANDS.fullmatch, cells.values()))
         if is_doubtful and (points or not self._has_decimal_commas()):
             row, mark = commas[0], "comma"
         elif points and all(_THOUSANDS.fullmatch(cells[row]) for row in points):
@@ -149,15 +165,16 @@ class Columns:
         cells = (cell for column in self._cells.values() for cell in column if "," in cell)
         return any(NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
 
-    def categories(self, name: str, choice: Choice) -> Array:
+    def categories(self, name: str, choice: Choice, rows: Array | None = None) -> Array:
         """[rows] float64: each cell's position among the categories."""
-        cells = self.text(name)
+        by_row = self._some(name, rows)
+        cells = by_row.values()
         exact = {str(value): number for number, value in enumerate(choice.values)}
         loose: dict[Any, int] = {_loose(text): number for text, number in exact.items()}
         if choice.is_switch:
             loose = {**_SWITCHES, 0: 0, 1: 1}
         found = {cell: exact.get(cell, loose.get(_loose(cell))) for cell in set(cells)}
-        for row, cell in enumerate(cells):
+        for row, cell in by_row.items():
             if found[cell] is None:
                 listed = "true or false" if choice.is_switch else f"one of {', '.join(exact):.80}"
                 raise self.refusal(name, row, f"and should be {listed}")
@@ -196,6 +213,18 @@ class Columns:
             if _DRESSED.fullmatch(cell):
                 raise self.refusal(name, row, "and should be a plain number, or a declared Choice")
         return self.choice(name)
+
+    def widened(self, name: str, kind: Kind) -> Kind:
+        """`kind`, grown to hold a column. New categories come last, so the old keep their ids."""
+        if isinstance(kind, Choice):
+            known = {_loose(str(value)) for value in kind.values}
+            found = () if kind.is_switch else self.choice(name).values
+            new = [value for value in found if _loose(str(value)) not in known]
+            return Choice(*kind.values, *new) if new else kind
+        values = np.append(self.numbers(name), [kind.low, kind.high])
+        if isinstance(kind, Whole) and (values % 1).any():
+            kind = Real(kind.low, kind.high)
+        return part_of(kind, values)
 
     def choice(self, name: str) -> Choice:
         """A column's texts, as categories in alphabetical order."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,21 @@ class Whole:
 
 
 class Choice:
-    """One of some categories, which have no order. Each is text, a number, a bool or None."""
+    """One of some categories, which have no order. Each is text, a number, a bool or None.
+
+    Given as a dict, each brings parameters of its own, which only levels of that category have:
+    `Choice({"sums": {"terms": range(2, 20)}, "spelling": {"letters": range(3, 30)}, "echo": {}})`.
+    """
 
     low = 0
+    branches: tuple[dict[str, Kind], ...] = ()
+    """Each category's own parameters, unless none has any."""
 
     def __init__(self, *values: Any):
-        if len(values) == 1 and isinstance(values[0], list | tuple | range | np.ndarray):
+        if len(values) == 1 and isinstance(values[0], Mapping):
+            branches = tuple(_branch(*pair) for pair in values[0].items())
+            self.branches = branches if any(branches) else ()
+        if len(values) == 1 and isinstance(values[0], list | tuple | range | np.ndarray | Mapping):
             values = tuple(values[0])
         self.values = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
         if not values or not all(isinstance(v, str | int | float | None) for v in self.values):
@@ -79,6 +89,8 @@ class Choice:
         return self.values[round(number)]
 
     def spelling(self) -> Any:
+        if self.branches:  # in lists, as a config's keys cannot be just any text or number
+            return {"choice": list(self.values), "branches": list(map(spelled, self.branches))}
         return "bool" if self.is_switch else {"choice": list(self.values)}
 
     @property
@@ -92,7 +104,24 @@ class Choice:
         return hash(self.values)
 
     def __repr__(self) -> str:
+        if self.branches:
+            return f"Choice({dict(zip(self.values, self.branches, strict=True))})"
         return f"Choice({', '.join(map(repr, self.values))})"
+
+
+def _branch(category: Any, given: Any) -> dict[str, Kind]:
+    given = {} if given is None else given
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) and name for name in given):
+        raise DredError(
+            f"the category {category!r:.40} has {given!r:.40}, and should have a dict of its own "
+            "parameters, such as {'terms': range(2, 20)} or {}"
+        )
+    kinds = {}
+    for name, spelling in given.items():
+        if (kind := kind_of(name, spelling)) is None:
+            raise DredError(f"{name} is in a branch, so no table gives its bounds: {_FORMS}")
+        kinds[name] = kind
+    return kinds
 
 
 Kind = Real | Whole | Choice
@@ -109,11 +138,30 @@ def kind_of(name: str, given: Any) -> Kind | None:
         kind = _whole([*sorted((given[0], given[-1])), abs(given.step)])
     elif isinstance(given, Mapping) and len(given) == 1:
         kind = _spelled(*next(iter(given.items())))
+    elif isinstance(given, Mapping) and given.keys() == {"choice", "branches"}:
+        kind = _branched(given["choice"], given["branches"])
     else:
         kind = Real(*ends) if (ends := _ends(given)) else None
     if kind is None:
         raise DredError(f"bad value {name}={' '.join(str(given).split()):.60}: {_FORMS}")
     return kind
+
+
+def spelled(kinds: Mapping[str, Kind | None]) -> dict[str, Any]:
+    return {name: kind and kind.spelling() for name, kind in kinds.items()}
+
+
+def mapped(
+    kinds: Mapping[str, Kind | None], change: Callable[[str, Kind | None], Kind | None]
+) -> dict[str, Kind | None]:
+    """With `change(name, kind)` in place of each kind, those of branches too."""
+    found = {}
+    for name, kind in kinds.items():
+        if isinstance(kind, Choice) and kind.branches:
+            branches = (mapped(branch, change) for branch in kind.branches)
+            kind = Choice(dict(zip(kind.values, branches, strict=True)))
+        found[name] = change(name, kind)
+    return found
 
 
 def part_of(kind: Kind, column: Array) -> Kind:
@@ -131,10 +179,31 @@ def is_part(part: Kind, kind: Kind | None) -> bool:
     return kind.low <= part.low and part.high <= kind.high
 
 
+def has_grown(old: Kind | None, new: Kind | None) -> bool:
+    """Whether `new` has all the values of `old`, and levels hold them as the same numbers."""
+    if isinstance(old, Choice) and isinstance(new, Choice):
+        pairs = zip_longest(old.branches, new.branches, fillvalue=dict[str, Kind]())
+        return repr(old.values) == repr(new.values[: len(old.values)]) and all(
+            list(a) == list(b) and all(map(has_grown, a.values(), b.values())) for a, b in pairs
+        )
+    if isinstance(old, Whole) and type(new) is Real:
+        old = Real(old.low, old.high)
+    is_on_steps = True
+    if isinstance(old, Whole) and isinstance(new, Whole):
+        is_on_steps = (old.low - new.low) % new.step == old.step % new.step == 0
+    return old is not None and is_on_steps and is_part(old, new)
+
+
+def _branched(values: Any, branches: Any) -> Kind | None:
+    if isinstance(values, list) and isinstance(branches, list) and len(values) == len(branches):
+        return Choice(dict(zip(Choice(values).values, branches, strict=True)))
+    return None
+
+
 def _spelled(word: str, values: Any) -> Kind | None:
     if word == "log" and (ends := _ends(values)):
         return Log(*ends)
-    if word == "choice" and isinstance(values, list | tuple):
+    if word == "choice" and isinstance(values, list | tuple | Mapping):
         return Choice(values)
     return _whole(values) if word == "whole" and isinstance(values, list | tuple) else None
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from dred.core.levels import Levels
 from dred.core.protocols import Domain, LevelSource
 from dred.support.pictures import contact_sheet, save_picture
@@ -39,7 +41,7 @@ class DrawnLevels:
             return {}
         metrics = self.domain.metrics(Levels.concatenate(self.kept))
         solvable = metrics.pop("solvable")
-        found = {f"level_{name}": mean(values[solvable]) for name, values in metrics.items()}
+        found = {f"level_{name}": mean(c[solvable & ~np.isnan(c)]) for name, c in metrics.items()}
         return {"level_solvable": float(solvable.mean())} | found
 
     def photograph(self, path: Path) -> None:

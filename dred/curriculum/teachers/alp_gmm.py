@@ -12,6 +12,7 @@ from sklearn.mixture import GaussianMixture
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Domain, Lesson, require
+from dred.core.spaces import blanked
 from dred.curriculum.table import LevelTable
 from dred.curriculum.teachers.generating import rewinding
 from dred.support.types import Array, State, Stats
@@ -43,7 +44,7 @@ class ALPGMMTeacher:
 
     Levels are scaled to the unit cube, and returns by `returns`, or else by the range seen so far.
     A level is uniform with chance `random_share`, and otherwise from a Gaussian that is chosen in
-    proportion to its mean progress.
+    proportion to its mean progress. A parameter that a level lacks counts as in the middle.
     """
 
     needs: frozenset[str] = frozenset()
@@ -53,7 +54,7 @@ class ALPGMMTeacher:
     ):
         self.method, self.table = method, table
         space, self.rng = require(domain, Bounded, "alp_gmm"), rng
-        self.low, self.high = space.bounds
+        self.space, (self.low, self.high) = space, space.bounds
         self.legal = getattr(space, "legal", None)
         self.span = np.where(self.high > self.low, self.high - self.low, 1)
         self.history = np.zeros((0, len(self.low) + 1))
@@ -81,7 +82,8 @@ class ALPGMMTeacher:
 
     def tell(self, episodes: Episodes) -> Stats:
         levels, is_known = self.table.levels(episodes.level_ids)
-        points = (levels.data.reshape(len(levels), len(self.low)) - self.low) / self.span
+        data = blanked(self.space, levels.data.reshape(len(levels), len(self.low)))
+        points = np.nan_to_num((data - self.low) / self.span, nan=0.5)
         rows = np.column_stack([points, episodes.returns[is_known]])
         history, unfitted = np.vstack([self.history, rows])[-_HISTORY:], self.unfitted + len(rows)
         if unfitted < max(self.method.fit_every, 2):
@@ -113,9 +115,13 @@ class ALPGMMTeacher:
 
     def state_dict(self) -> State:
         state = {name: getattr(self, name) for name in ("history", "unfitted", "means", "roots")}
-        return state | {"rng": self.rng.bit_generator.state}
+        return state | {"low": self.low, "span": self.span, "rng": self.rng.bit_generator.state}
 
     def load_state_dict(self, state: State) -> None:
-        self.rng.bit_generator.state = state["rng"]
-        for name in ("history", "unfitted", "means", "roots"):
-            setattr(self, name, state[name])
+        """Where the bounds have grown, its levels and Gaussians keep their values."""
+        # The last column is a return, or its progress.
+        scale = np.append(state.get("span", self.span) / self.span, 1)
+        shift = np.append((state.get("low", self.low) - self.low) / self.span, 0)
+        self.history, self.means = (state[name] * scale + shift for name in ("history", "means"))
+        self.roots = state["roots"] * scale[:, None] if len(self.means) else state["roots"]
+        self.unfitted, self.rng.bit_generator.state = state["unfitted"], state["rng"]

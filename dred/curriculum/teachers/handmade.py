@@ -8,7 +8,7 @@ from dred.core.context import Context
 from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex, Levels
 from dred.core.protocols import Lesson, require
-from dred.core.spaces import Scaled
+from dred.core.spaces import Branched, Scaled
 from dred.curriculum.table import LevelTable
 from dred.spaces.features import Features
 from dred.support.components import suggestion
@@ -131,7 +131,10 @@ class LadderTeacher:
 
 
 class ADRTeacher:
-    """Draws uniformly from a box, each side of which moves by itself."""
+    """Draws uniformly from a box, each side of which moves by itself.
+
+    A side of a branch's parameter is tried, and judged, only on levels of that branch.
+    """
 
     needs: frozenset[str] = frozenset()
 
@@ -139,7 +142,9 @@ class ADRTeacher:
         self.method, self.rng = method, context.rng()
         self.table, self.data = table, context.train_levels
         self.space = require(context.domain, Scaled, "adr")
-        self.start = self.space.to_unit(self.space.usual_level(method.start or {}))[0]
+        self._branched = self.space if isinstance(self.space, Branched) else None
+        self._cube = self._branched.unbranched() if self._branched else self.space
+        self.start = self._cube.to_unit(self._cube.usual_level(method.start or {}))[0]
         self.box = np.where(self.space.ordered, self.start, [[0.0], [1.0]])
         """[2, axes], in the unit cube. Categories and switches are always all in it."""
         self.played, self.solved = np.zeros((2, self.box.size))
@@ -147,10 +152,17 @@ class ADRTeacher:
     def ask(self, progress: float) -> Lesson:
         return Lesson()
 
+    def _has(self, levels: Levels) -> Array:
+        """[levels, axes]."""
+        if not (self._branched and len(levels)):
+            return np.ones((len(levels), len(self.start)), bool)
+        return ~np.isnan(self._branched.blanked(levels.data))
+
     def _sample(self, n: int, rng: np.random.Generator) -> Levels:
         (low, high), axes = self.box, self.box.shape[1]
         points = rng.uniform(low, high, (n, axes))
-        sides = rng.integers(self.box.size, size=n)
+        own = np.tile(self._has(self.space.from_unit(points)), 2)
+        sides = (own.cumsum(1) > rng.integers(own.sum(1))[:, None]).argmax(1)
         on_side = (rng.random(n) < self.method.boundary_share) & self.space.ordered[sides % axes]
         points[on_side, sides[on_side] % axes] = self.box.flat[sides[on_side]]
         return self.space.from_unit(points).with_info(origin="adr", depth=0)
@@ -164,9 +176,9 @@ class ADRTeacher:
         points = np.full((len(episodes), len(self.start)), np.nan)
         made, is_made = self.table.levels(episodes.level_ids)
         rows = self.table.data.find(episodes.level_ids)
-        points[is_made] = self.space.to_unit(made)
-        points[rows >= 0] = self.space.to_unit(self.data[rows[rows >= 0]])
-        sides = self.space.to_unit(self.space.from_unit(self.box))
+        for chosen, levels in ((is_made, made), (rows >= 0, self.data[rows[rows >= 0]])):
+            points[chosen] = np.where(self._has(levels), self.space.to_unit(levels), np.nan)
+        sides = self._cube.to_unit(self._cube.from_unit(self.box))
         counted = (np.abs(points[:, None] - sides) < 1e-9) & self.space.ordered
         self.played += counted.sum(0).ravel()
         self.solved += counted[episodes.solved].sum(0).ravel()
@@ -182,11 +194,23 @@ class ADRTeacher:
     def distribution(self) -> tuple[Levels, Array]:
         return self._sample(_SAMPLE, np.random.default_rng(0)), np.full(_SAMPLE, 1 / _SAMPLE)
 
+    @property
+    def _ends(self) -> Levels:
+        """The lowest and the highest level."""
+        return self._cube.from_unit(np.zeros(self.box.shape) + np.array([[0], [1]]))
+
     def state_dict(self) -> State:
-        arrays = {name: getattr(self, name).copy() for name in ("box", "played", "solved")}
-        return arrays | {"rng": self.rng.bit_generator.state}
+        arrays = {name: getattr(self, name).copy() for name in ("box", "played", "solved", "start")}
+        scale = {"ends": self._ends.data, "units": self._cube.to_unit(self._ends)}
+        return arrays | scale | {"rng": self.rng.bit_generator.state}
 
     def load_state_dict(self, state: State) -> None:
-        for name in ("box", "played", "solved"):
-            setattr(self, name, state[name].copy())
+        """Where the bounds have grown, the box and its start keep their values."""
+        points = np.vstack([state["box"], state.get("start", self.start)])
+        if "ends" in state:
+            then, now = state["units"], self._cube.to_unit(Levels.of(state["ends"]))
+            for axis in np.flatnonzero((then != now).any(0) & self.space.ordered):
+                points[:, axis] = np.interp(points[:, axis], then[:, axis], now[:, axis])
+        self.box, self.start = points[:2], points[2]
+        self.played, self.solved = state["played"].copy(), state["solved"].copy()
         self.rng.bit_generator.state = state["rng"]

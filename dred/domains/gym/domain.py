@@ -27,6 +27,7 @@ from dred.domains.gym.simulator import GymSimulator, LevelEnv
 from dred.domains.gym.spaces import Space, Translation
 from dred.domains.gym.tiles import TilePreparation, as_tiles
 from dred.spaces.columns import Columns
+from dred.spaces.kinds import mapped
 from dred.spaces.parameters import Parameters
 from dred.spaces.seeds import Seeds
 from dred.spaces.tiles import Tiles
@@ -111,11 +112,11 @@ class GymDomain:
         if self.apply is not None or not space.kinds:
             return space
         env = self._sample.unwrapped
-        kinds = {
-            name: matched(env, self._title, name, kind, name in space.integers)
-            for name, kind in space.kinds.items()
-        }
-        usual = {name: read(env, name) for name in kinds} | space.usual
+        kinds = mapped(
+            space.kinds,
+            lambda name, kind: matched(env, self._title, name, kind, name in space.integers),
+        )
+        usual = {name: read(env, name) for name in space.names} | space.usual
         return space.changed(parameters=kinds, usual=usual)
 
     def identity(self) -> State:
@@ -188,7 +189,9 @@ class GymDomain:
     def prepare(self) -> Preparation:
         self._parameters.check_integers()
         kind = TilePreparation if isinstance(self.space, Tiles) else Preparation
-        return kind(self._parameters, self.apply, self._bare)
+        of_branches = self.names[len(self._parameters.kinds) :] if self.apply is None else []
+        own = {name: read(self._sample.unwrapped, name) for name in of_branches}
+        return kind(self._parameters, self.apply, self._bare, own)
 
     @cached_property
     def translation(self) -> Translation:
@@ -219,7 +222,8 @@ class GymDomain:
         return verdicts(returns, flags, self.solved_at, self.threshold)
 
     def sized(self, shape: tuple[int, ...]) -> GymDomain:
-        if len(shape) != 2 if isinstance(self.space, Tiles) else shape != (len(self.names) or 1,):
+        width = len(self._parameters.layout) or 1
+        if len(shape) != 2 if isinstance(self.space, Tiles) else shape != (width,):
             raise DredError(
                 f"these levels have shape {shape}, and the domain's parameters are "
                 f"{', '.join(self.names) or 'none'}"
@@ -235,7 +239,8 @@ class GymDomain:
                     "normalise"
                 )
                 self.prepare.tell(self._sample.unwrapped, [problem])
-        blank: Array = np.zeros(len(self.names)) if self.names else np.zeros(1, np.int64)
+        width = len(self._parameters.layout)
+        blank: Array = np.zeros(width) if width else np.zeros(1, np.int64)
         if isinstance(self.space, Tiles):
             blank = np.zeros((1, 1), np.int32)
         return GymSimulator(self.make, self.translation, self.judge, blank, slots)

@@ -26,10 +26,12 @@ def draw_parameters(space: Parameters, level: Array) -> Array:
     values = space.values(level) if space.kinds else {}
     if not values:
         draw.text((10, 10), f"seed\n{level[0]}", "black", font)
-    for row, (name, value) in enumerate(list(values.items())[:_MOST_SHOWN]):
-        kind, top = space.kinds[name], 4 + row * _SIDE // _MOST_SHOWN
-        ends = np.array([kind.low, level[row], kind.high] if kind else np.zeros(3))
-        low, number, high = np.log(ends) if space.logarithmic[row] else ends
+    columns = np.flatnonzero(~np.isnan(space.blanked(level[None])[0])) if values else []
+    for row, column in enumerate(columns[:_MOST_SHOWN]):
+        (name, kind, *_), top = space.layout[column], 4 + row * _SIDE // _MOST_SHOWN
+        value = values[name]
+        ends = np.array([kind.low, level[column], kind.high] if kind else np.zeros(3))
+        low, number, high = np.log(ends) if space.logarithmic[column] else ends
         share = np.clip((number - low) / (high - low or 1), 0, 1)
         shown = f"{value:.4g}" if isinstance(value, float) else str(value)
         draw.text((10, top), f"{name[:13]} {shown}", "black", font)

@@ -29,11 +29,13 @@ class Preparation:
 
     Attributes:
         untried: makes an environment in which to try the parameters out, until that is done.
+        own: the environment's values of the branches' parameters, for levels that lack them.
     """
 
     space: Parameters
     apply: str | Apply | None
     untried: Callable[[], Env] | None = None
+    own: dict[str, Any] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
 
     def __getstate__(self) -> bytes:
@@ -65,7 +67,7 @@ class Preparation:
 
     def _give(self, env: Env, values: dict[str, Any]) -> list[str]:
         """Set the values up, and give what there is to warn of."""
-        inner = env.unwrapped
+        inner, values = env.unwrapped, self.own | values  # or the last level's values would stay
         # A derived value that the user sets is theirs.
         following = {
             value: before
@@ -87,9 +89,9 @@ class Preparation:
 
     def _fractions(self, env: Any, values: dict[str, Any]) -> Iterator[str]:
         """Whole bounds for a whole attribute may be meant as a count."""
-        for name, kind in self.space.kinds.items():
+        for name, kind, *_ in self.space.layout:
             is_whole = isinstance(kind, Real) and kind.low % 1 == kind.high % 1 == 0
-            if is_whole and type(values[name]) is float and type(read(env, name)) is int:
+            if is_whole and type(values.get(name)) is float and type(read(env, name)) is int:
                 yield (
                     f"{name} was a whole number, and is given fractions: if it counts something, "
                     "name it in `integers`"

@@ -15,7 +15,9 @@ import numpy as np
 from dred.domains.gym import physics
 from dred.domains.gym.attributes import read, same
 from dred.domains.gym.derivations import derivations
+from dred.spaces.layout import present
 from dred.spaces.parameters import Parameters
+from dred.support.types import Array
 
 Env = gymnasium.Env[Any, Any]
 Values = dict[str, Any]
@@ -26,7 +28,8 @@ _TRIALS = ((4, 1), (32, 1), (64, 8), (128, 32), (128, 2), (128, 128), (256, 16),
 """The most steps of each, and for how many an action is held, which takes an agent further.
 
 The first are short, since most parameters show at once."""
-_MOST_STEPS = 5_000  # in all, after which no further trial begins
+_MOST_STEPS = 5_000  # for each branch, after which no further trial begins
+_MOST_BRANCHES = 16
 
 
 def problems(make: Callable[[], Env], start: Start, space: Parameters, by_name: bool) -> list[str]:
@@ -42,7 +45,10 @@ def problems(make: Callable[[], Env], start: Start, space: Parameters, by_name: 
 
 
 class _Trials:
-    """Each trial has a random level, and a seed and random actions that its episodes share."""
+    """Each trial has a random level, and a seed and random actions that its episodes share.
+
+    Where levels have branches, it has a level of each.
+    """
 
     def __init__(self, env: Env, start: Start, space: Parameters):
         self.env, self.start, self.space = env, start, space
@@ -60,7 +66,8 @@ class _Trials:
                 f"{', '.join(others)} will not follow {name}, being worked out from it only when "
                 "the environment is made: set them all with `apply`"
             )
-        for name, (low, high) in idle.items():
+        for column, (low, high) in idle.items():
+            name = self.space.layout[column].name
             if name not in stale and not any(physics.caveats(inner, [name])):
                 yield (
                     f"{name} made no difference between {low} and {high}, in {steps:,} steps of "
@@ -68,28 +75,36 @@ class _Trials:
                     "reads it, and that nothing overrides it in that range"
                 )
 
-    def _ends(self) -> dict[str, tuple[Any, Any]]:
-        """Of each range. A range of one value is compared with the environment's own."""
-        lows, highs = map(self.space.values, self.space.legal(self.space.bounds))
-        ends = {
-            name: (low, self.space.usual.get(name, low) if low == highs[name] else highs[name])
-            for name, low in lows.items()
-        }
-        return {name: pair for name, pair in ends.items() if not same(pair[1], pair[0])}
+    def _ends(self) -> dict[int, tuple[Any, Any]]:
+        """Of each column that a trial's level has, unless it chooses a branch.
 
-    def _idle(self) -> tuple[dict[str, tuple[Any, Any]], int]:
-        """The parameters at whose ends no trial changed, and the steps that were compared."""
-        idle, compared = self._ends(), 0
-        for trial, level in enumerate(self.levels):
-            if not idle or self.steps > _MOST_STEPS:
+        A range of one value is compared with the environment's own.
+        """
+        space, ends = self.space, {}
+        has = present(space.layout, np.array([row for _, row in self.levels])).any(0)
+        parents = {axis.parent for axis in space.layout}
+        for column, (name, kind, *_) in enumerate(space.layout):
+            if kind and has[column] and column not in parents:
+                value = round if name in space.integers else kind.value
+                low, high = map(value, space.bounds[:, column].tolist())
+                ends[column] = low, space.usual.get(name, low) if low == high else high
+        return {column: pair for column, pair in ends.items() if not same(pair[1], pair[0])}
+
+    def _idle(self) -> tuple[dict[int, tuple[Any, Any]], int]:
+        """The columns at whose ends no trial changed, and the steps that were compared."""
+        idle, compared, layout = self._ends(), 0, self.space.layout
+        for trial, row in self.levels:
+            if self.steps > _MOST_STEPS * len(self.levels) / len(_TRIALS):
                 break
+            if not (own := [column for column in idle if present(layout, row[None])[0, column]]):
+                continue
+            level = self.space.values(row)
             episode = list(self._play(trial, level))
             compared += len(episode) - 1
-            idle = {
-                name: ends
-                for name, ends in idle.items()
-                if all(self._repeats(episode, trial, level | {name: end}) for end in ends)
-            }
+            for column in own:
+                others = (level | {layout[column].name: end} for end in idle[column])
+                if not all(self._repeats(episode, trial, other) for other in others):
+                    del idle[column]
         return idle, compared
 
     def _repeats(self, episode: list[int | Exception], trial: int, level: Values) -> bool:
@@ -116,9 +131,9 @@ class _Trials:
         """Those of the environment's attributes that it misses when they are taken away."""
         own = vars(self.env.unwrapped)
         needed: set[str] = set()
-        for trial, level in enumerate(self.levels):
+        for trial, row in self.levels:
             while hidden := {name: own.pop(name) for name in names - needed}:
-                *_, last = self._play(trial, level)
+                *_, last = self._play(trial, self.space.values(row))
                 own.update(hidden | own)
                 if not (isinstance(last, AttributeError) and last.name in hidden):
                     break
@@ -148,13 +163,24 @@ class _Trials:
             yield error
 
 
-def _levels(space: Parameters) -> list[Values]:
-    """One for each trial. Given a table, they take only values that its training rows have."""
-    rng, table = np.random.default_rng(0), space.adopted
-    if table is None or not (is_train := table.info["split"] == "train").any():
-        return space.items(space.random_levels(len(_TRIALS), rng))
-    columns = [rng.choice(np.unique(column), len(_TRIALS)) for column in table.data[is_train].T]
-    return list(map(space.values, np.stack(columns, 1)))
+def _levels(space: Parameters) -> list[tuple[int, Array]]:
+    """Each trial's number, with a level of each branch.
+
+    Given a table, they take only values that its training rows have.
+    """
+    rng, table, count = np.random.default_rng(0), space.adopted, len(_TRIALS)
+    is_train = table is not None and table.info["split"] == "train"
+    if table is not None and np.any(is_train):
+        rows = table.data[is_train]
+    else:
+        rows = space.random_levels(count * _MOST_BRANCHES**2, rng).data
+    parents = sorted({axis.parent for axis in space.layout if axis.parent is not None})
+    branches = np.unique(rows[:, parents], axis=0, return_inverse=True)[1].ravel()
+    found = []
+    for branch in range(min(branches.max() + 1, _MOST_BRANCHES)):
+        own = rows[branches == branch]
+        found.append(np.stack([rng.choice(np.unique(column), count) for column in own.T], 1))
+    return [(trial, levels[trial]) for trial in range(count) for levels in found]
 
 
 def _hashed(*outcome: Any) -> int:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from dred.core.protocols import Bounded, Domain, require
+from dred.core.spaces import blanked
 from dred.generators.mixture import GroupedMixture, Mixture, fit_mixture
 from dred.generators.vae.base import LevelVAE
 from dred.generators.vae.vector import legaliser
@@ -29,7 +30,8 @@ class TableMixture(LevelVAE):
         self.log = getattr(self.space, "logarithmic", ~numbers)
 
     def fit(self, levels: Array, rng: np.random.Generator) -> None:
-        self.mixture = fit_mixture(levels, self.ordered, self.log, rng, self.most_gaussians)
+        rows = blanked(self.space, levels)
+        self.mixture = fit_mixture(rows, self.ordered, self.log, rng, self.most_gaussians)
         self.latent = self.mixture.latent
 
     def tensor(self, array: Array) -> Tensor:
@@ -47,7 +49,7 @@ class TableMixture(LevelVAE):
         return self.legal(self.mixture.decode(z.nan_to_num().numpy())) + 0
 
     def encode(self, levels: Array) -> tuple[Tensor, Tensor]:
-        mean = self.tensor(self.mixture.encode(levels)).float()
+        mean = self.tensor(self.mixture.encode(blanked(self.space, levels))).float()
         return mean, torch.zeros_like(mean)
 
     def loss(self, levels: Array, z: Tensor, kl: Tensor) -> Tensor:
