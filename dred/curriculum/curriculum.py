@@ -239,6 +239,12 @@ class Curriculum:
         """Say that so many levels are played at once, if that is more than any one batch."""
         self._lessons.largest = max(self._lessons.largest, count)
 
+    @_locked
+    def count_nan_episodes(self, count: int) -> None:
+        """Add to the figure `nan_episodes`: those that could not be reported, for their returns."""
+        stats = self._lessons.stats
+        self._lessons.stats = stats | {"nan_episodes": stats.get("nan_episodes", 0) + count}
+
     def follow_trainer(self, gamma: float, gae_lambda: float) -> None:
         """Make advantages as the trainer does, unless the user has said how."""
         self.gamma = self.gamma if "gamma" in self._stated else gamma

@@ -11,7 +11,7 @@ from dred.core.success import are_flags, own_flags, verdicts
 from dred.support.errors import DredError
 from dred.support.types import Array
 
-_LARGEST = 1e30  # advantages are float32
+LARGEST = 1e30  # advantages are float32
 _PER_STEP = ("rewards", "values")
 
 
@@ -24,7 +24,7 @@ def _plain(given: Any) -> Any:
     return given.tolist() if hasattr(given, "tolist") else given
 
 
-def _array(name: str, given: Any) -> Array:
+def read_numbers(name: str, given: Any) -> Array:
     try:
         return np.array(_plain(given), np.float64, ndmin=1)
     except (TypeError, ValueError, OverflowError):
@@ -33,15 +33,15 @@ def _array(name: str, given: Any) -> Array:
 
 def _finite(name: str, array: Array) -> Array:
     # Python is the quicker for the few numbers of a usual report. NaN fails either comparison.
-    total = sum(map(abs, array.tolist())) if len(array) < 32 else np.abs(array).max()
-    if not total < _LARGEST:
+    is_small = len(array) < 32 and sum(map(abs, array.tolist())) < LARGEST
+    if not (is_small or np.abs(array).max() < LARGEST):
         kind = "a number beyond 1e30" if np.isfinite(array).all() else "NaN or infinity"
         raise DredError(f"{name} holds {kind}")
     return array
 
 
 def _steps(name: str, given: Any, count: int | None = None) -> Array:
-    array = _array(name, given)
+    array = read_numbers(name, given)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 or (count is not None and len(array) != count):
@@ -114,7 +114,7 @@ def read_report(
     gae_lambda: float,
 ) -> Episodes:
     """`given` holds those of `Curriculum.report`'s arguments that are not None."""
-    each, firsts = {k: _array(k, v) for k, v in given.items() if k not in _PER_STEP}, None
+    each, firsts = {k: read_numbers(k, v) for k, v in given.items() if k not in _PER_STEP}, None
     if solved_at is not None and "returns" in each and "solved" not in each:
         exact = given["returns"] if hasattr(given["returns"], "dtype") else each["returns"]
         each["reached"] = verdicts(exact, solved_at=solved_at).reshape(each["returns"].shape)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dred.integrations.instructions import InstructionReward as InstructionReward
     from dred.integrations.separate import make_env as make_env
+    from dred.integrations.slots import CurriculumSlots as CurriculumSlots
     from dred.integrations.vector import CurriculumVectorEnv as CurriculumVectorEnv
 
 # Imported on first use, so that each integration loads its own library and no other.
 _HOMES = {
+    "CurriculumSlots": "slots",
     "CurriculumVectorEnv": "vector",
     "InstructionReward": "instructions",
     "make_env": "separate",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from operator import attrgetter, methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -178,6 +179,13 @@ class SharedCurriculum:
 
     def do_without_critic(self) -> None:
         self.apply(methodcaller("do_without_critic"))
+
+    def count_nan_episodes(self, count: int) -> None:
+        self.apply(methodcaller("count_nan_episodes", count))
+
+    @cached_property
+    def space(self) -> Any:
+        return self.apply(attrgetter("space"))
 
     @property
     def steps(self) -> int:

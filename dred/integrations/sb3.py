@@ -11,7 +11,8 @@ import numpy as np
 from dred.curriculum.rounds import OWN
 from dred.domains.gym.solved import verdict
 from dred.integrations.separate import changes_rewards, connect
-from dred.integrations.slots import SetLevels, Slots, on_host
+from dred.integrations.slots import on_host
+from dred.integrations.stepped import SetLevels, SteppedSlots
 from dred.support.errors import DredError
 from dred.support.extras import install
 from dred.support.messages import warn
@@ -78,7 +79,8 @@ class CurriculumVecEnv(UnseenWrapper):
         give = _own_set_levels(base, curriculum) if set_levels is None else set_levels
         is_separate = isinstance(base, DummyVecEnv | SubprocVecEnv)
         changed = is_separate and changes_rewards(base.env_method, curriculum.domain)
-        self.curriculum, self.slots = curriculum, Slots(curriculum, venv.num_envs, give, changed)
+        self.curriculum = curriculum
+        self.slots = SteppedSlots(curriculum, venv.num_envs, give, changed)
         self.callback = _Callback(self)
         self.watched = False
         """Whether the callback follows each step of training."""

@@ -1,25 +1,27 @@
-"""The books that every wrapper keeps: which slot plays which level, and how it goes."""
+"""Which slot of a simulator plays which level. `docs/robots.md` describes its use."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dred.core.levels import Levels, pad
-from dred.core.success import verdicts
-from dred.domains.gym.domain import GymDomain
+from dred.core.levels import Levels
+from dred.curriculum.arguments import checked_number
+from dred.curriculum.reporting import LARGEST, read_numbers
+from dred.spaces.kinds import Choice, Whole
+from dred.spaces.parameters import Parameters
+from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
+from dred.support.files import check_version
 from dred.support.messages import warn
-from dred.support.types import Array
+from dred.support.types import Array, Count, State
 
 if TYPE_CHECKING:
     from dred.curriculum.curriculum import Curriculum
 
-SetLevels = Callable[[Array, Levels], object]
-"""`set_levels(slots, levels)` tells `slots` [n] what they take at their next reset."""
+_FORMAT = 1
+_FEWEST_JUDGED = 50  # episodes, before most of them can be said to have no return
 
 
 def on_host(array: Any) -> Array:
@@ -28,107 +30,192 @@ def on_host(array: Any) -> Array:
 
 
 class Slots:
-    """Environments reset themselves, so each is told its next level an episode in advance.
+    """The books that `CurriculumSlots` and the wrappers keep.
 
     Attributes:
         ids, learn: [slots], of the levels being played.
-        counted: [slots], false where the episode under way is not to be reported.
-        rewards_changed: whether a wrapper of each environment has changed the rewards.
+        counted: [slots], false where no episode is under way that is to be reported.
     """
 
-    def __init__(
-        self, curriculum: Curriculum, count: int, set_levels: SetLevels, rewards_changed: bool
-    ):
-        if not callable(set_levels):
-            raise DredError("set_levels should be a function of slots and their next levels")
-        self.curriculum, self.set_levels, self.rows = curriculum, set_levels, np.arange(count)
-        self.rewards_changed = rewards_changed
-        self.ids, self._next_ids, self._lengths = np.zeros((3, count), np.int64)
-        self.learn, self._next_learn, self.counted = np.ones((3, count), bool)
-        self._returns = np.zeros(count)
-        self._rewards, self._values = np.zeros((2, count, 0))  # each step's, for a critic's score
-        self._is_filled = False
-        # Returns meet a threshold at the rewards' precision. The arrays' type does not tell it,
-        # since Gymnasium keeps float32 rewards in float64.
-        self._is_float32 = True
-        world = curriculum.domain
-        by_curriculum = partial(verdicts, solved_at=curriculum.solved_at)
-        self._judge = world.judge if isinstance(world, GymDomain) else by_curriculum
+    def __init__(self, curriculum: Curriculum, count: int):
+        self.curriculum, self.rows = curriculum, np.arange(count)
+        self.ids = np.zeros(count, np.int64)
+        self.learn, self.counted = np.ones(count, bool), np.zeros(count, bool)
+        self._ended = self._broken = 0  # episodes, since the two were last compared
+        self._warned = set[str]()
 
-    def fill(self) -> None:
-        """Before the first reset, give every slot its first level."""
-        if not self._is_filled:
-            self._choose(self.rows)
-            self._is_filled = True
+    def _start(self, slots: Array, ids: Array, learn: Array) -> None:
+        self.ids[slots], self.learn[slots], self.counted[slots] = ids, learn, True
 
-    def begin(self, slots: Array) -> None:
-        """Note that `slots` have started their next levels, and choose the ones after."""
-        if len(slots):
-            self.ids[slots], self.learn[slots] = self._next_ids[slots], self._next_learn[slots]
-            self._lengths[slots], self._returns[slots], self.counted[slots] = 0, 0, True
-            self._choose(slots)
+    def _finish(self, slots: Array, results: dict[str, Array]) -> None:
+        """Report the episodes of `slots` [n], with `results` [n] under the names of `report`.
 
-    def _choose(self, slots: Array) -> None:
-        levels = self.curriculum.sample(len(slots))
-        self._next_ids[slots], self._next_learn[slots] = levels.ids, levels.info["learn"]
-        self.set_levels(slots.copy(), levels)
-
-    def record(
-        self,
-        rewards: Array,
-        task_rewards: Array | None,
-        values: Array | None,
-        moved: Array | bool = True,
-        scaled: Array | None = None,
-    ) -> None:
-        """Book a step of the slots that `moved`. All are [slots].
-
-        Returns add up `task_rewards` if there are any, and else `rewards`. `values` are the
-        critic's, of the `scaled` rewards if the trainer gets those in place of `rewards`.
+        `rewards` and `values` are [n, steps], padded beyond the `lengths`.
         """
-        if not self._is_filled:
-            raise DredError("reset the environment through the curriculum's wrapper before a step")
-        if self.rewards_changed and task_rewards is None:
-            self.rewards_changed = False
-            warn(
-                "a wrapper of each environment changes the rewards, so the returns are not the "
-                "task's: wrap the vector environment instead, or give the task's reward as "
-                'info["task_reward"]'
-            )
-        if values is None and self.curriculum.needs:
-            self.curriculum.do_without_critic()
-        if self.curriculum.needs:
-            if (longest := int(self._lengths.max())) >= self._rewards.shape[1]:
-                room = [2 * longest + 64]
-                self._rewards, self._values = pad(self._rewards, room), pad(self._values, room)
-            self._rewards[self.rows, self._lengths] = rewards if scaled is None else scaled
-            self._values[self.rows, self._lengths] = values
-        earned = rewards if task_rewards is None else task_rewards
-        self._is_float32 = self._is_float32 and np.array_equal(earned, earned.astype(np.float32))
-        self._returns += np.where(moved, earned, 0)
-        self._lengths += moved
+        kept = self.counted[slots]
+        if "lengths" in results:
+            kept &= results["lengths"] != 0  # reset twice, with no step between
+        ended = int(np.count_nonzero(kept))
+        if "returns" in results:
+            kept &= np.abs(results["returns"]) < LARGEST  # which NaN is not
+        if reported := int(np.count_nonzero(kept)):
+            parts = {name: column[kept] for name, column in results.items()}
+            for name in parts.keys() & {"rewards", "values"}:
+                steps = np.arange(parts[name].shape[1]) < parts["lengths"][:, None]
+                parts[name] = parts[name][steps]
+            self.curriculum.report(self.ids[slots[kept]], **parts)
+        self.counted[slots] = False
+        self._count_broken(ended - reported, ended)
 
-    def report(self, slots: Array, flags: Array, last_values: Array | None) -> None:
-        """Report the episodes of `slots` [n], which have ended.
+    def _count_broken(self, broken: int, ended: int) -> None:
+        if broken:
+            self.curriculum.count_nan_episodes(broken)
+        self._broken, self._ended = self._broken + broken, self._ended + ended
+        if self._ended >= max(_FEWEST_JUDGED, len(self.rows)):
+            if 2 * self._broken > self._ended:
+                self._warn_once(
+                    "most of the latest episodes had a return of NaN or infinity, and are left "
+                    "out: check the simulator and the rewards"
+                )
+            self._ended = self._broken = 0
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)
+
+
+class CurriculumSlots(Slots):
+    """A curriculum for a simulator that resets its own `count` slots by index.
+
+    It has no critic's values to report, so a default score that needs them gives way to
+    `learnability`.
+
+    Attributes:
+        ids: [slots], of the levels being played, in NumPy.
+        learn: [slots], false where a level is only to be scored. `frontier` has none of those.
+    """
+
+    def __init__(self, curriculum: Curriculum, count: int):
+        if not hasattr(curriculum, "report"):
+            raise DredError(f"CurriculumSlots needs a Curriculum, not {curriculum!r:.40}")
+        super().__init__(curriculum, checked_number(count, Count, "count"))
+        curriculum.do_without_critic()
+        self._was_reset = np.zeros(count, bool)
+
+    def reset(
+        self, env_ids: Any, returns: Any = None, lengths: Any = None, solved: Any = None
+    ) -> dict[str, Any]:
+        """Report the episodes that have ended in some slots, and give those their next levels.
+
+        A slot's first reset reports nothing, and nor does one after a length of 0. An episode with
+        a return of NaN or infinity is left out, and counted in the figure `nan_episodes`. A bad
+        call changes nothing.
 
         Args:
-            flags: [n], whether the environments say that they are solved: 1, 0, or NaN.
-            last_values: [n], the critic's values after those that time cut short, and else 0.
+            env_ids: the slots, as NumPy's or torch's indices or mask. There may be none.
+            returns, lengths, solved: a value for each of those, as for `Curriculum.report`.
+
+        Returns:
+            Each parameter's values, in an array of the kind of `env_ids`, on its device. A category
+            is its position in the `Choice`, and torch's floats have its default type. A list of
+            tasks gives `index`, and any other space a plain list of `items`.
         """
-        precision = np.float32 if self._is_float32 else np.float64
-        solved = self._judge(self._returns[slots].astype(precision), flags)
-        said, counted = ~np.isnan(solved), self.counted[slots]
-        for chosen, is_said in ((counted & said, True), (counted & ~said, False)):
-            if not chosen.any():
-                continue
-            rows = slots[chosen]
-            lengths = self._lengths[rows]
-            parts: dict[str, Any] = {"solved": solved[chosen] == 1} if is_said else {}
-            if self.curriculum.needs and last_values is not None:
-                steps = np.arange(self._rewards.shape[1]) < lengths[:, None]
-                parts["rewards"] = self._rewards[rows][steps]
-                parts["values"] = self._values[rows][steps]
-                parts["last_values"] = last_values[chosen]
-            self.curriculum.report(
-                self.ids[rows], returns=self._returns[rows], lengths=lengths, **parts
+        slots = self._slots_in(env_ids)
+        given = {"returns": returns, "lengths": lengths, "solved": solved}
+        results = {k: _one_each(k, v, len(slots)) for k, v in given.items() if v is not None}
+        if returns is not None or solved is not None:
+            self._finish(slots, results)
+        elif (self.counted & self._was_reset)[slots].any():
+            raise DredError("these slots have had their first reset: give their episodes' returns=")
+        levels = self.curriculum.sample(len(slots))
+        self._start(slots, levels.ids, levels.info["learn"])
+        self._was_reset[slots] = True
+        if not levels.info["learn"].all():
+            self._warn_once(
+                "this method has levels that are only to be scored: leave the slots whose `learn` "
+                "is false out of the loss, or choose frontier"
             )
+        like = returns if isinstance(env_ids, slice) else env_ids
+        columns = _columns(self.curriculum.space, levels)
+        return {k: _like(like, v) for k, v in columns.items()} or {"items": levels.items}
+
+    def _slots_in(self, env_ids: Any) -> Array:
+        if isinstance(env_ids, slice):
+            return self.rows[env_ids]
+        slots = np.atleast_1d(env_ids.cpu() if hasattr(env_ids, "cpu") else env_ids)
+        if slots.dtype == bool and slots.shape == self.rows.shape:
+            return np.flatnonzero(slots)
+        if slots.ndim > 1 or (len(slots) and slots.dtype.kind not in "iu"):
+            raise DredError(
+                f"env_ids is {slots.dtype} of shape {slots.shape}, and should be a row of whole "
+                f"numbers, or a mask of all {len(self.rows):,} slots"
+            )
+        numbers = slots.tolist()
+        if numbers and not 0 <= min(numbers) <= max(numbers) < len(self.rows):
+            raise DredError(f"env_ids should be from 0 to {len(self.rows) - 1}")
+        if len(set(numbers)) < len(numbers):
+            raise DredError("env_ids names a slot twice")
+        return slots.astype(np.int64)
+
+    def figures(self) -> dict[str, float]:
+        """For a logger: the curriculum's figures, always with `nan_episodes`."""
+        return {"nan_episodes": 0.0} | self.curriculum.figures()
+
+    def state_dict(self) -> State:
+        """The curriculum's state and each slot's level, as JSON's kinds of values."""
+        books = {name: getattr(self, name).tolist() for name in ("ids", "learn", "counted")}
+        return books | {"slots_format": _FORMAT, "curriculum": self.curriculum.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        """Go on from a state, which may be of another number of slots.
+
+        A slot that has been reset here goes on playing the level that it was given. Unless the
+        state has it on the same one, that episode is not reported. Any other slot is taken to be
+        where it was, until it is reset with no returns or after a length of 0.
+        """
+        if not isinstance(state, dict) or "slots_format" not in state:
+            raise DredError("that is not the state of CurriculumSlots")
+        check_version("that state", state["slots_format"], _FORMAT)
+        try:
+            ids, learn, counted = np.array([state[k] for k in ("ids", "learn", "counted")], "i8")
+            of_curriculum = state["curriculum"]
+        except (KeyError, TypeError, ValueError):
+            raise DredError("that state is damaged: it lacks its slots or its curriculum") from None
+        self.curriculum.load_state_dict(of_curriculum)
+        self.counted[:] = False
+        if ids.shape == self.ids.shape:
+            known = np.flatnonzero((counted > 0) & (~self._was_reset | (ids == self.ids)))
+            self._start(known, ids[known], learn[known])
+
+
+def _one_each(name: str, given: Any, count: int) -> Array:
+    array = read_numbers(name, given)
+    if array.shape not in ((count,), (count, 1)):
+        raise DredError(
+            f"{name} has shape {array.shape}, and there are {count:,} env_ids: give {name}[env_ids]"
+        )
+    return array.ravel()
+
+
+def _columns(space: Any, levels: Levels) -> dict[str, Array]:
+    """What arrays can say of the levels: nothing, unless they are parameters or a list's."""
+    if isinstance(space, Tasks):
+        return {"index": levels.index}
+    if not isinstance(space, Parameters):
+        return {}
+    columns = {}
+    for (name, kind), numbers in zip(space.kinds.items(), levels.data.T, strict=True):
+        is_whole = isinstance(kind, Choice | Whole) or name in space.integers
+        is_switch = isinstance(kind, Choice) and kind.is_switch
+        columns[name] = numbers.astype(bool if is_switch else np.int64 if is_whole else np.float64)
+    return columns
+
+
+def _like(example: Any, column: Array) -> Any:
+    if not hasattr(example, "new_tensor"):
+        return column
+    import torch
+
+    dtype = torch.get_default_dtype() if column.dtype.kind == "f" else None
+    return torch.as_tensor(column, dtype=dtype, device=example.device)

@@ -21,7 +21,8 @@ from gymnasium.wrappers.vector import NormalizeReward
 from dred.domains.gym.solved import VERDICT_KEYS, verdict
 from dred.integrations.environments import DomainVectorEnv
 from dred.integrations.separate import changes_rewards, check_world, connect
-from dred.integrations.slots import SetLevels, Slots, on_host
+from dred.integrations.slots import on_host
+from dred.integrations.stepped import SetLevels, SteppedSlots
 from dred.support.errors import DredError
 from dred.support.messages import warn
 from dred.support.types import Array
@@ -60,7 +61,8 @@ class CurriculumVectorEnv(VectorWrapper):
         if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
             changed = changes_rewards(base.call, curriculum.domain)
             _keep_fractions(base)
-        self._slots, self._tap = Slots(curriculum, env.num_envs, give, changed), _tap_rewards(env)
+        self._slots = SteppedSlots(curriculum, env.num_envs, give, changed)
+        self._tap = _tap_rewards(env)
         self._waiting = np.zeros(env.num_envs, bool)  # ended, and not reset yet
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:

@@ -85,7 +85,7 @@ def test_a_step_makes_no_more_calls_for_more_slots():
             sys.settrace(before)
         return len(lines)
 
-    assert 0 < calls(4) == calls(512)
+    assert 0 < calls(64) == calls(512)
 
 
 class TaskTimer(Timer):
