@@ -10,16 +10,15 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, Teacher
 from dred.core.success import own_flags
+from dred.curriculum.distinct import draw_distinct
 from dred.curriculum.rounds import Rounds
 from dred.curriculum.table import AWAITED, REPORTED, TRIAL, LevelTable
-from dred.support.errors import DredError
 from dred.support.signals import uninterrupted
 from dred.support.types import Array, State, Stats
 
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain. Those that come later still count.
 _PATIENCE = 8
-_REDRAWS = 16  # before distinct levels are sought in a pass over them all
 _BATCHES = 4  # the table has room for so many of the largest batch, however large
 _IDLE = 4  # the history is counted when results come in, unless they stay away so much longer
 _COUNTS = ("handed", "waited", "since", "largest", "turn", "stats", "is_diagnosed")
@@ -190,30 +189,7 @@ class Lessons:
         return levels[order], order >= len(tried)
 
     def _distinct(self, n: int, taken: Levels) -> Levels:
-        """`n` draws without replacement, and without the `taken`."""
-        parts, seen = [], set(taken.ids.tolist())
-        for attempt in range(_REDRAWS + 1):
-            missing = n + len(taken) - len(seen)
-            drawn = self.teacher.draw(missing) if attempt < _REDRAWS else self._shuffled()
-            new: dict[int, int] = {}
-            for row, level in enumerate(drawn.ids.tolist()):
-                if level not in seen and len(new) < missing:
-                    new.setdefault(level, row)
-            seen.update(new)
-            parts.append(drawn[list(new.values())])
-            if len(new) == missing:
-                return parts[0] if len(parts) == 1 else Levels.concatenate(parts, fill=True)
-        raise DredError(
-            f"there are only {len(seen):,} levels, so no {n + len(taken):,} distinct ones"
-        )
-
-    def _shuffled(self) -> Levels:
-        """All its levels in the order of draws without replacement, however sharp the chances."""
-        rng = np.random.default_rng([self.turn, *self.teacher.draw(1).ids.view(np.uint64)])
-        if hasattr(self.teacher, "queue"):  # it says itself what follows the levels with a chance
-            return self.teacher.queue(rng)
-        levels, chances = self.teacher.distribution()
-        return levels[np.argsort(rng.standard_exponential(len(levels)) / (chances + 1e-200))]
+        return draw_distinct(self.teacher, n, taken, self.turn)
 
     def state_dict(self) -> State:
         lesson = self.lesson

@@ -9,6 +9,7 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels, pad
 from dred.core.success import Success
 from dred.curriculum.data import Data
+from dred.curriculum.part_sums import PartSums
 from dred.curriculum.table import LevelTable
 from dred.spaces.features import Features
 from dred.support.errors import DredError
@@ -56,7 +57,10 @@ class Rounds:
         categories: for a feature of text, the name in `features` of each category's share.
         examples: every `stride`th level sampled to learn on, with the steps and episodes until it.
         extremes: the least and the greatest return.
+        by_part: set for a mixture, before anything is counted or loaded.
     """
+
+    by_part: PartSums | None = None
 
     def __init__(self, data: Data, features: Features, table: LevelTable, size: int):
         self._data, self._features_of, self._table = data, features, table
@@ -113,7 +117,8 @@ class Rounds:
 
     def _merge(self) -> None:
         half, self.size = ROUNDS // 2, self.size * 2
-        for sums in (*self.sums.values(), *self.features.values()):
+        of_parts = [self.by_part.sums] if self.by_part else []
+        for sums in (*self.sums.values(), *self.features.values(), *of_parts):
             sums[..., :half], sums[..., half:] = sums[..., ::2] + sums[..., 1::2], 0
         earlier, later = self.in_play[::2], self.in_play[1::2]
         self.in_play = np.pad(np.where(later > 0, later, earlier), (0, half))
@@ -133,6 +138,8 @@ class Rounds:
         self._keep_examples(levels)
         self._count_in_play(levels.ids, rounds)
         self._add(rounds, learned=1, generated=self._data.index.find(levels.ids) < 0)
+        if self.by_part:
+            self.by_part.sampled(levels.ids, rounds)
         for name, column in features.items():
             self._count_feature(name, column, rounds)
 
@@ -224,6 +231,8 @@ class Rounds:
         wasted = telling & np.where(is_grouped, is_flat[group], ~varied)
         counts = {"solved": solved, "returns": returns, "wasted": wasted, "telling": telling}
         self._add(times // self.size, episodes=1, **counts)
+        if self.by_part:
+            self.by_part.reported(ids, times // self.size, solved, returns)
 
         known = [*self.extremes, float(returns.min()), float(returns.max())]
         self.extremes = [min(known), max(known)]
@@ -252,16 +261,20 @@ class Rounds:
         for name, both in self.features.items():
             total, count = np.add.reduceat(both, starts, 1)
             found[self.heading(name)] = _ratio(total, sums["learned"] if name in shares else count)
-        return found
+        return found | (self.by_part.columns(starts, self.success) if self.by_part else {})
 
     def state_dict(self) -> State:
         self.settle()
         counts = {name: getattr(self, name) for name in (*_PLAIN, *_ARRAYS)}
+        if self.by_part:
+            counts["by_part"] = self.by_part.state_dict()
         return counts | {"success": list(self.success)}
 
     def load_state_dict(self, state: State) -> None:
         for name in (*_PLAIN, *_ARRAYS):
             setattr(self, name, state[name])
+        if self.by_part:
+            self.by_part.load_state_dict(state["by_part"])
         self.success = Success(*state["success"])
         self.sampled_count = int(self.sums["sampled"].sum())
 

@@ -1,7 +1,7 @@
 """The one record of a curriculum's levels: which were handed out, and what happened on each."""
 
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ AWAITED, REPORTED = 2**17, 2**13
 its own, until so many others have had theirs."""
 TRIAL = np.inf
 """What a level that is only to be scored is drawn under."""
+LATEST = 4096
+"""So many episodes are kept one by one, with their levels."""
 _SPARE_ROWS = 2048
 _COLUMNS: dict[str, Any] = {
     "sampled": np.uint32,
@@ -33,6 +35,14 @@ _COLUMNS: dict[str, Any] = {
 }
 
 
+class Latest(NamedTuple):
+    """The latest episodes that were counted, oldest first."""
+
+    ids: Array
+    returns: Array
+    solved: Array
+
+
 class LevelTable:
     """A row for each level of the `data`, and after those for each remembered generated level."""
 
@@ -42,6 +52,7 @@ class LevelTable:
         self._generated: dict[int, int] = {}
         self._levels, self._unwritten = LevelRows(), list[Levels]()
         self._limit = _SPARE_ROWS
+        self.latest = Latest(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))
 
     def column(self, name: str, ids: Array) -> Array:
         """Zero for a level that has no row."""
@@ -160,6 +171,8 @@ class LevelTable:
         np.add.at(columns["solved"], rows[solved], np.uint32(1))
         np.add.at(columns["returns"], rows, returns)
         np.maximum.at(columns["used"], rows, times)
+        pairs = zip(self.latest, (ids, returns, solved), strict=True)
+        self.latest = Latest(*(np.concatenate(pair)[-LATEST:] for pair in pairs))
         back = np.argsort(order)
         return visits[back], varied[back]
 
@@ -175,7 +188,7 @@ class LevelTable:
         return len(self._generated) > self._limit
 
     def forget(self, kept: Array, awaited: int, reported: int) -> None:
-        """Drop the generated levels that were used longest ago, though none of the ids `kept`.
+        """Drop the generated levels that were used longest ago, though none `kept` or `latest`.
 
         So many stay of those that await a report, and so many of the others.
         """
@@ -184,7 +197,7 @@ class LevelTable:
         own = {name: column[first : first + len(ids)] for name, column in self._columns.items()}
         newest = np.lexsort((ids, -own["used"]))
         is_awaited = (own["sampled"] > own["visits"])[newest]
-        stays = np.isin(ids, kept)
+        stays = np.isin(ids, np.concatenate([kept, self.latest.ids]))
         stays[newest[is_awaited][:awaited]] = stays[newest[~is_awaited][:reported]] = True
         rows, count = np.flatnonzero(stays), int(stays.sum())
         held = np.flatnonzero(own["has_level"][rows])
@@ -206,11 +219,13 @@ class LevelTable:
             "ids": ids,
             "levels": self.levels(ids)[0].state_dict(),
             "limit": self._limit,
+            "latest": self.latest._asdict(),
         }
 
     def load_state_dict(self, state: State) -> None:
         """Into a new table, whose data may have grown by levels that were generated before."""
         self.remember(Levels(**state["levels"]))
         rows, self._limit = self._rows(state["ids"]), state["limit"]
+        self.latest = Latest(**state["latest"])
         for name in _COLUMNS.keys() - {"has_level"}:
             self._columns[name][rows] = state[name]

@@ -353,6 +353,7 @@ def _table(tally: State, known: list[Array], owed: Array, found: _Found) -> Stat
         table[name][ids.searchsorted(tally["ids"])] = tally.get(name, 0)
     table["trials"] = np.bincount(ids.searchsorted(owed), minlength=len(ids))
     table["drawn_under"], table["has_setting"] = np.zeros(len(ids)), np.zeros(len(ids), bool)
+    table["latest"] = {"ids": ids[:0], "returns": np.zeros(0), "solved": np.zeros(0, bool)}
     table["recent"] = np.zeros((len(ids), 10))
     table["recent"][ids.searchsorted(recent["ids"])] = _centred(
         recent["values"], recent["values"][:, 5]
