@@ -18,6 +18,7 @@ from experiments.tables import prompts
 
 SETUPS = {
     "many": Setup(prompts=480),
+    "noisy": Setup(prompts=480, coins=0.05),
     "fraction": Setup(prompts=24_000),
     "smollm2": Setup(
         prompts=2000,

@@ -30,7 +30,8 @@ SAMPLERS = {
 class Setup:
     """A step has `groups` prompts with `group_size` completions each, and a run `steps` of them.
 
-    A `pretrained` model is given sums alone, and learns in an adapter on its last layers.
+    A `pretrained` model is given sums alone, and learns in an adapter on its last layers. For the
+    share `coins` of the prompts, a coin takes the verifier's place in training.
     """
 
     prompts: int
@@ -42,6 +43,7 @@ class Setup:
     held_out: int = 900
     scorings: int = 5
     pretrained: str | None = None
+    coins: float = 0.0
 
 
 @cache
@@ -61,15 +63,19 @@ def accuracy(model: Any, tokenizer: Any, rows: list[tasks.Row], tokens: int) -> 
 class Meter(transformers.TrainerCallback):  # type: ignore[misc]
     """Counts rollouts where they are rewarded, so that refilling pays for those that it drops."""
 
-    def __init__(self, setup: Setup, held_out: list[tasks.Row]):
-        self.setup, self.held_out = setup, held_out
+    def __init__(self, setup: Setup, held_out: list[tasks.Row], coins: set[str], seed: int):
+        self.setup, self.held_out, self.coins = setup, held_out, coins
+        self.rng = np.random.default_rng(seed)
         self.varied: list[bool] = []
+        self.tossed: list[bool] = []
         self.accuracies: list[float] = []
 
     def reward(self, **columns: Any) -> list[float]:
-        rewards = tasks.correct(**columns)
+        tossed = [prompt in self.coins for prompt in columns["prompts"]]
+        rewards = np.where(tossed, self.rng.integers(2, size=len(tossed)), tasks.correct(**columns))
+        self.tossed += tossed
         self.varied += (np.ptp(np.reshape(rewards, (-1, self.setup.group_size)), 1) > 0).tolist()
-        return rewards
+        return rewards.tolist()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         setup = self.setup
@@ -86,8 +92,10 @@ def run(
     model: str, setup: Setup, sampler: str, seed: int, part: str, method: Any = None
 ) -> dict[str, float]:
     """`accuracy_N` is on `part`, after N% of the rollouts. A `method` replaces the default one."""
-    began, meter = time.process_time(), Meter(setup, _rows(part, setup.held_out, setup.pretrained))
-    dataset = Dataset.from_list(_rows("train", setup.prompts, setup.pretrained))
+    began, rows = time.process_time(), _rows("train", setup.prompts, setup.pretrained)
+    dataset, order = Dataset.from_list(rows), np.random.default_rng(seed).permutation(len(rows))
+    coins = {rows[row]["prompt"] for row in order[: round(setup.coins * len(rows))]}
+    meter = Meter(setup, _rows(part, setup.held_out, setup.pretrained), coins, seed)
     given: dict[str, Any] = {"callbacks": [meter], "rollout_func": rollouts}
     if method := Thompson if sampler == "thompson" else method:
         given["curriculum"] = dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
@@ -124,6 +132,7 @@ def run(
     return {
         "rollouts": len(meter.varied) * setup.group_size,
         "not_flat": float(np.mean(meter.varied)),
+        "on_coins": float(np.mean(meter.tossed)),
         **{f"accuracy_{100 * n // setup.scorings}": a for n, a in enumerate(meter.accuracies)},
         "core_seconds": round(time.process_time() - began),
     }
