@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from dred.domains.text_env import TextEnv as TextEnv
     from dred.evaluation.agents import load_agent as load_agent
     from dred.evaluation.filming import trace as trace
+    from dred.spaces.custom import Space as Space
     from dred.spaces.kinds import Choice as Choice
     from dred.spaces.kinds import Log as Log
     from dred.spaces.parameters import Parameters as Parameters
@@ -57,6 +58,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `dred --help` answers at once.
 _HOMES = {
     "Parameters": "spaces.parameters",
+    "Space": "spaces.custom",
     "Tiles": "spaces.tiles",
     "Log": "spaces.kinds",
     "Choice": "spaces.kinds",

@@ -16,6 +16,7 @@ from dred.core.protocols import Tabular, require
 from dred.core.spaces import Drawable, World, space_of
 from dred.data.dataset import Dataset, LooseLevels, check_levels, measured, open_dataset, unpadded
 from dred.spaces.base import DataSpace, with_levels, with_space
+from dred.spaces.custom import Space
 from dred.spaces.parameters import Parameters
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
@@ -76,13 +77,15 @@ class Data:
         """
         if isinstance(self.domain, Tasks):
             self.domain, found = self.domain.extended(given)
+        elif isinstance(self.domain, Space):
+            found = self.domain.read_levels(given)
         else:
             found = self._read(given, may_adopt)
         positions = self.count + np.arange(len(found))
         self.count += len(found)
         if "split" in found.info and not (is_train := found.info["split"] == "train").all():
             kind = "tasks" if isinstance(self.domain, Tasks) else "levels"
-            if kind == "tasks" or isinstance(given, Levels):
+            if isinstance(self.domain, Tasks | Space) or isinstance(given, Levels):
                 say(f"Leaving out the {(~is_train).sum():,} {kind} whose split is not for training")
             found, positions = unpadded(found[is_train], self.domain), positions[is_train]
         self.levels = (

@@ -17,7 +17,7 @@ from dred.core.protocols import (
     require,
     why_fixed,
 )
-from dred.core.spaces import Drawable, Modelled, space_of
+from dred.core.spaces import Drawable, Modelled, World, space_of
 from dred.support.errors import DredError
 from dred.support.types import Count
 
@@ -113,6 +113,8 @@ def like_data(
     if vae is None and not isinstance(space, Modelled):
         if is_fixed(space):
             raise NoModel(f"generating levels is not possible: {why_fixed(space)}")
+        if not isinstance(domain, World):
+            raise NoModel(f"{domain.name} has no model of its levels: choose frontier or el_dred")
         raise NoModel(
             f"{domain.name} has no default VAE: choose one with vae=NAME, or another method"
         )

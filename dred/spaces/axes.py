@@ -95,6 +95,8 @@ class Axes:
 
     def edited(self, levels: Array, edits: int, rng: np.random.Generator, free: Array) -> Array:
         """Only the parameters that are `free` [n, parameters] change."""
+        useful = free & [not isinstance(kind, Choice) or kind.high > 0 for kind in self.drawn]
+        free = np.where(useful.any(1, keepdims=True), useful, free)
         before = self._rounded(self._counted(levels))
         warped = self._warp(before)
         moved = nudged(warped, self._ends, edits, rng, free)

@@ -16,6 +16,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Bounded
 from dred.core.spaces import LevelSpace, space_of
 from dred.data.splits import spread
+from dred.spaces.custom import Space
 from dred.spaces.tasks import Tasks
 from dred.spaces.text import text_features
 from dred.support.components import suggestion
@@ -25,6 +26,7 @@ from dred.support.types import Array
 Chosen = Sequence[str] | Array | Callable[[Any], Any] | None
 MOST_COLUMNS = 4096
 _STUDIED, _MOST_CATEGORIES, _DEEPEST = 1024, 64, 3
+_RANDOM = 128  # levels studied where there are no data
 _NAMES_A_ROW = re.compile(r"(.*[._ ])?(id|idx|index|uid|uuid|split)|unnamed: \d+", re.IGNORECASE)
 
 
@@ -100,7 +102,9 @@ class Features:
 
     def _study(self, levels: Levels) -> set[str]:
         """The columns of free text. Names that the levels lack are refused."""
-        may_have_prose = isinstance(self.space, Tasks) or self._function is not None
+        if isinstance(self.space, Space) and not len(levels):
+            levels = self.space.random_levels(_RANDOM, np.random.default_rng(0))
+        may_have_prose = isinstance(self.space, Tasks | Space) or self._function is not None
         if not (len(levels) and (may_have_prose or self._names)):
             return set()
         sample = levels[np.array(spread(len(levels), _STUDIED))]

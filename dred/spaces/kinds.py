@@ -64,8 +64,9 @@ class Whole:
 class Choice:
     """One of some categories, which have no order. Each is text, a number, a bool or None.
 
-    Given as a dict, each brings parameters of its own, which only levels of that category have:
-    `Choice({"sums": {"terms": range(2, 20)}, "spelling": {"letters": range(3, 30)}, "echo": {}})`.
+    Args:
+        values: the categories. Or one dict, in which each brings parameters that only its levels
+            have: `Choice({"sums": {"terms": range(2, 20)}, "echo": {}})`.
     """
 
     low = 0

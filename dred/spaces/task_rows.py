@@ -117,6 +117,10 @@ class _File(_List):
         return list(map(_copied, self.as_given(rows)))
 
 
+def _is_of(feature: str, column: str) -> bool:
+    return feature == column or feature.startswith(f"{column}.")
+
+
 def _native(value: Any) -> Any:
     """NumPy's numbers as Python's, since `env.reset(seed=)` and `json` take no others."""
     return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biuf" else value
@@ -206,7 +210,10 @@ class _Dataset(Rows):
         are_stored = names and all(name.partition(".")[0] in self._names for name in names)
         if self._is_transformed and not (self._media and are_stored):
             return self.tasks[rows]
-        return self._plain[rows] if self._names else {}
+        wanted = [c for c in self._names if not names or any(_is_of(n, c) for n in names)]
+        is_all = len(wanted) in (0, len(self._names))
+        plain = self._plain if is_all else self._stored.with_format(None, wanted)
+        return plain[rows] if self._names else {}
 
     def labels(self) -> Labels:
         """Without decoding, which leaves a `ClassLabel` as numbers."""

@@ -7,6 +7,7 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
+from dred.core.levels import Levels
 from dred.domains.gym import physics, trials
 from dred.domains.gym.atari import load_once
 from dred.domains.gym.attributes import read, same, write
@@ -45,14 +46,17 @@ class Preparation:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
-    def __call__(self, env: Env, level: Array) -> int | None:
-        """Set a level up in `env`. Gives the seed to reset it with, if the level is one."""
+    def __call__(self, env: Env, level: Array, item: Info | None = None) -> int | None:
+        """Set a level up in `env`. Gives the seed to reset it with, if the level is one.
+
+        `item` has its values by name, if they are known.
+        """
         if self.apply is None:  # which might change settings that only a load takes up
             load_once(env.unwrapped)
         if not self.space.kinds:
             return int(level[0])
         self._try_parameters()
-        self.tell(env.unwrapped, self._give(env, self.space.values(level)))
+        self.tell(env.unwrapped, self._give(env, item or self.space.values(level)))
         return None
 
     def _try_parameters(self) -> None:
@@ -97,10 +101,12 @@ class Preparation:
                     "name it in `integers`"
                 )
 
-    def reset(self, env: Env, level: Array, seed: int | None, options: Info | None) -> Start:
+    def reset(self, env: Env, level: Levels, seed: int | None, options: Info | None) -> Start:
         """Start `level` in `env`. Its values are in force afterwards, or else the user is told."""
-        own = self(env, level)
-        values = self.space.values(level) if self.space.kinds else {}
+        values = {}
+        if self.space.kinds:  # a curriculum's level knows its space, which may have grown since
+            values = self.space.values(level.data[0]) if level.space is None else level.items[0]
+        own = self(env, level.data[0], values)
         start, lost = _reset_keeping(env, values, seed if own is None else own, options)
         self.tell(
             env.unwrapped,

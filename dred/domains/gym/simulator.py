@@ -32,7 +32,7 @@ class LevelEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         level = options.pop("level", self.next_level)
         if level is None:
             return self.env.reset(seed=seed, options=options or None)
-        return self.prepare.reset(self.env, level.data[0], seed, options or None)
+        return self.prepare.reset(self.env, level, seed, options or None)
 
     def shown_to(self, function: Callable[[Env], _T]) -> _T:
         """A way to look at an environment that is in a worker process."""

@@ -31,7 +31,7 @@ def as_tiles(given: Any) -> Tiles:
 class TilePreparation(Preparation):
     """`apply` gets the unwrapped environment and the rows. With none, they go in `next_level`."""
 
-    def __call__(self, env: Env, level: Array) -> None:
+    def __call__(self, env: Env, level: Array, item: object = None) -> None:
         inner: Any = env.unwrapped
         rows = rows_of(level)
         if self.apply is not None:
