@@ -181,6 +181,7 @@ def test_a_teacher_gets_back_what_it_drew_under():
 def test_the_window_bounds_the_state_and_keeps_a_long_episodes_level(name, monkeypatch):
     monkeypatch.setattr(lessons, "REPORTED", 300)
     monkeypatch.setattr(table, "_SPARE_ROWS", 50)
+    monkeypatch.setattr(table, "LATEST", 8)
     method = methods.ALPGMM(fit_every=10**6) if name == "alp_gmm" else name
     curriculum = Curriculum(SPACE, method)
     long, done = curriculum.sample(8), curriculum.sample(8)
@@ -199,6 +200,7 @@ def test_the_window_bounds_the_state_and_keeps_a_long_episodes_level(name, monke
 def test_levels_that_are_never_reported_take_bounded_memory(monkeypatch):
     monkeypatch.setattr(lessons, "AWAITED", 200)
     monkeypatch.setattr(table, "_SPARE_ROWS", 50)
+    monkeypatch.setattr(table, "LATEST", 8)
     curriculum = Curriculum(SPACE, "dr")
     given = [curriculum.sample(50) for _ in range(40)]
     assert curriculum.state_dict()["table"]["ids"]["shape"][0] <= 350
