@@ -4,9 +4,9 @@ defaults:
   - override /hydra/job_logging: none
   - override /hydra/hydra_logging: none
 
-datasets_root: datasets
-threads: null  # null: this job's share of the cores
-overwrite: false
+datasets_root: datasets  # the folder in which datasets are kept
+threads: null  # CPU threads; null: this job's share of the cores
+overwrite: false  # replace an output that exists already
 
 hydra:
   output_subdir: null

@@ -4,10 +4,10 @@ defaults:
   - _self_
 
 source: ???  # a dataset, by name or path
-out: ???  # .txt, .npy or .bin (DGL graphs)
-split: all
-start: 0
-stop: null
+out: ???  # the file to write: .txt, .npy or .bin (DGL graphs)
+split: all  # the split to write, or all
+start: 0  # the position of the first level, from 0
+stop: null  # the position after the last level; null: the end
 
 hydra:
   help:

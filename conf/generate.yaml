@@ -4,9 +4,9 @@ defaults:
   - dataset: default/${domain}
   - _self_
 
-workers: null  # null: one for each core
-part: 0  # to spread one dataset over jobs: -m parts=4 part=0,1,2,3
-parts: 1
+workers: null  # how many cores make levels; null: all
+part: 0  # which part this job makes, from 0
+parts: 1  # how many jobs share one dataset, as in -m parts=4 part=0,1,2,3
 
 hydra:
   help:

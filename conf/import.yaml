@@ -4,8 +4,8 @@ defaults:
   - _self_
 
 source: ???  # a file of levels, a [train, test] pair of them, or a folder
-out: ???
-split: train  # for levels whose source has no splits
+out: ???  # the dataset's folder
+split: train  # train or test, for levels whose source has no splits
 
 hydra:
   help:

@@ -4,7 +4,7 @@ defaults:
 
 model: relatedness  # a folder from `dred fit_reward`
 data: ???  # a table with the columns instruction and actions
-out: judged.csv
+out: judged.csv  # the CSV file to write
 
 hydra:
   help:

@@ -4,11 +4,11 @@ defaults:
   - _self_
 
 source: test  # a file of levels, a suite or a dataset
-level: 0  # its position, from 0
+level: 0  # the level's position in the source, from 0
 agent: null  # a run's folder; null: the oracle
-trust: []
+trust: []  # modules of your own that the agent's run may import
 out: edited.txt  # where edited levels are saved
-seed: 0
+seed: 0  # of the episodes' random numbers
 
 hydra:
   help:

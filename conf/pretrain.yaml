@@ -7,8 +7,8 @@ defaults:
   - preset: fast
   - _self_
 
-pretrained_root: pretrained
-device: auto
+pretrained_root: pretrained  # the folder in which fitted generators are kept
+device: auto  # where the model is fitted: cpu, cuda, or auto for a GPU if one works
 seed: 0  # of the report's samples; the model's is vae.training.seed
 n: 2048  # levels that the report measures
 

@@ -2,9 +2,9 @@ defaults:
   - testing
   - _self_
 
-out: report
+out: report  # the report's folder
 figure_width: 3.25  # inches: a column of a two-column paper
-datasets: null  # null: train, test and the suites that the runs' domain reports
+datasets: null  # the levels to play; null: train, test and the suites that the runs' domain reports
 
 hydra:
   help:

@@ -2,8 +2,8 @@ defaults:
   - common
   - _self_
 
-base_path: runs
-xpid: null
+base_path: runs  # the folder that holds the runs
+xpid: null  # only the run of this name
 prefix: null  # only the runs whose names begin with this
 
 hydra:

@@ -4,8 +4,8 @@ defaults:
   - _self_
 
 source: ???  # a suite, or a dataset by name or path
-out: levels.png
-split: all
+out: levels.png  # the PNG file to write
+split: all  # the split to draw, or all
 n: 8  # levels pictured for each structure
 
 hydra:

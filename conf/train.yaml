@@ -10,23 +10,23 @@ defaults:
   - preset: fast
   # Then come the `tuned` blocks of the domain's and the method's files.
 
-method: ${hydra:runtime.choices.method}
-preset: ${hydra:runtime.choices.preset}
-seed: 0
-log_dir: runs
-xpid: null  # null: named after the method, preset, overrides and seed
-pretrained_root: pretrained
-device: auto
+method: ${hydra:runtime.choices.method}  # the method's name
+preset: ${hydra:runtime.choices.preset}  # the name of the preset, which sets the student's size and the run's length
+seed: 0  # of the run's random numbers
+log_dir: runs  # the folder that holds the runs
+xpid: null  # the run's name; null: made from the method, preset, overrides and seed
+pretrained_root: pretrained  # the folder in which fitted generators are kept
+device: auto  # where the student learns: cpu, cuda, or auto for a GPU if one works
 finetune_from: null  # a run folder or checkpoint whose weights to start from
 checkpoint_basis: updates  # what the checkpoint and archive intervals count: updates or cycles
 held_out: validation  # the suite scored during training
-held_out_levels: 256
+held_out_levels: 256  # the most levels of that suite that are played
 held_out_first: false  # also score it before the first update
-held_out_greedy: false
+held_out_greedy: false  # score it with the likeliest actions, and not sampled ones
 extend: false  # go on from a stored run, with another `updates`
 until: null  # a stage to stop after, for a student that has stages
-tensorboard: false
-wandb: false
+tensorboard: false  # also log to TensorBoard
+wandb: false  # also log to Weights & Biases
 
 hydra:
   help:

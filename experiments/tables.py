@@ -152,7 +152,7 @@ def headline_plot() -> Figure:
             ax.plot(rows[name], [place] * len(rows), ".", color=colour(0), label="one seed")
             if method in published:
                 ax.plot(published[method][name], place, "x", color=colour(1), label="published")
-        ax.set_yticks(range(len(ours)), list(ours) if ax is axes[0] else [""] * len(ours))
+        ax.set_yticks(range(len(ours)), list(ours))
         ax.set(xlim=(0, 1.02), ylim=(len(ours) - 0.5, -0.5))
     return add_legend(figure)
 

@@ -2,6 +2,6 @@ _target_: dred.domains.boids.domain.FlockRecipe
 name: flocks
 path: null
 seed: 0
-train: 256
-test: 256
-correlation: 0.9
+train: 256  # training levels
+test: 256  # test levels
+correlation: 0.9  # the share of each parameter's variance that size and weather explain

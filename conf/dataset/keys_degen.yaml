@@ -1,4 +1,4 @@
 _target_: dred.domains.key_door.recipes.DEGenRecipe
 name: keys_degen
 path: null
-episodes: 100  # of each level
+episodes: 100  # episodes on each level

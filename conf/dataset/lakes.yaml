@@ -4,5 +4,5 @@ path: null
 seed: 0
 train: 10000
 test: 100
-sizes: [2, 6]  # at most 64; no map occurs twice, so the smallest run out
-p: [0.6, 0.85]  # the share of cells that are frozen
+sizes: [2, 6]  # the least and greatest side, in cells, up to 64; no map occurs twice, so the smallest run out
+p: [0.6, 0.85]  # the least and greatest share of cells that are frozen

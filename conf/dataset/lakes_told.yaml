@@ -6,4 +6,4 @@ defaults:
 name: lakes_told
 train: 256
 sizes: [2, 5]
-max_steps: 8  # in which a lake can be solved; an episode may last longer
+max_steps: 8  # the steps in which a lake can be solved; an episode may last longer

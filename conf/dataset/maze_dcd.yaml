@@ -3,8 +3,8 @@ _target_: dred.domains.maze.benchmark.TaskRecipe
 name: maze_dcd
 path: null
 seed: 0
-episodes: 100  # of each task
-tasks:
+episodes: 100  # episodes of each task
+tasks:  # the names of the tasks
   - SixteenRooms
   - SixteenRoomsFewerDoors
   - Labyrinth

@@ -2,4 +2,4 @@ _target_: dred.domains.minigrid.classic.ClassicRecipe
 name: minigrid_classic
 path: null
 seed: 6
-test: 32  # of each kind
+test: 32  # test levels of each kind

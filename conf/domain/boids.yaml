@@ -1,15 +1,15 @@
 # @package _global_
 domain:
   _target_: dred.domains.boids.domain.Boids
-  flock: 16
-  steps: 64
-  observation: dred  # or original
-  reward: dred  # or original
-  collision_penalty: 0.1  # of the original's reward
-  max_rotate: null  # the largest turn over pi; null: the level's turn_limit
-  max_accelerate: null  # null: a quarter of the level's range of speeds
+  flock: 16  # how many boids there are
+  steps: 64  # steps in an episode
+  observation: dred  # what a boid sees: dred, or original for Esquilax's
+  reward: dred  # what a boid is paid for: dred, or original for Esquilax's
+  collision_penalty: 0.1  # the reward lost in a collision, under reward=original
+  max_rotate: null  # the largest turn in a step, in units of pi; null: the level's turn_limit
+  max_accelerate: null  # the largest change of speed in a step; null: a quarter of the level's range
   squash: false  # bound actions by tanh, and not by clipping
-  groups: null  # {name: {size: N, and any of the six settings above}}
+  groups: null  # kinds of boid: {name: {size: N, and any of the six settings above}}
 
 suites:
   train: ["flocks:train"]

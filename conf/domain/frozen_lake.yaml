@@ -1,8 +1,8 @@
 # @package _global_
 domain:
   _target_: dred.domains.frozen_lake.domain.FrozenLake
-  slippery: false
-  max_steps: 8
+  slippery: false  # a move goes as chosen or to either side, each with chance 1/3
+  max_steps: 8  # the most steps in an episode
 
 suites:
   train: ["lakes:train"]

@@ -2,6 +2,7 @@
 domain:
   _target_: dred.domains.gym.domain.GymDomain
   env: null  # a Gymnasium id
+  # The parameters that make a level.
   # Each name has one of: [lowest, highest], {log: [lowest, highest]}, {whole: [lowest, highest]},
   # {choice: [ice, mud]} or bool. The columns of dataset.path fill in the rest.
   parameters: null
@@ -11,8 +12,8 @@ domain:
   tiles: null
   solved_at: null  # the least return that solves a level
   apply: null  # module.function(env, values), where setting attributes will not do
-  env_kwargs: {}
-  max_steps: null
+  env_kwargs: {}  # keyword arguments for making the environment
+  max_steps: null  # the most steps in an episode; null: the environment's own limit
 
 # Uniform within the bounds, or random seeds. A table's own train and test rows come first.
 suites:

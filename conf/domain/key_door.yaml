@@ -4,7 +4,7 @@ domain:
   view_size: 5
   see_through_walls: true
   deterministic_start_state: false
-  max_steps: null  # null: 10/9 of the level's area
+  max_steps: null  # the most steps in an episode; null: 10/9 of the level's area
   max_objects: 60  # walls drawn for a random level
 
 reported_suites: [train, test, degen, large]

@@ -4,9 +4,9 @@ domain:
   view_size: 5
   see_through_walls: true
   deterministic_start_state: false
-  actions: 3  # or the benchmark's 7, of which four do nothing
-  max_steps: null  # null: a level's own limit, or else 10/9 of its area
-  max_objects: 59  # walls drawn for a random level
+  actions: 3  # how many actions there are: 3, or the benchmark's 7, of which four do nothing
+  max_steps: null  # the most steps in an episode; null: a level's own limit, or else 10/9 of its area
+  max_objects: 59  # the most walls drawn for a random level
 
 reported_suites: [test, dcd, dcd_large]
 

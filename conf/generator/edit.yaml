@@ -1,2 +1,2 @@
 _target_: dred.generators.basic.Editor
-edits: 5
+edits: 5  # random edits to each level

@@ -1,21 +1,21 @@
 # @package teacher
 # A learned designer that is rewarded for the student's failure.
 _target_: dred.curriculum.teachers.adversarial.AdversarialTeacher
-levels: ${curriculum.designed_levels}
-episodes: ${curriculum.scoring_episodes}
-design_every: ${curriculum.design_every}
+levels: ${curriculum.designed_levels}  # levels that the designer makes at a time
+episodes: ${curriculum.scoring_episodes}  # episodes played on each, to reward the designer
+design_every: ${curriculum.design_every}  # the student's updates between two batches of levels
 designer:
   _target_: dred.generators.designer.GridDesigner
-  objects: 60
-  noise: 16
-  ends_apart: true
-  network:
+  objects: 60  # how many times the designer places a tile, before the goal and the start
+  noise: 16  # how many random symbols it sees, which make its levels vary
+  ends_apart: true  # a second network places the goal and the start
+  network:  # the designer's network, with the settings of student.network
     encoder: dense
     width: 64
     core: lstm
     hidden: 64
     head_width: 0
-  ppo:
+  ppo:  # how the designer learns, with the settings of student.ppo
     lr: 3.0e-3
     anneal_lr: false
     adam_eps: 1.0e-5

@@ -7,4 +7,4 @@ defaults:
 designer:
   ppo:
     entropy_weight: 0.01
-antagonist: ${student}
+antagonist: ${student}  # the second student, with the settings of student

@@ -2,7 +2,7 @@ defaults:
   - long
   - _self_
 
-forget_every: 250  # the length of the longest training episode
+forget_every: 250
 network:
   hidden: 128
 ppo:

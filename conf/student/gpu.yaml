@@ -3,7 +3,7 @@ defaults:
   - _self_
 
 num_envs: 1024
-forget_every: 250  # the length of the longest training episode
+forget_every: 250
 network:
   width: 128
   hidden: 128

@@ -2,18 +2,18 @@
 own_preset: true
 _target_: dred.language.students.base.PromptingStudent
 model: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub name or a folder, or endpoint:NAME
-view: words  # grid, coordinates or words
-answer: auto  # choice or reasoning; auto: choice below a billion parameters
+view: words
+answer: auto
 workflow: null
-episodes: 16
-dtype: float32
+episodes: 16  # episodes played in an update
+dtype: float32  # of the model's passes: float32 or bfloat16
 sampling:
   temperature: 1.0
   answer_tokens: 256
   context_tokens: 25600
-  top_k: 0  # 0: all; this and top_p are for written answers
+  top_k: 0
   top_p: 1.0
-connection:  # to an endpoint, at OPENAI_BASE_URL
+connection:
   timeout: 120
   retries: 2
   parallel: 8

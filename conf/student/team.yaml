@@ -1,6 +1,6 @@
 # PPO with several policies, for a domain of several agents.
 _target_: dred.students.team.TeamStudent
-policies: each  # agent, or one for each of the domain's groups
+policies: each  # each gives every agent a policy, and groups gives one to each of the domain's groups
 num_envs: 32
 rollout_steps: 32
 bootstrap_time_limit: true

@@ -1,16 +1,16 @@
 # Not a VAE, but a Gaussian mixture in one's place. Of `training` it reads hold_out and seed.
 name: mixture
-path: null  # a saved VAE to use instead of this recipe's
-backend: torch  # unused: this model has no graph layers
+path: null
+backend: torch
 model:
   _target_: dred.generators.vae.mixture.TableMixture
-  most_gaussians: 10
+  most_gaussians: 10  # the most components that the mixture may have
 training:
   epochs: 200
   batch_size: 32
   lr: 5.0e-3
   anneal_lr: true
   symmetries: false
-  hold_out: []  # structures to leave out
+  hold_out: []
   seed: 0
   threads: 1

@@ -1,6 +1,6 @@
 name: vector
-path: null  # a saved VAE to use instead of this recipe's
-backend: torch  # unused: this model has no graph layers
+path: null
+backend: torch
 model:
   _target_: dred.generators.vae.vector.VectorVAE
   hidden: 32
@@ -11,6 +11,6 @@ training:
   lr: 5.0e-3
   anneal_lr: true
   symmetries: false
-  hold_out: []  # structures to leave out
+  hold_out: []
   seed: 0
   threads: 1

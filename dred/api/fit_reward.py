@@ -20,7 +20,12 @@ class FittedReward(NamedTuple):
 
 
 def fit_reward(*, overrides: Sequence[str] = (), **settings: Any) -> FittedReward:
-    """Fit a judge to a table of clips, as `dred fit_reward` does."""
+    """Fit a judge to a table of clips, as `dred fit_reward` does.
+
+    Args:
+        overrides: any settings as on the command line, such as `["seed=1"]`.
+        settings: those of `conf/fit_reward.yaml`, as keywords.
+    """
     return fit_reward_job(compose("fit_reward", overrides, **settings))
 
 

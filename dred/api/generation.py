@@ -17,7 +17,13 @@ from dred.support.types import Count, Natural
 def generate(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Dataset:
-    """The dataset of a recipe, made as `dred generate` does unless it is there."""
+    """The dataset of a recipe, made as `dred generate` does unless it is there.
+
+    Args:
+        domain: a domain, or the name of one. By default Cave Escape.
+        overrides: any settings as on the command line, such as `["dataset.seed=1"]`.
+        settings: those of `conf/generate.yaml`, as keywords.
+    """
     group, given = split_world(domain, "generate")
     dataset = generate_job(compose("generate", overrides, **group, **settings), given)
     if dataset is None:

@@ -15,7 +15,12 @@ from dred.support.files import refuse_existing, refuse_input
 
 
 def judge(*, overrides: Sequence[str] = (), **settings: Any) -> pd.DataFrame:
-    """A table's rows with their `relatedness`. It writes only to a given `out`."""
+    """A table's rows with their `relatedness`. It writes only to a given `out`.
+
+    Args:
+        overrides: any settings as on the command line, such as `["data=clips.csv"]`.
+        settings: those of `conf/judge.yaml`, as keywords.
+    """
     job = compose("judge", overrides, **settings)
     return judge_job(job, write="out" in job.typed)
 

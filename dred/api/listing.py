@@ -12,7 +12,12 @@ from dred.support.failures import calling
 
 
 def runs(*, overrides: Sequence[str] = (), **settings: Any) -> pd.DataFrame:
-    """Each run's state, its latest validation scores and the settings that differ, best first."""
+    """Each run's state, its latest validation scores and the settings that differ, best first.
+
+    Args:
+        overrides: any settings as on the command line, such as `["prefix=plr"]`.
+        settings: those of `conf/runs.yaml`, as keywords.
+    """
     return runs_job(compose("runs", overrides, **settings))
 
 

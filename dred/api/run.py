@@ -22,7 +22,11 @@ _SHOWN = ("update", "train_steps", "seconds", "mean_return", "held_out_return", 
 
 
 class Run:
-    """The run in the folder `path`. Its properties are read from there each time."""
+    """A stored run. Its properties are read from its folder each time.
+
+    Args:
+        path: the run's folder.
+    """
 
     def __init__(self, path: str | PathLike[str]):
         self.path = Path(path).expanduser()
@@ -63,6 +67,7 @@ class Run:
     def agent(
         self, checkpoint: str = "model", greedy: bool = False, trust: Sequence[str] = ()
     ) -> Agent:
+        """As `load_agent` gives it, for this run."""
         from dred.evaluation.agents import load_agent
 
         return load_agent(self, checkpoint, greedy, trust=trust)

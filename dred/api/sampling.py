@@ -76,6 +76,8 @@ def sample(
     Args:
         domain: a domain or its name, or a level space such as `Parameters`.
         levels: those to learn from, in place of `dataset`: a path, a DataFrame or `Levels`.
+        overrides: any settings as on the command line, such as `["seed=1"]`.
+        settings: those of `conf/sample.yaml`, as keywords.
     """
     group, given = split_domain(domain)
     job = compose("sample", overrides, **group, **settings)
@@ -140,7 +142,13 @@ def _refuse_vae_settings(job: Job, space: Any) -> None:
 def pretrain(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Pretrained:
-    """Fit a VAE to a dataset and report on it, as `dred pretrain` does."""
+    """Fit a VAE to a dataset and report on it, as `dred pretrain` does.
+
+    Args:
+        domain: a domain, or the name of one. By default Cave Escape.
+        overrides: any settings as on the command line, such as `["vae.training.epochs=50"]`.
+        settings: those of `conf/pretrain.yaml`, as keywords.
+    """
     group, given = split_world(domain, "pretrain")
     return pretrain_job(compose("pretrain", overrides, **group, **settings), given)
 

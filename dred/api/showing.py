@@ -34,7 +34,14 @@ def show(
     overrides: Sequence[str] = (),
     **settings: Any,
 ) -> Figure:
-    """Levels and their metrics, as `dred show` draws them. It writes only to a given `out`."""
+    """Levels and their metrics, as `dred show` draws them. It writes only to a given `out`.
+
+    Args:
+        source: `Levels`, a suite's name, or a dataset or its name or path.
+        domain: a domain, or the name of one. By default Cave Escape.
+        overrides: any settings as on the command line, such as `["n=4"]`.
+        settings: those of `conf/show.yaml`, as keywords.
+    """
     if isinstance(source, Dataset):
         stored = source.domain if isinstance(source, StoredDataset) else None
         source, domain = source.path, domain or stored

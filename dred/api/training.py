@@ -30,6 +30,11 @@ def train(
     `extend=True` goes on from a stored run with another `updates`, which may also be lower for an
     unfinished one. Where one of dred's defaults has changed, a resumed run keeps its stored value
     and says so. A non-finite loss stops the run, and leaves its last checkpoint.
+
+    Args:
+        overrides: any settings as on the command line, such as `["seed=1"]`.
+        callbacks: each a `Callback`, or a function of an update's row of the log.
+        settings: those of `conf/train.yaml`, as keywords.
     """
     if not isinstance(settings.get("domain", ""), str):
         settings["domain"], fields = domain_overrides(settings["domain"])

@@ -19,7 +19,13 @@ from dred.support.failures import calling
 def import_dataset(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> Dataset:
-    """Store the levels at `source` as a dataset at `out`, as `dred import` does."""
+    """Store the levels at `source` as a dataset at `out`, as `dred import` does.
+
+    Args:
+        domain: a domain, or the name of one. By default Cave Escape.
+        overrides: any settings as on the command line, such as `["split=test"]`.
+        settings: those of `conf/import.yaml`, as keywords.
+    """
     group, given = split_world(domain, "import_dataset")
     return import_job(compose("import", overrides, **group, **settings), given)
 
@@ -38,7 +44,13 @@ def import_job(job: Job, domain: Domain | None = None) -> Dataset:
 def export_dataset(
     *, domain: Domain | str | None = None, overrides: Sequence[str] = (), **settings: Any
 ) -> int:
-    """Write the dataset `source` to the file `out`, as `dred export` does. Gives the count."""
+    """Write the dataset `source` to the file `out`, as `dred export` does. Gives the count.
+
+    Args:
+        domain: a domain, or the name of one. By default Cave Escape.
+        overrides: any settings as on the command line, such as `["split=test"]`.
+        settings: those of `conf/export.yaml`, as keywords.
+    """
     group, given = split_world(domain, "export_dataset")
     return export_job(compose("export", overrides, **group, **settings), given)
 

@@ -14,9 +14,11 @@ _SLOTS = 8
 
 
 def check_domain(domain: Domain, max_steps: int = 10_000) -> None:
-    """Raise a `DredError` that names the first rule that `domain` breaks.
+    """Raise a `DredError` that names the first rule that a domain breaks.
 
-    Random play must end every episode within `max_steps`.
+    Args:
+        domain: the one to check.
+        max_steps: the steps within which random play must end every episode.
     """
     for name in ("name", "spaces", "sized", "simulator", "random_levels", "metrics", "render"):
         _expect(hasattr(domain, name), f"it must have `{name}`")

@@ -16,7 +16,10 @@ class Episodes:
     """Whole episodes, even where one began in an earlier rollout.
 
     Attributes:
-        level_ids, returns, lengths, solved: [n]. Returns are sums of the task's own reward.
+        level_ids: [n], the id of each episode's level.
+        returns: [n], each one's sum of the task's own reward.
+        lengths: [n], its number of steps.
+        solved: [n], whether it succeeded.
         signals: per-step values such as `advantage`, each [sum of lengths], episode by episode.
         steps: environment steps taken by the call that returned these, unfinished episodes
             included.
@@ -41,7 +44,7 @@ class Episodes:
 
     @classmethod
     def concatenate(cls, batches: Sequence[Episodes]) -> Episodes:
-        """Join batches, keeping the signals that all of them have."""
+        """Join `batches`, keeping the signals that all of them have."""
         if not batches:
             whole = np.zeros(0, np.int64)
             return cls(whole, np.zeros(0), whole, np.zeros(0, bool), judged=False)
@@ -92,7 +95,7 @@ class Episodes:
         return ids, np.bincount(level, values, len(ids)) / counts
 
     def on_each(self, levels: Levels, values: Array, missing: float) -> Array:
-        """[levels]: the mean of per-episode `values` on each, or `missing` if it was not played."""
+        """The mean of per-episode `values` on each of `levels`, or `missing` if it had none."""
         ids, means = self.mean_by_level(values)
         found, played = np.full(len(levels), missing), np.isin(levels.ids, ids)
         found[played] = means[np.searchsorted(ids, levels.ids[played])]

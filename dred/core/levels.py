@@ -53,7 +53,7 @@ class Levels:
 
     @classmethod
     def of(cls, /, data: Array, **info: Any) -> Levels:
-        """Levels with their ids worked out. A scalar column is repeated for every level."""
+        """Levels of `data` [n, ...] and the columns `info`. A scalar is repeated for each level."""
         data = np.ascontiguousarray(data)
         data = data[:, None] if data.ndim == 1 else data
         return cls(data, content_ids(data)).with_info(**info)
@@ -64,7 +64,7 @@ class Levels:
 
     @classmethod
     def concatenate(cls, batches: Sequence[Levels], fill: bool = False) -> Levels:
-        """Join batches, padding to the largest and keeping the columns that all of them have.
+        """Join `batches`, padding to the largest and keeping the columns that all of them have.
 
         With `fill` the other columns stay too, with `blanks` where a batch lacks one.
         """
@@ -87,7 +87,7 @@ class Levels:
         return joined.bound(space, np.concatenate([batch.index for batch in batches]))
 
     def bound(self, space: _Space | None, positions: Array | None = None) -> Levels:
-        """These levels, knowing their space and their `positions` [n] in the user's data."""
+        """These levels, knowing their `space` and their `positions` [n] in the user's data."""
         return Levels(self.data, self.ids, self.info, space, positions)
 
     @property

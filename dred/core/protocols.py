@@ -41,6 +41,7 @@ class Spaces:
         palette: [symbol, channel], the picture's values for convolutional encoders.
         agents: agents per environment. They take consecutive rows.
         image: if the leading entries are pixels from 0 to 255, their array's shape.
+        continuous: whether an action is numbers, and not one choice.
     """
 
     features: int
@@ -54,9 +55,15 @@ class Spaces:
 
 
 class Step(NamedTuple):
-    """One step's outcome, each [slots]. `shaped` [slots * agents] replaces `reward` in learning.
+    """One step's outcome.
 
-    `judged` is false if nothing says whether any episode that ends here is solved.
+    Attributes:
+        reward: [slots], the task's own.
+        terminated: [slots], whether the task ended the episode.
+        truncated: [slots], whether a time limit did.
+        solved: [slots], whether it ended in success.
+        shaped: [slots * agents], which replaces `reward` in learning.
+        judged: false if nothing says whether any episode that ends here is solved.
     """
 
     reward: Array
@@ -72,7 +79,8 @@ class Stateful(Protocol):
     """State is nested dicts and lists of arrays, tensors, numbers and strings."""
 
     def state_dict(self) -> State: ...
-    def load_state_dict(self, state: State) -> None: ...
+    def load_state_dict(self, state: State) -> None:
+        """Go on from a `state` that `state_dict` gave."""
 
 
 class Simulator(Stateful, Protocol):
@@ -86,7 +94,13 @@ class Simulator(Stateful, Protocol):
     # gives the state uncopied, good until the next step.
 
     def reset(self, slots: Array, levels: Levels, seeds: Array) -> None:
-        """Start episodes. All of an episode's randomness comes from its seed."""
+        """Start episodes.
+
+        Args:
+            slots: [n], the positions of the environments.
+            levels: [n], a level for each.
+            seeds: [n], from which all of each episode's randomness comes.
+        """
 
     def observe(self) -> Array:
         """[slots * agents, features]."""
@@ -109,15 +123,17 @@ class Domain(Protocol):
     def sized(self, shape: tuple[int, ...]) -> Domain:
         """This domain, set up for a dataset whose levels have `shape`."""
 
-    def simulator(self, slots: int) -> Simulator: ...
+    def simulator(self, slots: int) -> Simulator:
+        """A batch of `slots` environments."""
 
-    def random_levels(self, n: int, rng: np.random.Generator) -> Levels: ...
+    def random_levels(self, n: int, rng: np.random.Generator) -> Levels:
+        """`n` levels, whose randomness all comes from `rng`."""
 
     def metrics(self, levels: Levels) -> dict[str, Array]:
-        """Named [n] columns, among them the boolean `solvable`."""
+        """Named columns with a value for each of `levels`, among them the boolean `solvable`."""
 
     def render(self, level: Array, trail: Sequence[State] = ()) -> Array:
-        """An RGB picture of one level. `trail` holds one slot's states so far in an episode."""
+        """An RGB picture of `level`. `trail` holds one slot's states so far in an episode."""
 
 
 @runtime_checkable
@@ -240,13 +256,19 @@ class Policy(Protocol):
     # answers.
 
     def initial_memory(self, rows: int) -> Array:
-        """[rows, ...]."""
+        """The memory of `rows` agents at the start of an episode: [rows, ...]."""
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
-        """Actions and the next memory. Row i takes its randomness from `seeds[i]`."""
+        """Actions and the next memory.
+
+        Args:
+            observations: [rows, features], one for each agent.
+            memory: [rows, ...], from `initial_memory` or the last call.
+            seeds: [rows], from which each row's randomness comes.
+        """
 
     def representation(self, memory: Array) -> Array:
-        """[rows, width]: the last layer that actor and critic share."""
+        """[rows, width]: the last layer that actor and critic share, given this `memory`."""
 
 
 class Student(Stateful, Protocol):
@@ -262,25 +284,41 @@ class Student(Stateful, Protocol):
         """The per-step signals that it can put in `Episodes`."""
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
-        """Gather the experience for one `update`; return the episodes that finished."""
+        """Gather the experience for one `update`; return the episodes that finished.
+
+        Args:
+            source: `source(n)` draws n levels, whenever episodes start.
+            signals: the names of the per-step signals to put in the episodes.
+        """
 
     def update(self, progress: float) -> Stats:
         """Learn from the last `collect`. `progress` runs from 0 to 1."""
 
     def score(self, levels: Levels, signals: Collection[str]) -> Episodes:
-        """Play one whole episode on each level, in order, without learning."""
+        """Play one whole episode on each of `levels`, in order, without learning.
 
-    def policy(self, greedy: bool = False) -> Policy: ...
+        `signals` are as in `collect`.
+        """
+
+    def policy(self, greedy: bool = False) -> Policy:
+        """What plays when it is tested. A `greedy` one takes the likeliest action."""
 
     def weights(self) -> State:
         """The part of its state that `policy` needs."""
 
-    def load_weights(self, weights: State) -> None: ...
+    def load_weights(self, weights: State) -> None:
+        """Take on `weights`, as the method of that name gave them."""
 
 
 class LevelGenerator(Protocol):
     def generate(self, n: int, rng: np.random.Generator, parents: Levels | None = None) -> Levels:
-        """Make `n` levels, unfiltered. A generator that is `Stateful` is checkpointed."""
+        """Make levels, unfiltered. A generator that is `Stateful` is checkpointed.
+
+        Args:
+            n: how many to make.
+            rng: the source of all their randomness.
+            parents: levels that were just replayed, which it may start from.
+        """
 
 
 class Lesson(NamedTuple):
@@ -308,10 +346,10 @@ class Teacher(Stateful, Protocol):
         """`progress` runs from 0 to 1."""
 
     def draw(self, n: int) -> Levels:
-        """Levels to learn on. It may be called during a trial, whose results are still to come."""
+        """`n` levels to learn on. It may be called in a trial, whose results are yet to come."""
 
     def tell(self, episodes: Episodes) -> Stats:
-        """The lesson's episodes, in any order. Some may be missing, or be of other levels."""
+        """The lesson's `episodes`, in any order. Some may be missing, or be of other levels."""
 
     def distribution(self) -> tuple[Levels, Array]:
         """The levels it now trains on, and their probabilities. Changes no state."""

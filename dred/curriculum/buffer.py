@@ -44,6 +44,11 @@ class BufferSettings:
         admit_above: a score that they must also exceed.
         unseen_first: in place of a trial of the whole dataset, its unplayed levels take their
             share of the draws, as in PLR.
+        use_dataset: whether the training levels are in the buffer.
+        capacity: how many generated levels it holds.
+        staleness: the share of draws that go by the time since a level was last drawn.
+        staleness_support: the levels that those draws are among: dataset, generated or all.
+        priorities: the distributions that are mixed, by name, such as primary and secondary.
     """
 
     use_dataset: bool

@@ -17,10 +17,16 @@ Support = Literal["dataset", "generated", "all"]
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Priority:
-    """A distribution over the levels in `support`.
+    """A distribution over some of the buffer's levels.
 
-    `weight` is its share of the mixture: a number, or evenly spaced points joined by straight
-    lines from the start of the run to its end.
+    Attributes:
+        score: the name of the score that it goes by, or anyone's as `module.function`.
+        support: the levels that it is over: dataset, generated or all.
+        transform: how scores become chances: rank, power, softmax, epsilon_greedy or uniform.
+        temperature: of rank, power and softmax. A lower one favours the best levels more.
+        epsilon: the share of draws that are uniform, under epsilon_greedy.
+        weight: its share of the mixture: a number, or evenly spaced points joined by straight lines
+            from the start of the run to its end.
     """
 
     score: str | InstanceOf[Score] | None = None

@@ -14,13 +14,20 @@ from dred.support.types import Array
 
 
 class History(NamedTuple):
-    """What is known of each episode's level, these episodes included. Each is [episodes]."""
+    """What is known of each episode's level, these episodes included. Each is [episodes].
+
+    Attributes:
+        ever_solved: whether any episode on it was solved.
+        best_return: the highest return on it.
+        solved_rate: how often it is solved, from 0 to 1.
+        return_trend: a quick running mean of its returns, less a slow one.
+        return_variance: the variance of its recent returns.
+    """
 
     ever_solved: Array
     best_return: Array
     solved_rate: Array
     return_trend: Array = np.zeros(1)
-    """A quick running mean of its returns, less a slow one."""
     return_variance: Array = np.zeros(1)
 
 
@@ -46,7 +53,11 @@ class Score:
 
 
 def score(*needs: str) -> Callable[[Callable[[Episodes, History], Array]], Score]:
-    """Make a function a score, naming the per-step signals that it reads."""
+    """Make a function of `Episodes` and their `History` a score.
+
+    Args:
+        needs: the names of the per-step signals that it reads, such as "advantage".
+    """
     return lambda function: Score(function, frozenset(needs))
 
 

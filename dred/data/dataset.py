@@ -210,7 +210,12 @@ class Digest:
 
 
 def open_dataset(path: Path | str, domain: Domain) -> Dataset:
-    """A dataset folder, or a text file of levels."""
+    """Stored levels, in their splits.
+
+    Args:
+        path: a dataset folder, or a text file of levels.
+        domain: the domain whose levels they are.
+    """
     path = Path(path).expanduser()
     is_game = isinstance(domain, Tabular) and isinstance(space_of(domain), Textual)
     if path.is_dir() and ((path / MANIFEST).is_file() or not is_game):

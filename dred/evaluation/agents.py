@@ -111,7 +111,17 @@ def load_agent(
     threads: int = 1,
     device: str = "cpu",
 ) -> Agent:
-    """The student of one checkpoint, in the run's own domain unless another is given."""
+    """The student of one checkpoint.
+
+    Args:
+        run: a run, or its folder.
+        checkpoint: "model" for the last, or the name of a kept copy, such as "model_100".
+        greedy: it takes the likeliest action, and does not sample one.
+        domain: where it plays. By default the run's own.
+        trust: modules of your own that the run may import.
+        threads: how many CPU threads it uses.
+        device: where its network runs, such as "cpu" or "cuda".
+    """
     run = RunFolder(Path(run).expanduser())
     path = run.checkpoint(checkpoint)
     state = load_state(path)

@@ -34,7 +34,13 @@ class Trace(NamedTuple):
 
 
 def trace(agent: Agent, level: Levels, exam: EvalSettings | None = None) -> Trace:
-    """The first episode that evaluation plays on a level, in full, under the settings `exam`."""
+    """The first episode that evaluation plays on a level, in full.
+
+    Args:
+        agent: from `load_agent`.
+        level: `Levels`, of which the first is played.
+        exam: the settings of the evaluation, whose `seed` decides the episode.
+    """
     level = level[:1]
     seeds, simulator = (exam or EvalSettings()).seeds(level, 0), agent.domain.simulator(1)
     simulator.reset(np.arange(1), level, seeds)

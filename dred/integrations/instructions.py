@@ -18,9 +18,13 @@ Info = dict[str, Any]
 class InstructionReward(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Gives the shaped reward, and the task's own as `info["task_reward"]`.
 
-    An episode's instruction is that of `reset(options={"instruction": ...})`, or else the one given
-    here, or else the observation's `mission`. `rules` are `form`, `order`, `interval`,
-    `coefficient`, `window` and the trainer's `gamma`.
+    Args:
+        env: a Gymnasium environment with discrete actions.
+        model: a judge's folder, from `dred fit_reward`.
+        instruction: for episodes that get none from `reset(options={"instruction": ...})`. By
+            default the observation's `mission`.
+        rules: `form`, `order`, `interval`, `coefficient` and `window`, as in
+            `conf/reward/instructions.yaml`, and `gamma`, the trainer's discount per step.
     """
 
     def __init__(

@@ -18,14 +18,20 @@ class Callback:
     """Subclass it, or give `dred.train` a plain function in place of `on_update`."""
 
     def on_start(self, path: Path, config: Config, update: int) -> None:
-        """`update` is 0, or the one that a resumed run goes on from."""
+        """Called before the first update.
+
+        Args:
+            path: the run's folder.
+            config: its settings.
+            update: 0, or the one that a resumed run goes on from.
+        """
 
     def on_update(self, row: Stats) -> bool | None:
         """`row` is the update's row of `logs.csv`. False saves the run and stops it."""
         return None
 
     def on_error(self, error: BaseException) -> None:
-        """Called before `on_end` if an error or a signal ends the run."""
+        """Called before `on_end`, with the `error` or signal that ends the run."""
 
     def on_end(self) -> None:
         """Called however the run ends."""

@@ -25,7 +25,7 @@ def test_a_public_name_imports(name):
 def test_the_package_exports_the_listed_names_and_the_reference_describes_them():
     listed = {name.removeprefix("dred.") for name in PUBLIC if name.count(".") == 1}
     assert listed == {*dred.__all__, "methods", "integrations"}
-    described = re.findall(r":: dred\.(\w+)\n", (ROOT / "docs/reference.rst").read_text("utf-8"))
+    described = re.findall(r":: dred\.(\w+)[(\n]", (ROOT / "docs/reference.rst").read_text("utf-8"))
     assert set(described) == set(dred.__all__)
 
 

@@ -41,6 +41,10 @@ class Replay(Method):
             explorer has run out of new levels.
         scoring_episodes: episodes played on a new level to judge it.
         chosen: the priorities whose scores the user chose, which stay where there is no critic.
+        replay_chance: the chance that a cycle replays.
+        proposals: how many new levels are made at a time.
+        propose_every: the updates of replay between two batches of proposals.
+        buffer: which levels are kept, and how they are drawn.
     """
 
     name = "replay"

@@ -62,15 +62,24 @@ def _scaled(unit: Array) -> Array:
 
 @dataclass(frozen=True)
 class Boids:
-    """`flock` boids fly for `steps` steps. The return is their mean reward over the episode.
-
-    Under the original's reward it is their mean sum, and nothing says what a success is. The fields
-    from `observation` to `squash` are a `Group`'s. `groups` divides the flock among named kinds of
-    boid, each with a `size` and any of those fields.
+    """A flock on a torus. The return is the boids' mean reward over the episode.
 
     A boid's own reward is min(neighbours, 3) / 3, less 1 if another is within the collision radius.
     The original's is the sum over its neighbours of exp(-50 * distance), or `-collision_penalty`
-    for one that collides.
+    for one that collides. Under that, the return is their mean sum, and nothing says what a success
+    is.
+
+    Args:
+        flock: how many boids there are.
+        steps: the steps in an episode.
+        observation, reward: "dred", or "original" for those of Esquilax's example.
+        collision_penalty: the reward lost in a collision, under the original's reward.
+        max_rotate: the largest turn in a step, in units of pi. By default the level's `turn_limit`.
+        max_accelerate: the largest change of speed in a step. By default a quarter of the level's
+            range of speeds.
+        squash: bound actions by tanh, and not by clipping.
+        groups: divides the flock among named kinds of boid, each with a `size` and any of the
+            arguments from `observation` to `squash`.
     """
 
     name: ClassVar[str] = "boids"

@@ -37,11 +37,15 @@ _COLOURS = np.array(
 
 @dataclass(frozen=True)
 class FrozenLake:
-    """Reach the goal within `max_steps` for a reward of 1. `shape` holds any training map.
+    """Reach the goal in time for a reward of 1.
 
-    The actions 0 to 3 are Left, Down, Right and Up. If `slippery`, a move goes as chosen or at a
-    right angle to it, each with chance 1/3. The student sees the whole map, centred on the player,
-    and the steps left.
+    The actions 0 to 3 are Left, Down, Right and Up. The student sees the whole map, centred on the
+    player, and the steps left.
+
+    Args:
+        slippery: a move goes as chosen or at a right angle to it, each with chance 1/3.
+        max_steps: the most steps in an episode.
+        shape: a height and width, in cells, that hold any training map.
     """
 
     name: ClassVar[str] = "frozen_lake"

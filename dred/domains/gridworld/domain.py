@@ -41,9 +41,12 @@ class GridWorld:
 
     Attributes:
         actions: 7 as in MiniGrid, or only the 3 that do anything.
-        max_steps: by default 10/9 of each level's area.
-        max_objects: the most that a random level holds.
-        shape: the height and width of random levels.
+        max_steps: the most steps in an episode. By default 10/9 of each level's area.
+        max_objects: the most objects that a random level holds.
+        shape: the height and width of random levels, in cells.
+        view_size: the side of the square that the agent sees, in cells.
+        see_through_walls: whether it sees what lies behind a wall.
+        deterministic_start_state: it always starts facing the same way, and not a random one.
     """
 
     name: ClassVar[str]

@@ -16,10 +16,7 @@ from dred.support.types import Array
 
 @dataclass(frozen=True)
 class CaveEscape(GridWorld):
-    """MiniGrid with walls, moss and lava. A level does not say which way the agent faces.
-
-    Its settings are those of `GridWorld`.
-    """
+    """MiniGrid with walls, moss and lava. A level does not say which way the agent faces."""
 
     name: ClassVar[str] = "minigrid"
 
