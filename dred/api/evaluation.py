@@ -15,9 +15,10 @@ from dred.config.jobs import Job, compose
 from dred.core.protocols import Domain
 from dred.data.runs import RunFolder
 from dred.evaluation.agents import Agent
+from dred.evaluation.evaluator import RunOptions
 from dred.evaluation.foreign import as_policy
 from dred.evaluation.results import Evaluation, Request
-from dred.evaluation.suites import Suite, domain_suites, named_suites
+from dred.evaluation.suites import Suite, domain_suites, named_suites, training_levels
 from dred.nn.devices import tuned
 from dred.support.components import pick
 from dred.support.errors import DredError
@@ -51,6 +52,7 @@ def evaluate(
         datasets: suites, names, paths, tables or `Levels`: one, a list, or a dict by name.
 
     With `measures=True`, those are in the result's `attrs["measures"]`, a dict for each agent.
+    Your own agent has CVaR, on the levels asked for, and GenGap if its training levels are known.
     """
     job = compose("eval", overrides, **settings)
     suites = named_suites(pick(Request, job.config).datasets if datasets is None else datasets)
@@ -88,19 +90,18 @@ def _evaluate_policy(
     job: Job, policy: Any, domain: Domain | str | None, suites: dict[str, Suite]
 ) -> Evaluation:
     result, settings = Evaluation(pick(Request, job.config)), eval_settings(job.config)
-    if result.request.measures:
-        raise DredError("measures=true needs a stored run, with its training levels")
     if job.config["max_steps"] or job.config["deterministic_start_state"] is not None:
         raise DredError("with a policy, give the step limit and the start's rule to its domain")
     if (domain := domain or (policy.domain if isinstance(policy, Agent) else None)) is None:
         raise DredError("a policy needs its domain: pass domain=dred.CaveEscape(), or another")
     catalog = domain_catalog(job, *split_world(domain, "evaluate"))
+    trained, alpha = training_levels(catalog.domain), pick(RunOptions, job.config).cvar_alpha
     levels, world = domain_suites(catalog, suites), catalog.domain
     if isinstance(policy, Agent):
-        result.play(replace(policy, domain=world), levels, settings)
-        return result
-    player = as_policy(policy, world, job.config["greedy"])
-    name = getattr(policy, "__name__", type(policy).__name__).strip("<>")
-    # Someone else's code may not be safe in threads.
-    result.play(Agent(name, "model", world, player), levels, replace(settings, threads=1))
+        agent = replace(policy, domain=world)
+    else:
+        name = getattr(policy, "__name__", type(policy).__name__).strip("<>")
+        agent = Agent(name, "model", world, as_policy(policy, world, job.config["greedy"]))
+        settings = replace(settings, threads=1)  # someone else's code may not be safe in threads
+    result.add_agent(agent, levels, settings, trained, alpha)
     return result

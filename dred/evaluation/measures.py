@@ -1,6 +1,5 @@
 """The paper's measures of an agent and its curriculum."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +8,7 @@ from dred.core.levels import Levels
 from dred.core.protocols import Gridded
 from dred.evaluation.agents import Agent
 from dred.evaluation.scoring import EvalSettings, play_levels
+from dred.evaluation.tails import worst
 from dred.grids.stats import jensen_shannon, tile_distance_table
 from dred.support.types import Array, Stats
 
@@ -67,18 +67,6 @@ def _sampled(levels: Levels, chances: Array | None, most: int) -> tuple[Levels, 
     return levels[rows], counts / most
 
 
-def cvar(choosing: Array, measuring: Array, alpha: float) -> float:
-    """The mean of `measuring` over the share `alpha` of levels that are worst in `choosing`.
-
-    Choosing and measuring on the same episodes would count bad luck as a bad level.
-    """
-    return float(measuring[_worst(choosing, alpha)].mean())
-
-
-def _worst(returns: Array, alpha: float) -> Array:
-    return np.argsort(returns, kind="stable")[: max(1, math.ceil(round(alpha * len(returns), 9)))]
-
-
 def agent_cvar(
     agent: Agent,
     levels: Levels,
@@ -91,5 +79,5 @@ def agent_cvar(
     else:
         choosing = mean_returns(agent, levels, settings)
     return float(
-        mean_returns(agent, levels[_worst(choosing, alpha)], settings, settings.episodes).mean()
+        mean_returns(agent, levels[worst(choosing, alpha)], settings, settings.episodes).mean()
     )

@@ -15,6 +15,7 @@ from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.columns import joined, level_columns, with_columns
 from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.filming import save_gif
+from dred.evaluation.measures import agent_cvar, gaps
 from dred.evaluation.scoring import EvalSettings, episode_tables
 from dred.evaluation.suites import Suite
 from dred.support.errors import DredError
@@ -78,6 +79,31 @@ class Evaluation:
                     found = evaluator.gaps(agent) | evaluator.final_measures(agent)
                     names = {"xpid": agent.name, "checkpoint": checkpoint}
                     self.measures[checkpoint].append(names | found)
+
+    def add_agent(
+        self,
+        agent: Agent,
+        suites: dict[str, Levels],
+        settings: EvalSettings,
+        trained: Levels,
+        alpha: float,
+    ) -> None:
+        """One with no run. Its test levels are those of every suite but `train`, together.
+
+        It has gaps only if its training levels are known: that suite, or else `trained`.
+        """
+        self.play(agent, suites, settings)
+        if not self.request.measures:
+            return
+        played = pd.concat(self.episodes[agent.checkpoint])
+        known = played.groupby("level_id")["return"].mean().to_dict()
+        others = [levels for name, levels in suites.items() if name != "train"]
+        test = Levels.concatenate(others, fill=True) if others else suites["train"]
+        found: Config = {"xpid": agent.name, "checkpoint": agent.checkpoint}
+        if others and len(train := suites.get("train", trained)):
+            found |= gaps(agent, train, test, settings, known=known)
+        found["cvar"] = agent_cvar(agent, test, settings, alpha, known)
+        self.measures[agent.checkpoint].append(found)
 
     def play(self, agent: Agent, suites: dict[str, Levels], settings: EvalSettings) -> None:
         for name, levels in suites.items():

@@ -138,8 +138,7 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
 
     `train` and `test` are the rows of the table that the domain adopted, if there is one.
     """
-    known = _own_levels(catalog.domain)  # before a table to be scored becomes the domain's
-    trained = known.read("train") if known and known.count("train") else Levels.none()
+    trained = training_levels(catalog.domain)  # before a table to be scored becomes the domain's
     _adopt_tables(catalog, suites)
     own = _own_levels(catalog.domain)
     found = suite_levels(
@@ -149,6 +148,12 @@ def domain_suites(catalog: Catalog, suites: dict[str, Suite]) -> dict[str, Level
         for levels in found.values():
             catalog.domain.try_out(levels)
     return found
+
+
+def training_levels(domain: Domain) -> Levels:
+    """The training rows of the table that it adopted, or none."""
+    known = _own_levels(domain)
+    return known.read("train") if known and known.count("train") else Levels.none()
 
 
 def _own_levels(domain: Domain) -> Dataset | None:

@@ -10,8 +10,11 @@ from matplotlib import rc_context
 
 from dred.reports import tables
 from dred.reports.figures import all_figures
+from dred.reports.maps import weak_maps
+from dred.reports.opening import opening
 from dred.reports.plotting import to_image
 from dred.reports.results import Results
+from dred.reports.worst import regions_table, searched, worst_tenths
 from dred.support.files import atomic, read_text, refuse_foreign, write_text
 from dred.support.folders import publishing
 from dred.support.pictures import png_text
@@ -42,10 +45,20 @@ def publish(options: ReportOptions, results: Results) -> None:
         write_report(new, results, options.figure_width)
 
 
+def _files(out: Path) -> dict[str, dict[str, list[Path]]]:
+    """By folder and by name, each file's path from the page."""
+    found: dict[str, dict[str, list[Path]]] = {}
+    for path in (*sorted(out.glob("tables/*")), *sorted(out.glob("figures/*"))):
+        own = found.setdefault(path.parent.name, {}).setdefault(path.stem, [])
+        own.append(path.relative_to(out))
+    return found
+
+
 def write_report(out: Path, results: Results, figure_width: float) -> None:
     aggregates, comparisons = tables.aggregates(results), tables.comparisons(results)
     measures, structures = tables.final_measures(results), tables.per_structure(results)
     regrets, outcomes = tables.regrets(results), tables.outcomes(results)
+    tenths, searches = worst_tenths(results), searched(results)
     numbers = {
         "outcomes": outcomes,
         "aggregates": aggregates,
@@ -57,6 +70,8 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
         "history_by_run": results.history,
         "learning_by_run": results.learning,
         "regret": regrets,
+        "worst_tenth": tenths,
+        "weaknesses": regions_table(searches),
     }
     for name, table in numbers.items():
         if len(table):
@@ -70,6 +85,7 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
     texts["measures"] = tables.spread(measures, ["method"], "measure")
     texts["structures"] = tables.spread(structures, ["dataset", "structure"], "method", rate)
     texts["regret"] = tables.spread(regrets, ["method"], "dataset")
+    texts["worst_tenth"] = tables.spread(tenths, ["method"], "dataset")
     texts["outcomes"] = tables.spread(outcomes, ["dataset", "method"], "outcome", "share")
     compared = "return" if results.scores["return"].notna().all() else "solved"
     improvements = comparisons[
@@ -81,8 +97,10 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
         write_text(out / "tables" / f"{name}.md", tables.markdown(table))
         write_text(out / "tables" / f"{name}.tex", tables.latex(table))
 
-    pictures = {}
-    for name, figure in all_figures(results, aggregates, figure_width).items():
+    weak = [search for search in searches if search.regions]
+    mapped, pictures = [search for search in weak if search.suite == weak[0].suite], {}
+    figures = all_figures(results, aggregates, figure_width) | weak_maps(mapped, figure_width)
+    for name, figure in figures.items():
         # Publishers refuse Matplotlib's usual Type 3 fonts.
         with atomic(out / "figures" / f"{name}.pdf") as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
@@ -96,6 +114,11 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
     )
     page = templates.get_template("report.html").render(
         results=results,
+        opening=opening(results, aggregates, comparisons),
+        tenths=tenths,
+        searches=searches,
+        mapped=mapped,
+        files=_files(out),
         figure_width=figure_width,
         rate=rate,
         runs=results.history.groupby("method", sort=False)["xpid"].unique().to_dict(),

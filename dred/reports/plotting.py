@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
 
-# Okabe and Ito's palette without its yellow, then three of Paul Tol's.
-_PALETTE = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #000000 #332288 #882255 #999933"
+# Okabe and Ito's palette without its yellow and with grey for black, then three of Paul Tol's.
+_PALETTE = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #707070 #332288 #882255 #999933"
 _METHODS = "vae_dred accel plr sfl uniform el_dred dr robust_plr mna accel_d paired minimax"
 _COLOURS = {name: index for index, name in enumerate(_METHODS.split())}
 _COLOURS |= {"frontier": 7, "ladder": 3, "adr": 9}

@@ -89,6 +89,18 @@ class Condition(NamedTuple):
     allowed: tuple[int, ...]
     bounds: int
 
+    @property
+    def ends(self) -> tuple[float | None, float | None]:
+        """Numbers are above the first, and up to the second."""
+        edges = [None, *(self.cells.edges or ()), None]
+        if self.cells.edges is None or self.allowed == (len(self.cells),):
+            return None, None
+        return edges[self.allowed[0]], edges[self.allowed[-1] + 1]
+
+    @property
+    def categories(self) -> list[Any]:
+        return [name for at, name in enumerate(self.cells.categories or ()) if at in self.allowed]
+
 
 Region = dict[int, Condition]
 """By the place of the column."""

@@ -9,6 +9,8 @@ from dred.reports.saved import StoredRun, is_baseline
 from dred.support.errors import DredError
 
 OUTCOMES = ("return", "solved")
+UNNAMED = "evaluation"
+"""The dataset of scores that name none."""
 _MOST_FEATURES = 8
 _UNEQUAL = 1.1  # trainers overshoot a budget by part of a rollout
 _NAMES = ["method", "xpid"]
@@ -25,6 +27,7 @@ class Results:
         bounds: the same for the baselines, such as the random policy and the oracle.
         learning: the mean `return` and `solved` on each `dataset` at each number of `steps`.
         levels: the rows of the last evaluation, with `level_` before each of the level's features.
+        episodes: the same rows with their own columns and `xpid`, by dataset and then by method.
         outcomes: the `share` of each run's episodes on a `dataset` that had each `outcome`.
         history: the runs' histories along the column `clock`, with `level_` before each feature.
         logs, measures: those of the runs that have them.
@@ -36,6 +39,7 @@ class Results:
     bounds: pd.DataFrame
     learning: pd.DataFrame
     levels: pd.DataFrame
+    episodes: dict[str, dict[str, pd.DataFrame]]
     outcomes: pd.DataFrame
     history: pd.DataFrame
     clock: str
@@ -46,6 +50,17 @@ class Results:
     @property
     def methods(self) -> list[str]:
         return list(self.firsts)
+
+    @property
+    def suites(self) -> list[str]:
+        """Those that say most come first: tests, then others; the training levels only if alone."""
+        unseen = [name for name in self.episodes if name.rpartition(": ")[2] != "train"]
+        return sorted(unseen or self.episodes, key=lambda name: "test" not in name)
+
+    def compared(self, suite: str) -> str | None:
+        """The first outcome that every run has there."""
+        scores = self.scores[self.scores["dataset"] == suite]
+        return next((outcome for outcome in OUTCOMES if scores[outcome].notna().all()), None)
 
 
 def gather(runs: list[StoredRun], datasets: list[str] | None = None) -> Results:
@@ -85,6 +100,7 @@ def gather(runs: list[StoredRun], datasets: list[str] | None = None) -> Results:
         bounds=_by_structure(baselines),
         learning=stages.mean().reset_index(),
         levels=final[[*_NAMES, *OUTCOMES, *final.filter(regex="^level_")]],
+        episodes=_episodes(final, {run.name: run for run in runs}),
         outcomes=endings.value_counts(normalize=True).rename("share").reset_index(),
         history=history,
         clock=clock,
@@ -136,14 +152,33 @@ def _rows(run: StoredRun, features: list[str]) -> pd.DataFrame:
     own = dict(numbers.filter(features).add_prefix("level_").items())
     own |= dict(numbers.filter(regex="^level_").items())
     return rows.join(pd.DataFrame(own, rows.index, dtype=float)).assign(
+        row=given.index,
         space=run.about.space,
-        suite=texts["dataset" if "dataset" in given else "split"].fillna("evaluation"),
+        suite=texts["dataset" if "dataset" in given else "split"].fillna(UNNAMED),
         structure=texts["structure"].fillna("custom"),
         outcome=texts["outcome"],
         baseline=texts["xpid"].where(is_baseline(given)),
         tested_on=texts["level_id"].where(texts["level_id"].notna(), ""),
         is_given=not run.about.has_agent,
     )
+
+
+def _episodes(
+    final: pd.DataFrame, runs: dict[str, StoredRun]
+) -> dict[str, dict[str, pd.DataFrame]]:
+    found: dict[str, dict[str, pd.DataFrame]] = {}
+    for (suite, method), rows in final.groupby(["dataset", "method"], sort=False):
+        own = rows.groupby("xpid", sort=False)["row"]
+        parts = [_own_rows(runs[xpid], places) for xpid, places in own]
+        found.setdefault(suite, {})[method] = pd.concat(parts, ignore_index=True)
+    return found
+
+
+def _own_rows(run: StoredRun, places: pd.Series) -> pd.DataFrame:
+    rows = run.scores.loc[places].assign(xpid=run.name)
+    if run.levels is None:
+        return rows
+    return rows[["xpid", "level_id", "structure", *OUTCOMES]].join(run.levels, "level_id")
 
 
 def _with_shared_names(rows: pd.DataFrame) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from dred.support.folders import RECORD, latest
 
 FORMAT_VERSION = 1
 ABOUT = "dred_run.json"
+MEASURES = ("gen_gap", "shift_gap", "jsd", "mutual_information", "cvar")
 _GUARD = re.compile(r"^'(?=[-=+@\t\r])")  # what `csv_text` puts before a formula
 
 
@@ -57,6 +58,7 @@ class About(BaseModel):
         reference: a name for the data, or for the random levels that stand in for them.
         shown: by their columns in the history, the features that moved most.
         draws: the ids of a few levels, by their places among those drawn to learn on.
+        measures: those that came with the scores, from `evaluate(measures=True)`.
     """
 
     format_version: int = FORMAT_VERSION
@@ -70,6 +72,7 @@ class About(BaseModel):
     shown: dict[str, Feature]
     moments: list[SavedMoment] = []
     draws: dict[int, int] = {}
+    measures: dict[str, float] = {}
 
 
 @dataclass
@@ -78,6 +81,7 @@ class StoredRun:
 
     Attributes:
         scores: a row for each episode, or for each mean of several.
+        levels: by `level_id`, what describes the levels, where the scores do not.
         log: the `logs.csv` of `dred train`.
         measures: a row for each of its checkpoints.
     """
@@ -86,6 +90,7 @@ class StoredRun:
     about: About
     history: pd.DataFrame = field(default_factory=pd.DataFrame)
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
+    levels: pd.DataFrame | None = None
     log: pd.DataFrame = field(default_factory=pd.DataFrame)
     measures: pd.DataFrame = field(default_factory=pd.DataFrame)
     worst: list[Worst] = field(default_factory=list)
@@ -101,6 +106,8 @@ def as_frame(given: Any, name: str) -> pd.DataFrame:
     """A dict of single values is one row."""
     try:
         is_one_row = isinstance(given, dict) and not any(map(np.ndim, given.values()))
+        if isinstance(given, pd.DataFrame):  # with its `attrs`
+            return given
         return pd.DataFrame([given] if is_one_row else given)
     except (TypeError, ValueError) as error:
         raise DredError(f"{name} should be a table, and is a {type(given).__name__}") from error
@@ -152,6 +159,8 @@ def is_saved(folder: Path) -> bool:
 def read_saved(folder: Path) -> StoredRun:
     about = read_about(folder)
     run = StoredRun(folder.name or folder.resolve().name, about, read_history(folder))
+    if about.measures:
+        run.measures = pd.DataFrame([about.measures]).assign(checkpoint="model")
     if about.has_scores:
         path, texts = _file(folder, "scores.csv"), ["dataset", "split", "structure"]
         run.scores = checked_scores(_table(path, dict.fromkeys(texts, str)), path)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dred.reports.saved import (
     ABOUT,
+    MEASURES,
     About,
     Feature,
     SavedMoment,
@@ -85,10 +86,18 @@ def run_files(
         shown=_shown(watched),
         moments=moments,
         draws=_draws(watched),
+        measures={} if scores is None else _measures(scores),
     )
     files = {"history.csv": csv_text(pd.DataFrame(watched.record.columns()))}
     files |= {} if scores is None else {"scores.csv": csv_text(scores)}
     return files | {ABOUT: about.model_dump_json(indent=2) + "\n"}
+
+
+def _measures(scores: pd.DataFrame) -> dict[str, float]:
+    """Those that `evaluate` attached, if they are of one agent."""
+    given = scores.attrs.get("measures")
+    own = given[0] if isinstance(given, list) and len(given) == 1 else {}
+    return {name: own[name] for name in MEASURES if name in own and np.isfinite(own[name])}
 
 
 def _draws(watched: Watched, before: float = np.inf) -> dict[int, int]:

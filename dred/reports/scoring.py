@@ -12,9 +12,11 @@ import pandas as pd
 import dred
 from dred.core.levels import Levels
 from dred.core.protocols import Domain
+from dred.core.spaces import space_of
 from dred.data.dataset import SPLITS
 from dred.data.runs import RunFolder
 from dred.evaluation.agents import Agent, baselines
+from dred.evaluation.columns import level_columns, with_columns
 from dred.evaluation.evaluator import Evaluator
 from dred.evaluation.filming import trace
 from dred.evaluation.scoring import ENDINGS, episode_table
@@ -22,6 +24,7 @@ from dred.nn.checkpoints import load_state
 from dred.nn.devices import tuned
 from dred.reports.labels import experiment_labels
 from dred.reports.saved import SavedMoment, StoredRun, Worst, from_log, space_name
+from dred.spaces.parameters import Parameters
 from dred.support.failures import Failures
 from dred.support.files import atomic, checksum, fingerprint
 from dred.support.messages import progress_bar
@@ -88,6 +91,7 @@ class Scorer:
         self._runs: list[StoredRun] = []
         self._origins: dict[str, tuple[str, str, str]] = {}
         self._metrics: dict[str, pd.DataFrame] = {}
+        self._columns: dict[str, pd.DataFrame] = {}
 
     def test(self, evaluator: Evaluator) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
         """The episodes on each suite, and the measures at each checkpoint.
@@ -124,18 +128,22 @@ class Scorer:
         if not any((each.about.space, each.about.method) == (space, label) for each in self._runs):
             run.worst = _worst(evaluator, pd.concat(episodes.values()))
             run.about.moments = run.about.moments or _taught(evaluator)
-        parts = []
+        parts, columns = [], []
         for suite, rows in episodes.items():
             origin, rows = self._origin(evaluator, suite), rows[_KEPT]
             if origin not in self._metrics:
                 for agent in baselines(evaluator.domain):
                     played = self._episodes(evaluator, partial(replace, agent), agent.name, suite)
                     parts.append(played[_KEPT].assign(dataset=origin))
-                self._metrics[origin] = _metrics(evaluator.domain, evaluator.levels(suite))
+                levels = evaluator.levels(suite).distinct()
+                self._metrics[origin] = _metrics(evaluator.domain, levels)
+                self._columns[origin] = _columns(evaluator.domain, levels, self._metrics[origin])
+            columns.append(self._columns[origin])
             if suite != "train" or len(episodes) == 1:
                 rows = rows.join(self._metrics[origin], "level_id")
             parts.append(rows.assign(dataset=origin, steps=log["train_steps"].max()))
         run.scores = pd.concat(parts, ignore_index=True)
+        run.levels = pd.concat(columns).groupby(level=0).first()
         self._runs.append(run)
 
     def runs(self) -> list[StoredRun]:
@@ -196,12 +204,22 @@ class Scorer:
 
 def _metrics(domain: Domain, levels: Levels) -> pd.DataFrame:
     """The numbers of the solvable levels, by id. Stored ones are not worked out again."""
-    levels, names = levels.distinct(), domain.metrics(levels[:1]).keys()
+    names = domain.metrics(levels[:1]).keys()
     columns = levels.info if names <= levels.info.keys() else domain.metrics(levels)
     table = pd.DataFrame({name: columns[name] for name in names}, levels.ids)
     solvable = table.pop("solvable").astype(bool)
     table = table.drop(columns="id", errors="ignore")  # `level_id` is taken
     return table[solvable].select_dtypes(["number", "bool"]).astype(float).add_prefix("level_")
+
+
+def _columns(domain: Domain, levels: Levels, metrics: pd.DataFrame) -> pd.DataFrame:
+    """By id, the columns that `dred eval` gives; and the `metrics`, unless those are parameters."""
+    columns = {"solvable": np.isin(levels.ids, metrics.index)} | level_columns(domain, levels)
+    if not isinstance(space_of(domain), Parameters):
+        numbers = metrics.reindex(levels.ids).items()
+        columns |= {name.removeprefix("level_"): column.to_numpy() for name, column in numbers}
+    taken = [*_KEPT, "length"]
+    return with_columns(pd.DataFrame(index=levels.ids, columns=taken), columns).drop(columns=taken)
 
 
 def _measures(evaluator: Evaluator, agent: Agent, known: dict[int, float]) -> pd.DataFrame:

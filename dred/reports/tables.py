@@ -8,10 +8,10 @@ from itertools import permutations
 import pandas as pd
 
 from dred.reports.results import OUTCOMES, Results
+from dred.reports.saved import MEASURES
 from dred.reports.statistics import Estimate, estimate, improvement, iqm, mean
 from dred.support.types import Array
 
-MEASURES = ("gen_gap", "shift_gap", "jsd", "mutual_information", "cvar")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

@@ -37,7 +37,7 @@ def weak_regions(levels: Described) -> list[Weakness]:
     regions = search(levels.columns.iloc[finding], levels.results[finding])
     results, taken, found = levels.results[measuring], np.zeros(len(measuring), bool), []
     for conditions in regions:
-        where = " and ".join(map(_text, conditions))
+        where = " and ".join(map(text_of, conditions))
         whole = levels.columns.eval(where).to_numpy(bool, na_value=False)
         inside, risk = whole[measuring], _RISK / len(regions)
         is_new = not found or (inside.mean() <= 0.5 and taken[inside].sum() < inside.sum() / 2)
@@ -77,22 +77,17 @@ def _interval(own: Array, results: Array) -> tuple[float, float, float]:
     return mean, float(np.clip(centre - half, 0, mean)), float(np.clip(centre + half, mean, 1))
 
 
-def _text(condition: Condition) -> str:
-    cells, allowed, name = condition.cells, condition.allowed, spelled(condition.cells.name)
-    if allowed == (len(cells),):
-        return f"{name}.isna()"
-    if len(allowed) == len(cells) > 1 or cells.edges == []:
-        return f"{name}.notna()"
-    if cells.edges is None:
-        values = sorted(_literal((cells.categories or [])[cell]) for cell in allowed)
+def text_of(condition: Condition) -> str:
+    """As `DataFrame.query` reads it."""
+    name, values = spelled(condition.cells.name), sorted(map(_literal, condition.categories))
+    if values:
         return f"{name} == {values[0]}" if len(values) == 1 else f"{name} in [{', '.join(values)}]"
-    low, high = (
-        _literal(cells.edges[edge]).removesuffix(".0") if 0 <= edge < len(cells.edges) else None
-        for edge in (allowed[0] - 1, allowed[-1])
-    )
+    low, high = ("" if end is None else repr(end).removesuffix(".0") for end in condition.ends)
     if low and high:
         return f"{low} < {name} <= {high}"
-    return f"{name} > {low}" if low else f"{name} <= {high}"
+    if low or high:
+        return f"{name} > {low}" if low else f"{name} <= {high}"
+    return f"{name}.isna()" if condition.allowed == (len(condition.cells),) else f"{name}.notna()"
 
 
 def _literal(value: Any) -> str:

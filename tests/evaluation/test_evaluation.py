@@ -17,8 +17,9 @@ from dred.domains.minigrid.classic import KINDS, ClassicRecipe
 from dred.evaluation import information
 from dred.evaluation.agents import Agent, baselines
 from dred.evaluation.information import mutual_information
-from dred.evaluation.measures import cvar, gaps
+from dred.evaluation.measures import gaps
 from dred.evaluation.scoring import EvalSettings, play_levels
+from dred.evaluation.tails import cvar
 from dred.grids.stats import hint_curves, jensen_shannon, nearest_distance, tile_distance_table
 from dred.grids.text import cropped
 from dred.integrations.cave_escape import CaveEscapeEnv

@@ -26,7 +26,7 @@ def look_at(browser, path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.resolve().as_uri())
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    for width in (1280, 360):
+    for width in (1280, 375, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.width > 40)")
@@ -48,6 +48,7 @@ def test_runs_of_other_trainers(kind, browser, tmp_path):
     text, pictures = look_at(browser, report(tmp_path / "runs", out=tmp_path / "report"))
     assert LABEL in text
     assert {"mean solved", "learning by steps", "training", "curriculum"} <= set(pictures)
+    assert ("weak region-1" in pictures) == (kind != "tiles")  # whose scores describe no level
     assert text.count(PROMPT) == 18 * (kind == "prompts")
     assert sum(name.startswith("a level") for name in pictures) == 24 * (kind == "tiles")
 

@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -83,9 +84,8 @@ def test_report(cli, monkeypatch):
     page = Path("report/index.html").read_text()
     assert "=&lt;b&gt;&amp;$x^$.txt" in page
     assert "=<b>" not in page
-    assert all(
-        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
-    )
+    links = {unquote(link) for link in re.findall(r'(?:src|href)="(?!data:|#)([^"]*)', page)}
+    assert {Path("report", link) for link in links} == set(Path("report").glob("[!.]*/*"))
     figures = {path.stem for path in Path("report/figures").glob("*.pdf")}
     assert {"mean_return", "learning_by_steps", "training", "curriculum", "gaps"} <= figures
     assert {path.suffix for path in Path("report/tables").iterdir()} == {".csv", ".md", ".tex"}
@@ -100,6 +100,9 @@ def test_report(cli, monkeypatch):
 
     recorded = run_rows(Path("report")).loc[by_seed.index, "test_return"]
     assert recorded.tolist() == pytest.approx(by_seed.tolist())
+
+    assert "compares el_dred (2 seeds) and uniform (2 seeds)" in page
+    assert "Weak regions" in page
 
     measures = pd.read_csv("report/tables/measures_by_run.csv")
     assert (measures["train_steps"] == 1024 * measures["update"]).all()

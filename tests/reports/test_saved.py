@@ -48,7 +48,8 @@ def sections():
     page = Path("report/index.html").read_text()
     found = re.findall(r'<h2 id="(\w+)"', page)
     assert re.findall(r'href="#(\w+)"', page) == found
-    return found
+    assert found[-1] == "files"
+    return found[:-1]
 
 
 def test_methods_are_compared_over_seeds(cli):
@@ -65,7 +66,7 @@ def test_methods_are_compared_over_seeds(cli):
     assert found["outcome"].tolist() == ["solved", "solved"]
     row = found.set_index("method").loc["frontier", ["seeds", "value", "low", "high"]]
     assert row.tolist() == pytest.approx([3, finals.mean(), *interval])
-    assert sections() == ["scores", "learning", "improvement", "curriculum", "runs"]
+    assert sections() == ["scores", "weak", "learning", "improvement", "curriculum", "runs"]
 
     read = results()
     lines = all_figures(read, aggregates(read))["learning_by_steps"].axes[0].lines
