@@ -1,7 +1,6 @@
 """TRL's GRPO trainer, with a curriculum that chooses the prompts. See `docs/prompts.md`."""
 
 import inspect
-from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,7 @@ from typing import Any
 import numpy as np
 
 from dred.core.levels import Levels
-from dred.core.success import verdicts
 from dred.curriculum.curriculum import Curriculum
-from dred.integrations.embeddings import embedded_features
-from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
 from dred.support.extras import need
 from dred.support.files import read_json, write_json
@@ -20,14 +16,19 @@ from dred.support.messages import warn
 
 need("trl", "CurriculumGRPOTrainer", "trl", "datasets")
 
-import datasets  # noqa: E402
-import torch  # noqa: E402
 import trl  # noqa: E402
 from accelerate.utils import broadcast_object_list  # noqa: E402
 
+from dred.integrations.trl_prompts import (  # noqa: E402
+    DatasetPrompts,
+    MadePrompts,
+    Make,
+    default_curriculum,
+)
+from dred.integrations.trl_rewards import judges, results  # noqa: E402
+
 STATE_FILE = "curriculum.json"
-TESTED = "0.25 to 1.20"
-_COMPARED = 64  # prompts, between a user's curriculum and the dataset
+TESTED = "0.25 to 1.21"
 # TRL has no public way in, so these are its private methods, and their arguments.
 _HOOKS = {
     "_generate_and_score_completions": ["inputs"],
@@ -51,8 +52,16 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     version of TRL in which they differ.
 
     Args:
-        curriculum: one whose `levels` are `train_dataset`. By default it is `frontier`, with the
-            trainer's seed. With several processes, only the main one's draws and learns.
+        curriculum: one whose `levels` are `train_dataset`, or with `make` any. By default it is
+            `frontier`, with the trainer's seed. With several processes, only the main one's draws
+            and learns.
+        make: in place of `train_dataset`. `make(level, seed)` gives one row, such as
+            `{"prompt": ..., "answer": ...}`. The main process calls it once for each group, with a
+            new seed from 2**30 to 2**31 - 1. Each process also calls it once before training, to
+            see what kind of prompt it gives.
+        solved_by: the one of `reward_funcs` that says what is solved, its name in TRL's logs, or a
+            list of several. A completion is solved if such a reward, before its weight, is at least
+            1, or the curriculum's `solved_at`. One for which they all give None is not reported.
         sentence_encoder: a model's hub name or folder. Its embeddings of the prompts join the
             default curriculum's features.
     """
@@ -65,28 +74,39 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         train_dataset: Any = None,
         *others: Any,
         curriculum: Curriculum | None = None,
+        make: Make | None = None,
+        solved_by: Any = None,
         sentence_encoder: str | None = None,
         **options: Any,
     ):
         _check_hooks()
-        _check_dataset(train_dataset)
-        if curriculum is not None:
-            if sentence_encoder is not None:
-                raise DredError(
-                    "sentence_encoder= is for the default curriculum: give yours "
-                    "features=dred.integrations.embeddings.embedded_features(dataset, name)"
-                )
-            _check_curriculum(curriculum, train_dataset)
-        super().__init__(model, reward_funcs, args, train_dataset, *others, **options)
+        if make is not None and train_dataset is not None:
+            raise DredError("make= takes the place of train_dataset: give only one of them")
+        if curriculum is not None and sentence_encoder is not None:
+            raise DredError(
+                "sentence_encoder= is for the default curriculum: give yours "
+                "features=dred.integrations.embeddings.embedded_features(dataset, name)"
+            )
+        self._prompts = (
+            DatasetPrompts(train_dataset, curriculum)
+            if make is None
+            else MadePrompts(make, curriculum, args)
+        )
+        super().__init__(model, reward_funcs, args, self._prompts.dataset, *others, **options)
+        rewards = self.reward_funcs, self.reward_func_names
+        self._judges = [] if solved_by is None else judges(solved_by, *rewards)
         if curriculum is None:
-            curriculum = self._default_curriculum(sentence_encoder)
+            # The other processes never draw.
+            encoder = sentence_encoder if self.accelerator.is_main_process else None
+            device = str(self.accelerator.device)
+            curriculum = default_curriculum(train_dataset, self.args.seed, encoder, device)
         self.curriculum = curriculum
         curriculum.do_without_critic()
         # The processes of a tensor-parallel group hold one model between them, and share prompts.
         parallelism = getattr(self.accelerator, "parallelism_config", None)
         self._sharing: int = 1 if parallelism is None else parallelism.tp_size
         wanted = self.args.generation_batch_size // self.num_generations // self._sharing
-        if (count := len(curriculum.distribution()[0])) < wanted:
+        if make is None and (count := len(curriculum.distribution()[0])) < wanted:
             raise DredError(
                 f"a batch takes {wanted} different prompts, and there are {count} to train on: "
                 "lower the batch size, or raise num_generations"
@@ -96,15 +116,6 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         self._latest_rewards: Any = None
         self._has_chosen = False
 
-    def _default_curriculum(self, encoder: str | None) -> Curriculum:
-        table, features = self.train_dataset, None
-        if encoder is not None and self.accelerator.is_main_process:  # the others never draw
-            device = str(self.accelerator.device)
-            features = embedded_features(_without_pictures(table), encoder, device)
-        if _is_random(table):  # a task's features should be the same at every reading
-            table = table.with_format(None)
-        return Curriculum(levels=_without_pictures(table), seed=self.args.seed, features=features)
-
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> Any:
         if not self.model.training:
             return super()._generate_and_score_completions(inputs)
@@ -112,9 +123,8 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         batch, rows = None, None
         if self.accelerator.is_main_process:
             count = share * processes // self._sharing // self.num_generations
-            batch = self.curriculum.sample(count, distinct=True)
             # `inputs` has fewer columns than the dataset, under `remove_unused_columns`.
-            rows = self._rows(batch, list(inputs[0]))
+            batch, rows = self._prompts.draw(self.curriculum, count, list(inputs[0]))
         # Each row is read once, since a transform may make another problem at every reading.
         [rows] = broadcast_object_list([rows])
         # As in TRL, groups lie end to end, and each model takes the next stretch of them.
@@ -129,20 +139,6 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             self._report(batch, self._latest_rewards.view(processes, share, -1)[:: self._sharing])
         return scored
 
-    def _rows(self, batch: Levels, columns: list[str]) -> list[dict[str, Any]]:
-        """From the dataset, or from the curriculum for tasks that were added to it."""
-        rows = []
-        for place, position in enumerate(batch.index.tolist()):
-            is_added = position >= len(self.train_dataset)
-            row = batch[place].items[0] if is_added else self.train_dataset[position]
-            row = row if isinstance(row, Mapping) else {"prompt": row}
-            if lacking := [name for name in columns if name not in row]:
-                raise DredError(
-                    f"task {position:,} has no {lacking[0]}: add rows with train_dataset's columns"
-                )
-            rows.append({name: row[name] for name in columns})
-        return rows
-
     def _calculate_rewards(self, *args: Any, **options: Any) -> Any:
         """[completions of all processes, reward functions], with NaN for a reward of None."""
         self._latest_rewards = super()._calculate_rewards(*args, **options)
@@ -150,15 +146,10 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def _report(self, batch: Levels, rewards: Any) -> None:
         rewards = rewards.cpu().reshape(len(batch), self.num_generations, -1)
-        rewards = rewards.masked_fill(rewards.isinf().any(-1, keepdim=True), torch.nan)
-        is_scored, weights = ~rewards.isnan().all(-1).numpy(), self.reward_weights.cpu()
-        returns, solved = (rewards * weights).nansum(-1).numpy(), None
         aggregation = getattr(self.args, "multi_objective_aggregation", None)  # old TRL has none
-        if aggregation == "normalize_then_sum" and len(weights) > 1:
-            if self.curriculum.solved_at is not None:
-                solved = verdicts(returns, solved_at=self.curriculum.solved_at)
-            returns = (_normalized(rewards) * weights).nansum(-1).numpy()
-        self.curriculum.report(batch.ids, returns, solved, np.ones(len(batch)), where=is_scored)
+        rules = (aggregation == "normalize_then_sum", self._judges, self.curriculum.solved_at)
+        returns, solved, where = results(rewards, self.reward_weights.cpu(), *rules)
+        self.curriculum.report(batch.ids, returns, solved, np.ones(len(batch)), where=where)
 
     def training_step(self, *args: Any, **options: Any) -> Any:
         loss = super().training_step(*args, **options)
@@ -194,20 +185,6 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             raise DredError(f"cannot resume from {path}: {error}") from error
 
 
-def _normalized(rewards: Any) -> Any:
-    """[groups, completions, functions]: each function's rewards, free of its unit.
-
-    Within a group they differ as TRL's normalised rewards do. TRL also moves each group's mean to
-    0, which would hide how hard a prompt is. Here it is a share of the batch's largest reward.
-    """
-    rewards = rewards.double()  # so that the mean of equal rewards is exact
-    means = rewards.nanmean(1, keepdim=True)
-    others = (~rewards.isnan()).sum(1, keepdim=True) - 1
-    spreads = ((rewards - means).square().nansum(1, keepdim=True) / others.clamp(min=1)).sqrt()
-    largest = rewards.nan_to_num().abs().amax((0, 1))
-    return (rewards - means) / (spreads + 1e-4) + means / largest.where(largest > 0, 1)
-
-
 def _unsupported(problem: str) -> DredError:
     return DredError(f"TRL {trl.__version__} {problem}: install a version from {TESTED}")
 
@@ -219,55 +196,3 @@ def _check_hooks() -> None:
             raise _unsupported(f"has no GRPOTrainer.{name}")
         if list(inspect.signature(method).parameters)[1:] != wanted:
             raise _unsupported(f"has other arguments for GRPOTrainer.{name}")
-
-
-def _check_dataset(dataset: Any) -> None:
-    if not isinstance(dataset, datasets.Dataset):
-        raise DredError(
-            f"train_dataset is a {type(dataset).__name__}, and a curriculum chooses rows by "
-            "position: give a datasets.Dataset, such as one split loaded without streaming"
-        )
-    if not len(dataset):
-        raise DredError("train_dataset is empty")
-
-
-def _without_pictures(table: Any) -> Any:
-    """They are slow to decode, and give no features. A transform may need them, though."""
-    if table.format["type"] == "custom":
-        return table
-    return table.remove_columns(sorted({"image", "images"} & set(table.column_names)))
-
-
-def _is_random(table: Any) -> bool:
-    """Whether a transform words the prompts anew each time that they are read."""
-    is_custom = table.format["type"] == "custom"
-    return is_custom and table[:_COMPARED].get("prompt") != table[:_COMPARED].get("prompt")
-
-
-def _prompt(item: Any) -> Any:
-    prompt = item.get("prompt") if isinstance(item, Mapping) else item
-    return prompt.tolist() if isinstance(prompt, np.ndarray) else prompt
-
-
-def _check_curriculum(curriculum: Any, dataset: Any) -> None:
-    """Its positions must be the dataset's, or one prompt's result would count for another."""
-    advice = "give curriculum=dred.Curriculum(levels=train_dataset)"
-    if not (isinstance(curriculum, Curriculum) and isinstance(curriculum.space, Tasks)):
-        raise DredError(f"that is no curriculum over a list of tasks: {advice}")
-    if (count := len(curriculum.space)) != len(dataset):
-        raise DredError(
-            f"the curriculum has {count:,} tasks, and train_dataset {len(dataset):,}: {advice}"
-        )
-    if dataset.format["type"] == "custom":  # its prompts may differ at each reading
-        if curriculum.space.fingerprint(count) == Tasks().extended(dataset)[0].fingerprint(count):
-            return
-        if _is_random(dataset):
-            dataset = dataset.with_format(None)
-    positions = np.linspace(0, count - 1, _COMPARED).astype(np.int64)
-    items = curriculum.space.items(Levels.of(positions))
-    for position, item in zip(positions.tolist(), items, strict=True):
-        # Numbers, such as positions or features, cannot be compared with a prompt.
-        if isinstance(item, Mapping | str | list) and _prompt(item) != _prompt(dataset[position]):
-            raise DredError(
-                f"the curriculum and train_dataset have other prompts in row {position}: {advice}"
-            )

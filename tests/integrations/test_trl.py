@@ -156,6 +156,7 @@ def test_the_processes_of_one_model_share_its_prompts(tiny_model, monkeypatch):
     def as_rank(self, *arguments, **named):
         begin(self, *arguments, **named)
         self.accelerator = SimpleNamespace(
+            device="cpu",
             num_processes=4,
             process_index=len(played),
             is_main_process=not played,

@@ -24,38 +24,41 @@ def last_state():
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tiny_model, tmp_path_factory):
+def undisturbed(tiny_model, tmp_path_factory, source):
     """The batches and the last state of one process that is never stopped."""
     judge = trl_runs.Judge()
     with chdir(tmp_path_factory.mktemp("one")):
-        trl_runs.long_run(tiny_model, judge).train()
+        trl_runs.long_run(tiny_model, judge, source).train()
         state = last_state()
     assert np.mean(np.array(judge.batches[5:]) % 5 == 2) > 0.4, "the rewards should matter"
     return judge.batches, state
 
 
-@pytest.mark.parametrize("start", [0, 5])
-def test_two_processes_draw_the_batches_of_one(tiny_model, undisturbed, tmp_path, start):
+@pytest.mark.parametrize(
+    ("source", "start"), [("dataset", 0), ("dataset", 5), ("make", 5)], scope="module"
+)
+def test_two_processes_draw_the_batches_of_one(tiny_model, undisturbed, tmp_path, source, start):
     """From the start, and from a checkpoint."""
     batches, state = undisturbed
     with chdir(tmp_path):
         if start:
-            trl_runs.long_run(tiny_model, trl_runs.Judge()).train()
+            trl_runs.long_run(tiny_model, trl_runs.Judge(), source).train()
             for step in (10, 12):
                 shutil.rmtree(f"out/checkpoint-{step}")
-        launch_two(trl_runs.__file__, tiny_model, "resume" if start else "begin")
+        launch_two(trl_runs.__file__, tiny_model, source, "resume" if start else "begin")
         shares = [json.loads(Path(f"batches-{rank}.json").read_text()) for rank in (0, 1)]
         assert np.hstack(shares).tolist() == batches[start:]
         assert last_state() == state
 
 
-def test_a_killed_run_goes_on_with_its_curriculum(tiny_model, undisturbed, tmp_path):
+@pytest.mark.parametrize("source", ["dataset"], scope="module")
+def test_a_killed_run_goes_on_with_its_curriculum(tiny_model, undisturbed, tmp_path, source):
     batches, state = undisturbed
     with chdir(tmp_path):
-        command = [sys.executable, trl_runs.__file__, tiny_model, "die"]
+        command = [sys.executable, trl_runs.__file__, tiny_model, source, "die"]
         assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
         judge = trl_runs.Judge()
-        trl_runs.long_run(tiny_model, judge).train(resume_from_checkpoint=True)
+        trl_runs.long_run(tiny_model, judge, source).train(resume_from_checkpoint=True)
         assert judge.batches == batches[5:]
         assert last_state() == state
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import trl
 from datasets import Dataset
 
+import dred
 from dred.integrations.trl import CurriculumGRPOTrainer
 
 GROUP = 2
@@ -22,6 +23,11 @@ def prompts(count, chat=False):
         prompt = [{"role": "user", "content": text}] if chat else text
         rows.append({"prompt": prompt, "id": n, "answer": f"a{n * 7919 % 10007}"})
     return Dataset.from_list(rows)
+
+
+def made(level, seed):
+    """Its id holds the seed, and tells `Judge` the digits as that of one of `prompts` does."""
+    return {"prompt": f"Add {str(seed)[-level['digits'] :]}", "id": 5 * seed + level["digits"] - 1}
 
 
 class Judge:
@@ -54,10 +60,13 @@ def trainer(model, reward, table, kind=CurriculumGRPOTrainer, groups=4, given=No
     return kind(model, reward, args, table, **given or {})
 
 
-def long_run(model, judge):
+def long_run(model, judge, source):
     """An odd number of groups, so that one of them lies across two processes."""
     settings = {"max_steps": 12, "save_strategy": "steps", "save_steps": 5}
-    return trainer(model, judge, prompts(500), groups=15, **settings)
+    if source == "dataset":
+        return trainer(model, judge, prompts(500), groups=15, **settings)
+    given = {"curriculum": dred.Curriculum(dred.Parameters({"digits": range(1, 6)})), "make": made}
+    return trainer(model, judge, None, groups=15, given=given, **settings)
 
 
 class Doomed(Judge):
@@ -68,7 +77,7 @@ class Doomed(Judge):
 
 
 if __name__ == "__main__":
-    model, mode = sys.argv[1:]
+    model, source, mode = sys.argv[1:]
     judge = Doomed() if mode == "die" else Judge()
-    long_run(model, judge).train(resume_from_checkpoint=mode == "resume" or None)
+    long_run(model, judge, source).train(resume_from_checkpoint=mode == "resume" or None)
     Path(f"batches-{os.environ['RANK']}.json").write_text(json.dumps(judge.batches))

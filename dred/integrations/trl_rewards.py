@@ -1,0 +1,62 @@
+"""From the rewards of TRL's reward functions to what a curriculum is told."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from dred.core.success import verdicts
+from dred.support.errors import DredError
+from dred.support.types import Array
+
+
+class Results(NamedTuple):
+    """Each is [groups, completions], as `Curriculum.report` takes it."""
+
+    returns: Array
+    solved: Array | None
+    where: Array
+
+
+def judges(solved_by: Any, functions: Sequence[Any], names: Sequence[str]) -> list[int]:
+    """The places among `functions` of those that `solved_by` gives, or gives the `names` of."""
+    places = []
+    for judge in solved_by if isinstance(solved_by, list | tuple) else [solved_by]:
+        found = [n for n, both in enumerate(zip(functions, names, strict=True)) if judge in both]
+        if not found:
+            raise DredError(
+                f"solved_by={getattr(judge, '__name__', judge)!s:.60} is none of reward_funcs, "
+                f"which are {', '.join(names)}. One that should not train can have a weight of 0"
+            )
+        places += found
+    return places
+
+
+def results(
+    rewards: Any, weights: Any, normalizes: bool, judges: list[int], solved_at: float | None
+) -> Results:
+    """`rewards` is [groups, completions, functions], with NaN for a reward of None."""
+    rewards = rewards.masked_fill(rewards.isinf().any(-1, keepdim=True), torch.nan)
+    returns, solved, counted = (rewards * weights).nansum(-1).numpy(), None, rewards
+    if judges:
+        counted = rewards[..., judges]
+        solved = verdicts(counted, solved_at=1.0 if solved_at is None else solved_at).max(-1)
+    elif solved_at is not None:
+        solved = verdicts(returns, solved_at=solved_at)
+    if normalizes and len(weights) > 1:
+        returns = (_normalized(rewards) * weights).nansum(-1).numpy()
+    return Results(returns, solved, ~counted.isnan().all(-1).numpy())
+
+
+def _normalized(rewards: Any) -> Any:
+    """[groups, completions, functions]: each function's rewards, free of its unit.
+
+    Within a group they differ as TRL's normalised rewards do. TRL also moves each group's mean to
+    0, which would hide how hard a prompt is. Here it is a share of the batch's largest reward.
+    """
+    rewards = rewards.double()  # so that the mean of equal rewards is exact
+    means = rewards.nanmean(1, keepdim=True)
+    others = (~rewards.isnan()).sum(1, keepdim=True) - 1
+    spreads = ((rewards - means).square().nansum(1, keepdim=True) / others.clamp(min=1)).sqrt()
+    largest = rewards.nan_to_num().abs().amax((0, 1))
+    return (rewards - means) / (spreads + 1e-4) + means / largest.where(largest > 0, 1)
