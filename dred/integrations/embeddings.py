@@ -43,6 +43,7 @@ def embedded_features(tasks: Any, encoder: str, device: str = "cpu") -> pd.DataF
         encoder: a hub name or a folder. It reads a prompt's last 256 tokens, where the question is.
             They are pooled as its sentence-transformers files say, or else by their mean. Layers
             after the pooling are left out.
+        device: where the encoder runs, such as "cpu" or "cuda".
     """
     space, levels = Tasks().extended(tasks)
     if not len(levels):

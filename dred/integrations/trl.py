@@ -64,6 +64,8 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             1, or the curriculum's `solved_at`. One for which they all give None is not reported.
         sentence_encoder: a model's hub name or folder. Its embeddings of the prompts join the
             default curriculum's features.
+        model, reward_funcs, args, train_dataset: as in `trl.GRPOTrainer`.
+        others, options: its other arguments, by position and by name.
     """
 
     def __init__(
