@@ -47,6 +47,7 @@ def share(curriculum: Curriculum, batch: int = 32) -> SharedCurriculum:
 
     Args:
         batch: a worker fetches up to this many levels at once, and plays them before newer ones.
+        curriculum: the one to copy. It stays as it is while the copy learns.
     """
     if not isinstance(curriculum, Curriculum):
         raise DredError(f"share takes a dred.Curriculum, not a {type(curriculum).__name__}")
@@ -206,12 +207,16 @@ class SharedCurriculum:
         return self.apply(methodcaller("state_dict"))
 
     def load_state_dict(self, state: State) -> None:
-        """Load before the workers start: the state may not know the levels that they hold."""
+        """Load before the workers start: the state may not know the levels that they hold.
+
+        Args:
+            state: what `state_dict` gave.
+        """
         self.apply(methodcaller("load_state_dict", state))
         self._stock = Levels.none()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """The file is on the caller's machine, and a plain `Curriculum` can load it."""
+        """The file at `path` is on the caller's machine, and a plain `Curriculum` can load it."""
         from dred.nn.checkpoints import save_state
 
         save_state(Path(path).expanduser(), self.state_dict())

@@ -63,6 +63,8 @@ class CurriculumVecEnv(UnseenWrapper):
     Args:
         set_levels: for a batched simulator. `set_levels(slots, levels)` tells `slots`, an array of
             integers, which `Levels` they take at their next reset.
+        venv: a Stable-Baselines3 `VecEnv`.
+        curriculum: chooses the levels, and is told the results.
     """
 
     def __new__(cls, venv: Any = None, *arguments: Any, **named: Any) -> Any:

@@ -36,7 +36,12 @@ _MAKE = "make each with `curriculum.domain.make` or `dred.integrations.make_env(
 
 
 def make_env(domain: Domain, **options: Any) -> Env:
-    """Any domain's Gymnasium environment, ready to be given levels."""
+    """Any domain's Gymnasium environment, ready to be given levels.
+
+    Args:
+        domain: the domain to play.
+        options: keyword arguments for the environment, such as `render_mode`.
+    """
     return domain.make(**options) if isinstance(domain, GymDomain) else DomainEnv(domain, **options)
 
 
@@ -72,8 +77,7 @@ def connect(
         raise DredError(f"the curriculum is for {domain.name}, and these are not: {_MAKE}")
 
     def set_levels(slots: Array, levels: Levels) -> None:
-        plain = Levels(levels.data, levels.ids, levels.info)  # what can go to a worker
-        tell("next_level", slots.tolist(), [plain[row] for row in range(len(plain))])
+        tell("next_level", slots.tolist(), [levels[row] for row in range(len(levels))])
 
     return set_levels
 

@@ -86,10 +86,14 @@ class Slots:
 
 
 class CurriculumSlots(Slots):
-    """A curriculum for a simulator that resets its own `count` slots by index.
+    """A curriculum for a simulator that resets its own slots by index.
 
     It has no critic's values to report, so a default score that needs them gives way to
     `learnability`.
+
+    Args:
+        curriculum: it chooses the levels, and is told of the episodes.
+        count: the number of slots, or environments, that the simulator has.
 
     Attributes:
         ids: [slots], of the levels being played, in NumPy.
@@ -118,7 +122,7 @@ class CurriculumSlots(Slots):
 
         Returns:
             Each parameter's values, in an array of the kind of `env_ids`, on its device. A category
-            is its position in the `Choice`, and torch's floats have its default type. A list of
+            is its position in the `Choice`, and a parameter of another branch is 0. A list of
             tasks gives `index`, and any other space a plain list of `items`.
         """
         slots = self._slots_in(env_ids)
@@ -168,7 +172,7 @@ class CurriculumSlots(Slots):
         return books | {"slots_format": _FORMAT, "curriculum": self.curriculum.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
-        """Go on from a state, which may be of another number of slots.
+        """Go on from a `state`, which may be of another number of slots.
 
         A slot that has been reset here goes on playing the level that it was given. Unless the
         state has it on the same one, that episode is not reported. Any other slot is taken to be
@@ -204,12 +208,15 @@ def _columns(space: Any, levels: Levels) -> dict[str, Array]:
         return {"index": levels.index}
     if not isinstance(space, Parameters):
         return {}
-    columns = {}
-    for (name, kind), numbers in zip(space.kinds.items(), levels.data.T, strict=True):
+    # Parameters of several branches may share a name, which then takes the widest of their types.
+    types: dict[str, Any] = {}
+    for name, kind, *_ in space.layout:
         is_whole = isinstance(kind, Choice | Whole) or name in space.integers
         is_switch = isinstance(kind, Choice) and kind.is_switch
-        columns[name] = numbers.astype(bool if is_switch else np.int64 if is_whole else np.float64)
-    return columns
+        own = bool if is_switch else np.int64 if is_whole else np.float64
+        types[name] = np.promote_types(own, types.get(name, own))
+    numbers = space.numbers(levels).items()
+    return {name: np.where(np.isnan(held), 0, held).astype(types[name]) for name, held in numbers}
 
 
 def _like(example: Any, column: Array) -> Any:

@@ -48,6 +48,8 @@ class CurriculumVectorEnv(VectorWrapper):
     Args:
         set_levels: for a batched simulator. `set_levels(slots, levels)` tells `slots`, an array of
             integers, which `Levels` they take at their next reset.
+        env: a Gymnasium vector environment.
+        curriculum: chooses the levels, and is told the results.
     """
 
     def __init__(self, env: Batched, curriculum: Curriculum, set_levels: SetLevels | None = None):

@@ -8,7 +8,7 @@ import pytest
 import torch
 from recorded import Timers
 
-from dred import Choice, Curriculum, DredError, Parameters
+from dred import Choice, Curriculum, DredError, Parameters, Space
 from dred.integrations import CurriculumSlots, CurriculumVectorEnv
 
 SPACE = Parameters(
@@ -87,6 +87,16 @@ def test_levels_are_arrays_like_the_ids(env_ids, types):
     assert names == [item["ground"] for item in drawn]
 
 
+def test_a_parameter_of_another_branch_is_zero():
+    gaits = {"stand": {}, "hop": {"pace": range(1, 4), "leg": bool}, "run": {"pace": (4, 5)}}
+    slots = CurriculumSlots(Curriculum(Parameters({"gait": Choice(gaits)}), "dr"), 30)
+    items, _ = listen(slots.curriculum)
+    levels = slots.reset(np.arange(30))
+    assert set(levels["gait"]) == {0, 1, 2}
+    for name in ("pace", "leg"):
+        assert levels[name].tolist() == [items[level].get(name, 0) for level in slots.ids.tolist()]
+
+
 def test_levels_go_to_the_device_of_the_ids():
     class Elsewhere(torch.Tensor):
         device = torch.device("meta")
@@ -102,8 +112,8 @@ def test_a_list_gives_positions_and_another_space_its_items():
     table = slots.curriculum.table()
     assert table["visits"].tolist() == np.bincount(index, minlength=6).tolist()
     assert slots.figures()["solved_rate"] == np.mean(index % 2)
-    mazes = CurriculumSlots(Curriculum("maze", "dr"), 8)
-    assert [np.ndim(grid) for grid in mazes.reset([1, 2])["items"]] == [2, 2]
+    words = CurriculumSlots(Curriculum(Space(sample=lambda rng: "up"), "dr"), 8)
+    assert words.reset([1, 2]) == {"items": ["up", "up"]}
 
 
 def test_a_first_reset_and_an_episode_of_no_steps_report_nothing():
