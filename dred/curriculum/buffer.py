@@ -238,15 +238,14 @@ class ReplayBuffer:
         }
 
     def load_state_dict(self, state: State) -> None:
-        """Into a new buffer, whose data may have grown, also by levels that were generated."""
+        """Into a new buffer, whose data may have lost levels or gained some, even generated."""
         generated = Levels(**state["generated"])
         generated = generated[self.find(generated.ids) < 0]
         self._put(len(self) + np.arange(len(generated)), generated)
-        rows, self.draws = self.find(state["ids"]), state["draws"]
-        if (rows < 0).any():
-            raise ValueError("its buffer has other levels")
-        self.scores[rows], self._is_scored[rows] = state["scores"], state["is_scored"]
-        self.last_drawn[rows] = state["last_drawn"]
+        found, self.draws = self.find(state["ids"]), state["draws"]
+        rows, stays = found[found >= 0], found >= 0
+        self.scores[rows], self._is_scored[rows] = state["scores"][stays], state["is_scored"][stays]
+        self.last_drawn[rows] = state["last_drawn"][stays]
 
 
 def _history(recent: Array) -> History:

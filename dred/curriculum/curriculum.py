@@ -2,10 +2,7 @@
 
 import math
 import threading
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from inspect import signature
@@ -16,29 +13,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec, TypeVa
 import numpy as np
 from annotated_types import Gt, Lt
 
-from dred.core.context import Context
 from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, Teacher
 from dred.core.spaces import World
-from dred.curriculum import arguments, identity
+from dred.curriculum import arguments
 from dred.curriculum.arguments import checked_number
-from dred.curriculum.base import Method, OwnTeacher
+from dred.curriculum.assembly import Assembly, read_positions
 from dred.curriculum.data import Data
 from dred.curriculum.diagnosis import diagnosis
-from dred.curriculum.lessons import Lessons
 from dred.curriculum.parts import Host, Parts
 from dred.curriculum.reporting import read_ids, read_report
-from dred.curriculum.rounds import Rounds
+from dred.curriculum.resuming import resumed, saved
 from dred.curriculum.scores import Score
-from dred.curriculum.states import packed, unpacked
-from dred.curriculum.table import LevelTable
-from dred.data.migrations import CURRICULUM_VERSION, migrate_curriculum
-from dred.spaces.base import rearranges
+from dred.curriculum.shares import Shares, Stated
 from dred.spaces.features import Chosen, Features, orders_in
-from dred.support.errors import DredError, first_line
+from dred.support.errors import DredError
 from dred.support.failures import calling
-from dred.support.files import check_version
 from dred.support.messages import say, warn
 from dred.support.types import Array, Count, Fraction, Seed, State, Stats
 
@@ -50,7 +41,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_ROUND = 16
 _REPORTED = ("returns", "solved", "lengths", "rewards", "values", "last_values", "scores", "where")
 _Finite = Annotated[float, Gt(-float("inf")), Lt(float("inf"))]
 
@@ -66,23 +56,15 @@ def _locked(
     return one_at_a_time
 
 
-@contextmanager
-def _blaming_the_state() -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError, zlib.error) as error:
-        raise DredError(f"that state is damaged: {first_line(error)}") from error
-
-
 class Curriculum:
     """Says which level each episode should be on, and learns from what happened there.
 
-    Any thread may call it. `report`, `add` and `load` change everything or nothing. It writes no
-    file unasked.
+    Any thread may call it. `report`, `add`, `remove` and `load` change everything or nothing. It
+    writes no file unasked.
 
     Args:
-        domain: a level space such as `Parameters`, a domain such as `GymDomain`, or None for a
-            plain list of tasks.
+        domain: a level space such as `Parameters` or `Space`, a domain such as `GymDomain`, or None
+            for a plain list of tasks.
         method: a name, an object of `dred.methods`, a teacher, or a function that makes a teacher
             from a `Context`. By default `frontier`, or with a domain `vae_dred`.
         levels: any sequence of tasks, a table or a file. With a space or a domain: a table, a
@@ -96,6 +78,10 @@ class Curriculum:
         features: names of columns, an array with a row for each task, or a function of an item.
             The default ones leave out columns such as `id`, and read the last 1,024 characters
             of a text.
+        shares: a column of the levels or a `Choice` of the space, whose values part the levels into
+            at most 256 parts. Each part keeps its share of the draws, and the method chooses within
+            it. `"topic"` keeps the data's proportions, or equal ones if there are no data;
+            `{"topic": {"maths": 3, "code": 1}}` states them, in any unit.
         solved_at: the least return that solves a level.
         round_size: the reported episodes between two changes of priorities. By default 16, or a
             32nd of the levels if that is more. `frontier` keeps its own pace.
@@ -116,6 +102,7 @@ class Curriculum:
         overrides: Sequence[str] = (),
         *,
         features: Chosen = None,
+        shares: Stated | None = None,
         solved_at: float | None = None,
         round_size: int | None = None,
         gamma: float | None = None,
@@ -140,7 +127,7 @@ class Curriculum:
         self._resumed_at = math.inf
         self.gamma = checked_number(stated.get("gamma", 0.99), Fraction, "gamma")
         self.gae_lambda = checked_number(stated.get("gae_lambda", 0.95), Fraction, "gae_lambda")
-        self._round_size = checked_number(stated.get("round_size"), Count | None, "round_size")
+        round_size = checked_number(stated.get("round_size"), Count | None, "round_size")
         self._stated, self._warned, self._lock = set(stated), set[str](), threading.RLock()
         solved_at = checked_number(solved_at, _Finite | None, "solved_at")
         if solved_at is not None and hasattr(domain, "solved_at"):
@@ -148,53 +135,35 @@ class Curriculum:
         self.solved_at = getattr(domain, "threshold", None) if solved_at is None else solved_at
 
         method = arguments.as_method(method)
-        self.method, method = method.name, method.spelled_out()
+        name, method = method.name, method.spelled_out()
         if not isinstance(score, str | Score | None):
             raise DredError("score should be a name, or a function decorated with @dred.score()")
         method = method if score is None else method.with_score(score)
         if not isinstance(domain, World):  # whose trainers seldom have a critic
             method = method.without_critic()
         data = Data(domain, levels)
-        if not is_hosted:
-            self._check_needs(method, data)
         known = Features(data.domain, features, data.levels)
         known.orders = orders_in(levels)
-        self._rebuild(method, Parts.of(data, known, host))
-        self.method = self.method or type(self.teacher).__name__
+        parts, parted = (
+            Parts.of(data, known, host),
+            None if shares is None else Shares(shares, data),
+        )
+        assembly = Assembly(name, method, parts, parted, self._seed, round_size, self.budget)
+        if not is_hosted:
+            assembly.check_needs()
+        self._rebuild(assembly)
+        self.method = name or type(self.teacher).__name__
+        self._assembly = replace(self._assembly, name=self.method)
 
-    def _check_needs(self, method: Method, data: Data) -> None:
-        needs, name = method.needs, self.method
-        if needs.data == "required" and not len(data.levels):
-            raise DredError(f"{name} needs levels: give them, or choose frontier, dr, sfl or accel")
-        if needs.budget and self.budget is None:
-            raise DredError(f"{name} has a schedule: give the training budget as steps=")
-        if needs.data == "unused" and len(data.levels) and not rearranges(data.domain):
-            warn(
-                f"{name} makes its own levels: those given are not played, and at most set the "
-                "bounds"
-            )
-
-    def _rebuild(self, method: Method, parts: Parts, state: State | None = None) -> None:
+    def _rebuild(self, assembly: Assembly, state: State | None = None) -> None:
         """Make a new teacher and records, give them `state`, and only then take them on."""
-        data, table = parts.data, LevelTable(parts.data.index)
-        seeds = np.random.default_rng([self._seed, *b"teacher"])
-        teacher = method.build(Context(parts, seeds), table)
-        # Ranking all levels takes time, which a longer round spreads over more episodes.
-        ranked = len(data.levels) if method.needs.ranks_data else 0
-        round_size = self._round_size or max(_ROUND, ranked // 32)
-        rounds = Rounds(data, parts.level_features, table, self._round_size or _ROUND)
-        lessons = Lessons(teacher, table, rounds, round_size, self.budget)
-        if state is not None:
-            # A user's teacher is not new, and nor is a generator that was given or fitted.
-            before = deepcopy(teacher.state_dict())
-            try:
-                with _blaming_the_state():
-                    lessons.load_state_dict(state)
-            except BaseException:
-                teacher.load_state_dict(before)
-                raise
-        parts = replace(parts, host=None)
-        self._method, self._parts, self._lessons = method, parts, lessons
+        lessons = assembly.lessons(state)
+        assembly = replace(assembly, parts=replace(assembly.parts, host=None))
+        self._assembly, self._lessons = assembly, lessons
+
+    @property
+    def _parts(self) -> Parts:
+        return self._assembly.parts
 
     @property
     def domain(self) -> Any:
@@ -255,8 +224,8 @@ class Curriculum:
         """For a trainer with no values to report: `learnability` replaces the method's score."""
         if not (needs := self.needs):
             return
-        if (method := self._method.without_critic()) != self._method:
-            self._rebuild(method, self._parts, self._lessons.state_dict())
+        if (method := self._assembly.method.without_critic()) != self._assembly.method:
+            self._rebuild(replace(self._assembly, method=method), self._lessons.state_dict())
         if self.needs:
             raise DredError(
                 f"this score needs each step's {' and '.join(sorted(needs))}, which the trainer "
@@ -318,7 +287,7 @@ class Curriculum:
         if not len(episodes):
             return
         self._lessons.table.check(episodes.level_ids)
-        if scores is not None and not self._method.needs.reads_scores:
+        if scores is not None and not self._assembly.method.needs.reads_scores:
             if returns is None and solved is None and rewards is None:
                 raise DredError("this method has no use for scores: report returns or solved")
             self._warn_once("this method has no use for scores, and goes by the rest of a report")
@@ -363,25 +332,29 @@ class Curriculum:
             warn(message)
 
     @_locked
-    def add(self, levels: Any, features: Any = None) -> None:
+    def add(self, levels: Any, features: Any = None, shares: Stated | None = None) -> None:
         """More levels, after the others. What was learned stays.
 
-        Give their `features` if the curriculum's are an array.
-        """
-        if not self._can_grow:
-            raise DredError(
-                f"{self.method} cannot be given more levels: only dred's own methods can, if they "
-                "train on levels that they were given"
-            )
-        data = self._parts.data.extended(levels)
-        features = self._parts.level_features.extended(data.domain, data.levels, features)
-        parts = replace(self._parts, data=data, level_features=features)
-        self._rebuild(self._method, parts, self._lessons.state_dict())
+        Bounds and categories that came from a table grow to hold them.
 
-    @property
-    def _can_grow(self) -> bool:
-        plays_data = self._method.needs.data != "unused" and len(self._parts.train_levels) > 0
-        return plays_data and not isinstance(self._method, OwnTeacher)
+        Args:
+            levels: in any form that the curriculum's own `levels` may have.
+            features: a row for each, if the curriculum's are an array.
+            shares: in place of the curriculum's. A new part needs them if those were stated.
+        """
+        self._rebuild(self._assembly.extended(levels, features, shares), self._lessons.state_dict())
+
+    @_locked
+    def remove(self, positions: Any) -> None:
+        """Never draw these levels again. The others keep their positions, and what was learned.
+
+        Results on them may still be reported, and count only in the history.
+
+        Args:
+            positions: in `levels`, as in a batch's `index` or that of `table()`.
+        """
+        if len(found := read_positions(positions)):
+            self._rebuild(self._assembly.without(found), self._lessons.state_dict())
 
     @_locked
     def distribution(self) -> tuple[Levels, Array]:
@@ -401,6 +374,9 @@ class Curriculum:
 
         An episode outside a group counts towards `wasted_share` from its level's fourth visit. At
         most 256 features and 512 categories have columns, and a name that is taken gains `level_`.
+
+        With `shares`, each part has its `share/PART` of the levels sampled to learn on, and its
+        `solved_rate/PART` and `mean_return/PART`.
         """
         import pandas as pd
 
@@ -482,44 +458,19 @@ class Curriculum:
 
         return Watched(self._parts.data, self._lessons.rounds)
 
-    def _identity(self, count: int) -> State:
-        parts = self._parts
-        return identity.identity(
-            self.method, parts.data, parts.level_features, self.solved_at, count
-        )
-
     @_locked
     def state_dict(self) -> State:
         """A copy of all its state, as JSON's kinds of values. It holds no task."""
-        data, features = self._parts.data, self._parts.level_features
-        return packed(self._lessons.state_dict()) | {
-            "curriculum_format": CURRICULUM_VERSION,
-            "identity": self._identity(data.count),
-            "levels": [data.count, data.fingerprint(data.count)],
-            "probe": identity.probe(data, features, data.count),
-            "has_critic": bool(self.needs),
-        }
+        return saved(self._assembly, self._lessons, self.solved_at)
 
     @_locked
     def load_state_dict(self, state: State) -> None:
         """Go on from a state of the same method, space and levels, or of the first of the levels.
 
-        A state that is refused changes nothing.
+        The bounds of `Parameters` may be wider than they were, and the parts may have other shares.
+        The removed levels become the state's. A state that is refused changes nothing.
         """
-        if not isinstance(state, dict) or "identity" not in state:
-            raise DredError("that is not the state of a curriculum")
-        check_version("that state", state.get("curriculum_format", 1), CURRICULUM_VERSION)  # type: ignore[arg-type]
-        data, method = self._parts.data, self._method
-        with _blaming_the_state():
-            state = migrate_curriculum(unpacked(state), data, self.teacher, self._identity)
-            (count, fingerprint), probed = state["levels"], state["probe"]
-            identity.check_identity(state["identity"], self._identity(count))
-            identity.check_levels(count, fingerprint, data, self._can_grow)
-            has_lost_critic = self.needs and not state["has_critic"]
-        if has_lost_critic and (method := method.without_critic()) == self._method:
-            raise DredError("that is the state of a curriculum with another score")
-        identity.check_probe(probed, identity.probe(data, self.features, count))
-        self._rebuild(method, self._parts, state)
+        self._rebuild(*resumed(self._assembly, self._lessons, self.solved_at, state))
         self._resumed_at = self._lessons.rounds.episodes
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -127,6 +127,7 @@ class LadderTeacher:
         if state["by"] != [self.method.by, self.sign]:
             raise DredError(f"that is the state of another ladder, by {state['by'][0]}")
         self.limit, self.rng.bit_generator.state = state["limit"], state["rng"]
+        self.limit = float(self._sorted[self._open - 1])  # its levels may have been removed
         self.played, self.solved = state["played"].copy(), state["solved"].copy()
 
 

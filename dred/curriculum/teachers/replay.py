@@ -264,7 +264,8 @@ class ReplayTeacher:
             setattr(self, name, state[name])
         self.offered = Levels(**state["offered"])
         ids = state["buffer"]["ids"]
-        self.unscored += (len(self.buffer) - len(ids)) * self._tries_data
+        added = len(self.buffer) - int((self.buffer.find(ids) >= 0).sum())
+        self.unscored = min(self.unscored + added * self._tries_data, self.buffer.permanent)
         has_same_rows = np.array_equal(ids, self.buffer.ids)
         self.draws = (
             Draws(self.buffer, **state["draws"]) if state["draws"] and has_same_rows else None
