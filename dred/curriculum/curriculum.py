@@ -88,6 +88,8 @@ class Curriculum:
         gamma, gae_lambda: make advantages from reported rewards and values. By default the
             trainer's own, where a wrapper can see them, and else 0.99 and 0.95.
         host: the config of a trainer that calls `ask`, `draw` and `tell`, as `dred train` does.
+        seed: of its random numbers.
+        settings: any others of `conf/curriculum.yaml`, as keywords.
     """
 
     @calling()
@@ -205,17 +207,22 @@ class Curriculum:
 
     @_locked
     def expect_in_flight(self, count: int) -> None:
-        """Say that so many levels are played at once, if that is more than any one batch."""
+        """Say that `count` levels are played at once, if that is more than any one batch."""
         self._lessons.largest = max(self._lessons.largest, count)
 
     @_locked
     def count_nan_episodes(self, count: int) -> None:
-        """Add to the figure `nan_episodes`: those that could not be reported, for their returns."""
+        """Add `count` to the figure `nan_episodes`: those that their returns kept from a report."""
         stats = self._lessons.stats
         self._lessons.stats = stats | {"nan_episodes": stats.get("nan_episodes", 0) + count}
 
     def follow_trainer(self, gamma: float, gae_lambda: float) -> None:
-        """Make advantages as the trainer does, unless the user has said how."""
+        """Make advantages as the trainer does, unless the user has said how.
+
+        Args:
+            gamma: the trainer's discount per step.
+            gae_lambda: its λ, from 0 to 1.
+        """
         self.gamma = self.gamma if "gamma" in self._stated else gamma
         self.gae_lambda = self.gae_lambda if "gae_lambda" in self._stated else gae_lambda
 
@@ -301,23 +308,26 @@ class Curriculum:
         """Beneath `sample` and `report`, for a loop that can play a whole lesson at a time.
 
         `ask` and `tell` take turns, as with a `Teacher`, and each episode is told once.
+
+        Args:
+            progress: the share of the training that is done, from 0 to 1.
         """
         return self._lessons.ask(progress)
 
     @_locked
     def draw(self, n: int) -> Levels:
-        """Levels to learn on, in the lesson that `ask` gave."""
+        """`n` levels to learn on, in the lesson that `ask` gave."""
         return self._lessons.draw(n)
 
     @_locked
     def tell(self, episodes: Episodes) -> Stats:
-        """End the lesson that `ask` gave, with its episodes."""
+        """End the lesson that `ask` gave, with its `episodes`."""
         stats = self._lessons.tell(episodes)
         self._diagnose(len(episodes))
         return stats
 
     def solved_rate(self, episodes: Episodes) -> float:
-        """Of episodes that it has not been told of, or NaN if nothing says what a success is."""
+        """Of `episodes` that it has not been told of, or NaN if nothing says what a success is."""
         return self._lessons.rounds.success.rate(episodes)
 
     def _warn_once(self, message: str) -> None:
@@ -437,6 +447,7 @@ class Curriculum:
             scores: what `dred.evaluate` returns, or any table with a column `solved` or `return`.
                 A column `dataset` parts its rows, and `steps` of training make learning curves.
             label: in place of the method's name. Runs with one label are seeds of one experiment.
+            folder: where the files go.
         """
         from dred.reports.saving import save_run
 
@@ -469,6 +480,9 @@ class Curriculum:
 
         The bounds of `Parameters` may be wider than they were, and the parts may have other shares.
         The removed levels become the state's. A state that is refused changes nothing.
+
+        Args:
+            state: what `state_dict` gave.
         """
         self._rebuild(*resumed(self._assembly, self._lessons, self.solved_at, state))
         self._resumed_at = self._lessons.rounds.episodes
@@ -477,6 +491,9 @@ class Curriculum:
         """Write `state_dict()` to a file that loads without running code.
 
         It replaces only a curriculum's state, or an empty file.
+
+        Args:
+            path: the file to write.
         """
         from dred.nn.checkpoints import holds, save_state
 
@@ -486,7 +503,7 @@ class Curriculum:
         save_state(path, self.state_dict())
 
     def load(self, path: str | PathLike[str]) -> None:
-        """Go on from a file that `save` wrote."""
+        """Go on from the file at `path`, which `save` wrote."""
         from dred.nn.checkpoints import load_state
 
         self.load_state_dict(load_state(Path(path).expanduser()))
