@@ -86,9 +86,8 @@ class Assembly:
 
     @property
     def can_grow(self) -> bool:
-        data = self.parts.data
-        plays_data = self.method.needs.data != "unused" and len(data.levels) > 0
-        return (plays_data or data.sets_bounds) and not isinstance(self.method, OwnTeacher)
+        uses_data = self.method.needs.data != "unused" or self.parts.data.sets_bounds
+        return uses_data and not isinstance(self.method, OwnTeacher)
 
     def extended(self, levels: Any, features: Any, shares: Stated | None) -> "Assembly":
         if not self.can_grow:

@@ -60,7 +60,8 @@ class Shares:
         """For data that have grown, with other shares if any are `stated`."""
         if stated is not None and _parsed(stated)[0] != self.column:
             raise DredError(f"the curriculum's parts are by {self.column}, and that cannot change")
-        return Shares(self._stated if stated is None else stated, data, self)
+        earlier = self if len(self.of_rows) else None
+        return Shares(self._stated if stated is None else stated, data, earlier)
 
     def _parted(self, earlier: "Shares | None") -> tuple[list[str], Array]:
         levels, positions = self._data.levels, self._data.positions
@@ -122,13 +123,13 @@ class Shares:
         return np.asarray(weights / weights.sum())
 
     def find(self, table: LevelTable, ids: Array) -> Array:
-        """Each one's part, or -1 for a generated level that is forgotten."""
+        """Each one's part, or -1 for a generated level that is forgotten, or whose part is gone."""
         rows, parts = self._data.index.find(ids), np.full(len(ids), -1)
         parts[rows >= 0] = self.of_rows[rows[rows >= 0]]
         if len(others := np.flatnonzero(rows < 0)):
             made, is_held = table.levels(ids[others])
             places = {name: place for place, name in enumerate(self.names)}
-            parts[others[is_held]] = [places[name] for name in self._names_of(made)]
+            parts[others[is_held]] = [places.get(name, -1) for name in self._names_of(made)]
         return parts
 
 
