@@ -92,6 +92,8 @@ class Curriculum:
         settings: any others of `conf/curriculum.yaml`, as keywords.
     """
 
+    _assembly: Assembly
+
     @calling()
     def __init__(
         self,

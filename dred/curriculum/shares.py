@@ -12,7 +12,7 @@ from dred.curriculum.rounds import encodable
 from dred.curriculum.table import LevelTable
 from dred.spaces.base import with_space
 from dred.spaces.features import Features
-from dred.spaces.kinds import Choice
+from dred.spaces.kinds import LARGEST_WHOLE, Choice
 from dred.spaces.parameters import Parameters
 from dred.spaces.tasks import Tasks
 from dred.support.components import suggestion
@@ -94,8 +94,9 @@ class Shares:
     def _in_order(self, weights: Mapping[Any, float]) -> Array:
         found: dict[str, float] = {}
         for part, weight in weights.items():
-            # A switch in a list of dicts is read as a number.
-            spellings = (encodable(str(part)), _name_of(part + 0 if type(part) is bool else part))
+            spellings = [encodable(str(part))]
+            if isinstance(part, Real | np.bool_) and abs(float(part)) < LARGEST_WHOLE:
+                spellings += [_name_of(float(part)), str(float(part))]  # True, 1 and 1.0 are one
             if (name := next((name for name in spellings if name in self.names), None)) is None:
                 raise DredError(
                     f"shares= names {part!s:.40}, and no level has that {self.column}"
@@ -114,7 +115,7 @@ class Shares:
     def of(self, is_kept: Array) -> Array:
         """[parts], which sum to 1, while only those of the data's levels may be drawn."""
         sizes = np.bincount(self.of_rows[is_kept], minlength=len(self.names))
-        sizes = sizes if len(is_kept) else np.ones(len(self.names))
+        sizes = sizes if len(is_kept) else np.ones_like(sizes)
         weights = sizes if self._weights is None else self._weights
         if len(empty := np.flatnonzero((weights > 0) & (sizes == 0))):
             raise DredError(

@@ -202,7 +202,7 @@ def test_a_distinct_batch_may_use_up_a_part_but_not_ask_for_more():
         train(curriculum, 10, 3) + train(curriculum, 5, 20, True) + train(curriculum, 9, 19, True)
     )
     assert furthest(drawn, {"maths": 0.6, "code": 0.3, "law": 0.1}, 200) <= 3
-    with pytest.raises(DredError, match="law has only 2 levels"):
+    with pytest.raises(DredError, match=r"law has too few levels \(2\)"):
         Curriculum(levels=rows, shares=STATED).sample(8, distinct=True)
 
 
@@ -260,6 +260,20 @@ def test_parts_may_be_numbers_switches_or_any_text(values, form):
     shares = {"kind": dict(zip(values, (1, 3), strict=True))}
     curriculum = Curriculum(**given, method="uniform" if form == "list" else "dr", shares=shares)
     assert [item["kind"] for item in curriculum.sample(8).items].count(values[1]) == 6
+
+
+def test_a_whole_number_names_the_option_that_it_equals():
+    space = Parameters({"force": Choice(5.0, 10.0)})
+    batch = Curriculum(space, "dr", shares={"force": {5: 0, 10: 1}}).sample(4)
+    assert batch.items == [{"force": 10.0}] * 4
+
+
+def test_levels_that_are_added_to_a_space_with_none_set_its_parts():
+    curriculum = Curriculum(SPACE, SMALL, shares="topic")
+    late = curriculum.sample(90)
+    curriculum.add(ROWS[250:400:10])
+    curriculum.report(late.ids, np.arange(90) % 2)
+    assert furthest(train(curriculum, 4), {"maths": 1 / 3, "code": 2 / 3, "law": 0}, 60) <= 1
 
 
 def test_a_nested_column_that_is_no_feature_parts_the_training_rows():

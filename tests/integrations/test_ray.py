@@ -59,6 +59,20 @@ def test_ray_listens_on_loopback_only_and_has_no_dashboard(share):
     assert shared.apply(lambda _: os.environ["RAY_USAGE_STATS_ENABLED"]) == "0"
 
 
+def test_a_shared_mixture_keeps_its_shares_and_can_lose_levels(share):
+    rows = [{"topic": n % 2, "size": n} for n in range(20)]
+    shared = share(Curriculum(levels=rows, shares={"topic": {0: 1, 1: 3}}))
+    shared.apply(lambda curriculum: curriculum.remove([1, 2]))
+    drawn = []
+    for _ in range(400):
+        level = shared.sample()
+        shared.report(level, returns=level.index > 9)
+        drawn += level.index.tolist()
+    assert abs(sum(position % 2 for position in drawn) - 300) <= 2
+    assert not {1, 2} & set(drawn)
+    assert "mean_return/1" in shared.figures()
+
+
 @pytest.mark.parametrize("method", ["frontier", "sfl"])
 def test_a_killed_worker_loses_only_its_open_episodes(share, method):
     levels = {"levels": TASKS} if method == "frontier" else {}

@@ -131,8 +131,8 @@ class PartedTeacher:
                 most[i] = len(drawn[-1]) if len(drawn[-1]) < counts[i] else most[i]
                 if most[i] + len(taken) < n * self.shares[i] - 1e-9:
                     raise DredError(
-                        f"the part {self.parts[i].name:.40} has only {most[i]:,} levels, too few "
-                        f"for its share of {n:,} distinct ones: lower its share, or the batch"
+                        f"the part {self.parts[i].name:.40} has too few levels ({most[i]:,}) for "
+                        f"its share of {n:,} distinct ones: lower its share, or the batch"
                     )
             if (counts <= most).all():
                 return self._mixed(drawn, counts) if drawn else taken[:0]
