@@ -15,4 +15,4 @@ gae_lambda: 0.95  # λ of those advantages, from 0 to 1
 
 built_in: sizes  # the rest of `curriculum`: see dred.methods.SIZES
 curriculum:
-  round_size: null  # episodes between changes of priorities; null: 16, or a 32nd of the levels if more
+  round_size: null  # episodes between changes of priorities; null: 16, or more with many levels or large batches

@@ -135,7 +135,7 @@ class Assembly:
         # Ranking all levels takes time, which a longer round spreads over more episodes.
         ranked = len(data.levels) if self.method.needs.ranks_data else 0
         round_size = self.round_size or max(_ROUND, ranked // 32)
-        lessons = Lessons(teacher, table, rounds, round_size, self.budget)
+        lessons = Lessons(teacher, table, rounds, round_size, self.budget, not self.round_size)
         if state is not None:
             _load(lessons, state)
         if len(removed):

@@ -84,7 +84,8 @@ class Curriculum:
             `{"topic": {"maths": 3, "code": 1}}` states them, in any unit.
         solved_at: the least return that solves a level.
         round_size: the reported episodes between two changes of priorities. By default 16, or a
-            32nd of the levels if that is more. `frontier` keeps its own pace.
+            32nd of the levels if that is more, or a 32nd of the largest batch, up to 128.
+            `frontier` keeps its own pace.
         gamma, gae_lambda: make advantages from reported rewards and values. By default the
             trainer's own, where a wrapper can see them, and else 0.99 and 0.95.
         host: the config of a trainer that calls `ask`, `draw` and `tell`, as `dred train` does.

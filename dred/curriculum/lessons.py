@@ -19,6 +19,9 @@ from dred.support.types import Array, State, Stats
 # A trial stops waiting for its last reports after this many rounds of others, or as many as the
 # largest batch sampled could explain. Those that come later still count.
 _PATIENCE = 8
+# Where thousands of levels are in flight, a result is old whenever it is told. So a round may grow
+# to a 32nd of those, which spreads the fixed cost of telling over several steps of a simulator.
+_IN_FLIGHT, _LONGEST_ROUND = 32, 128
 _BATCHES = 4  # the table has room for so many of the largest batch, however large
 _IDLE = 4  # the history is counted when results come in, unless they stay away so much longer
 _COUNTS = ("handed", "waited", "since", "largest", "turn", "stats", "is_diagnosed")
@@ -41,9 +44,10 @@ class Lessons:
         rounds: Rounds,
         round_size: int,
         budget: int | None,
+        rounds_grow: bool,
     ):
         self.teacher, self.table, self.rounds = teacher, table, rounds
-        self.round_size, self.budget = round_size, budget
+        self.round_size, self.budget, self.rounds_grow = round_size, budget, rounds_grow
         self.lesson: Lesson | None = None
         self.stats: Stats = {}
         self.is_diagnosed = False
@@ -93,7 +97,8 @@ class Lessons:
         self._make_room(count := len(episodes), 1)
         trial = self._open().trial
         if trial is None:
-            owed, is_over = self._owed, self.since + count >= self.round_size
+            grown = min(self.largest // _IN_FLIGHT, _LONGEST_ROUND) if self.rounds_grow else 0
+            owed, is_over = self._owed, self.since + count >= max(self.round_size, grown)
         else:
             owed = self._owed - Counter(episodes.level_ids.tolist())
             overdue = self.waited + count > _PATIENCE * max(self.round_size, self.largest)
