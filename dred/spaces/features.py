@@ -58,7 +58,7 @@ class Features:
                     "new levels would have no row of features: give names or a function"
                 )
             self._rows = _table(chosen, len(self.space))
-        self._prose = self._study(Levels.none() if levels is None else levels)
+        self._prose = set[str]() if levels is None else self._study(levels)
 
     def extended(self, domain: Any, levels: Levels, rows: Any = None) -> "Features":
         """The features of a `domain` that has grown. These stay as they are.

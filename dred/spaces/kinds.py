@@ -35,7 +35,11 @@ class Real:
 
 @dataclass(frozen=True)
 class Log(Real):
-    """A number from `low` to `high`, with each order of magnitude as likely as any other."""
+    """A number from `low` to `high`, with each order of magnitude as likely as any other.
+
+    Args:
+        low, high: the least and the greatest value, in the parameter's own unit, both above 0.
+    """
 
     def __post_init__(self) -> None:
         ends = _ends((self.low, self.high))

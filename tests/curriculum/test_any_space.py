@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -28,7 +29,21 @@ ROWS = [
     {"w": (i + 1) / 4, "n": i % 5, "terrain": ["ice", "mud"][i % 3 > 0], "wind": i % 2 > 0}
     for i in range(COUNT)
 ]
+TASKS = {"a": {"n": range(40), "on": bool}, "b": {"n": range(20, 99), "w": dred.Log(1, 50)}}
+BRANCHED = [
+    {"task": "a", "n": i, "on": i % 4 > 1} if i % 2 else {"task": "b", "n": 20 + i, "w": 1 + i / 2}
+    for i in range(COUNT)
+]
+PROGRAMS = [{"task": "ab"[i % 2], "code": [i % 7] * (1 + i // 2)} for i in range(COUNT)]
 FRONTIER = methods.Frontier(candidates=8, memory=100)
+
+
+def program(rng):
+    return {"task": rng.choice(["a", "b"]), "code": rng.integers(7, size=rng.integers(30))}
+
+
+def lengthened(level, rng):
+    return level | {"code": [*level["code"], rng.integers(7)]}
 
 
 @cache
@@ -43,6 +58,9 @@ def kind(name):
         "table": (None, ROWS, pd.DataFrame),
         "seeds": (Seeds(), [2**62 + 7 * i for i in range(COUNT)], list),
         "parameters": (dred.Parameters(KINDS), ROWS, pd.DataFrame),
+        "growing": (dred.Parameters(), ROWS, pd.DataFrame),
+        "branches": (dred.Parameters({"task": dred.Choice(TASKS)}), BRANCHED, pd.DataFrame),
+        "space": (dred.Space(program, lengthened), PROGRAMS, list),
     }[name]
 
 
@@ -134,12 +152,16 @@ class Calls(RuleBasedStateMachine):
 METHODS = {"uniform": "uniform", "plr": methods.PLR(score="learnability"), "frontier": FRONTIER}
 METHODS["edits"] = methods.AccelD(score="learnability", capacity=8, propose_every=1)
 CASES = [(name, method) for name in ("list", "table", "seeds") for method in list(METHODS)[:3]]
-CASES += [(name, method) for name in ("parameters", "tiles") for method in METHODS]
+EDITABLE = ("parameters", "growing", "branches", "space", "tiles")
+CASES += [(name, method) for name in EDITABLE for method in METHODS]
 
 
 @pytest.mark.parametrize(("name", "method"), CASES)
 def test_sample_report_add_save_and_load_in_any_order(name, method):
+    method = METHODS[method]
+    if name == "tiles" and method is FRONTIER:  # or each new curriculum would train a VAE
+        method = replace(method, generator="symmetries")
     quick = settings(
         max_examples=6, stateful_step_count=20, derandomize=True, deadline=None, phases=["generate"]
     )
-    run_state_machine_as_test(lambda: Calls(name, METHODS[method]), settings=quick)
+    run_state_machine_as_test(lambda: Calls(name, method), settings=quick)

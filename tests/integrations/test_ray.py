@@ -139,6 +139,15 @@ def test_a_checkpoint_goes_on_as_a_plain_curriculum_does(share, tmp_path):
     assert shared.figures() == plain.figures()
 
 
+def test_a_space_of_lambdas_goes_to_the_actor_and_its_levels_come_back(share):
+    space = dred.Space(lambda rng: {"code": ["inc"] * rng.integers(1, 30)})
+    plain, shared = Curriculum(space, "dr"), share(Curriculum(space, "dr"))
+    levels = shared.sample(8)
+    assert levels.items == plain.sample(8).items
+    shared.report(levels, returns=[1] * 8, lengths=[2] * 8)
+    assert shared.steps == 16
+
+
 def test_levels_are_fetched_in_batches_and_a_copy_fetches_its_own(share):
     shared = share(Curriculum(levels=range(10**5), method="uniform"), batch=16)
     drawn = [shared.sample().items[0] for _ in range(100)]

@@ -115,7 +115,9 @@ def test_default_features_measure_the_level():
         np.testing.assert_equal(found[f"edges.{name}"], column)
     assert found["kind"].tolist() == ["ring", "line"]
     texts = Space(lambda rng: "x = 1\n" * rng.integers(1, 999))
-    assert Features(texts)(texts.read_levels(["a\nb\n"]))["lines"].tolist() == [2]
+    assert Features(texts, None, Levels.none())(texts.read_levels(["a\nb\n"]))[
+        "lines"
+    ].tolist() == [2]
 
 
 @pytest.mark.parametrize("data", [None, DATA])

@@ -65,6 +65,8 @@ class GymDomain:
         positive_solves: for stored runs that were trained so: a return above 0 is a success if
             nothing else says what is.
         train_bounds: as in `Parameters`. A run stores it.
+        env_kwargs: keyword arguments for making the environment.
+        max_steps: the most steps in an episode. By default the environment's own limit.
     """
 
     name: ClassVar[str] = "gym"
@@ -178,7 +180,11 @@ class GymDomain:
         return gymnasium.wrappers.TimeLimit(env, self.max_steps or _LONGEST)
 
     def make(self, **options: Any) -> LevelEnv:
-        """The environment, ready to be given levels. Use it in place of `gymnasium.make`."""
+        """The environment, ready to be given levels. Use it in place of `gymnasium.make`.
+
+        Args:
+            options: keyword arguments for the environment, such as `render_mode`.
+        """
         return LevelEnv(self._bare(**options), self.prepare)
 
     @cached_property
