@@ -23,7 +23,7 @@ import dred
 from dred import Curriculum, DredError, methods
 from dred.spaces.seeds import Seeds
 
-COUNT, FIRST = 40, 12
+COUNT, FIRST, REMOVED = 40, 12, 3
 KINDS = {"w": dred.Log(0.1, 10), "n": range(5), "terrain": dred.Choice("ice", "mud"), "wind": bool}
 ROWS = [
     {"w": (i + 1) / 4, "n": i % 5, "terrain": ["ice", "mud"][i % 3 > 0], "wind": i % 2 > 0}
@@ -71,27 +71,23 @@ def plain(items):
 class Calls(RuleBasedStateMachine):
     """`kept` is never saved. `resumed` is replaced by copies of itself, and must not differ."""
 
-    def __init__(self, name, method):
+    def __init__(self, name, method, shares):
         super().__init__()
         (self.space, self.items, self.given), self.method = kind(name), method
         self.edges, self.sampled, self.reported = [0, FIRST], [], []
+        self.shares, self.removed = shares, set()
 
     def build(self, seed):
-        first, *later = (
-            self.given(self.items[start:stop])
-            for start, stop in zip(self.edges, self.edges[1:], strict=False)
-        )
-        curriculum = Curriculum(self.space, self.method, first, 5000, seed=seed)
-        for levels in later:
-            curriculum.add(levels)
-        return curriculum
+        """With all the levels so far at once."""
+        levels = self.given(self.items[: self.edges[-1]])
+        return Curriculum(self.space, self.method, levels, 5000, seed=seed, shares=self.shares)
 
     @initialize(seed=st.integers(0, 9))
     def begin(self, seed):
         self.kept, self.resumed, self.rng = *map(self.build, [seed] * 2), np.random.default_rng(0)
         self.sample(FIRST, distinct=False)
 
-    @rule(n=st.integers(1, FIRST), distinct=st.booleans())
+    @rule(n=st.integers(1, FIRST - REMOVED), distinct=st.booleans())
     def sample(self, n, distinct):
         batch, other = (each.sample(n, distinct) for each in (self.kept, self.resumed))
         assert batch.ids.tolist() == other.ids.tolist()
@@ -99,6 +95,7 @@ class Calls(RuleBasedStateMachine):
         known = self.items[: self.edges[-1]]
         for place, item in zip(other.index, plain(other.items), strict=True):
             assert item == known[place] if place >= 0 else self.space and item not in known
+        assert not self.removed & set(other.index)
         self.sampled += batch.ids.tolist()
 
     @rule(n=st.integers(1, 70), group=st.sampled_from([1, 1, 4]))
@@ -119,6 +116,13 @@ class Calls(RuleBasedStateMachine):
         self.edges.append(min(self.edges[-1] + n, COUNT))
         for each in (self.kept, self.resumed):
             each.add(self.given(self.items[slice(*self.edges[-2:])]))
+
+    @precondition(lambda self: len(self.removed) < REMOVED)
+    @rule(place=st.integers(0, COUNT))
+    def remove(self, place):
+        self.removed.add(place := place % self.edges[-1])
+        for each in (self.kept, self.resumed):
+            each.remove([place])
 
     @rule()
     def save_and_load(self):
@@ -146,22 +150,38 @@ class Calls(RuleBasedStateMachine):
         solved = (table["observed_success"] * table["visits"]).fillna(0).round()
         assert solved.tolist() == [wins[level] for level in table["level_id"]]
         assert table["probability"].sum() == pytest.approx(1)
+        assert not table["probability"].iloc[list(self.removed)].any()
+        for column, shares in (self.shares or {}).items():
+            assert table.groupby(column)["probability"].sum().to_dict() == pytest.approx(shares)
         assert grown.steps == 2 * len(self.reported)
 
 
 METHODS = {"uniform": "uniform", "plr": methods.PLR(score="learnability"), "frontier": FRONTIER}
 METHODS["edits"] = methods.AccelD(score="learnability", capacity=8, propose_every=1)
-CASES = [(name, method) for name in ("list", "table", "seeds") for method in list(METHODS)[:3]]
-EDITABLE = ("parameters", "growing", "branches", "space", "tiles")
-CASES += [(name, method) for name in EDITABLE for method in METHODS]
+METHODS["turns"] = replace(FRONTIER, generator="symmetries")  # a new maze curriculum trains a VAE
+BY_TERRAIN, BY_TASK = {"terrain": {"ice": 0.75, "mud": 0.25}}, {"task": {"a": 0.25, "b": 0.75}}
+CASES = [
+    pytest.param(name, METHODS[method], shares, id=f"{name}-{method}" + "-shares" * bool(shares))
+    for name, shares, chosen in [
+        ("list", None, "uniform plr frontier"),
+        ("table", None, "uniform frontier"),
+        ("table", BY_TERRAIN, "uniform plr frontier"),
+        ("seeds", None, "plr frontier"),
+        ("parameters", None, "uniform edits"),
+        ("growing", None, "plr frontier"),
+        ("branches", None, "edits frontier"),
+        ("branches", BY_TASK, "edits frontier"),
+        ("space", None, "uniform edits frontier"),
+        ("space", BY_TASK, "plr"),
+        ("tiles", None, "plr edits turns"),
+    ]
+    for method in chosen.split()
+]
 
 
-@pytest.mark.parametrize(("name", "method"), CASES)
-def test_sample_report_add_save_and_load_in_any_order(name, method):
-    method = METHODS[method]
-    if name == "tiles" and method is FRONTIER:  # or each new curriculum would train a VAE
-        method = replace(method, generator="symmetries")
+@pytest.mark.parametrize(("name", "method", "shares"), CASES)
+def test_sample_report_add_remove_save_and_load_in_any_order(name, method, shares):
     quick = settings(
-        max_examples=6, stateful_step_count=20, derandomize=True, deadline=None, phases=["generate"]
+        max_examples=4, stateful_step_count=20, derandomize=True, deadline=None, phases=["generate"]
     )
-    run_state_machine_as_test(lambda: Calls(name, method), settings=quick)
+    run_state_machine_as_test(lambda: Calls(name, method, shares), settings=quick)

@@ -68,7 +68,7 @@ def page(name):
             "assert curriculum.domain.make().reset()[0] == 0 and len(scores) == 1\n"
             "assert len(dred.Curriculum(domain, 'dr').sample(2)) == 2",
         ),
-        ("spaces", "assert sum(5 < len(item) < 15 for item in curriculum.sample(99).items) > 40"),
+        ("spaces", "assert sum(5 < len(item) < 15 for item in curriculum.sample(400).items) > 140"),
         ("wrappers", "assert curriculum.steps > 10_000 and info['learn'].all()"),
         ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
