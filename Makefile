@@ -13,8 +13,8 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test test-slow test-gpu test-lowest bench reproduce ablations best paper mazes domains \
-	generators key-door flocks language instructions judges montezuma outside prompts tiles docs
+.PHONY: quickstart test test-slow test-gpu test-mjlab test-lowest bench reproduce ablations best paper mazes domains \
+	generators key-door flocks language instructions judges montezuma outside prompts robots tiles docs
 
 quickstart: .venv/.core
 	$(BIN)/dred train method=vae_dred preset=$(QUICKSTART_PRESET) seed=0
@@ -41,6 +41,10 @@ docs: .venv/.docs
 test-gpu: .venv/.dev
 	DRED_TEST_GPU=1 $(BIN)/pytest -q -k cuda
 
+# mjlab pins its own MuJoCo and rsl_rl, so it has an environment of its own.
+test-mjlab: .venv-mjlab/.done
+	.venv-mjlab/bin/pytest -q tests/integrations/test_mjlab.py tests/examples/test_rsl_rl_example.py
+
 # The tests of `make test`, on the oldest versions that setup.cfg allows, those of every extra
 # included. PyPI's torch of that age needs CUDA's libraries, several gigabytes of them.
 test-lowest: .venv-lowest/.done
@@ -53,6 +57,7 @@ bench: .venv/.slow .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.curriculum
 	$(BIN)/python -m benchmarks.batched
+	$(BIN)/python -m benchmarks.robots
 	$(BIN)/python -m benchmarks.shaping
 	$(BIN)/python -m benchmarks.prompts
 	$(BIN)/python -m benchmarks.shared
@@ -172,6 +177,10 @@ prompts: .venv/.slow
 	$(PROMPTS) many,fraction all 0,1,2,3,4
 	$(PROMPTS) smollm2 uniform,frontier 0
 
+robots: .venv-mjlab/.done
+	.venv-mjlab/bin/python -m experiments.robots docs/results/robots.csv \
+		uniform,widening_60,frontier 0,1,2
+
 # BOXOBAN is a folder with train.txt and valid.txt: see docs/results.md.
 SAMPLES := $(BIN)/python -m experiments.tiles.samples docs/results/tiles.csv --boxoban=$(BOXOBAN)
 SOKOBAN := $(BIN)/python -m experiments.tiles.sokoban docs/results/sokoban.csv
@@ -219,6 +228,12 @@ $(BIN)/python:
 	.venv-lowest/bin/python -m pip install --quiet uv
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/pins.txt \
 		--editable '.[$(EXTRAS),ray,wandb]'
+	touch $@
+
+.venv-mjlab/.done: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv-mjlab
+	.venv-mjlab/bin/python -m pip install --quiet --no-compile --constraint constraints.txt \
+		--editable '.[mjlab]' pytest
 	touch $@
 
 .venv-jaxued/.done:

@@ -16,7 +16,7 @@ _HOMES = {
     "InstructionReward": "instructions",
     "make_env": "separate",
 }
-_MODULES = ("ray", "sb3", "trl")
+_MODULES = ("mjlab", "ray", "sb3", "trl")
 __all__ = list(_HOMES)
 
 

@@ -1,11 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from helpers import ROOT
 from recorded import Timers
 
 from dred import Choice, Curriculum, DredError, Parameters, Space
@@ -187,6 +190,19 @@ def test_levels_that_are_only_to_be_scored_are_marked(capsys):
     assert "only to be scored" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("count", "round_size", "told"),
+    [(64, None, 16), (2048, None, 64), (9000, None, 128), (2048, 8, 8)],
+)
+def test_rounds_grow_with_the_slots_unless_their_size_is_stated(count, round_size, told):
+    slots, sizes = slots_of("dr", count, round_size=round_size), []
+    slots.curriculum.teacher.tell = lambda episodes: sizes.append(len(episodes))
+    slots.reset(np.arange(count))
+    for _ in range(32):
+        slots.reset(ALL, ALL / 2)
+    assert sizes == [told] * (256 // told)
+
+
 @pytest.fixture
 def saved():
     slots = slots_of()
@@ -232,6 +248,28 @@ def test_another_state_is_refused_and_changes_nothing(saved):
         with pytest.raises(DredError, match=cause):
             slots.load_state_dict(other)
         assert slots.state_dict() == state
+
+
+def test_the_page_s_reset_and_checkpoint(tmp_path):
+    class Runner:
+        def save(self, name, infos):
+            torch.save(infos, tmp_path / name)
+
+        def load(self, name):
+            return torch.load(tmp_path / name, weights_only=True)
+
+    page = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/robots.md").read_text("utf-8"))
+    names, ids = {"runner": Runner()}, torch.tensor([7, 4095])
+    robots = SimpleNamespace(returns=torch.rand(4096), commands=torch.zeros(4096, 3))
+    robots.lengths, robots.terrain_levels = torch.full((2, 4096), 20)
+    robots.friction = torch.zeros(4096)
+    exec(page[0], names)
+    for _ in range(2):
+        names["reset_idx"](robots, ids)
+    exec(page[1], names)
+    assert robots.friction.nonzero().ravel().tolist() == [7, 4095]
+    names["reset_idx"](robots, ids)
+    assert names["slots"].curriculum.steps == 4 * 20
 
 
 def test_numpy_slots_load_no_torch():
