@@ -50,6 +50,9 @@ def evaluate(
         agent: a run or its path, a list of runs, or anyone's policy with its `domain`. By default,
             the runs that `base_path`, `xpid` and `prefix` choose.
         datasets: suites, names, paths, tables or `Levels`: one, a list, or a dict by name.
+        domain: where your own policy plays: a domain, or the name of one.
+        overrides: any settings as on the command line, such as `["seed=1"]`.
+        settings: those of `conf/eval.yaml` and `conf/testing.yaml`, as keywords.
 
     With `measures=True`, those are in the result's `attrs["measures"]`, a dict for each agent.
     Your own agent has CVaR, on the levels asked for, and GenGap if its training levels are known.

@@ -24,6 +24,11 @@ def report(
 
     `base_path` holds runs of `dred train`, folders from `Curriculum.save_run`, or both. Unfinished
     runs, and a second run with the same settings and seed, are left out with a note.
+
+    Args:
+        base_path: the folder that holds the runs.
+        overrides: any settings as on the command line, such as `["seed=1"]`.
+        settings: those of `conf/report.yaml` and `conf/testing.yaml`, as keywords.
     """
     settings |= {} if base_path is None else {"base_path": base_path}
     page, failures = report_job(compose("report", overrides, **settings))

@@ -19,13 +19,14 @@ _ID = re.compile(
     re.IGNORECASE,
 )
 _OUTCOME = re.compile(
-    r"((episode|episodic|ep|total|mean|final|is|n|num)[._ ])?"
+    r"((episode|episodic|ep|total|mean|final|is|n|num|completion|response)[._ ])?"
     r"(returns?|rewards?|scores?|solved|success|correct|failed|outcome|regret|lengths?|len|steps"
-    r"|timesteps|duration|done|terminated|truncated|timeout)|last_[xy]",
+    r"|timesteps|tokens|duration|done|terminated|truncated|timeout)|last_[xy]",
     re.IGNORECASE,
 )
 _CATEGORIES = ("string", "boolean", "categorical", "mixed", "mixed-integer")
 _MOST_COLUMNS = 1000
+_FEW, _LONGEST_NAME = 64, 60  # categories, and the characters of one
 _STRAY = 0.02  # of the rows, as where two suites share a few levels
 _FEWEST_SAMPLED, _SPARSE = 40, 20
 
@@ -57,9 +58,11 @@ def described(table: pd.DataFrame) -> Described:
         notes.append(f"{is_missing.sum():,} episodes with no {outcome} are left out")
         table, results = table[~is_missing], results[~is_missing]
     names, ids = _kinds(table)
+    levels = _levels(table, names, ids)
+    names += [name for name in ids if _groups_levels(table[name], levels)]
     if odd := [name for name in names if not _can_be_queried(table, name)]:
         notes.append(f"DataFrame.query cannot name the columns {odd!r:.80}: rename them")
-    levels = _levels(table, names := [name for name in names if name not in odd], ids)
+        names = [name for name in names if name not in odd]
     if loose := [name for name in names if not _is_fixed(table[name], levels)]:
         notes.append(f"{loose!r:.80} differ within one level_id, so they count as outcomes")
     if not (names := [name for name in names if name not in loose]):
@@ -110,7 +113,7 @@ def _kinds(table: pd.DataFrame) -> tuple[list[Any], list[Any]]:
     """The columns of numbers and categories that vary; and those of ids and free text."""
     if len(table.columns) > _MOST_COLUMNS:
         raise DredError(f"results has over {_MOST_COLUMNS:,} columns: choose some of them")
-    names, ids = [], []
+    names, ids = list[Any](), list[Any]()
     for name, column in table.items():
         if _OUTCOME.fullmatch(str(name)):
             continue
@@ -119,13 +122,24 @@ def _kinds(table: pd.DataFrame) -> tuple[list[Any], list[Any]]:
             is_text = False
         elif _holds_categories(column):
             counts = column.value_counts(dropna=False)
-            varies, is_text = counts.iloc[0] < len(column), counts.iloc[0] < 2 * FEWEST
-            is_text |= (counts > 0).sum() > max(64, len(column) / 20)
+            varies = counts.iloc[0] < len(column)
+            is_text = counts.iloc[0] < 2 * FEWEST or (counts > 0).sum() > _FEW or _is_prose(column)
         else:
             continue
         if varies:
             (ids if is_text or _ID.fullmatch(str(name)) else names).append(name)
     return names, ids
+
+
+def _is_prose(column: pd.Series) -> bool:
+    return bool(column.iloc[:1000].astype(object).map(str).map(len).median() > _LONGEST_NAME)
+
+
+def _groups_levels(column: pd.Series, levels: Array) -> bool:
+    """Whether what looked like an id is one of many categories, each with enough levels."""
+    if _ID.fullmatch(str(column.name)) or _is_prose(column):
+        return False
+    return bool(2 * FEWEST * column.nunique() <= levels.max() + 1)
 
 
 def _holds_categories(column: pd.Series) -> bool:

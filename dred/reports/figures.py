@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from dred.reports.plotting import COLUMN, add_legend, count_axis, plain, print_panels, styles
 from dred.reports.results import OUTCOMES, Results
-from dred.reports.watching import shortened
+from dred.reports.watching import readable, shortened
 
 _POINTS, _HISTORY_POINTS, _BINS, _PANELS = 60, 20, 6, 4
 _RATES = (-0.03, 1.03)
@@ -37,7 +37,7 @@ _LOGGED = ["shaped_return", "admission_rate", "solvable_share", *_OF_LANGUAGE]
 def _title(column: str) -> str:
     """A feature's name stands as the user gave it."""
     if column.startswith("level_"):
-        return shortened(column.removeprefix("level_"), 40)
+        return shortened(readable(column.removeprefix("level_")), 40)
     return _TITLES.get(column, column.replace("_", " "))
 
 

@@ -62,7 +62,7 @@ def dataset_picture(domain: Domain, levels: Levels, each: int) -> Image.Image:
     figure, axes = panels(list(metrics), height=2.0)
     for ax, values in zip(axes, metrics.values(), strict=True):
         values = values.astype(int) if values.dtype == bool else values
-        values = values[solvable] if solvable.any() else values[np.isfinite(values)]
+        values = values[np.isfinite(values) & (solvable | ~solvable.any())]
         whole = values.dtype.kind in "iu" and len(values) and np.ptp(values) < 200
         ax.hist(
             values,

@@ -33,7 +33,7 @@ class Side(NamedTuple):
         cuts = int(np.clip(np.sqrt(len(column) / _IN_A_CELL), _FEWEST_CUTS, _MOST_CUTS))
         if is_number(column) and column.nunique() <= _MOST_CATEGORIES:
             cells = Cells(column.name, categories=sorted(column.dropna().unique().tolist()))
-        elif (cells := Cells.of(column, cuts, _MOST_CATEGORIES)).edges is None:
+        elif (cells := Cells.of(column, cuts, _MOST_CATEGORIES, slack=0.25)).edges is None:
             shown = {*(cells.categories or ()), *(condition.categories if condition else ())}
             cells = replace(cells, categories=sorted(shown, key=str))
         elif bounds := [end for end in (condition.ends if condition else ()) if end is not None]:
@@ -127,7 +127,7 @@ def _weak_map(search: Searched, width: float, low: float, high: float) -> Figure
     draw_map(ax, sides, gridded(sides, table, results), 7, vmin=low, vmax=high)
     inside = np.ones((1, 1), bool)
     for side, shape in zip(sides, ((1, -1), (-1, 1)), strict=False):
-        allowed = np.ones(len(table))
+        allowed: Array = np.ones(len(table), bool)
         for each in region.conditions:
             if each.cells.name == side.cells.name:
                 allowed = np.isin(each.cells.find(table[each.cells.name]), each.allowed)

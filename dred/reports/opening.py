@@ -15,7 +15,9 @@ def opening(results: Results, aggregates: pd.DataFrame, comparisons: pd.DataFram
     found = [_methods(results.history.groupby("method", sort=False)["xpid"].nunique())]
     for suite in results.suites:
         if (outcome := results.compared(suite)) is None:
-            found.append(f"{_place(results, suite)}, some runs have only returns, and some none.")
+            found.append(
+                f"{_place(results, suite)}, nothing is compared: some runs lack the return."
+            )
             continue
         own, pairs = (
             table[(table["dataset"] == suite) & (table["outcome"] == outcome)]

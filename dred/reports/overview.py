@@ -12,7 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from dred.reports.plotting import Picture, colour, count_axis, plain
-from dred.reports.watching import Snapshot, Watched, shortened
+from dred.reports.watching import Snapshot, Watched, readable, shortened
 from dred.spaces.kinds import Log
 from dred.spaces.parameters import Parameters
 from dred.support.errors import DredError
@@ -43,7 +43,7 @@ def overview(watched: Watched, method: str) -> Figure:
     }
     parts = {heading: panels for heading, panels in parts.items() if panels}
     heights = [0.3 + _ROW * -(-len(panels) // _ACROSS) for panels in parts.values()]
-    heights = [1.2 if moments[0].pictures else 2.2, *heights] if moments else heights
+    heights = [_height(moments), *heights] if moments else heights
     figure = Picture((_WIDTH, 0.3 + sum(heights)), layout="constrained")
     figure.suptitle(plain(f"What {method} trains on"), x=0.005, ha="left", weight="bold")
     blocks = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel())
@@ -81,7 +81,16 @@ def _feature_panels(watched: Watched, history: pd.DataFrame) -> list[Panel]:
     if (positions := watched.positions) is not None:
         return [("position in the list", partial(_dots, watched, positions))]
     ways = {n: _shares if watched.features[n].dtype == object else _values for n in watched.shown}
-    return [(name, partial(draw, watched, history, name)) for name, draw in ways.items()]
+    panels: list[Panel] = [
+        (readable(name), partial(draw, watched, history, name)) for name, draw in ways.items()
+    ]
+    if oddness := watched.oddness():
+        name, drawn, usual = oddness
+        times = pd.Series(watched.drawn.info[watched.clock])
+        stretches = times.searchsorted(times) * _POINTS // max(len(times), 16 * _POINTS)
+        means = pd.Series(drawn).groupby(stretches).mean().set_axis(times.groupby(stretches).mean())
+        panels.insert(0, (name, partial(_beside, watched, drawn, usual, means)))
+    return panels
 
 
 def _dots(watched: Watched, values: Array, ax: Axes) -> None:
@@ -92,15 +101,20 @@ def _dots(watched: Watched, values: Array, ax: Axes) -> None:
 
 
 def _values(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> None:
-    usual = watched.reference.get(name, np.zeros(0))
+    usual, means = watched.reference.get(name, np.zeros(0)), history[watched.record.heading(name)]
+    _beside(watched, watched.features[name], usual, means.dropna(), ax)
+    layout = watched.space.layout if isinstance(watched.space, Parameters) else []
+    if {type(axis.kind) for axis in layout if axis.name == name} == {Log}:
+        ax.set_yscale("log")
+
+
+def _beside(watched: Watched, drawn: Array, usual: Array, means: pd.Series, ax: Axes) -> None:
     if len(usual := usual[np.isfinite(usual)]):
         ax.axhspan(usual.min(), usual.max(), color=_RANGE, linewidth=0)
         ax.axhline(usual.mean(), color=_GREY, linestyle="--", linewidth=1)
     ax.use_sticky_edges = False
-    _dots(watched, watched.features[name], ax)
-    ax.plot(history[watched.record.heading(name)].dropna(), color=colour(7), linewidth=1.8)
-    if isinstance(watched.space, Parameters) and isinstance(watched.space.kinds.get(name), Log):
-        ax.set_yscale("log")
+    _dots(watched, drawn, ax)
+    ax.plot(means, color=colour(7), linewidth=1.8)
 
 
 def _shares(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> None:
@@ -152,7 +166,17 @@ def _progress_panels(history: pd.DataFrame) -> list[Panel]:
     return [*panels, ("distinct levels in the last 1,000", partial(line, "levels_in_play"))]
 
 
+def _wrapped(text: str) -> str:
+    return fill(shortened(" ".join(text.split()), 150), 48, max_lines=4, placeholder="…")
+
+
+def _height(moments: list[Snapshot]) -> float:
+    lines = [_wrapped(text).count("\n") + 1 for moment in moments for text in moment.texts]
+    return 0.75 + 0.42 * max(lines) if lines else 1.45
+
+
 def _draw_moments(block: SubFigure, moments: list[Snapshot]) -> None:
+    block.suptitle("Some of the levels drawn", x=0.005, ha="left", fontsize=9, color=_GREY)
     for place, moment in enumerate(moments, 1):
         ax = block.add_subplot(1, len(moments), place)
         ax.set_title(moment.title, fontsize=10, loc="left")
@@ -163,8 +187,7 @@ def _draw_moments(block: SubFigure, moments: list[Snapshot]) -> None:
             cell.imshow(picture)
             cell.set_axis_off()
         for number, text in enumerate(moment.texts):
-            lines = fill(shortened(" ".join(text.split()), 150), 48, max_lines=4, placeholder="…")
-            top = 0.98 - number / len(moment.texts)
+            top, lines = 0.98 - number / len(moment.texts), _wrapped(text)
             ax.text(
                 0, top, plain(lines), va="top", fontsize=7.5, family="monospace", in_layout=False
             )

@@ -33,14 +33,18 @@ class Cells:
     categories: list[Any] | None = None
 
     @classmethod
-    def of(cls, column: pd.Series, cuts: int = _CUTS, most: int = _MOST_CATEGORIES) -> "Cells":
-        """About equally full cells between round numbers, or the `most` commonest categories."""
+    def of(
+        cls, column: pd.Series, cuts: int = _CUTS, most: int = _MOST_CATEGORIES, slack: float = 0.5
+    ) -> "Cells":
+        """About equally full cells between round numbers, or the `most` commonest categories.
+
+        To be round, an edge may lie `slack` cells from its place. At a half, none is missed.
+        """
         if not is_number(column):
             return cls(column.name, categories=column.value_counts().index[:most].tolist())
         numbers = _numbers(column)
         if len(values := np.unique(numbers := numbers[np.isfinite(numbers)])) > cuts:
-            # An edge may lie a quarter of a cell from its place.
-            shares = (np.arange(1, cuts)[:, None] + [-0.25, 0.25]) / cuts
+            shares = (np.arange(1, cuts)[:, None] + [-slack, slack]) / cuts
             lows, highs = np.searchsorted(values, np.quantile(numbers, shares, method="lower")).T
             lows = np.minimum(lows, len(values) - 2)
             gaps = list(values[np.column_stack([lows, np.maximum(highs, lows + 1)])])
@@ -110,7 +114,7 @@ def search(columns: pd.DataFrame, results: Array) -> list[list[Condition]]:
     """Regions of low `results`, each the most telling among the levels that the others leave."""
     cells = [Cells.of(column) for _, column in columns.items()]
     codes = np.array([each.find(columns[each.name]) for each in cells], np.uint8)
-    found, least = [], 0.0
+    found, least = list[list[Condition]](), 0.0
     while len(found) < _MOST_REGIONS and len(results) >= 2 * FEWEST and np.ptp(results):
         seeker = _Seeker(cells, codes, results)
         worth, region = seeker.best()

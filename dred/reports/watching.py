@@ -1,9 +1,8 @@
 """What is worth showing of a curriculum's history: the features that moved, and some levels."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from os.path import commonprefix
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,9 @@ from dred.core.levels import Levels
 from dred.core.spaces import LevelSpace, space_of
 from dred.curriculum.data import Data
 from dred.curriculum.rounds import Rounds
+from dred.reports.items import as_array, image_of, is_image, json_of, text_of
+from dred.spaces.custom import Space
+from dred.spaces.tasks import Tasks
 from dred.support.types import Array
 
 MOST_SHOWN = 6
@@ -20,6 +22,7 @@ MOST_CATEGORIES = 7
 _REFERENCE, _RANDOM_REFERENCE = 4096, 512
 _PICTURES, _TEXTS, _LONGEST_TEXT, _SHARED_TEXT = 4, 3, 400, 24
 _JUDGED = 0.2
+_FEW_ENTRIES, _MOST_SYMBOLS = 3, 64
 
 
 @runtime_checkable
@@ -77,10 +80,12 @@ class Watched:
     def shown(self) -> list[str]:
         """The features that strayed furthest from the reference, in their own order.
 
-        Those of the user's making come before those counted in text, of which two are enough.
+        Those of the user's making come before those counted in text and a long array's entries, of
+        which two are enough.
         """
         ranked = sorted(self.features, key=lambda name: -self.shift(name))
         counted = [name for name in ranked if name.rpartition(".")[0] in self._prose]
+        counted += [name for name in ranked if name in self._entries]
         chosen = [*(name for name in ranked if name not in counted), *counted[:2]][:MOST_SHOWN]
         return [name for name in self.features if name in chosen]
 
@@ -89,6 +94,27 @@ class Watched:
         """The columns of free text. A list of strings is one, with no name."""
         parts = (name.rpartition(".") for name in self.record.features)
         return {column for column, _, count in parts if count == "longest_word"}
+
+    @cached_property
+    def _entries(self) -> list[str]:
+        """The features that are entries of the level, if they are too many to mean much alone."""
+        names = [name for name in self.features if name.isdecimal() and name in self.reference]
+        names = [name for name in names if self.features[name].dtype != object]
+        return names if len(names) > _FEW_ENTRIES else []
+
+    def oddness(self) -> tuple[str, Array, Array] | None:
+        """Of arrays: a name for how far one is from the usual; that of `drawn`; the reference's."""
+        if not self._entries:
+            return None
+        tables = [pd.DataFrame(each)[self._entries] for each in (self.features, self.reference)]
+        usual = tables[1]
+        if usual.nunique().max() <= _MOST_SYMBOLS and not (usual % 1).any(axis=None):
+            name = "entries unlike their commonest value"
+            found = [(table != usual.mode().iloc[0]).sum(axis=1) for table in tables]
+        else:
+            name, units = "deviations from the mean level", usual.std()[usual.std() > 0]
+            found = [(((t - usual.mean()) / units) ** 2).mean(axis=1) ** 0.5 for t in tables]
+        return name, found[0].to_numpy(float), found[1].to_numpy(float)
 
     def shift(self, name: str) -> float:
         """The furthest that a quarter of the run's mean lay from the reference's, in deviations."""
@@ -109,17 +135,40 @@ class Watched:
 
     def moments(self) -> list[Snapshot]:
         """The first, the middle and the last levels, if their features do not say it all."""
-        is_grid = self.drawn.data.ndim == 3
-        if not len(self.drawn) or not (is_grid or self._prose):
+        if not len(self.drawn):
+            return []
+        is_list = isinstance(self.space, Tasks)
+        array = as_array(self.space.as_given(self.drawn.data[0].tolist())[0]) if is_list else None
+        is_grid = self.drawn.data.ndim == 3 or (array is not None and is_image(array))
+        if not (is_grid or self._prose or array is not None or isinstance(self.space, Space)):
             return []
         count, found = _PICTURES if is_grid else _TEXTS, []
         for place, part in enumerate(np.array_split(np.arange(len(self.drawn)), 3)):
             start = max(0, len(part) - count) * place // 2
             if len(levels := self.drawn[part[start : start + count]]):
                 title = f"after {levels.info[self.clock][0]:,} {self.clock}"
-                pictures = list(map(self._picture, levels.data)) if is_grid else []
+                pictures = self._pictures(levels) if is_grid else []
                 found.append(Snapshot(title, pictures, [] if is_grid else self._texts(levels)))
         return found
+
+    def _pictures(self, levels: Levels) -> list[Array]:
+        """A user's arrays share a scale of colours, which a few other levels help to set."""
+        if not isinstance(self.space, Tasks):
+            return list(map(self._picture, levels.data))
+        own, others = (
+            [
+                a
+                for a in map(as_array, self.space.as_given(part.data[:, 0].tolist()))
+                if a is not None
+            ]
+            for part in (levels, self._some)
+        )
+        numbers = np.concatenate([array[np.isfinite(array)] for array in others] + [[0]])
+        return [image_of(array, numbers.min(), numbers.max()) for array in own if is_image(array)]
+
+    @cached_property
+    def _some(self) -> Levels:
+        return self.drawn[:: -(-len(self.drawn) // 32)]
 
     def _picture(self, grid: Array) -> Array:
         for painter in (self.space, self.data.domain):
@@ -133,9 +182,9 @@ class Watched:
     def _texts(self, levels: Levels) -> list[str]:
         """Without most of a template that they share, so that what differs can be seen."""
         count = len(levels)
-        levels = Levels.concatenate([levels, self.drawn[:: -(-len(self.drawn) // 32)]])
+        levels = Levels.concatenate([levels, self._some])
         items = self.space.items(levels) if isinstance(self.space, LevelSpace) else levels.data
-        texts = list(map(_text_of, items))
+        texts = list(map(json_of if isinstance(self.space, Space) else text_of, items))
         for _ in range(2 * (len(set(texts)) > 1)):  # from each end
             cut = len(commonprefix(texts)) - _SHARED_TEXT  # noqa: RUF071
             texts = [(f"…{text[cut:]}" if cut > _SHARED_TEXT else text)[::-1] for text in texts]
@@ -156,18 +205,10 @@ def _known(column: Array) -> pd.Series:
     return pd.Series(column[column != "" if column.dtype == object else np.isfinite(column)])
 
 
-def _text_of(item: Any) -> str:
-    """A row's prompt or else its longest text, and a conversation's last turn."""
-    item = item.tolist() if isinstance(item, np.ndarray) else item
-    if isinstance(item, Mapping) and item:
-        named = [item[key] for key in ("prompt", "content") if key in item]
-        return max(map(_text_of, named or item.values()), key=len)
-    if isinstance(item, list | tuple) and item:
-        if isinstance(item[-1], Mapping):
-            return _text_of(item[-1])
-        if all(isinstance(row, str) for row in item):
-            return "\n".join(item)
-    return str(item)
+def readable(feature: str) -> str:
+    """An array's entries have only their numbers for names."""
+    column, _, place = feature.rpartition(".")
+    return f"entry {place} of {column or 'a level'}" if place.isdecimal() else feature
 
 
 def shortened(text: str, most: int) -> str:

@@ -35,7 +35,8 @@ def weak_regions(levels: Described) -> list[Weakness]:
     order = np.random.default_rng(0).permutation(count)
     finding, measuring = np.split(order, [min(count // 2, _MOST_SEARCHED)])
     regions = search(levels.columns.iloc[finding], levels.results[finding])
-    results, taken, found = levels.results[measuring], np.zeros(len(measuring), bool), []
+    results, taken = levels.results[measuring], np.zeros(len(measuring), bool)
+    found: list[Weakness] = []
     for conditions in regions:
         where = " and ".join(map(text_of, conditions))
         whole = levels.columns.eval(where).to_numpy(bool, na_value=False)

@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 
@@ -113,6 +114,42 @@ def test_tiles_are_pictures_of_the_first_levels(domain, caves):
     first = play(curriculum)[0][0]
     cell = panels(curriculum.plot())["after 0 episodes"].child_axes[0]
     assert np.array_equal(cell.images[0].get_array(), domain.render(first))
+
+
+def test_arrays_are_shown_whole_and_by_how_unusual_they_are(rng):
+    boards = np.tile(np.arange(9), (64, 1))
+    changed = rng.random(boards.shape) < 0.2
+    boards[changed] = 9
+    curriculum = dred.Curriculum(levels=boards, method=InOrder)
+    play(curriculum, 4)
+    drawn = panels(curriculum.plot())
+    dots = drawn["entries unlike their commonest value"].collections[0].get_offsets()
+    assert dots[:, 1].tolist() == changed.sum(1).tolist()
+    assert [text.get_text() for text in drawn["after 0 episodes"].texts] == list(
+        map(str, boards[:3])
+    )
+    assert sum(title.startswith("entry ") for title in drawn) == 2
+    assert not any(title.isdecimal() for title in drawn)
+
+
+def test_arrays_of_two_axes_are_pictures(rng):
+    heights = rng.random((64, 4, 6))
+    curriculum = dred.Curriculum(levels=heights, method=InOrder)
+    play(curriculum, 4)
+    drawn = panels(curriculum.plot())
+    picture = drawn["after 0 episodes"].child_axes[0].images[0].get_array()[::16, ::16]
+    assert np.corrcoef(picture[..., 1].ravel(), heights[0].ravel())[0, 1] > 0.99
+    scaled = (heights - heights.mean(0)) / heights.std(0, ddof=1)
+    dots = drawn["deviations from the mean level"].collections[0].get_offsets()
+    assert dots[:, 1].tolist() == pytest.approx(np.sqrt(np.mean(scaled**2, (1, 2))))
+
+
+def test_a_spaces_levels_are_shown_whole():
+    space = dred.Space(lambda rng: {"a": int(rng.integers(9)), "b": [1, "x"]})
+    curriculum = dred.Curriculum(space, "dr")
+    first = play(curriculum)[0][0]
+    shown = panels(curriculum.plot())["after 0 episodes"].texts[0].get_text()
+    assert json.loads(shown) == first
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT, blocks
 from scipy import stats
 
 from dred import DredError
@@ -56,6 +57,11 @@ def test_regions_are_plain_and_come_worst_first(rng):
     assert weaknesses(table)["where"].tolist() == [heavy, long]
 
 
+def test_the_manuals_example_prints_what_the_manual_shows(capsys):
+    exec(blocks(page := ROOT / "docs/evaluation.md", "python"), {})
+    assert capsys.readouterr().out == blocks(page, "text")
+
+
 @pytest.mark.slow
 def test_intervals_cover_the_true_mean_of_their_own_region(rng):
     where, covered = TENTHS["corner"], []
@@ -80,6 +86,15 @@ def test_a_levels_own_luck_is_no_region_however_often_it_is_played(known_by, rng
         table = table.loc[table.index.repeat(40)]
         count += len(weaknesses(table.assign(**{"return": table["return"] + rng.random(4000)}))) > 0
     assert count <= 1
+
+
+def test_names_of_levels_are_ids_and_many_topics_are_categories(rng):
+    names = np.arange(200).repeat(25)
+    table = pd.DataFrame({"name": [f"cave {n}" for n in names], "wind": names % 2 == 0})
+    assert weaknesses(table.assign(**{"return": rng.normal(size=200)[names]})).empty
+    table = pd.DataFrame({"topic": [f"t{n % 100}" for n in range(5000)], "x": rng.random(5000)})
+    table["solved"] = table["topic"] != "t7"
+    assert weaknesses(table)["where"].tolist() == ['topic == "t7"']
 
 
 def test_repeats_do_not_narrow_an_interval(rng):
