@@ -18,5 +18,4 @@ smartquotes_action = "D"  # dashes alone: quotes in descriptions are to be typed
 default_role = "literal"
 napoleon_use_ivar = True
 autodoc_typehints, autodoc_member_order = "none", "bysource"
-autodoc_default_options = {"members": True}
 autodoc_mock_imports = ["ray", "trl"]

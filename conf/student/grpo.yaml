@@ -12,7 +12,7 @@ samples_per_step: null  # turns that a step learns from, out of a queue; null: a
 clip: 0.2  # how far a token's probability ratio may move from 1
 kl_weight: 0.0  # the loss's weight on the divergence from the untuned model
 entropy_weight: 0.08  # the loss's weight on entropy; 0 drops the groups whose returns do not vary
-anneal_entropy: true  # the weight falls in a line to 0 over the run
+anneal_entropy: true  # entropy_weight falls in a line to 0 over the run
 per_turn: false  # divide an episode's advantage among its turns
 sampling:
   temperature: 1.0  # of the answers' tokens; 0 takes the likeliest

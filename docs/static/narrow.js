@@ -4,8 +4,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const titles = [...table.querySelectorAll("th")].map((title) => title.textContent.trim());
     const cells = [...table.querySelectorAll("td")];
     for (const cell of cells) cell.dataset.title = titles[cell.cellIndex];
-    const later = cells.filter((cell) => cell.cellIndex > 0);
-    const sentences = later.some((cell) => /([a-z]+\W+){5}/i.test(cell.textContent));
+    const words = (cell) => cell.textContent.match(/[a-z]\S*/gi)?.length ?? 0;
+    const sentences = cells.some((cell) => words(cell) > (cell.cellIndex ? 5 : 8));
     table.classList.add(sentences ? "sentences" : "figures");
   }
   for (const image of document.querySelectorAll("article p > img:only-child")) {

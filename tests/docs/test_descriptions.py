@@ -38,7 +38,7 @@ LIKE = {
 
 
 def shown_methods(kind, options):
-    if not inspect.isclass(kind) or ":no-members:" in options:
+    if ":members:" not in options:
         return []
     chosen = re.search(r":members: (.*)", options)
     return [
