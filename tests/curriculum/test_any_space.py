@@ -86,6 +86,8 @@ class Calls(RuleBasedStateMachine):
     def begin(self, seed):
         self.kept, self.resumed, self.rng = *map(self.build, [seed] * 2), np.random.default_rng(0)
         self.sample(FIRST, distinct=False)
+        if seed % 2:
+            self.remove(seed)
 
     @rule(n=st.integers(1, FIRST - REMOVED), distinct=st.booleans())
     def sample(self, n, distinct):

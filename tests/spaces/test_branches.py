@@ -250,4 +250,4 @@ def test_a_run_trains_on_branches_from_the_command_line_and_stores_them(cli, tmp
     assert dred.load_agent(run).domain.space.identity() == space.identity()
     assert pd.read_csv(run / "logs.csv").filter(like="wind").iloc[-1].between(2, 5).any()
     rows = dred.evaluate(run, datasets="test", episodes=1)
-    assert (rows["level_wind"].notna() == (rows["level_weather"] == "storm")).all()
+    assert (rows["wind"].notna() == (rows["weather"] == "storm")).all()
