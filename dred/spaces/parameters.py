@@ -210,7 +210,7 @@ class Parameters(RowSpace):
         for name, category, is_it in self._categories(levels):
             own, key = switches.setdefault(name, {}), f"{name}={category}"
             own[key] = is_it | own.get(key, False)
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, numbers in self.numbers(levels).items():
             is_switch = isinstance(self.kinds.get(name), Choice)
             columns |= switches.get(name, {name: numbers == 1 if is_switch else numbers})

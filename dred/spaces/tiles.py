@@ -224,7 +224,10 @@ class Tiles(DataSpace):
         from dred.generators.tiles.model import fitted
 
         if self._training is None or not np.array_equal(levels.ids, self._training.ids):
-            return self.holding(levels.with_info(split="train")).fit_generator(levels)
+            space = self.holding(levels.with_info(split="train"))
+            if self._training is not None and np.isin(levels.ids, self._training.ids).all():
+                space._model = self._model  # some were removed, and a fit takes minutes
+            return space.fit_generator(levels)
         if self._model is None:
             self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
             self._model = model = fitted(self._data, self.symmetries)

@@ -71,13 +71,14 @@ def test_a_mixture_loads_a_fit_of_as_many_rows_and_keeps_its_own_of_more():
     assert drawn(more).data.max() >= 9
 
 
-def test_extended_tiles_keep_their_model_and_a_resumed_one_draws_the_same():
+def test_extended_or_fewer_tiles_keep_their_model_and_a_resumed_one_draws_the_same():
     added = [["#######", "#@   .#", "#######"], ["#####", "#@x.#", "#####"]]
     old = Data(dred.Tiles(), ROOMS)
     first = old.space.fit_generator(old.levels)
     grown, whole = old.extended(added), Data(dred.Tiles(), ROOMS + added)
     generators = [data.space.fit_generator(data.levels) for data in (grown, whole)]
     assert generators[0]._model is first._model
+    assert old.space.fit_generator(old.levels[1:])._model is first._model
     own = drawn(whole.space.fit_generator(whole.levels)).ids.tolist()
     for generator in generators:
         generator.load_state_dict(unpacked(packed(first.state_dict())))

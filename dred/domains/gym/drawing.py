@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dred.core.levels import Levels
 from dred.domains.gym.simulator import LevelEnv, gym_actions
 from dred.domains.gym.spaces import Translation
+from dred.spaces.layout import present
 from dred.spaces.parameters import Parameters
 from dred.support.errors import DredError
 from dred.support.types import Array, State
@@ -26,7 +27,7 @@ def draw_parameters(space: Parameters, level: Array) -> Array:
     values = space.values(level) if space.kinds else {}
     if not values:
         draw.text((10, 10), f"seed\n{level[0]}", "black", font)
-    columns = np.flatnonzero(~np.isnan(space.blanked(level[None])[0])) if values else []
+    columns = np.flatnonzero(present(space.layout, level[None, : len(space.layout)]))
     for row, column in enumerate(columns[:_MOST_SHOWN]):
         (name, kind, *_), top = space.layout[column], 4 + row * _SIDE // _MOST_SHOWN
         value = values[name]

@@ -103,7 +103,7 @@ class Preparation:
 
     def reset(self, env: Env, level: Levels, seed: int | None, options: Info | None) -> Start:
         """Start `level` in `env`. Its values are in force afterwards, or else the user is told."""
-        values = {}
+        values: Info = {}
         if self.space.kinds:  # a curriculum's level knows its space, which may have grown since
             values = self.space.values(level.data[0]) if level.space is None else level.items[0]
         own = self(env, level.data[0], values)

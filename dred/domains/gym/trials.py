@@ -81,10 +81,10 @@ class _Trials:
         A range of one value is compared with the environment's own.
         """
         space, ends = self.space, {}
-        has = present(space.layout, np.array([row for _, row in self.levels])).any(0)
+        has = present(space.layout, np.array([row for _, row in self.levels]))
         parents = {axis.parent for axis in space.layout}
         for column, (name, kind, *_) in enumerate(space.layout):
-            if kind and has[column] and column not in parents:
+            if kind and has[:, column].any() and column not in parents:
                 value = round if name in space.integers else kind.value
                 low, high = map(value, space.bounds[:, column].tolist())
                 ends[column] = low, space.usual.get(name, low) if low == high else high
