@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -180,7 +181,7 @@ class CurriculumSlots(Slots):
         """
         if not isinstance(state, dict) or "slots_format" not in state:
             raise DredError("that is not the state of CurriculumSlots")
-        check_version("that state", state["slots_format"], _FORMAT)
+        check_version(Path("that state"), state["slots_format"], _FORMAT)
         try:
             ids, learn, counted = np.array([state[k] for k in ("ids", "learn", "counted")], "i8")
             of_curriculum = state["curriculum"]
