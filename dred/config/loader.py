@@ -81,6 +81,8 @@ class Loader(Composer):
                 overrides = [part for override in overrides for part in _on_structures(override)]
                 overrides += self._students_preset(overrides)
             try:
+                if run_mode == RunMode.RUN:
+                    overrides += self._domains_method(config_name, overrides)
                 return super().load_configuration(
                     config_name, overrides, run_mode, from_shell, validate_sweep_overrides
                 )
@@ -94,6 +96,13 @@ class Loader(Composer):
         typed = dict(override.partition("=")[::2] for override in overrides)
         brings_one = "preset" not in typed and self._has_own_preset(typed.get("student", ""))
         return [f"preset={typed['student']}"] if brings_one else []
+
+    def _domains_method(self, name: str | None, overrides: list[str]) -> list[str]:
+        """A user's own environment is trained by `frontier`, unless they choose a method."""
+        found = self.compute_defaults_list(name, overrides, RunMode.RUN)
+        paths = {default.config_path for default in found.defaults}
+        is_open = "method" not in found.overrides.override_choices
+        return ["method=frontier"] if is_open and {"domain/gym", "method/vae_dred"} <= paths else []
 
     def _has_own_preset(self, student: str) -> bool:
         return any(source.note("student", student) for source in self._sources)

@@ -37,10 +37,6 @@ def check_domain(domain: Any, levels: Any) -> None:
         raise DredError(f"a {type(domain).__name__} is no level space: give tasks as levels=")
 
 
-def default_method(domain: Any) -> str:
-    return "vae_dred" if isinstance(domain, World | str) else "frontier"
-
-
 def names_a_config(domain: Any, method: Any, levels: Any) -> bool:
     """Whether one of them is a name that only a YAML file defines."""
     if isinstance(domain, str) or (isinstance(method, str) and method not in BY_NAME):

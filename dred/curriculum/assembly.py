@@ -126,7 +126,6 @@ class Assembly:
             teacher: Teacher = self._parted(self.shares, table, is_kept, removed)
             rounds.by_part = PartSums(self.shares.names, partial(self.shares.find, table), ROUNDS)
         elif len(removed):
-            is_kept |= self.method.name == "frontier"  # whose state cannot lose rows
             parts = _narrowed(self.parts, is_kept, data.domain)
             view = TableView(table, parts.data.index)
             teacher = _teacher(self.method, parts, self._seeds(), removed, view)
@@ -150,7 +149,6 @@ class Assembly:
     ) -> PartedTeacher:
         _check_partable(self.method, self.parts)
         weights, held = shares.of(is_kept), []
-        is_kept = is_kept | (self.method.name == "frontier")  # whose state cannot lose rows
         whole = replace(self.parts, host=None, found={"vae": None})
         for number in np.flatnonzero(weights).tolist():
             name, is_own = shares.names[number], is_kept & (shares.of_rows == number)

@@ -66,7 +66,7 @@ class Curriculum:
         domain: a level space such as `Parameters` or `Space`, a domain such as `GymDomain`, or None
             for a plain list of tasks.
         method: a name, an object of `dred.methods`, a teacher, or a function that makes a teacher
-            from a `Context`. By default `frontier`, or with a domain `vae_dred`.
+            from a `Context`. By default `frontier`.
         levels: any sequence of tasks, a table or a file. With a space or a domain: a table, a
             path, `Levels` or reset seeds. Rows whose `split` is held out are left out.
         steps: the training budget, which schedules compare the reported lengths with.
@@ -117,7 +117,7 @@ class Curriculum:
     ):
         arguments.check_names(settings, signature(Curriculum.__init__).parameters)
         arguments.check_domain(domain, levels)
-        method = arguments.default_method(domain) if method is None else method
+        method = "frontier" if method is None else method
         is_hosted = host is not None
         given = {"round_size": round_size, "gamma": gamma, "gae_lambda": gae_lambda}
         stated: State = {name: value for name, value in given.items() if value is not None}
@@ -405,26 +405,24 @@ class Curriculum:
 
     @_locked
     def table(self) -> "pd.DataFrame":
-        """A row for each level: its own columns, `visits`, predicted and observed success, and
-        the `probability` that it is drawn next.
+        """A row for each level: its own columns, `visits`, success and return as `predict` expects
+        them and as observed, and the `probability` that it is drawn next.
 
         The index is the position in `levels`, or -1 for a generated level that may be drawn now.
-
-        `frontier` predicts success after 64 episodes, for the 8,192 levels in its window.
         """
         from dred.curriculum.frame import level_frame
 
-        lessons = self._lessons
-        return level_frame(self._parts.data, lessons.teacher, lessons.table, lessons.rounds)
+        return level_frame(self._parts, self._lessons)
 
     @_locked
     def predict(self, items: Any) -> "pd.DataFrame":
         """A row for each item: the `return` that it now expects there, and the chance that it is
         `solved`, where success is defined.
 
-        `items` are what `levels=` takes, or levels that `sample` gave.
+        `items` are what `levels=` takes, or levels that `sample` gave. It goes by the latest 2,048
+        episodes, under any method, so far from the levels that were played it is only a guess.
         """
-        from dred.curriculum.frame import predicted_frame
+        from dred.curriculum.forecast import predicted_frame
 
         return predicted_frame(self._parts, self._lessons, items)
 

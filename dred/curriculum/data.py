@@ -70,17 +70,23 @@ class Data:
             grown.dataset = LooseLevels(Path("levels"), grown.levels)
         return grown
 
-    def _take(self, given: Any, may_adopt: bool) -> None:
-        """Rebinds its attributes, and alters nothing that they held.
+    def read(self, given: Any) -> tuple[Data, Levels]:
+        """These data with a space that knows other levels too, and all of those."""
+        knowing = copy(self)
+        return knowing, knowing._found(given, may_adopt=False)
 
-        Only if it `may_adopt` them can a table's columns become parameters.
-        """
+    def _found(self, given: Any, may_adopt: bool) -> Levels:
+        """Only if it `may_adopt` them can a table's columns become parameters."""
         if isinstance(self.domain, Tasks):
             self.domain, found = self.domain.extended(given)
-        elif isinstance(self.domain, Space):
-            found = self.domain.read_levels(given)
-        else:
-            found = self._read(given, may_adopt)
+            return found
+        if isinstance(self.domain, Space):
+            return self.domain.read_levels(given)
+        return self._read(given, may_adopt)
+
+    def _take(self, given: Any, may_adopt: bool) -> None:
+        """Rebinds its attributes, and alters nothing that they held."""
+        found = self._found(given, may_adopt)
         positions = self.count + np.arange(len(found))
         self.count += len(found)
         if "split" in found.info and not (is_train := found.info["split"] == "train").all():

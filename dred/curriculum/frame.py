@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from dred.core.levels import IdIndex, Levels
-from dred.core.protocols import Teacher
 from dred.core.spaces import LevelSpace, space_of
-from dred.curriculum.data import Data
-from dred.curriculum.rounds import Rounds, encodable, heading
-from dred.curriculum.table import LevelTable
+from dred.curriculum.forecast import forecast
+from dred.curriculum.lessons import Lessons
+from dred.curriculum.parts import Parts
+from dred.curriculum.rounds import encodable, heading
 from dred.spaces.tasks import Tasks
 
 
-def level_frame(data: Data, teacher: Teacher, table: LevelTable, rounds: Rounds) -> pd.DataFrame:
+def level_frame(parts: Parts, lessons: Lessons) -> pd.DataFrame:
     """The data's levels, then those that the teacher has made and may draw now."""
-    offered, chances = teacher.distribution()
+    data, table, rounds = parts.data, lessons.table, lessons.rounds
+    offered, chances = lessons.teacher.distribution()
     levels = data.levels.with_info(origin="dataset")
     if len(made := offered[data.index.find(offered.ids) < 0]):
         measured = {k: c for k, c in data.domain.metrics(made).items() if k in levels.info}
@@ -27,14 +28,12 @@ def level_frame(data: Data, teacher: Teacher, table: LevelTable, rounds: Rounds)
     rounds.settle()
     index = IdIndex(levels.ids)
     visits, solved, returns = (table.column(k, levels.ids) for k in ("visits", "solved", "returns"))
-    played, predicted = np.where(visits > 0, visits, np.nan), np.full(len(levels), np.nan)
-    if hasattr(teacher, "predictions") and rounds.success.is_known:
-        weighed, values = teacher.predictions()
-        # A new level that equals one of the data comes after it, and lacks its history.
-        predicted = np.append(values.clip(0, 1), np.nan)[IdIndex(weighed.ids).find(levels.ids)]
+    played = np.where(visits > 0, visits, np.nan)
+    predicted = forecast(parts, lessons, levels, parts.level_features)
     own = {
         "visits": visits.astype(np.int64),
-        "predicted_success": predicted,
+        "predicted_success": predicted.get("solved", np.nan),
+        "predicted_return": predicted["return"],
         "observed_success": solved / played if rounds.success.is_known else np.nan,
         "mean_return": np.nan if rounds.success.scores_only else returns / played,
         "probability": np.bincount(index.find(offered.ids), chances, len(levels)),

@@ -31,6 +31,11 @@ def check_identity(then: State, now: State) -> None:
         shared = (name for name in old if name in new)
         grown = [n for n in shared if has_grown(kind_of(n, old[n]), kind_of(n, new[n]))]
         then = then | {"parameters": old | {name: new[name] for name in grown}}
+    if then["method"] != now["method"]:
+        raise DredError(
+            f"that state differs in method: it was saved under {then['method']}, and this "
+            f'curriculum has {now["method"]}. Make one with method="{then["method"]}" to open it'
+        )
     other_kind = "space" in then and "space" in now and then["space"] != now["space"]
     if changed := differences(then, now, ["space"] if other_kind else None):
         raise DredError(f"that is the state of a curriculum that differs in {changed}")

@@ -15,6 +15,7 @@ from dred.curriculum.buffer import BufferSettings
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import Score
 from dred.curriculum.table import LevelTable
+from dred.curriculum.teachers.frontier import FrontierTeacher
 from dred.curriculum.teachers.handmade import ADRTeacher, LadderTeacher
 from dred.curriculum.teachers.random import RandomTeacher
 from dred.curriculum.teachers.replay import Replay
@@ -55,50 +56,35 @@ class Uniform(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class Frontier(Method):
-    """Predicts each level's outcome, and trains where it is uncertain. It needs no critic.
+    """Trains where outcomes vary and there is room to improve, for any reward. It needs no critic.
 
-    Its model is fitted after 64 episodes, then whenever their number has grown by an eighth, and at
-    least every 1,024 (2,048 on over 131,072 levels). Its guess counts as one or two visits beside a
-    level's own results, which fade.
-
-    Random levels, edits and bridges start with nine tenths of the weight, and have none once 80% of
-    the data is predicted to be solved. With `steps`, they also fade out over the last fifth of the
-    run. They need a notion of success: if returns vary and nothing says what solves a level, it
-    stays with the data. In a space of few values, a new level may equal one that you hold out.
+    It leaves the data for easier levels while they are too hard, and turns to new levels like them
+    as they are solved. In a space of few values, a new level may equal one that you hold out.
 
     Args:
         new_levels: where the space can make levels, choose among those too.
         generator: makes levels like the data, if the space has a model of them.
-        sharpness: a level's weight is the variance of its success, p(1 - p), to this power.
-            For returns the power is a half of it, and for groups a quarter.
+        sharpness: a level's weight is (deviation * room to improve) to this power.
         uniform_share: the least share of the draws that is uniform over the data.
-        in_play: more levels are mixed in until the draws are spread as if evenly over this many, a
-            quarter as many for groups, or over half of the data if that is fewer.
-        memory: how many of the latest results the model is fitted to.
-        candidates: how many new levels of each kind are made for each fit.
-        edits: how many an edited level has.
-        pull: how strongly new levels near the data are preferred, as more of the data is solved.
+        memory: how many of the latest results its model is fitted to.
+        candidates: how many new levels of each kind are made for each fit. Of random parameters
+            and of bridges there are four times as many.
     """
 
     name = "frontier"
 
     new_levels: bool = True
     generator: Generator | None = "vae"
-    sharpness: NonNegative = 4.0
-    uniform_share: Fraction = 0.02
-    in_play: Count = 256
-    memory: Count = 3000
+    sharpness: NonNegative = 3.0
+    uniform_share: Fraction = 0.05
+    memory: Count = 1000
     candidates: Count = 256
-    edits: Count = 2
-    pull: NonNegative = 12.0
 
     @property
     def needs(self) -> Needs:
         return Needs(data="optional")
 
     def build(self, context: Context, table: LevelTable) -> Teacher:
-        from dred.curriculum.teachers.frontier import FrontierTeacher  # which loads scikit-learn
-
         generator = None
         if self.generator is not None and self.new_levels:
             with suppress(NoModel):
@@ -108,11 +94,17 @@ class Frontier(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class Ladder(Method):
-    """Uniform over the levels whose column `by` is within a limit, which starts at the `easiest`.
+    """Uniform over the levels whose difficulty is within a limit, which follows the solved rate.
 
-    The data are cut into at most `rungs` equal parts. After each `episodes`, the limit rises by one
-    of those if their solved rate is `promote_at` or more, and falls if it is below `demote_at`.
     Results that were drawn under a lower limit and come late do not move it.
+
+    Args:
+        by: the column or feature that gives each level's difficulty.
+        easiest: which end of it is easy. The limit starts there.
+        rungs: the most parts, of equally many levels, that the data are cut into.
+        episodes: how many are played before the limit may move by one part.
+        promote_at: the solved rate, from 0 to 1, at or above which it rises.
+        demote_at: the solved rate below which it falls.
     """
 
     name = "ladder"
@@ -134,12 +126,16 @@ class Ladder(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class ADR(Method):
-    """Automatic domain randomisation (OpenAI, 2019): uniform within a box that grows from `start`.
+    """Automatic domain randomisation (OpenAI, 2019): uniform within a box that grows.
 
-    A `boundary_share` of the levels lie on one side of the box. After `episodes` there, that side
-    moves out by `step` of the range if their solved rate is `promote_at` or more, and in if it is
-    below `demote_at`. `start` has values by name. The others are the environment's own, or else in
-    the middle of their bounds.
+    Args:
+        start: the values that the box grows from, by name. The others are the environment's own, or
+            else in the middle of their bounds.
+        step: how far a side moves, as a share of its parameter's range.
+        episodes: how many are played on a side before it may move.
+        boundary_share: the share of levels that lie on one side of the box.
+        promote_at: the solved rate, from 0 to 1, at or above which a side moves out.
+        demote_at: the solved rate below which it moves in.
     """
 
     name = "adr"
@@ -170,6 +166,9 @@ class PLR(Method):
         edits: how many an editing generator makes.
         parents: what the generator gets of the levels just replayed: this many, or the `batch`.
         scoring_episodes: played on a new level to judge it.
+        replay_chance: the chance that a round replays levels.
+        proposals: how many new levels are made at a time.
+        propose_every: the rounds of replay between two batches of proposals.
     """
 
     name = "plr"
@@ -279,8 +278,10 @@ class AccelD(PLR):
 class VAEDRED(PLR):
     """DRED with levels from a model of the data (Garcin et al., 2024).
 
-    Over the run, replay moves from the data to all levels that have been solved, whose ranks have
-    the `secondary_temperature`.
+    Over the run, replay moves from the data to all levels that have been solved.
+
+    Args:
+        secondary_temperature: of the ranks of those levels. A lower one favours the best more.
     """
 
     name = "vae_dred"
@@ -326,7 +327,11 @@ class VAESteered(ELDRED):
 
 @dataclass(frozen=True, kw_only=True)
 class DR(Method):
-    """Domain randomisation: a new level from the `generator` for every episode."""
+    """Domain randomisation: a new level for every episode.
+
+    Args:
+        generator: makes the levels.
+    """
 
     name = "dr"
 
@@ -339,11 +344,15 @@ class DR(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class SFL(Method):
-    """Sampling for Learnability (Rutherford et al., 2024).
+    """Sampling for Learnability (Rutherford et al., 2024): levels that are solved half the time.
 
-    Every `refresh_every` rounds, `candidates` new levels are played `episodes` times each, and it
-    keeps those `keep` that are nearest to being solved half the time. They get `kept_share` of the
-    draws, and new levels the rest.
+    Args:
+        generator: makes new levels.
+        candidates: how many new levels are tried at each refresh.
+        episodes: how many are played on each candidate.
+        keep: how many candidates are kept, those nearest to being solved half the time.
+        refresh_every: the rounds between two refreshes.
+        kept_share: the share of draws that go to the kept levels. New levels get the rest.
     """
 
     name = "sfl"
@@ -377,6 +386,7 @@ class ALPGMM(Method):
         fit_every: episodes between fits of its Gaussian mixture.
         random_share: of the levels, which are uniform within the bounds.
         returns: the lowest and the highest. By default, those seen so far.
+        most_gaussians: the most components that the mixture may have.
     """
 
     name = "alp_gmm"

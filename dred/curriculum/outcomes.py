@@ -6,13 +6,15 @@ import numpy as np
 
 from dred.core.episodes import Episodes
 from dred.core.levels import IdIndex
-from dred.support.types import Array
+from dred.support.types import Array, Stats
 
 SOLVED, SOLVED_SPREAD, RETURN, RETURN_SPREAD, SCATTER, GROUPED = range(COLUMNS := 6)
 """Means over a group's episodes, the variances within it, the returns' mean squared distance from
 their mean, and whether it has several."""
 WEIGHT, WHEN, QUICK, SLOW, BEST = range(GROUPED, RECENT_COLUMNS := GROUPED + 5)
 _TREND_FADES = np.array([0.5, 0.9])
+_FREAKS = 0.02  # the share of the returns at each end that do not stretch a `Scale`
+_GRID = 2.0**20
 _TRACE = 1e-300  # what is left of a success, however long ago
 
 
@@ -42,51 +44,61 @@ def extremes(known: list[float], returns: Array) -> list[float]:
     return distinct if len(distinct) < 3 else [*distinct[:2], distinct[-1]]
 
 
-class Measure(NamedTuple):
-    """How to read outcomes as numbers from 0 to about 1, whatever the returns' unit and offset.
+class Scale(NamedTuple):
+    """Reads outcomes as numbers from 0 to 1, whatever the returns' unit and offset.
 
     Attributes:
         of_success: the flags are read, and not the returns.
-        is_binary: an episode goes one of two ways, as flags do.
-        grouped: the variance is seen within groups. Otherwise it comes from the means.
-        least, span: of the returns.
+        is_binary: an episode goes one of two ways, so the best is known.
+        grouped: outcomes deviate within a group, and else between a level's episodes.
+        ends: the returns that are 0 and 1, once there have been any.
     """
 
-    of_success: bool
-    is_binary: bool
-    grouped: bool
-    least: float
-    span: float
+    of_success: bool = False
+    is_binary: bool = False
+    grouped: bool = False
+    ends: tuple[float, ...] = ()
 
-    @classmethod
-    def of(cls, outcomes: Array, judged: bool, seen: list[float]) -> "Measure":
-        """Flags are read if they vary, or if the returns tell no more. `seen` are `extremes`."""
+    def after(self, outcomes: Array, judged: bool, seen: list[float]) -> "Scale":
+        """Flags are read if they vary, or if the returns tell no more. The ends only move out.
+
+        `seen` are the returns' `extremes`.
+        """
+        means, deviations = outcomes[:, RETURN], np.sqrt(outcomes[:, SCATTER])
+        returns = np.concatenate([means - deviations, means + deviations]).clip(seen[0], seen[-1])
         flags_vary = np.ptp(outcomes[:, SOLVED]) > 0 or outcomes[:, SOLVED_SPREAD].any()
-        returns_vary = np.ptp(outcomes[:, RETURN]) > 0 or outcomes[:, RETURN_SPREAD].any()
-        of_success = bool(judged and (flags_vary or not returns_vary))
-        is_binary, grouped = of_success or len(seen) < 3, bool(outcomes[:, GROUPED].mean() > 0.5)
-        if is_binary:
-            return cls(of_success, True, grouped, seen[0], seen[-1] - seen[0] or 1.0)
-        # By these outcomes alone, so that a freak return is forgotten with them.
-        span = max(np.ptp(outcomes[:, RETURN]), np.sqrt(outcomes[:, RETURN_SPREAD].max()))
-        return cls(False, False, grouped, float(outcomes[:, RETURN].min()), float(span) or 1.0)
+        of_success = bool(judged and (flags_vary or not np.ptp(returns)))
+        ends = np.quantile(returns, [_FREAKS, 1 - _FREAKS], method="nearest").tolist()
+        if len(seen) < 3 or ends[0] == ends[1]:  # a rare success is no freak
+            ends = [seen[0], seen[-1]]
+        return Scale(
+            of_success,
+            of_success or len(seen) < 3,
+            bool(outcomes[:, GROUPED].mean() > 0.5),
+            (min(*self.ends, *ends), max(*self.ends, *ends)),
+        )
 
     def targets(self, outcomes: Array) -> Array:
-        """What the model predicts, [n, 1 or 2]: the mean, and what else gives the `variance`."""
-        mean, spread = outcomes[:, SOLVED], outcomes[:, SOLVED_SPREAD]
+        """What the model predicts, [n, 2]: the mean, and what else gives the `deviation`."""
+        mean, variance = outcomes[:, SOLVED], outcomes[:, SOLVED_SPREAD]
         if not self.of_success:
-            mean = (outcomes[:, RETURN] - self.least) / self.span
-            spread = outcomes[:, RETURN_SPREAD if self.grouped else SCATTER] / self.span**2
-        if self.is_binary and not self.grouped:
-            return mean[:, None]
-        return np.column_stack([mean, spread if self.grouped else spread + mean**2])
+            span = self.ends[1] - self.ends[0] or 1.0
+            mean = ((outcomes[:, RETURN] - self.ends[0]) / span).clip(0, 1)
+            variance = outcomes[:, RETURN_SPREAD if self.grouped else SCATTER] / span**2
+        # Within the ends, no outcomes vary more than flags do.
+        square = mean if self.is_binary else np.minimum(variance + mean**2, mean)
+        found = np.column_stack([mean, np.minimum(variance, 1) if self.grouped else square])
+        return np.round(found * _GRID) / _GRID  # so that another unit's rounding breaks no tie
 
-    def variance(self, values: Array) -> Array:
+    def deviation(self, values: Array) -> Array:
         """[levels], from their predicted `targets`."""
-        if self.grouped:
-            return np.maximum(values[:, 1], 0)
-        square = values[:, -1]  # of a flag, that is the flag
-        return np.maximum(square - values[:, 0] ** 2, 0)
+        variance = values[:, 1] if self.grouped else values[:, 1] - values[:, 0] ** 2
+        return np.sqrt(np.where(variance > 4 / _GRID, variance, 0))
+
+    def figures(self, mastery: float) -> Stats:
+        if self.of_success:
+            return {"predicted_success": mastery}
+        return {"predicted_return": self.ends[0] + mastery * (self.ends[1] - self.ends[0])}
 
 
 class Recent(NamedTuple):

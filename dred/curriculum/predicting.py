@@ -4,15 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import ExtraTreeRegressor
 
 from dred.core.levels import Levels
 from dred.support.types import Array
 
 LevelFeatures = Callable[[Levels], dict[str, Array]]
 _STUDIED, _MOST_CATEGORIES, _MISSING = 1024, 32, -1e9
-_TREES, _LEAF, _MOST_TRIED = 12, 5, 24
+_TREES, _SPLIT, _MOST_TRIED = 12, 16, 24
 
 
 class Encoder:
@@ -76,6 +74,16 @@ class Prediction(NamedTuple):
     trust: float
 
 
+def by_level(ids: Array, features: Array, results: Array) -> tuple[Array, Array]:
+    """Each level's features and mean results, in the order of the ids.
+
+    A level with many rows would be learned by heart, and make a model seem to predict.
+    """
+    _, first, which, visits = np.unique(ids, True, True, True)
+    sums = np.column_stack([np.bincount(which, column) for column in results.T])
+    return features[first], sums / visits[:, None]
+
+
 def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generator) -> Prediction:
     """Fit extremely randomised trees to `known` [n, width] and `targets` [n, k]; apply to `wanted`.
 
@@ -84,14 +92,18 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
     """
     n, mean = len(known), targets.mean(0)
     varying = np.flatnonzero(np.ptp(known, 0) > 0)
-    if n < 4 * _LEAF or not len(varying) or not np.ptp(targets, 0).any():
+    if n < 2 * _SPLIT or not len(varying) or not np.ptp(targets, 0).any():
         return Prediction(np.tile(mean, (len(wanted), 1)), 0.0)
+    from sklearn import config_context  # which is slow to load, and not needed for a first level
+    from sklearn.tree import ExtraTreeRegressor
+
     # Uncorrelated and of one scale, the targets count alike, though one is a square of the other.
     targets, scales, axes = np.linalg.svd(targets - mean, full_matrices=False)
     kept = scales > 1e-12 * scales[0]
     targets, back = targets[:, kept] * np.sqrt(n), (scales[:, None] * axes)[kept] / np.sqrt(n)
     known, wanted = (np.ascontiguousarray(rows[:, varying]) for rows in (known, wanted))
-    settings = {"min_samples_leaf": _LEAF, "max_features": min(len(varying), _MOST_TRIED)}
+    # With a least size of leaves, one unlucky split would end a branch, however large.
+    settings = {"min_samples_split": _SPLIT, "max_features": min(len(varying), _MOST_TRIED)}
     seeds = np.random.RandomState(rng.integers(2**32))
     values, guesses = np.zeros((len(wanted), len(back))), np.zeros(targets.shape)
     for _ in range(_TREES // 2):
@@ -105,3 +117,8 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
     errors = (guesses * targets).sum(0) / (guesses.std(0) * np.sqrt(n) + 1e-12)
     trust = float(np.clip(errors.max() / 2 - 1, 0, 1))
     return Prediction(mean + trust * values @ back / _TREES, trust)
+
+
+def blended(guesses: Array, own: Array, visits: Array, trust: float) -> Array:
+    """With each level's `own` mean over its `visits`. A guess counts as one visit, or two."""
+    return guesses + visits / (visits + 1 + trust) * (own - guesses)

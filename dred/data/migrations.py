@@ -71,6 +71,8 @@ def _with_methods(config: Config) -> Config:
         teacher.get("buffer", {}).pop(_TARGET, None)
         if method == "methods.Frontier":
             teacher.setdefault("generator", None)
+            for key in ("in_play", "edits", "pull"):  # of rules that are gone
+                teacher.pop(key, None)
     is_mixture = "TableMixture" in str(config.get("vae", {}).get("model"))
     for generator in filter(None, map(teacher.get, ("explorer", "generator")) if method else ()):
         if generator.get(_TARGET) == "dred.generators.interpolation.Interpolator":
@@ -177,10 +179,17 @@ def migrate_curriculum(
     upgraded = {"identity": then, "probe": [], "has_critic": state.get("has_critic", True)}
     if then["method"] != known["method"]:  # so its teacher is of another kind, and it is refused
         return state | upgraded
+    if then.get("space") == known.get("space") and then.get("parameters") != known.get(
+        "parameters"
+    ):
+        raise DredError(
+            "that state differs in parameters. An earlier release saved it, so it loads only into "
+            "the bounds that it had: load and save it with those, and then widen them"
+        )
     if then == known:
         state = _on_todays_rows(state, data)
     history = state.get("history") or _no_history(state["steps"])
-    found = _Found([], {})
+    found = _Found([], {}, {})
     is_ours = type(teacher).__module__.startswith("dred.")
     upgrade = _TEACHERS.get(type(teacher).__name__) if is_ours else None
     own = upgrade(state["teacher"], found, data, teacher) if upgrade else state["teacher"]
@@ -294,8 +303,7 @@ def _without(state: State, gone: Array, is_kept: Array) -> State:
     elif "window" in own:  # the frontier's, which knows the data by their rows
         rows = np.append(np.cumsum(is_kept) - 1, -1)  # -1 is a generated level's place
         in_window, in_memory = is_kept[own["window"]], np.append(is_kept, True)[own["places"]]
-        for key in ("chances", "predicted"):  # the window's come first
-            own[key] = np.delete(own[key], np.flatnonzero(~in_window[: len(own[key])]))
+        own["chances"] = np.delete(own["chances"], np.flatnonzero(~in_window))
         waits = ~np.isin(own["waiting_ids"], gone)
         own |= _rows({key: own[key] for key in ("waiting_ids", "waiting")}, waits)
         own |= _rows({key: own[key] for key in ("played", "places", "outcomes")}, in_memory)
@@ -337,10 +345,12 @@ class _Found(NamedTuple):
 
     Attributes:
         recent: `ids`, and the `values` of their recent visits.
+        latest: the `ids`, `returns` and `solved` of the latest results.
     """
 
     levels: list[Levels]
     recent: dict[str, Array]
+    latest: dict[str, Array]
 
 
 def _table(tally: State, known: list[Array], owed: Array, found: _Found) -> State:
@@ -354,6 +364,7 @@ def _table(tally: State, known: list[Array], owed: Array, found: _Found) -> Stat
     table["trials"] = np.bincount(ids.searchsorted(owed), minlength=len(ids))
     table["drawn_under"], table["has_setting"] = np.zeros(len(ids)), np.zeros(len(ids), bool)
     table["latest"] = {"ids": ids[:0], "returns": np.zeros(0), "solved": np.zeros(0, bool)}
+    table["latest"] |= found.latest
     table["recent"] = np.zeros((len(ids), 10))
     table["recent"][ids.searchsorted(recent["ids"])] = _centred(
         recent["values"], recent["values"][:, 5]
@@ -416,7 +427,11 @@ def _frontier(state: State, found: _Found, data: Any, teacher: Any) -> State:
     outcomes: State = {key: _centred(state[key], 1.0) for key in ("outcomes", "waiting")}
     returns = np.unique(np.concatenate([state["outcomes"], state["waiting"]])[:, 2]).tolist()
     outcomes["extremes"] = returns if len(returns) < 3 else [*returns[:2], returns[-1]]
-    return _generators(state) | {"made": state["made"][-1], "count": len(visits)} | outcomes
+    played, means = Levels(**state["played"]), state["outcomes"]
+    found.levels.append(played[state["places"] < 0])
+    found.latest.update(ids=played.ids, returns=means[:, 2], solved=means[:, 0] >= 0.5)
+    fit = {"made": state["made"][-1], "scale": [], "window_ids": data.levels.ids[state["window"]]}
+    return _generators(state) | fit | {"count": len(visits)} | outcomes
 
 
 def _random(state: State, found: _Found, data: Any, teacher: Any) -> State:
@@ -441,7 +456,7 @@ def _adr(state: State, found: _Found, data: Any, teacher: Any) -> State:
         then, now = wide.to_unit(ends), data.space.to_unit(ends)
         for axis in np.flatnonzero(wide.ordered):
             box[:, axis] = np.interp(box[:, axis], then[:, axis], now[:, axis])
-    return state | {"box": box}
+    return teacher.state_dict() | state | {"box": box}
 
 
 def _alp_gmm(state: State, found: _Found, data: Any, teacher: Any) -> State:
@@ -450,13 +465,7 @@ def _alp_gmm(state: State, found: _Found, data: Any, teacher: Any) -> State:
     for ids, points in state["drawn"]:
         if len(ids):
             found.levels.append(Levels(low + points * span, ids))
-    # The last column is a return, or its progress.
-    scale = np.append(span / teacher.span, 1)
-    shift = np.append((low - teacher.low) / teacher.span, 0)
-    moved = {key: state[key] * scale + shift for key in ("history", "means")}
-    return (
-        state | moved | ({"roots": state["roots"] * scale[:, None]} if len(state["roots"]) else {})
-    )
+    return state | {"low": low, "span": span}
 
 
 _TEACHERS = {

@@ -84,6 +84,10 @@ class Features:
         return grown
 
     @property
+    def is_array(self) -> bool:
+        return self._rows is not None
+
+    @property
     def is_function(self) -> bool:
         return self._function is not None
 

@@ -73,6 +73,9 @@ def assert_knows_the_same(now, then):
         found, wanted = pd.DataFrame(now[key]), pd.DataFrame(then[key])
         if key == "table":  # in which the release left generated levels' measures at 0
             wanted = wanted.loc[:, "visits":]
+            # Predictions are made anew from the stored results.
+            if (predicted := wanted.pop("predicted_success")).notna().any():
+                assert (found["predicted_success"] - predicted).abs().mean(skipna=False) < 0.2
         pd.testing.assert_frame_equal(found[wanted.columns], wanted, check_dtype=False)
 
 

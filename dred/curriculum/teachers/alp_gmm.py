@@ -120,8 +120,8 @@ class ALPGMMTeacher:
     def load_state_dict(self, state: State) -> None:
         """Where the bounds have grown, its levels and Gaussians keep their values."""
         # The last column is a return, or its progress.
-        scale = np.append(state.get("span", self.span) / self.span, 1)
-        shift = np.append((state.get("low", self.low) - self.low) / self.span, 0)
+        scale = np.append(state["span"] / self.span, 1)
+        shift = np.append((state["low"] - self.low) / self.span, 0)
         self.history, self.means = (state[name] * scale + shift for name in ("history", "means"))
         self.roots = state["roots"] * scale[:, None] if len(self.means) else state["roots"]
         self.unfitted, self.rng.bit_generator.state = state["unfitted"], state["rng"]

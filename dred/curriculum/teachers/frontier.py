@@ -1,4 +1,8 @@
-"""The frontier teacher: train where the student's success is uncertain."""
+"""The frontier teacher: train where outcomes vary, and there is room to improve.
+
+It predicts (`predicting.py`) for the data (`window.py`) and for new levels (`candidates.py`), and
+a rule turns that into chances (`weighing.py`).
+"""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,40 +13,23 @@ from dred.core.episodes import Episodes
 from dred.core.levels import Levels
 from dred.core.protocols import Lesson, LevelGenerator
 from dred.curriculum.candidates import Proposer
-from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, Measure, Recent, extremes, summarise
-from dred.curriculum.predicting import Encoder, predict
+from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, Recent, Scale, extremes, summarise
+from dred.curriculum.predicting import Encoder, blended, by_level, predict
 from dred.curriculum.table import LevelTable
 from dred.curriculum.teachers.generating import restore, rewinding, state_of
-from dred.curriculum.weighing import Candidates, weigh
+from dred.curriculum.weighing import DATA, weigh
+from dred.curriculum.window import Memory, Window, with_uniform
 from dred.support.types import Array, State, Stats
 
 if TYPE_CHECKING:
     from dred.curriculum.methods import Frontier
 
-WINDOW = 8192
-"""The most levels of the data that are weighed at a time. It slides over a shuffle of them all."""
-_SOONEST, _LATEST = 64, 1024  # episodes between two fits
-_PARENTS = 256  # edits and bridges start from so many of the latest solved levels
+_SOONEST, _LATEST, _PACE = 64, 1024, 32  # results between two fits: a 32nd of all, within these
 _FADE = 0.85  # each visit shrinks the weight of a level's earlier ones by this factor
-_GRID = 2.0**20
+_SCOUTS = 0.25  # the share of random levels at first, which is gone by half time
+_HALF_TIME = 4000  # results, where there is no budget
+_STAND_INS = 1024
 _PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "extremes", "shuffle_seed")
-
-
-class _Window(NamedTuple):
-    """Rows of the data, their features, and the place in the shuffle of the next to enter."""
-
-    rows: Array
-    features: Array
-    cursor: int
-
-
-class _Memory(NamedTuple):
-    """The latest results: each one's level, its row of the data or -1, and its outcomes."""
-
-    levels: Levels
-    places: Array
-    outcomes: Array
-    features: Array
 
 
 class _Fit(NamedTuple):
@@ -50,12 +37,12 @@ class _Fit(NamedTuple):
 
     made: Levels
     chances: Array
-    predicted: Array
+    scale: Scale
     stats: Stats
 
 
 class FrontierTeacher:
-    """Predicts each level's outcome from its features and its own visits, and draws by variance."""
+    """With no data, random levels stand in for them: those are what the student is to master."""
 
     needs: frozenset[str] = frozenset()
 
@@ -68,24 +55,20 @@ class FrontierTeacher:
     ):
         self.settings, self.table = settings, table
         self.features, self.rng = context.level_features, context.rng()
-        self.proposer = Proposer(context.domain, generator, settings.candidates, settings.edits)
-        self.can_leave = settings.new_levels and self.proposer.can_leave
+        self.proposer = Proposer(context.domain, generator, settings.candidates)
         self.progress, self.results, self.due = 0.0, 0, 0
         self.extremes: list[float] = []
         self.waiting_ids, self.waiting = np.zeros(0, np.int64), np.zeros((0, COLUMNS))
         self.data = context.train_levels.with_info(origin="dataset", depth=0)
         self.shuffle_seed = int(self.rng.integers(2**63))
-        made, no_rows = self._stand_ins(), np.zeros(0, np.int64)
-        chances = np.append(np.ones(len(made)), bool(len(self.data)))
-        self._adopt(_Fit(made, chances, np.zeros(0), {}))
-        self._prepare(no_rows, 0, Levels(self.data.data[:0], no_rows), no_rows, self.waiting)
+        no_rows = self.waiting_ids
+        none = Levels(self.data.data[:0], no_rows)
+        made = none.with_info(origin="", depth=0) if len(self.data) else self._stand_ins(self.rng)
+        self._adopt(_Fit(made, np.append(np.ones(len(made)), not len(made)), Scale(), {}))
+        self._prepare(no_rows, 0, none, no_rows, self.waiting)
 
-    def _stand_ins(self) -> Levels:
-        """With no data, random levels are what the student is to master."""
-        if len(self.data):
-            return Levels(self.data.data[:0], self.data.ids[:0]).with_info(origin="", depth=0)
-        levels = self.proposer.space.random_levels(4 * self.proposer.count, self.rng)
-        return levels.with_info(origin="random", depth=0)
+    def _stand_ins(self, rng: np.random.Generator) -> Levels:
+        return self.proposer.random(min(4 * self.proposer.count, _STAND_INS), rng)
 
     def _prepare(
         self, rows: Array, cursor: int, played: Levels, places: Array, outcomes: Array
@@ -93,19 +76,12 @@ class FrontierTeacher:
         """Work out all that is not in the state."""
         rng = np.random.default_rng(self.shuffle_seed)
         self._order = rng.permutation(len(self.data))
-        examples = self.data if len(self.data) else self.proposer.space.random_levels(512, rng)
-        self._encode = Encoder(self.features, examples)
-        self.window = _Window(rows, self._encode(self.data[rows]), cursor)
-        self.memory = _Memory(played, places, outcomes, self._features_of(played, places))
+        self._encode = Encoder(self.features, self.data or self._stand_ins(rng))
+        self.window = Window(rows, self._encode(self.data[rows]), cursor)
+        self.memory = Memory.of(played, places, outcomes, self.data, self._encode)
 
     def _adopt(self, fit: _Fit) -> None:
         self.fit, self._cumulative = fit, np.cumsum(fit.chances)
-
-    def _features_of(self, levels: Levels, places: Array) -> Array:
-        """Levels of the data may have columns that those made from them lack."""
-        order = np.argsort(places < 0, kind="stable")
-        parts = [self._encode(self.data[places[places >= 0]]), self._encode(levels[places < 0])]
-        return np.concatenate(parts)[np.argsort(order)]
 
     def ask(self, progress: float) -> Lesson:
         self.progress = progress
@@ -117,8 +93,7 @@ class FrontierTeacher:
         )
         window, made = self.window.rows, self.fit.made
         first = len(window)
-        if n == 1 and picks[0] < first:  # as below, at half the cost for a wrapper's single draws
-            self.rng.random()
+        if picks.max(initial=0) < first:
             return self.data[window[picks]]
         is_made = (picks >= first) & (picks < first + len(made))
         if is_made.all():
@@ -136,110 +111,70 @@ class FrontierTeacher:
         due = self.due + len(ids) + int(outcomes[:, GROUPED].sum())  # a group counts twice
         ids = np.concatenate([self.waiting_ids, ids])
         outcomes = np.concatenate([self.waiting, outcomes])
-        latest = _LATEST * (1 + (len(self.data) > 16 * WINDOW))
-        if not len(ids) or due < min(max(self.results // 8, _SOONEST), latest):
+        if not len(ids) or due < min(max(self.results // _PACE, _SOONEST), _LATEST):
             self.waiting_ids, self.waiting, self.due, self.extremes = ids, outcomes, due, seen
             return self.fit.stats
-        now, places = self.results + len(ids), self.table.data.find(ids)
-        window, memory = self._slid(2 * len(ids)), self._remembering(ids, places, outcomes)
-        levels, rows = np.unique(ids[places >= 0], return_inverse=True)
-        recent = self.table.recent(levels)
-        recent = recent.after(rows, outcomes[places >= 0], _FADE, now, self._long_ago)
+        now, size = self.results + len(ids), self.settings.memory
+        window = self.window.slid(2 * len(ids), self.data, self._order, self._encode)
+        memory = self.memory.after(ids, outcomes, size, self.table, self.data, self._encode)
+        levels, rows = np.unique(ids, return_inverse=True)
+        own = self.table.recent(levels).after(rows, outcomes, _FADE, now, self._long_ago)
+        stale = dict.fromkeys(self.fit.stats, np.nan)
         if len(memory.outcomes):
+            scale = self.fit.scale.after(memory.outcomes, episodes.judged, seen)
             with rewinding(self.rng, self.proposer.generator):
-                fit = self._fitted(window, memory, recent, now, episodes.judged, seen)
-            stale = dict.fromkeys(self.fit.stats.keys() - fit.stats.keys(), np.nan)
+                fit = self._fitted(window, memory, own, now, scale)
             # The user's code has run, and what follows cannot fail.
             self.window, self.memory = window, memory
             self._adopt(fit)
-        else:
-            stale = {}
-        self.table.keep(recent)
+        self.table.keep(own)
         self.extremes = seen
         self.waiting_ids, self.waiting, self.due, self.results = ids[:0], outcomes[:0], 0, now
-        return self.fit.stats | stale
-
-    def _slid(self, steps: int) -> _Window:
-        (rows, features, cursor), count = self.window, len(self.data)
-        if len(rows) == count:
-            return self.window
-        size = min(count, WINDOW)
-        steps = count if count <= WINDOW else min(size, max(steps, size - len(rows)))
-        entering = self._order.take(cursor + np.arange(steps), mode="wrap")
-        return _Window(
-            np.concatenate([rows, entering])[-size:],
-            np.concatenate([features, self._encode(self.data[entering])])[-size:],
-            (cursor + steps) % count,
-        )
-
-    def _remembering(self, ids: Array, places: Array, outcomes: Array) -> _Memory:
-        """The memory with these results too."""
-        kept = slice(-self.settings.memory, None)
-        ids, places, outcomes = ids[kept], places[kept], outcomes[kept]
-        made, is_made = self.table.levels(ids)
-        order = np.concatenate([np.flatnonzero(places >= 0), np.flatnonzero(is_made)])
-        places, old = places[order], self.memory
-        parts = [old.levels[:0], self.data[places[places >= 0]], *filter(len, [made])]
-        levels = Levels.concatenate(parts)
-        return _Memory(
-            Levels.concatenate([old.levels, levels])[kept],
-            np.concatenate([old.places, places])[kept],
-            np.concatenate([old.outcomes, outcomes[order]])[kept],
-            np.concatenate([old.features, self._features_of(levels, places)])[kept],
-        )
+        return stale | self.fit.stats
 
     @property
     def _long_ago(self) -> int:
-        return max(self.settings.memory, 4 * len(self.data))
+        return max(3 * self.settings.memory, 4 * len(self.data))
 
-    def _fitted(
-        self,
-        window: _Window,
-        memory: _Memory,
-        recent: Recent,
-        now: int,
-        judged: bool,
-        seen: list[float],
-    ) -> _Fit:
-        measure, count = Measure.of(memory.outcomes, judged, seen), len(window.rows)
-        # Rounded, so that another unit's rounding errors break no tie in the fit.
-        targets = np.round(measure.targets(memory.outcomes) * _GRID) / _GRID
-        solved = np.flatnonzero(measure.is_binary & (targets[:, 0] > 0))[-_PARENTS:]
-        candidates = self._candidates(window, memory.levels[solved])
-        values, trust = predict(memory.features, targets, candidates.features, self.rng)
-        # The guesses for the window's levels are blended with their own results. Old visits tell
-        # less than a model that works, which follows the student more quickly.
+    def _fitted(self, window: Window, memory: Memory, own: Recent, now: int, scale: Scale) -> _Fit:
+        targets, count = scale.targets(memory.outcomes), len(window.rows)
+        best = memory.levels[_best_quarter(targets[:, 0])]
+        is_solved = not scale.is_binary and bool(memory.outcomes[:, SOLVED].all())
+        new = self._new_levels(window, best, is_solved)
+        made = Levels.concatenate([self.fit.made[:0], *new.values()])
+        kinds = np.repeat([DATA, *new], [count, *map(len, new.values())])
+        features = np.concatenate([window.features, self._encode(made)])
+        studied = by_level(memory.levels.ids, memory.features, targets)
+        guesses, trust = predict(*studied, features, self.rng)
+
+        # Old visits tell less than a model that works, which follows the student more quickly.
         half_life = self.settings.memory**trust * self._long_ago ** (1 - trust)
-        own = self.table.recent(self.data.ids[window.rows]).updated_by(recent)
-        means, visits = own.means(now, half_life)
-        values[:count] += visits / (visits + 1 + trust) * (measure.targets(means) - values[:count])
-        is_stuck = judged and not memory.outcomes[:, SOLVED].any()
-        proposer = self.proposer if self.can_leave else None
-        chances = weigh(
-            self.settings, measure, candidates, values, proposer, is_stuck, self.progress
-        )
-        mean = float(values[: len(candidates.data), 0].mean())
-        mean = mean if measure.of_success else measure.least + measure.span * mean
-        stats = {
+        ids = np.concatenate([self.data.ids[window.rows], made.ids])
+        means, visits = self.table.recent(ids).updated_by(own).means(now, half_life)
+        mastery, deviation = _corrected(scale, guesses, trust, scale.targets(means), visits[:, 0])
+
+        # The best return so far may be a poor one, and look like mastery. Random levels show that.
+        spent = 2 * self.progress or now / _HALF_TIME
+        scouting = 0.0 if scale.is_binary else _SCOUTS * max(0.0, 1 - spent)
+        chances = weigh(mastery, deviation, kinds, self.settings.sharpness, self.progress, scouting)
+        if count:
+            chances = with_uniform(chances, self.settings.uniform_share, count, len(self.data))
+        else:
+            evenly = (kinds == DATA) / (kinds == DATA).sum()
+            chances = np.append(chances + self.settings.uniform_share * (evenly - chances), 0)
+        stats = scale.figures(float(mastery[kinds == DATA].mean())) | {
             "model_trust": trust,
-            "predicted_success" if measure.of_success else "predicted_return": mean,
             "dataset_share": float(chances[:count].sum() + chances[-1]),
         }
-        return _Fit(candidates.made, chances, values[:, 0], stats)
+        return _Fit(made, chances, scale, stats)
 
-    def _candidates(self, window: _Window, solved: Levels) -> Candidates:
-        if len(window.rows):
-            data, near = self.data[window.rows], self.proposer.like_data(self.rng)
-        else:
-            data = self._stand_ins()
-            near = [data]
-        away = []
-        if self.can_leave:
-            away = self.proposer.away(data, solved, self.rng)
-        made = Levels.concatenate([self.fit.made[:0], *near, *away])
-        features = np.concatenate([window.features, self._encode(made)])
-        alike = len(window.rows) + sum(map(len, near))
-        return Candidates(data, made, features, len(window.rows), alike, len(self.data))
+    def _new_levels(self, window: Window, best: Levels, is_solved: bool) -> dict[int, Levels]:
+        """By their kind. Data that are all solved need no stones, whatever their returns."""
+        data = self.data[window.rows] or self._stand_ins(self.rng)
+        new = self.proposer.like_data(self.rng) if len(self.data) else {DATA: data}
+        if self.settings.new_levels and self.proposer.can_leave and not is_solved:
+            new |= self.proposer.stones(data, best, self.rng)
+        return new
 
     def distribution(self) -> tuple[Levels, Array]:
         first, chances = len(self.window.rows), self.fit.chances / self.fit.chances.sum()
@@ -248,17 +183,15 @@ class FrontierTeacher:
         levels = Levels.concatenate([self.data, self.fit.made], fill=True)
         return levels, np.concatenate([of_data, chances[first:-1]])
 
-    def predictions(self) -> tuple[Levels, Array]:
-        """The levels weighed at the last fit, each with its chance of success, or else NaN."""
-        levels = Levels.concatenate([self.data[self.window.rows], self.fit.made], fill=True)
-        is_known = "predicted_success" in self.fit.stats
-        return levels, self.fit.predicted if is_known else np.full(len(levels), np.nan)
-
     def state_dict(self) -> State:
         return {name: getattr(self, name) for name in _PLAIN} | {
-            **self.fit._replace(made=self.fit.made.state_dict())._asdict(),  # type: ignore[arg-type]
+            "made": self.fit.made.state_dict(),
+            "chances": self.fit.chances,
+            "scale": list(self.fit.scale),
+            "stats": self.fit.stats,
             "count": len(self.data),
             "window": self.window.rows,
+            "window_ids": self.data.ids[self.window.rows],
             "cursor": self.window.cursor,
             "played": self.memory.levels.state_dict(),
             "places": self.memory.places,
@@ -268,13 +201,41 @@ class FrontierTeacher:
         }
 
     def load_state_dict(self, state: State) -> None:
-        """Added levels share the uniform draws, until the fit that the next result brings."""
+        """The data may have gained levels, or lost some. The next result then brings a fit."""
         for name in _PLAIN:
             setattr(self, name, state[name])
-        if len(self.data) > state["count"]:
-            self.due = 2 * _LATEST
         self.rng.bit_generator.state = state["rng"]
         restore(self.proposer.generator, state["generator"])
-        made, played = Levels(**state["made"]), Levels(**state["played"])
-        self._adopt(_Fit(made, state["chances"], state["predicted"], state["stats"]))
-        self._prepare(state["window"], state["cursor"], played, state["places"], state["outcomes"])
+        played, places = Levels(**state["played"]), state["places"]
+        is_kept = (places < 0) | ((places := self._rows_now(places, played.ids)) >= 0)
+        rows = self._rows_now(state["window"], state["window_ids"])
+        chances = np.delete(state["chances"], np.flatnonzero(rows < 0))
+        if len(self.data) != state["count"] or (rows < 0).any():
+            self.due = _LATEST
+            chances[-1] = max(chances[-1], 1 - chances[:-1].sum())
+        self._adopt(_Fit(Levels(**state["made"]), chances, Scale(*state["scale"]), state["stats"]))
+        kept = played[is_kept], places[is_kept], state["outcomes"][is_kept]
+        self._prepare(rows[rows >= 0], state["cursor"], *kept)
+
+    def _rows_now(self, rows: Array, ids: Array) -> Array:
+        """Where the levels that had these rows are now, or -1."""
+        if len(self.data) and (self.data.ids.take(rows, mode="clip") == ids)[rows >= 0].all():
+            return np.minimum(rows, len(self.data) - 1)
+        return np.where(rows < 0, -1, self.table.data.find(ids))
+
+
+def _corrected(
+    scale: Scale, guesses: Array, trust: float, own: Array, visits: Array
+) -> tuple[Array, Array]:
+    """Each level's mastery and deviation, from the model's `guesses` and its `own` results."""
+    mastery = blended(guesses[:, 0], own[:, 0], visits, trust).clip(0, 1)
+    guessed, seen = scale.deviation(guesses), scale.deviation(own)
+    if not scale.grouped:  # so a level's first visit tells nothing of its deviation
+        return mastery, blended(guessed, seen, np.maximum(visits - 1, 0), trust)
+    # Groups that vary more than those of like levels may just have a noisy verifier.
+    return mastery, blended(guessed, seen - trust * np.maximum(seen - guessed, 0), visits, trust)
+
+
+def _best_quarter(outcomes: Array) -> Array:
+    """Unless those are the worst too."""
+    return np.flatnonzero((outcomes >= np.quantile(outcomes, 0.75)) & (outcomes > 0))

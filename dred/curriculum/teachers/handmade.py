@@ -207,11 +207,10 @@ class ADRTeacher:
 
     def load_state_dict(self, state: State) -> None:
         """Where the bounds have grown, the box and its start keep their values."""
-        points = np.vstack([state["box"], state.get("start", self.start)])
-        if "ends" in state:
-            then, now = state["units"], self._cube.to_unit(Levels.of(state["ends"]))
-            for axis in np.flatnonzero((then != now).any(0) & self.space.ordered):
-                points[:, axis] = np.interp(points[:, axis], then[:, axis], now[:, axis])
+        points = np.vstack([state["box"], state["start"]])
+        then, now = state["units"], self._cube.to_unit(Levels.of(state["ends"]))
+        for axis in np.flatnonzero((then != now).any(0) & self.space.ordered):
+            points[:, axis] = np.interp(points[:, axis], then[:, axis], now[:, axis])
         self.box, self.start = points[:2], points[2]
         self.played, self.solved = state["played"].copy(), state["solved"].copy()
         self.rng.bit_generator.state = state["rng"]

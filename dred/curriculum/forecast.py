@@ -1,0 +1,61 @@
+"""What a curriculum expects of any levels, from its latest episodes, whatever its method."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dred.core.levels import IdIndex, Levels
+from dred.curriculum.lessons import Lessons
+from dred.curriculum.parts import Parts
+from dred.curriculum.predicting import Encoder, blended, by_level, predict
+from dred.spaces.features import Features
+from dred.support.errors import DredError
+
+_EPISODES = 2048  # older ones tell of an earlier agent
+_BATCH = 2**16
+
+
+def predicted_frame(parts: Parts, lessons: Lessons, items: Any) -> pd.DataFrame:
+    """`items` are what `levels=` takes, held-out rows included, or `Levels`."""
+    features = copy(parts.level_features)
+    if not isinstance(items, Levels):
+        if features.is_array:
+            raise DredError(
+                "these have no rows in the array of features: predict for levels that `sample` or "
+                "`distribution` gave"
+            )
+        data, levels = parts.data.read(items)
+        features.space = data.space
+    frame = forecast(parts, lessons, items if isinstance(items, Levels) else levels, features)
+    if not len(lessons.table.latest.ids):
+        raise DredError("there is nothing to predict from: report some episodes first")
+    return frame.set_axis(items.index) if isinstance(items, pd.DataFrame) else frame
+
+
+def forecast(parts: Parts, lessons: Lessons, levels: Levels, features: Features) -> pd.DataFrame:
+    """A row for each level: its `return`, and `solved` where success is defined. NaN if unknown."""
+    lessons.rounds.settle()
+    table, success = lessons.table, lessons.rounds.success
+    ids, returns, solved = (column[-_EPISODES:] for column in table.latest)
+    names = ["return", "solved"] if success.is_known else ["return"]
+    rows, (made, is_made) = table.data.find(ids), table.levels(ids)
+    order = np.concatenate([np.flatnonzero(rows >= 0), np.flatnonzero(is_made)])
+    if success.scores_only or not (len(order) and len(levels)):
+        return pd.DataFrame(np.nan, range(len(levels)), names)
+    played = [part for part in (parts.data.levels[rows[rows >= 0]], made) if len(part)]
+    encode = Encoder(features, Levels.concatenate(played, fill=True))
+    known = np.concatenate([encode(part) for part in played])
+    results = np.column_stack([returns, solved])[order, : len(names)]
+    known, means = by_level(ids[order], known, results)
+
+    starts = range(0, len(levels), _BATCH)
+    batches = (encode(levels[start : start + _BATCH]) for start in starts)
+    fits = [predict(known, means, batch, np.random.default_rng(0)) for batch in batches]
+    guesses = np.concatenate([fit.values for fit in fits])
+
+    distinct, visits = np.unique(ids[order], return_counts=True)
+    own = IdIndex(distinct).find(levels.ids)
+    values = blended(guesses, means[own], (visits[own] * (own >= 0))[:, None], fits[0].trust)
+    return pd.DataFrame(values.clip(results.min(0), results.max(0)), columns=names)

@@ -1,0 +1,64 @@
+"""`predict`, against students whose results are a known function of the level."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dred
+from dred import Curriculum, DredError
+
+SPACE = dred.Parameters({"mass": (0.0, 2.0), "ground": dred.Choice("ice", "mud")})
+ASKED = pd.DataFrame({"mass": [0.2, 1.8, 0.2], "ground": ["ice", "ice", "mud"]}, index=[7, 8, 9])
+
+
+def rows(rng):
+    return pd.DataFrame({"mass": rng.uniform(0, 2, 500), "ground": rng.choice(["ice", "mud"], 500)})
+
+
+def played(curriculum, gain=0):
+    for _ in range(32):
+        batch = curriculum.sample(64)
+        returns = [
+            gain - 10 * item["mass"] + 20 * (item["ground"] == "mud") for item in batch.items
+        ]
+        curriculum.report(batch.ids, returns=returns)
+    return curriculum
+
+
+@pytest.mark.parametrize(
+    ("space", "method"), [(None, "uniform"), (SPACE, "uniform"), (SPACE, "dr"), (SPACE, "frontier")]
+)
+def test_it_predicts_unseen_items_under_any_method(space, method, rng):
+    curriculum = played(Curriculum(space, method, None if method == "dr" else rows(rng)))
+    before = curriculum.state_dict()
+    found = curriculum.predict(ASKED.assign(split="test"))
+    assert list(found) == ["return"]
+    assert found["return"].to_dict() == pytest.approx({7: -2, 8: -18, 9: 18}, abs=2)
+    assert curriculum.state_dict() == before
+
+
+def test_it_follows_the_agent_and_gives_success_where_that_is_defined(rng):
+    curriculum = played(played(Curriculum(SPACE, "dr", solved_at=90)), gain=100)
+    found = curriculum.predict(ASKED.to_dict("records"))
+    assert found["solved"].tolist() == pytest.approx([1, 0, 1], abs=0.1)
+    assert found["return"].tolist() == pytest.approx([98, 82, 118], abs=2)
+
+
+def test_the_table_has_each_levels_own_results_where_features_tell_nothing():
+    curriculum = Curriculum(levels=["the same"] * 4, method="uniform")
+    batch = curriculum.sample(400)
+    curriculum.report(batch.ids, returns=10.0 * batch.index)
+    assert curriculum.table()["predicted_return"].tolist() == pytest.approx(
+        [0, 10, 20, 30], abs=0.3
+    )
+
+
+def test_what_it_cannot_predict_is_refused():
+    curriculum = Curriculum(levels=range(9), features=np.arange(9.0))
+    batch = curriculum.sample(9)
+    with pytest.raises(DredError, match="report some episodes first"):
+        curriculum.predict(batch)
+    curriculum.report(batch.ids, returns=np.ones(9))
+    assert curriculum.predict(batch)["solved"].tolist() == [1] * 9
+    with pytest.raises(DredError, match="no rows in the array of features"):
+        curriculum.predict([3])

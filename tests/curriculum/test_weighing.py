@@ -1,0 +1,45 @@
+"""The frontier's rule, by hand."""
+
+import numpy as np
+import pytest
+
+from dred.curriculum.weighing import ALIKE, DATA, NEARBY, RANDOM, weigh
+
+
+def chances(rows, sharpness=1, **when):
+    kinds, mastery, deviation = map(np.array, zip(*rows, strict=True))
+    return weigh(mastery, deviation, kinds, sharpness, **when)
+
+
+def test_a_weight_is_a_power_of_deviation_times_room():
+    rows = [(DATA, 0.5, 2), (DATA, 0.0, 2), (DATA, 1.0, 9)]
+    assert chances(rows, sharpness=2) == pytest.approx([1 / 5, 4 / 5, 0], abs=1e-9)
+    assert chances(rows, sharpness=0) == pytest.approx([1 / 3] * 3)
+
+
+def test_levels_with_nothing_to_teach_are_all_as_likely():
+    assert chances([(DATA, 1.0, 0), (DATA, 0.0, 0)]) == pytest.approx([0.5, 0.5])
+
+
+def test_samples_get_the_square_of_the_mastery():
+    rows = [(DATA, 0.8, 1), *((ALIKE, 0.5, deviation) for deviation in (1, 3))]
+    assert chances(rows) == pytest.approx([0.36, 0.64 / 4, 0.64 * 3 / 4])
+
+
+def test_no_level_gets_over_four_times_its_share_or_a_128th():
+    rows = [(DATA, 0.0, deviation) for deviation in (100, 6, *[1] * 6)]
+    assert chances(rows) == pytest.approx([1 / 2, 1 / 4, *[1 / 24] * 6])
+    rows = [(DATA, 0.0, 1)] * 64 + [(DATA, 0.0, 0)] * 1000
+    assert chances(rows) == pytest.approx([1 / 128] * 64 + [1 / 2000] * 1000)
+
+
+def test_stones_get_less_as_the_data_are_mastered_and_the_budget_ends():
+    rows = [(DATA, 0.5, 2), (RANDOM, 0.5, 1), (NEARBY, 0.5, 2)]
+    for progress, away in ((0, 0.9 / 4), (0.8, 0.9 / 4), (0.9, 0.9 / 8), (1, 0)):
+        expected = [1 - away, away / 5, 4 * away / 5]
+        assert chances(rows, progress=progress) == pytest.approx(expected)
+
+
+def test_stones_that_teach_nothing_get_only_the_scouts():
+    rows = [(DATA, 0.1, 1), (RANDOM, 0.0, 0), (NEARBY, 0.0, 0)]
+    assert chances(rows, scouting=0.25) == pytest.approx([0.75, 0.25, 0], abs=1e-9)
