@@ -431,7 +431,7 @@ class Curriculum:
         """What it trains on, over time and beside the data. Pyplot does not hold the figure."""
         from dred.reports.overview import overview
 
-        return overview(self._watched(), self.method)
+        return overview(self._watched(), self.method, self.predict)
 
     @_locked
     @calling()

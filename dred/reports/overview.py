@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
+from dred.core.levels import Levels
+from dred.reports.maps import Side, draw_map, gridded, most_telling
 from dred.reports.plotting import Picture, colour, count_axis, plain
 from dred.reports.watching import Snapshot, Watched, readable, shortened
 from dred.spaces.kinds import Log
@@ -19,16 +21,18 @@ from dred.support.errors import DredError
 from dred.support.types import Array
 
 _WIDTH, _ACROSS, _ROW, _POINTS = 10.0, 3, 2.2, 32
+_MAPS, _PREDICTED = 3.4, 4096
 _GREY, _RANGE = "#57606a", "#e6e8eb"
 # Paul Tol's light colours, on which black text can be read.
 _FILLS = ("#77AADD", "#EE8866", "#EEDD88", "#44BB99", "#FFAABB", "#99DDFF", "#BBCC33", "#DDDDDD")
 _SHARES = {"solved_rate": "solved", "wasted_share": "wasted", "generated_share": "generated"}
 
+Predict = Callable[[Levels], pd.DataFrame]
 Panel = tuple[str, Callable[[Axes], None]]
 
 
 @rc_context({"text.usetex": False, "text.parse_math": True})  # as `plain` takes them to be
-def overview(watched: Watched, method: str) -> Figure:
+def overview(watched: Watched, method: str, predict: Predict) -> Figure:
     if watched.is_empty:
         raise DredError("there is nothing to plot yet: sample some levels, and report on them")
     history, moments = pd.DataFrame(watched.record.columns(_POINTS)), watched.moments()
@@ -44,11 +48,15 @@ def overview(watched: Watched, method: str) -> Figure:
     parts = {heading: panels for heading, panels in parts.items() if panels}
     heights = [0.3 + _ROW * -(-len(panels) // _ACROSS) for panels in parts.values()]
     heights = [_height(moments), *heights] if moments else heights
+    if forecast := _forecast(watched, predict):
+        heights.append(_MAPS)
     figure = Picture((_WIDTH, 0.3 + sum(heights)), layout="constrained")
     figure.suptitle(plain(f"What {method} trains on"), x=0.005, ha="left", weight="bold")
     blocks = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel())
     if moments:
         _draw_moments(blocks.pop(0), moments)
+    if forecast:
+        _draw_forecast(blocks.pop(), watched, *forecast)
     for block, (heading, panels) in zip(blocks, parts.items(), strict=True):
         block.suptitle(heading, x=0.005, ha="left", fontsize=9, color=_GREY)
         across = 2 if len(panels) == 4 else min(_ACROSS, len(panels))
@@ -164,6 +172,40 @@ def _progress_panels(history: pd.DataFrame) -> list[Panel]:
     if returns.notna().any() and not returns.equals(history["solved_rate"]):
         panels.append(("mean return", partial(line, "mean_return")))
     return [*panels, ("distinct levels in the last 1,000", partial(line, "levels_in_play"))]
+
+
+def _parameters(space: Parameters, levels: Levels) -> pd.DataFrame:
+    return pd.DataFrame(space.features(levels)).replace("", None)
+
+
+def _forecast(watched: Watched, predict: Predict) -> tuple[list[Side], Array] | None:
+    """The two parameters that matter most, and the mean predicted return of random levels there.
+
+    There is none for other spaces, nor while the same is expected of every level.
+    """
+    if not isinstance(space := watched.space, Parameters):
+        return None
+    levels = space.random_levels(_PREDICTED, np.random.default_rng(0))
+    try:
+        returns, table = predict(levels)["return"].to_numpy(), _parameters(space, levels)
+    except DredError:  # a state of an earlier release holds no episodes to predict from
+        return None
+    if not np.ptp(returns) > 0:
+        return None
+    sides = most_telling(table.loc[:, table.nunique() > 1], returns, [])
+    return sides, gridded(sides, table, returns)
+
+
+def _draw_forecast(block: SubFigure, watched: Watched, sides: list[Side], returns: Array) -> None:
+    heading = "Now, by what matters most. Each cell is a mean over the other parameters."
+    block.suptitle(heading, x=0.005, ha="left", fontsize=9, color=_GREY)
+    latest = watched.drawn[len(watched.drawn) * 2 // 3 :]
+    counts = gridded(sides, _parameters(watched.space, latest))
+    left, right = block.subplots(1, 2)
+    left.set_title("predicted return", fontsize=10, loc="left")
+    draw_map(left, sides, returns, 8)
+    right.set_title("% of the last third of the draws", fontsize=10, loc="left")
+    draw_map(right, sides, 100 * counts / counts.sum(), 8, cmap="Blues", vmin=0)
 
 
 def _wrapped(text: str) -> str:

@@ -152,6 +152,37 @@ def test_a_spaces_levels_are_shown_whole():
     assert json.loads(shown) == first
 
 
+@pytest.mark.parametrize("method", ["frontier", "dr"])
+def test_the_predicted_return_is_mapped_over_the_two_parameters_that_matter(method):
+    kinds = {"a": (0, 1), "speed": (0, 1), "b": dred.Log(1, 9), "ground": dred.Choice("ice", "mud")}
+    curriculum, drawn = dred.Curriculum(dred.Parameters(kinds), method), []
+    for _ in range(6):
+        rows = pd.DataFrame((batch := curriculum.sample(128)).items)
+        curriculum.report(batch.ids, returns=50 * (rows["ground"] == "mud") - 100 * rows["speed"])
+        drawn.append(rows)
+    before, found = curriculum.state_dict(), panels(curriculum.plot())
+    assert curriculum.state_dict() == before
+    ax = found["predicted return"]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("speed", "ground")
+    truth = np.array([[0], [50]]) - 100 * (np.arange(8) + 0.5) / 8
+    assert np.abs(ax.collections[0].get_array() - truth).max() < 20
+    shares = found["% of the last third of the draws"].collections[0].get_array()
+    on_ice = 100 * (pd.concat(drawn[4:])["ground"] == "ice").mean()
+    assert shares.sum(1).tolist() == pytest.approx([on_ice, 100 - on_ice])
+
+
+def test_a_branchs_parameter_is_mapped_beside_the_levels_that_lack_it():
+    space = dred.Parameters({"task": dred.Choice({"sums": {"terms": range(2, 6)}, "words": {}})})
+    curriculum = dred.Curriculum(space, "dr")
+    batch = curriculum.sample(256)
+    curriculum.report(batch.ids, returns=[-item.get("terms", 0) for item in batch.items])
+    ax = panels(curriculum.plot())["predicted return"]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["2", "3", "4", "5", "none"]
+    sums, words = ax.collections[0].get_array().tolist()
+    assert (sums[4], words[:4]) == (None, [None] * 4)
+    assert words[4] > sums[0] > sums[3]
+
+
 @pytest.mark.parametrize(
     ("space", "levels", "title"),
     [
