@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from dred.core.levels import Levels
 from dred.reports.maps import Side, draw_map, gridded, most_telling
@@ -41,6 +41,8 @@ def overview(watched: Watched, method: str, predict: Predict) -> Figure:
     history = history.set_axis((starts + ends) / 2)  # a row is a mean over its stretch
     if not watched.knows_waste:
         history["wasted_share"] = np.nan
+    if not len(watched.data.levels):  # then all are generated, which says nothing
+        history["generated_share"] = np.nan
     parts = {
         _heading(watched): _feature_panels(watched, history),
         "How it is going": _progress_panels(history),
@@ -114,6 +116,10 @@ def _values(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> Non
     layout = watched.space.layout if isinstance(watched.space, Parameters) else []
     if {type(axis.kind) for axis in layout if axis.name == name} == {Log}:
         ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("")
 
 
 def _beside(watched: Watched, drawn: Array, usual: Array, means: pd.Series, ax: Axes) -> None:
@@ -136,7 +142,8 @@ def _shares(watched: Watched, history: pd.DataFrame, name: str, ax: Axes) -> Non
     ax.stackplot([left, *times, right], np.pad(shares, ((0, 0), (1, 1)), "edge"), colors=fills)
     places = np.linspace(left, right, 11)[2:-2]
     widths = np.array([np.interp(places, times, row) for row in shares])
-    for text, row, top in zip([*names, "others"], widths, widths.cumsum(0), strict=True):
+    rest = "others" if len(record.categories[name]) > len(names) else "none"
+    for text, row, top in zip([*names, rest], widths, widths.cumsum(0), strict=True):
         if row[best := row.argmax()] >= 0.06:
             middle = places[best], top[best] - row[best] / 2
             ax.text(*middle, _label(text, 18), ha="center", va="center", fontsize=8)
@@ -197,15 +204,16 @@ def _forecast(watched: Watched, predict: Predict) -> tuple[list[Side], Array] | 
 
 
 def _draw_forecast(block: SubFigure, watched: Watched, sides: list[Side], returns: Array) -> None:
-    heading = "Now, by what matters most. Each cell is a mean over the other parameters."
+    heading = "Now, over the parameters that matter most. A prediction is the mean over the others."
     block.suptitle(heading, x=0.005, ha="left", fontsize=9, color=_GREY)
     latest = watched.drawn[len(watched.drawn) * 2 // 3 :]
     counts = gridded(sides, _parameters(watched.space, latest))
+    shares = np.where(np.isnan(returns) & (counts == 0), np.nan, 100 * counts / counts.sum())
     left, right = block.subplots(1, 2)
     left.set_title("predicted return", fontsize=10, loc="left")
     draw_map(left, sides, returns, 8)
     right.set_title("% of the last third of the draws", fontsize=10, loc="left")
-    draw_map(right, sides, 100 * counts / counts.sum(), 8, cmap="Blues", vmin=0)
+    draw_map(right, sides, shares, 8, cmap="Blues", vmin=0)
 
 
 def _wrapped(text: str) -> str:
