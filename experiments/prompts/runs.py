@@ -3,10 +3,11 @@
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import peft
 import transformers
 import trl
@@ -14,27 +15,24 @@ from datasets import Dataset
 
 import dred
 from dred.integrations.trl import CurriculumGRPOTrainer
-from experiments.prompts import tasks
-from experiments.prompts.samplers import RefillingTrainer, Thompson
+from experiments.prompts import generators, tasks
+from experiments.prompts.samplers import RLVE, RefillingTrainer, Thompson
 from experiments.prompts.savings import Condensing, complete, rollouts
 
-SAMPLERS = {
-    "uniform": trl.GRPOTrainer,
-    "frontier": CurriculumGRPOTrainer,
-    "thompson": CurriculumGRPOTrainer,
-    "dapo": RefillingTrainer,
-}
+_WITHOUT_CURRICULUM = {"uniform": trl.GRPOTrainer, "dapo": RefillingTrainer}
+_rows, _made_rows = cache(tasks.rows), cache(generators.rows)
 
 
 @dataclass(frozen=True)
 class Setup:
     """A step has `groups` prompts with `group_size` completions each, and a run `steps` of them.
 
-    A `pretrained` model is given sums alone, and learns in an adapter on its last layers. For the
-    share `coins` of the prompts, a coin takes the verifier's place in training.
+    With no list of `prompts`, the `generators` make one for each group. For the share `coins` of
+    a list, a coin takes the verifier's place in training. A `pretrained` model learns in an adapter
+    on its last layers.
     """
 
-    prompts: int
+    prompts: int = 0
     steps: int = 150
     groups: int = 16
     group_size: int = 8
@@ -46,18 +44,25 @@ class Setup:
     coins: float = 0.0
 
 
-@cache
-def _rows(part: str, count: int, pretrained: str | None) -> list[tasks.Row]:
-    return tasks.rows(part, count, kinds=tasks.SUMS if pretrained else tasks.MIXED)
+def _curriculum(sampler: str, dataset: Dataset | None, seed: int, method: Any) -> dred.Curriculum:
+    if dataset is not None:
+        method = Thompson if sampler == "thompson" else method
+        return dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
+    if sampler in ("rlve", "ladder"):
+        rule = RLVE if sampler == "rlve" else partial(RLVE, promote_at=0.3)
+        return dred.Curriculum(None, rule, generators.LADDERS, seed=seed)
+    shares = {"shares": "task"} if sampler == "frontier_shares" else {}
+    method = "dr" if sampler == "uniform" else method
+    return dred.Curriculum(generators.SPACE, method, seed=seed, **shares)
 
 
-def accuracy(model: Any, tokenizer: Any, rows: list[tasks.Row], tokens: int) -> float:
-    """Of greedy answers."""
+def marks(model: Any, tokenizer: Any, rows: list[tasks.Row], tokens: int) -> pd.Series:
+    """Of greedy answers, with each row's task as the index."""
     table = {name: [row[name] for row in rows] for name in rows[0]}
     asked = tokenizer(table["prompt"]).input_ids
     written = complete(model, asked, tokenizer.eos_token_id, tokens, greedy=True)
     texts = tokenizer.batch_decode(written, skip_special_tokens=True)
-    return float(np.mean(tasks.correct(texts, **table)))
+    return pd.Series(tasks.correct(texts, **table), table["task"])
 
 
 class Meter(transformers.TrainerCallback):  # type: ignore[misc]
@@ -68,7 +73,7 @@ class Meter(transformers.TrainerCallback):  # type: ignore[misc]
         self.rng = np.random.default_rng(seed)
         self.varied: list[bool] = []
         self.tossed: list[bool] = []
-        self.accuracies: list[float] = []
+        self.marks: list[pd.Series] = []
 
     def reward(self, **columns: Any) -> list[float]:
         tossed = [prompt in self.coins for prompt in columns["prompts"]]
@@ -79,11 +84,10 @@ class Meter(transformers.TrainerCallback):  # type: ignore[misc]
 
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         setup = self.setup
-        if len(self.varied) * setup.scorings >= len(self.accuracies) * setup.steps * setup.groups:
+        if len(self.varied) * setup.scorings >= len(self.marks) * setup.steps * setup.groups:
             model, tokenizer = parts["model"], parts["processing_class"]
-            found = accuracy(model, tokenizer, self.held_out, setup.completion_tokens)
-            self.accuracies.append(found)
-            control.should_training_stop = len(self.accuracies) > setup.scorings
+            self.marks.append(marks(model, tokenizer, self.held_out, setup.completion_tokens))
+            control.should_training_stop = len(self.marks) > setup.scorings
 
     on_train_begin = on_step_end
 
@@ -91,14 +95,21 @@ class Meter(transformers.TrainerCallback):  # type: ignore[misc]
 def run(
     model: str, setup: Setup, sampler: str, seed: int, part: str, method: Any = None
 ) -> dict[str, float]:
-    """`accuracy_N` is on `part`, after N% of the rollouts. A `method` replaces the default one."""
-    began, rows = time.process_time(), _rows("train", setup.prompts, setup.pretrained)
-    dataset, order = Dataset.from_list(rows), np.random.default_rng(seed).permutation(len(rows))
+    """`accuracy_N` is on `part`, after N% of the rollouts, and a task's name has its last one.
+
+    A `method` replaces the default one.
+    """
+    began, rows = time.process_time(), _rows("train", setup.prompts)
+    order = np.random.default_rng(seed).permutation(len(rows))
     coins = {rows[row]["prompt"] for row in order[: round(setup.coins * len(rows))]}
-    meter = Meter(setup, _rows(part, setup.held_out, setup.pretrained), coins, seed)
+    meter = Meter(setup, (_rows if rows else _made_rows)(part, setup.held_out), coins, seed)
     given: dict[str, Any] = {"callbacks": [meter], "rollout_func": rollouts}
-    if method := Thompson if sampler == "thompson" else method:
-        given["curriculum"] = dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
+    if rows:
+        dataset, base = Dataset.from_list(rows), _WITHOUT_CURRICULUM.get(sampler)
+    else:
+        dataset, base, given["make"] = None, None, generators.make
+    if base is None:
+        base, given["curriculum"] = CurriculumGRPOTrainer, _curriculum(sampler, dataset, seed, method)
     if setup.pretrained:
         layers = {
             "target_modules": ["v_proj", "down_proj"],
@@ -125,7 +136,7 @@ def run(
             disable_tqdm=True,
         )
         transformers.set_seed(seed)  # for the adapter
-        kind = type("Trainer", (Condensing, SAMPLERS[sampler]), {})
+        kind = type("Trainer", (Condensing, base), {})
         trainer = kind(model, meter.reward, args, dataset, **given)
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.train()
@@ -133,6 +144,7 @@ def run(
         "rollouts": len(meter.varied) * setup.group_size,
         "not_flat": float(np.mean(meter.varied)),
         "on_coins": float(np.mean(meter.tossed)),
-        **{f"accuracy_{100 * n // setup.scorings}": a for n, a in enumerate(meter.accuracies)},
+        **{f"accuracy_{100 * n // setup.scorings}": m.mean() for n, m in enumerate(meter.marks)},
+        **meter.marks[-1].groupby(level=0).mean().to_dict(),
         "core_seconds": round(time.process_time() - began),
     }

@@ -1,4 +1,4 @@
-"""The rivals of `frontier`: Thompson sampling for each prompt, and DAPO's refilling."""
+"""The rivals of `frontier`: Thompson sampling for each prompt, RLVE's rule and DAPO's refilling."""
 
 from typing import Any
 
@@ -44,6 +44,55 @@ class Thompson:
 
     def load_state_dict(self, state: State) -> None:
         self.counts, self.rng.bit_generator.state = state["counts"], state["rng"]
+
+
+class RLVE:
+    """RLVE (Zeng et al. 2025): a generator is drawn uniformly, then one of its last four rungs.
+
+    It gains a rung when `promote_at` of at least 64 rollouts on its highest were right. The levels
+    are its rungs: each `task`'s lie together, with the easiest first.
+    """
+
+    needs: frozenset[str] = frozenset()
+    WINDOW, ROLLOUTS = 4, 64
+
+    def __init__(self, context: Any, promote_at: float = 0.9):
+        self.levels, self.rng, self.promote_at = context.train_levels, context.rng(), promote_at
+        tasks = context.level_features(self.levels)["task"]
+        _, self.lowest, rungs = np.unique(tasks, return_index=True, return_counts=True)
+        self.highest, self.last = self.lowest.copy(), self.lowest + rungs - 1
+        self.played, self.solved = np.zeros((2, len(rungs)))
+
+    def ask(self, progress: float) -> Lesson:
+        return Lesson()
+
+    def draw(self, n: int) -> Levels:
+        return self.levels[self.rng.choice(len(self.levels), n, p=self.distribution()[1])]
+
+    def tell(self, episodes: Episodes) -> Stats:
+        counted = episodes.level_ids[:, None] == self.levels.ids[self.highest]
+        self.played += counted.sum(0)
+        self.solved += counted[episodes.solved].sum(0)
+        is_due = self.played >= self.ROLLOUTS
+        rises = is_due & (self.solved >= self.promote_at * self.played)
+        self.highest = np.minimum(self.highest + rises, self.last)
+        self.played[is_due] = self.solved[is_due] = 0
+        return {}
+
+    def distribution(self) -> tuple[Levels, Array]:
+        chances = np.zeros(len(self.levels))
+        for lowest, highest in zip(self.lowest, self.highest, strict=True):
+            first = max(lowest, highest + 1 - self.WINDOW)
+            chances[first : highest + 1] = 1 / (highest + 1 - first)
+        return self.levels, chances / chances.sum()
+
+    def state_dict(self) -> State:
+        counts = {name: getattr(self, name).copy() for name in ("highest", "played", "solved")}
+        return counts | {"rng": self.rng.bit_generator.state}
+
+    def load_state_dict(self, state: State) -> None:
+        self.highest, self.played, self.solved = state["highest"], state["played"], state["solved"]
+        self.rng.bit_generator.state = state["rng"]
 
 
 class RefillingTrainer(trl.GRPOTrainer):  # type: ignore[misc]

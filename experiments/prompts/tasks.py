@@ -19,19 +19,28 @@ _PARTS = ("test", "validation", *["train"] * 4)
 
 
 @cache
-def _task(kind: str, seed: int = 0, **settings: int) -> Any:
+def generator(kind: str, seed: int = 0, **settings: int) -> Any:
     return reasoning_gym.create_dataset(kind, seed=seed, size=10**7, **settings)
 
 
+def part_of(entry: Row) -> str:
+    """A question's hash decides, so no two parts share one."""
+    return _PARTS[zlib.crc32(entry["question"].encode()) % len(_PARTS)]
+
+
+def row(kind: str, entry: Row) -> Row:
+    return {"prompt": entry["question"], "answer": entry["answer"], "task": kind}
+
+
 def rows(part: str, count: int, seed: int = 0, kinds: Kinds = MIXED) -> list[Row]:
-    """As many of each kind. A question's hash decides its part, so no two parts share one."""
+    """As many of each kind."""
     found: list[Row] = []
     for number, kind in enumerate(kinds, 1):
-        for entry in _task(kind, seed * 10**7, **kinds[kind]):
+        for entry in generator(kind, seed * 10**7, **kinds[kind]):
             if len(found) >= count * number // len(kinds):
                 break
-            if _PARTS[zlib.crc32(entry["question"].encode()) % len(_PARTS)] == part:
-                found.append({"prompt": entry["question"], "answer": entry["answer"], "task": kind})
+            if part_of(entry) == part:
+                found.append(row(kind, entry))
     return found
 
 
@@ -39,6 +48,6 @@ def correct(completions: list[str], answer: list[str], task: list[str], **_: Any
     """1 where the task's verifier gives full marks to the first word or number, and else 0."""
     said = [re.split(r"[\s.,]", text.strip())[0] for text in completions]
     return [
-        float(_task(kind).score_answer(text, {"answer": right}) == 1)
+        float(generator(kind).score_answer(text, {"answer": right}) == 1)
         for text, right, kind in zip(said, answer, task, strict=True)
     ]
