@@ -9,10 +9,12 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.curriculum.curriculum import Curriculum
+from dred.curriculum.states import unpacked
 from dred.support.errors import DredError
 from dred.support.extras import need
 from dred.support.files import read_json, write_json
 from dred.support.messages import warn
+from dred.support.types import Array
 
 need("trl", "CurriculumGRPOTrainer", "trl", "datasets")
 
@@ -47,9 +49,11 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     The curriculum is told the rewards' sum, weighted by `reward_weights`, without those that are
     None or infinite. Under `normalize_then_sum` each reward is first scaled within its group, as in
-    TRL, and `solved_at` still refers to the plain sum. The curriculum's `steps` count completions,
-    and it hears nothing of evaluation. This class overrides private methods, so it refuses a
-    version of TRL in which they differ.
+    TRL, and `solved_at` still refers to the plain sum. Where nothing says what is solved, and all
+    groups of a batch pay either 0 or one amount each, such as 1 or 5, it is told the largest amount
+    for all of them, since TRL scales them alike. The curriculum's `steps` count completions, and it
+    hears nothing of evaluation. This class overrides private methods, so it refuses a version of
+    TRL in which they differ.
 
     Args:
         curriculum: one whose `levels` are `train_dataset`, or with `make` any. By default it is
@@ -148,8 +152,7 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def _report(self, batch: Levels, rewards: Any) -> None:
         rewards = rewards.cpu().reshape(len(batch), self.num_generations, -1)
-        aggregation = getattr(self.args, "multi_objective_aggregation", None)  # old TRL has none
-        rules = (aggregation == "normalize_then_sum", self._judges, self.curriculum.solved_at)
+        rules = (self.args, self._judges, self.curriculum.solved_at)
         returns, solved, where = results(rewards, self.reward_weights.cpu(), *rules)
         self.curriculum.report(batch.ids, returns, solved, np.ones(len(batch)), where=where)
 
@@ -180,11 +183,15 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         if not path.exists():
             warn(f"{checkpoint} has no {STATE_FILE}, so the curriculum starts anew")
             return
-        state = read_json(path)
+        state, removed = read_json(path), self._removed()
         try:
             self.curriculum.load_state_dict(state)
         except DredError as error:
             raise DredError(f"cannot resume from {path}: {error}") from error
+        self.curriculum.remove(np.setdiff1d(removed, self._removed()))  # the user's, since then
+
+    def _removed(self) -> Array:
+        return np.asarray(unpacked(self.curriculum.state_dict())["removed"], np.int64)
 
 
 def _unsupported(problem: str) -> DredError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from dred.core.success import verdicts
@@ -33,9 +34,9 @@ def judges(solved_by: Any, functions: Sequence[Any], names: Sequence[str]) -> li
 
 
 def results(
-    rewards: Any, weights: Any, normalizes: bool, judges: list[int], solved_at: float | None
+    rewards: Any, weights: Any, args: Any, judges: list[int], solved_at: float | None
 ) -> Results:
-    """`rewards` is [groups, completions, functions], with NaN for a reward of None."""
+    """`rewards` is [groups, completions, functions], with NaN for None; `args` a `GRPOConfig`."""
     rewards = rewards.masked_fill(rewards.isinf().any(-1, keepdim=True), torch.nan)
     returns, solved, counted = (rewards * weights).nansum(-1).numpy(), None, rewards
     if judges:
@@ -43,9 +44,25 @@ def results(
         solved = verdicts(counted, solved_at=1.0 if solved_at is None else solved_at).max(-1)
     elif solved_at is not None:
         solved = verdicts(returns, solved_at=solved_at)
-    if normalizes and len(weights) > 1:
+    aggregation = getattr(args, "multi_objective_aggregation", None)  # old TRL has none
+    if aggregation == "normalize_then_sum" and len(weights) > 1:
         returns = (_normalized(rewards) * weights).nansum(-1).numpy()
+    elif solved is None and (aggregation == "normalize_then_sum" or args.scale_rewards == "group"):
+        returns = _paid_alike(returns)
     return Results(returns, solved, ~counted.isnan().all(-1).numpy())
+
+
+def _paid_alike(returns: Array) -> Array:
+    """If every group pays either 0 or a prize of its own, with the same prize for all.
+
+    TRL divides a group by its deviation, so topics that pay 1 and 5 teach alike. Graded rewards
+    stay as they are: divided so, a cost for length would look like the gap from right to wrong.
+    """
+    prizes, is_paid = returns.max(1, keepdims=True), returns != 0
+    contested = prizes[is_paid.any(1) & ~is_paid.all(1)]
+    if not len(contested) or (returns < 0).any() or (is_paid & (returns != prizes)).any():
+        return returns
+    return np.where(np.isin(returns, contested), contested.max(), returns)
 
 
 def _normalized(rewards: Any) -> Any:

@@ -1,6 +1,6 @@
 """Train under each sampler, and add a row for each run to a CSV file. Finished runs are skipped.
 
-python -m experiments.prompts runs/prompts docs/results/prompts.csv many,fraction all 0,1,2,3,4
+python -m experiments.prompts runs/prompts docs/results/prompts.csv many uniform,frontier 0,1,2
 """
 
 import argparse
@@ -12,24 +12,26 @@ import pandas as pd
 
 from dred.nn.devices import tune_process
 from experiments.prompts import tiny
-from experiments.prompts.runs import SAMPLERS, Setup, run
+from experiments.prompts.runs import Setup, run
 from experiments.rows import add_row
-from experiments.tables import prompts
 
 SETUPS = {
     "many": Setup(prompts=480),
     "noisy": Setup(prompts=480, coins=0.05),
     "fraction": Setup(prompts=24_000),
+    "generators": Setup(
+        steps=200, groups=32, learning_rate=4e-4, completion_tokens=11, held_out=3000, scorings=4
+    ),
     "smollm2": Setup(
-        prompts=2000,
         steps=30,
         groups=8,
         group_size=4,
         learning_rate=2e-3,
-        completion_tokens=7,
-        held_out=100,
+        completion_tokens=11,
+        held_out=300,
         scorings=1,
         pretrained="HuggingFaceTB/SmolLM2-135M-Instruct",
+        wording="<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\nThe answer is",
     ),
 }
 KEYS = ["setup", "sampler", "seed"]
@@ -41,20 +43,19 @@ def main() -> None:
     parser.add_argument("csv", type=Path)
     for name in ("setups", "samplers", "seeds"):
         parser.add_argument(name, type=lambda text: text.split(","), help="with commas")
+    parser.add_argument("--part", choices=["test", "validation"], default="test")
     given = parser.parse_args()
     tune_process()
     gc.freeze()
-    samplers = list(SAMPLERS) if given.samplers == ["all"] else given.samplers
     done = pd.read_csv(given.csv)[KEYS].to_numpy().tolist() if given.csv.exists() else []
-    for seed, name, sampler in product(map(int, given.seeds), given.setups, samplers):
+    for seed, name, sampler in product(map(int, given.seeds), given.setups, given.samplers):
         if (key := [name, sampler, seed]) in done:
             continue
         setup = SETUPS[name]
         if not (setup.pretrained or (given.model / "model.safetensors").exists()):
             tiny.teach(given.model)
-        row = run(setup.pretrained or str(given.model), setup, sampler, seed, "test")
+        row = run(setup.pretrained or str(given.model), setup, sampler, seed, given.part)
         add_row(given.csv, dict(zip(KEYS, key, strict=True)) | row, KEYS)
-    print(prompts(pd.read_csv(given.csv)))
 
 
 if __name__ == "__main__":

@@ -23,15 +23,16 @@ LADDERS = [
 """Every level. Each generator's are in the order of the product of their knobs."""
 
 
-def make(level: dict[str, Any], seed: int, part: str = "train") -> tasks.Row:
-    """The first problem from this seed on that is in `part`."""
+def make(level: dict[str, Any], seed: int, part: str = "train", wording: str = "{}") -> tasks.Row:
+    """The first problem from this seed on that is in `part`, with its question put in `wording`."""
     task = level["task"]
     settings = {f"{end}_{knob}": level[knob] for knob in KNOBS[task] for end in ("min", "max")}
     entries = (tasks.generator(task, **settings)[seed + (skipped << 32)] for skipped in count())
-    return tasks.row(task, next(entry for entry in entries if tasks.part_of(entry) == part))
+    row = tasks.row(task, next(entry for entry in entries if tasks.part_of(entry) == part))
+    return row | {"prompt": wording.format(row["prompt"])}
 
 
-def rows(part: str, count: int) -> list[tasks.Row]:
+def rows(part: str, size: int, wording: str) -> list[tasks.Row]:
     """From the distribution that uniform sampling trains on."""
-    levels = SPACE.items(SPACE.random_levels(count, np.random.default_rng(0)))
-    return [make(level, seed, part) for seed, level in enumerate(levels)]
+    levels = SPACE.items(SPACE.random_levels(size, np.random.default_rng(0)))
+    return [make(level, seed, part, wording) for seed, level in enumerate(levels)]

@@ -29,7 +29,7 @@ class Setup:
 
     With no list of `prompts`, the `generators` make one for each group. For the share `coins` of
     a list, a coin takes the verifier's place in training. A `pretrained` model learns in an adapter
-    on its last layers.
+    on its last layers. The generators' questions are put in `wording`.
     """
 
     prompts: int = 0
@@ -41,19 +41,23 @@ class Setup:
     held_out: int = 900
     scorings: int = 5
     pretrained: str | None = None
+    wording: str = "{}"
     coins: float = 0.0
 
 
 def _curriculum(sampler: str, dataset: Dataset | None, seed: int, method: Any) -> dred.Curriculum:
+    """With no `dataset`, on the generators' levels. An unknown `sampler` is a `KeyError`."""
     if dataset is not None:
-        method = Thompson if sampler == "thompson" else method
+        method = {"frontier": method, "thompson": Thompson}[sampler]
         return dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
-    if sampler in ("rlve", "ladder"):
-        rule = RLVE if sampler == "rlve" else partial(RLVE, promote_at=0.3)
-        return dred.Curriculum(None, rule, generators.LADDERS, seed=seed)
-    shares = {"shares": "task"} if sampler == "frontier_shares" else {}
-    method = "dr" if sampler == "uniform" else method
-    return dred.Curriculum(generators.SPACE, method, seed=seed, **shares)
+    arguments: dict[str, dict[str, Any]] = {
+        "uniform": {"domain": generators.SPACE, "method": "dr"},
+        "frontier": {"domain": generators.SPACE, "method": method},
+        "frontier_shares": {"domain": generators.SPACE, "method": method, "shares": "task"},
+        "rlve": {"levels": generators.LADDERS, "method": RLVE},
+        "ladder": {"levels": generators.LADDERS, "method": partial(RLVE, promote_at=0.3)},
+    }
+    return dred.Curriculum(seed=seed, **arguments[sampler])
 
 
 def marks(model: Any, tokenizer: Any, rows: list[tasks.Row], tokens: int) -> pd.Series:
@@ -102,14 +106,20 @@ def run(
     began, rows = time.process_time(), _rows("train", setup.prompts)
     order = np.random.default_rng(seed).permutation(len(rows))
     coins = {rows[row]["prompt"] for row in order[: round(setup.coins * len(rows))]}
-    meter = Meter(setup, (_rows if rows else _made_rows)(part, setup.held_out), coins, seed)
+    size, wording = setup.held_out, setup.wording
+    meter = Meter(
+        setup, _rows(part, size) if rows else _made_rows(part, size, wording), coins, seed
+    )
     given: dict[str, Any] = {"callbacks": [meter], "rollout_func": rollouts}
     if rows:
         dataset, base = Dataset.from_list(rows), _WITHOUT_CURRICULUM.get(sampler)
     else:
-        dataset, base, given["make"] = None, None, generators.make
+        dataset, base, given["make"] = None, None, partial(generators.make, wording=wording)
     if base is None:
-        base, given["curriculum"] = CurriculumGRPOTrainer, _curriculum(sampler, dataset, seed, method)
+        base, given["curriculum"] = (
+            CurriculumGRPOTrainer,
+            _curriculum(sampler, dataset, seed, method),
+        )
     if setup.pretrained:
         layers = {
             "target_modules": ["v_proj", "down_proj"],

@@ -8,13 +8,11 @@ from typing import Any
 import reasoning_gym
 
 Row = dict[str, Any]
-Kinds = dict[str, dict[str, int]]
-MIXED: Kinds = {
+MIXED = {
     "chain_sum": {"min_terms": 2, "max_terms": 2, "min_digits": 2, "max_digits": 4},
     "products": {"min_digits": 2, "max_digits": 3},
     "spell_backward": {"min_word_len": 3, "max_word_len": 8},
 }
-SUMS = {"chain_sum": {"min_terms": 2, "max_terms": 2, "min_digits": 1, "max_digits": 4}}
 _PARTS = ("test", "validation", *["train"] * 4)
 
 
@@ -32,12 +30,12 @@ def row(kind: str, entry: Row) -> Row:
     return {"prompt": entry["question"], "answer": entry["answer"], "task": kind}
 
 
-def rows(part: str, count: int, seed: int = 0, kinds: Kinds = MIXED) -> list[Row]:
+def rows(part: str, count: int, seed: int = 0) -> list[Row]:
     """As many of each kind."""
     found: list[Row] = []
-    for number, kind in enumerate(kinds, 1):
-        for entry in generator(kind, seed * 10**7, **kinds[kind]):
-            if len(found) >= count * number // len(kinds):
+    for number, kind in enumerate(MIXED, 1):
+        for entry in generator(kind, seed * 10**7, **MIXED[kind]):
+            if len(found) >= count * number // len(MIXED):
                 break
             if part_of(entry) == part:
                 found.append(row(kind, entry))

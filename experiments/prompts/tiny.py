@@ -10,7 +10,7 @@ import torch
 import transformers
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-from experiments.prompts.tasks import Row
+from experiments.prompts.tasks import rows
 
 # The fixed wording of a question is one token, and all else is spelled out.
 _PHRASES = [
@@ -20,7 +20,7 @@ _PHRASES = [
     "Spell this word backward (example: sun -> nus): ",
     *(" + ", " - ", " * ", " ="),
 ]
-_BATCH, _RARER = 64, 1.5
+_STEPS, _BATCH, _EXAMPLES, _RARER = 175, 64, 15_000, 1.5
 
 
 def _tokenizer() -> Any:
@@ -37,10 +37,10 @@ def _tokenizer() -> Any:
     )
 
 
-def teach(folder: Path, examples: list[Row], steps: int) -> None:
+def teach(folder: Path) -> None:
     """Supervised training, in which an example is the rarer the longer its answer is."""
     torch.manual_seed(0)
-    tokenizer = _tokenizer()
+    tokenizer, examples = _tokenizer(), rows("train", _EXAMPLES, seed=1000)
     sizes = {"hidden_size": 48, "intermediate_size": 96, "num_attention_heads": 4}
     config = transformers.LlamaConfig(
         vocab_size=len(tokenizer),
@@ -59,7 +59,7 @@ def teach(folder: Path, examples: list[Row], steps: int) -> None:
     weights = np.array([_RARER ** -max(len(answer), 4) for _, answer in pairs])
     kinds = np.unique([row["task"] for row in examples], return_inverse=True)[1]
     weights /= np.bincount(kinds, weights)[kinds]
-    draws = np.random.default_rng(0).choice(len(pairs), (steps, _BATCH), p=weights / weights.sum())
+    draws = np.random.default_rng(0).choice(len(pairs), (_STEPS, _BATCH), p=weights / weights.sum())
     matrices = [w for name, w in model.named_parameters() if "proj" in name]
     others = [w for name, w in model.named_parameters() if "proj" not in name]
     optimizers = [
@@ -74,7 +74,7 @@ def teach(folder: Path, examples: list[Row], steps: int) -> None:
         model(tokens, labels=labels, use_cache=False).loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = 1e-2 * min(1, 2 - 2 * step / steps)
+            optimizer.param_groups[0]["lr"] = 1e-2 * min(1, 2 - 2 * step / _STEPS)
             optimizer.step()
         model.zero_grad()
     tokenizer.save_pretrained(folder)

@@ -16,11 +16,15 @@ BIN = Path(sys.executable).parent
 PROMPTS = """
 import datasets, trl
 model, steps = os.environ["TINY_MODEL"], 3
-dataset = datasets.Dataset.from_list([{"prompt": "left " * (1 + n)} for n in range(80)])
+rows = [{"prompt": "left " * (1 + n), "topic": "ab"[n % 2], "answer": "up"} for n in range(80)]
+dataset = datasets.Dataset.from_list(rows)
 args = trl.GRPOConfig(
     "trl", max_steps=2, max_completion_length=4, num_generations=4, bf16=False, report_to="none"
 )
 def reward(completions, **_): return [len(text) % 2 for text in completions]
+def correct(completions, answer, **_): return [a in text for text, a in zip(completions, answer)]
+def my_generator(seed, task, **knobs): return f"{task} {knobs}", str(seed)
+tidy = reward
 def generate(rows, n): return [range(n) for _ in rows]
 def judge(rows, completions): return [[k % 2 for k in group] for group in completions]
 def update(*_): pass
@@ -70,7 +74,7 @@ def page(name):
         ),
         ("spaces", "assert sum(5 < len(item) < 15 for item in curriculum.sample(400).items) > 140"),
         ("wrappers", "assert curriculum.steps > 10_000 and info['learn'].all()"),
-        ("prompts", "assert trainer.state.global_step == 2 and os.path.exists('curriculum.pt')"),
+        ("prompts", "assert len(table) == 80 and os.path.exists('curriculum.pt')"),
         ("tiles", "assert len(new) == 500 and os.path.exists('sokoban.png')"),
         ("many-workers", "envs.reset(); assert batched.next_maps.any() and shared.stats"),
     ],

@@ -1,4 +1,4 @@
-"""The experiment's savings, against `transformers` and TRL without them."""
+"""The experiment's savings, against `transformers` and TRL without them, and its rivals."""
 
 import pytest
 
@@ -9,6 +9,8 @@ import transformers
 import trl
 from trl_runs import prompts, trainer
 
+import dred
+from experiments.prompts.samplers import RLVE
 from experiments.prompts.savings import Condensing, complete
 
 
@@ -39,3 +41,26 @@ def test_condensing_keeps_the_gradient(tiny_model, tmp_path, monkeypatch):
         assert not torch.allclose(before, run.model.lm_head.weight, atol=1e-3)
         weights.append(run.model.state_dict())
     torch.testing.assert_close(*weights)
+
+
+def test_rlve_climbs_to_the_first_rung_below_90_percent_and_keeps_four():
+    ladders = [{"task": task, "rung": rung} for task in "ab" for rung in range(8)]
+    curriculum = dred.Curriculum(levels=ladders, method=RLVE)
+    for _ in range(60):
+        batch = curriculum.sample(16)
+        hard = [level["rung"] >= {"a": 6, "b": 1}[level["task"]] for level in batch.items]
+        curriculum.report(batch.ids, [[not is_hard] + [1] * 7 for is_hard in hard])
+    wanted = [0, 0, 0, 1, 1, 1, 1, 0, 2, 2, 0, 0, 0, 0, 0, 0]
+    assert (8 * curriculum.distribution()[1]).tolist() == wanted
+
+
+def test_the_generators_test_problems_are_never_trained_on():
+    generators = pytest.importorskip("experiments.prompts.generators")
+    level = {"task": "products", "digits": 1}  # which has only 100 problems
+    train, test = (
+        {generators.make(level, seed, part)["prompt"] for seed in range(400)}
+        for part in ("train", "test")
+    )
+    assert len(train) > 50
+    assert len(test) > 10
+    assert not train & test

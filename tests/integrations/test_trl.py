@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 from collections import Counter
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -203,6 +204,37 @@ def test_added_rows_are_trained_on_and_the_run_resumes(tiny_model):
     run.curriculum.add([{"prompt": f"Add {n}", "id": n} for n in range(99)])
     with pytest.raises(dred.DredError, match="has no answer: add rows with train_dataset's"):
         run.train()
+
+
+def test_rows_removed_before_a_checkpoint_or_before_the_resume_stay_so(tiny_model):
+    first = trainer(tiny_model, Judge(), prompts(6), max_steps=1, save_strategy="steps")
+    first.curriculum.remove([1])
+    first.train()
+    judge = Judge()
+    second = trainer(tiny_model, judge, prompts(6), max_steps=4)
+    second.curriculum.remove([2])
+    second.train(resume_from_checkpoint=True)
+    assert set(np.ravel(judge.batches)) == {0, 3, 4, 5}
+
+
+def test_the_docs_recipe_removes_the_prompts_whose_verifier_is_a_coin():
+    """Half of the prompts are rightly solved only at times, and three have a coin."""
+    rng, coins = np.random.default_rng(0), {5, 18, 31}
+    curriculum = dred.Curriculum(levels=[{"answer": n} for n in range(40)])
+
+    def correct(completions, answer):
+        pairs = zip(completions, answer, strict=True)
+        return [rng.random() < 0.5 if right in coins else said == right for said, right in pairs]
+
+    for _ in range(40):
+        batch = curriculum.sample(8, distinct=True)
+        said = [np.where(rng.random(8) < n % 4 / 3, n, -1) for n in batch.index]
+        marks = [correct(own, [n] * 8) for own, n in zip(said, batch.index, strict=True)]
+        curriculum.report(batch.ids, marks)
+    page = (Path(__file__).parents[2] / "docs/prompts.md").read_text("utf-8")
+    recipe = page.partition("## Prompts whose verifier")[2].split("```")[1].removeprefix("python")
+    exec(recipe, {"trainer": SimpleNamespace(curriculum=curriculum), "correct": correct})
+    assert set(range(40)) - set(curriculum.sample(37, distinct=True).index) == coins
 
 
 def test_a_batch_with_no_reward_at_all_is_survived(tiny_model):

@@ -63,8 +63,12 @@ def test_a_killed_run_goes_on_with_its_curriculum(tiny_model, undisturbed, tmp_p
         assert last_state() == state
 
 
-def test_the_example_reports_to_its_curriculum(tiny_model, tmp_path):
-    example = Path(__file__).parents[2] / "examples/trl_sampler.py"
+@pytest.mark.parametrize(
+    ("name", "needs", "steps"), [("sampler", "trl", 64), ("generators", "reasoning_gym", 48)]
+)
+def test_an_example_reports_to_its_curriculum(tiny_model, tmp_path, name, needs, steps):
+    pytest.importorskip(needs)
+    example = Path(__file__).parents[2] / f"examples/trl_{name}.py"
     command = [sys.executable, example, tiny_model, "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert ", 64 steps reported>" in done.stdout, done.stderr[-2000:]
+    assert f", {steps} steps reported>" in done.stdout, done.stderr[-2000:]

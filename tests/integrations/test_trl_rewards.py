@@ -1,4 +1,6 @@
-"""What `solved_by` tells the curriculum."""
+"""What the curriculum is told of several rewards, and of topics that pay differently."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,12 +8,13 @@ import pytest
 pytest.importorskip("trl")
 
 import torch
+from datasets import Dataset
 from trl_runs import GROUP, Judge, prompts, trainer
 
 import dred
 from dred.integrations.trl_rewards import judges, results
 
-NONE = float("nan")
+NONE, SCALED = float("nan"), SimpleNamespace(scale_rewards="group")
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +33,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 )
 def test_the_judges_own_rewards_say_what_is_solved(places, solved_at, solved, where):
     rewards = torch.tensor([[[1, NONE, 0], [0.9, NONE, 4], [NONE, 2, 1], [NONE, NONE, 9]]])
-    found = results(rewards, torch.tensor([0.5, 1, 1]), False, places, solved_at)
+    found = results(rewards, torch.tensor([0.5, 1, 1]), SCALED, places, solved_at)
     assert found.returns[0] == pytest.approx([0.5, 4.45, 3, 9])
     assert (found.solved.tolist(), found.where.tolist()) == ([solved], [where])
 
@@ -54,3 +57,63 @@ def test_it_follows_the_judge_though_another_reward_varies_more(tiny_model):
     assert np.mean(np.array(judge.batches[-3:])[:, ::GROUP] % 5 == 2) > 0.6
     played = run.curriculum.table().query("visits > 0")
     assert played["observed_success"].tolist() == [[1, 1, 0.5, 0, 0][n % 5] for n in played["id"]]
+
+
+@pytest.mark.parametrize(
+    ("paid", "scale", "told"),
+    [
+        (
+            [[0, 1], [1, 1], [5, 0], [0, 0], [2, 2]],
+            "group",
+            [[0, 5], [5, 5], [5, 0], [0, 0], [2, 2]],
+        ),
+        ([[0, 1], [5, 0]], "none", None),
+        ([[0, 1], [5, 0], [1, 5]], "group", None),
+        ([[0, 1], [5, 0], [-1, -1]], "group", None),
+        ([[1, 1], [5, 5]], "group", None),
+    ],
+)
+def test_only_prizes_that_trl_scales_alike_are_made_equal(paid, scale, told):
+    args, rewards = SimpleNamespace(scale_rewards=scale), torch.tensor(paid).float()[..., None]
+    assert results(rewards, torch.ones(1), args, [], None).returns.tolist() == (told or paid)
+
+
+def topics(first):
+    """Of every ten rows, the `first` are of the topic `a`, and the others of `b`."""
+    rows = [{"id": n, "topic": "ab"[n % 10 >= first], "kind": n // 10 % 3} for n in range(900)]
+    return Dataset.from_list([row | {"prompt": f"Add {row['id']}"} for row in rows])
+
+
+class Prizes(Judge):
+    """Kind 0 is always solved, 1 by turns and 2 never. Topic `a` pays 1, and `b` pays 5."""
+
+    def __call__(self, topic, kind, **_):
+        self.batches.append(list(zip(topic, kind, strict=True))[::GROUP])
+        prizes = [{"a": 1.0, "b": 5.0}[name] for name in topic]
+        return [prize * (kind[n] <= n % 2) for n, prize in enumerate(prizes)]
+
+
+def test_topics_that_pay_1_and_5_are_drawn_alike(tiny_model):
+    judge = Prizes()
+    trainer(tiny_model, judge, topics(5), groups=48, max_steps=7).train()
+    topic, kind = np.concatenate(judge.batches[-4:]).T
+    assert 0.38 < np.mean(topic == "b") < 0.62
+    assert np.mean(kind == "1") > 0.7
+
+
+def test_shares_are_kept_and_logged_by_part(tiny_model):
+    judge, table = Prizes(), topics(7)
+    given = {"curriculum": dred.Curriculum(levels=table, shares="topic"), "solved_by": judge}
+    run = trainer(tiny_model, judge, table, groups=50, given=given, max_steps=9, logging_steps=1)
+    run.train()
+    for batch, logs in zip(np.array(judge.batches), run.state.log_history[:-1], strict=True):
+        for name, share, prize in (("a", 0.7, 1), ("b", 0.3, 5)):
+            kinds = batch[batch[:, 0] == name, 1].astype(int)
+            assert len(kinds) / 50 == pytest.approx(share)
+            logged = [
+                logs[f"curriculum/{k}/{name}"] for k in ("share", "solved_rate", "mean_return")
+            ]
+            solved = np.mean(1 - kinds / 2)
+            assert logged == pytest.approx([share, solved, prize * solved])
+    topic, kind = np.concatenate(judge.batches[-3:]).T
+    assert min(np.mean(kind[topic == name] == "1") for name in "ab") > 0.6
