@@ -26,6 +26,15 @@ ABLATIONS = [
 ]
 SUITES = ["test", "edge", "hardcore"]
 HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
+RIVALS = {
+    "ladder": "a hand-made ladder",
+    "adr": "hand-made widening",
+    "dr": "random levels",
+    "syllabus_plr": "Syllabus's PLR",
+    "thompson": "Thompson sampling",
+    "dapo": "DAPO",
+    "turned": "turning and mirroring",
+}
 
 
 def runs(name: str, methods: Iterable[str] | None = None) -> dict[str, pd.DataFrame]:
@@ -55,6 +64,21 @@ def paper() -> str:
             ("dred", ours),
             ("published", runs("published")[method].assign(update=PAPER_UPDATES)),
         )
+    )
+
+
+def paper_returns() -> str:
+    """Ours, with the published ones in brackets."""
+    titles = {"test": "unseen levels", "edge": "edge cases", "hardcore": "larger levels"}
+    return table(
+        {"method": method}
+        | {
+            title: "{:.2f} ({:.2f})".format(
+                *(rows[f"{suite}_return"].mean() for rows in (ours, runs("published")[method]))
+            )
+            for suite, title in titles.items()
+        }
+        for method, ours in runs("paper_scores", PAPERS).items()
     )
 
 
@@ -110,8 +134,18 @@ def prompts(rows: pd.DataFrame) -> str:
     )
 
 
+def strongest_rivals(rows: pd.DataFrame, method: str) -> str:
+    """The other method with the best mean `score`, and any within 0.01 of it. Uniform is apart."""
+    scores = rows[~rows["method"].isin([method, "uniform"])].groupby("method")["score"]
+    means = scores.mean().sort_values(ascending=False)
+    return "; ".join(
+        f"{spread(scores.get_group(name), 2)}, {RIVALS.get(name, name)}"
+        for name in means.index[means > means.max() - 0.01]
+    )
+
+
 def headline() -> str:
-    """Uniform sampling beside one method, on each kind of level."""
+    """One method beside uniform sampling and its strongest rival, on each kind of level."""
     outside = pd.read_csv(RESULTS / "outside.csv")
     outside = outside[outside["steps"] == outside.groupby("task")["steps"].transform("max")]
     tasks = dict(iter(outside.rename(columns={"test": "score"}).groupby("task")))
@@ -119,6 +153,7 @@ def headline() -> str:
     asked = pd.read_csv(RESULTS / "prompts.csv").query("setup == 'fraction'")
     asked = asked.rename(columns={"sampler": "method", "accuracy_100": "score"})
     caves = pd.read_csv(RESULTS / "long.csv").rename(columns={"hardcore_solved": "score"})
+    caves = caves[~caves["method"].isin([*ABLATIONS, "ceiling"])]  # which has 100,000 levels
     chosen = {
         "Jumanji's sliding puzzles (not the example's)": ("frontier", tasks["puzzle"]),
         "steering through a gap: all too narrow at first, so dred makes wider ones": (
@@ -134,10 +169,11 @@ def headline() -> str:
         "512 Cave Escape levels, tested on larger ones": ("vae_dred", caves),
     }
     return table(
-        {"training data": data, "method": method}
-        | {
-            title: spread(rows.loc[rows["method"] == name, "score"], 2)
-            for title, name in (("uniform sampling", "uniform"), ("with the method", method))
+        {
+            "training data": data,
+            "method": f"{spread(rows['score'][rows['method'] == method], 2)}, {method}",
+            "uniform sampling": spread(rows["score"][rows["method"] == "uniform"], 2),
+            "strongest rival": strongest_rivals(rows, method),
         }
         for data, (method, rows) in chosen.items()
     )
@@ -201,6 +237,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
     "best": partial(scores, "best", [*SUITES, "classic"]),
     "paper": paper,
+    "paper_returns": paper_returns,
     "mazes": mazes,
     "maze_tasks": maze_tasks,
     "prompts": lambda: prompts(pd.read_csv(RESULTS / "prompts.csv")),

@@ -7,7 +7,7 @@ import pytest
 
 from experiments.record import PAGES, with_current_tables
 from experiments.rows import RESULTS
-from experiments.tables import TABLES
+from experiments.tables import TABLES, strongest_rivals
 
 TOPICS = [page for page in PAGES if page.parent == RESULTS]
 
@@ -44,3 +44,9 @@ def test_the_index_says_how_far_to_trust_each_page():
     index = (RESULTS.parent / "results.md").read_text("utf-8")
     judged = re.findall(r"(?m)^\| \[.*?\]\(results/([\w-]+\.md)", index)
     assert set(judged) == {page.name for page in TOPICS}
+
+
+def test_the_strongest_rival_is_named_even_if_it_wins_and_so_is_one_that_ties():
+    scores = {"frontier": 0.7, "uniform": 0.9, "plr": 0.5, "accel": 0.796, "sfl": 0.8}
+    rows = pd.DataFrame({"method": scores.keys(), "score": scores.values()})
+    assert strongest_rivals(rows, "frontier") == "0.80, sfl; 0.80, accel"
