@@ -179,7 +179,7 @@ prompts: .venv/.slow
 
 robots: .venv-mjlab/.done
 	.venv-mjlab/bin/python -m experiments.robots docs/results/robots.csv \
-		uniform,widening_60,frontier 0,1,2
+		uniform,widening_80,widening_60,frontier 0,1,2
 
 # BOXOBAN is a folder with train.txt and valid.txt: see docs/results.md.
 SAMPLES := $(BIN)/python -m experiments.tiles.samples docs/results/tiles.csv --boxoban=$(BOXOBAN)

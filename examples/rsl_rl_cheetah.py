@@ -1,6 +1,6 @@
 """Gymnasium's half cheetah learns to run at a commanded speed, under rsl_rl's PPO.
 
-python examples/rsl_rl_cheetah.py    # needs: pip install mujoco rsl-rl-lib
+python examples/rsl_rl_cheetah.py    # needs: pip install "gymnasium[mujoco]" "rsl-rl-lib>=5.4"
 """
 
 import mujoco.rollout
@@ -83,10 +83,11 @@ def evaluate(policy, count=100):
 
 
 def train(slots, seed=0, iterations=ITERATIONS):
-    """Yields the steps so far and the test's return, now and then."""
+    """Yields the steps so far and the test's return, at the start and now and then."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     runner = OnPolicyRunner(Cheetahs(ROBOTS, slots, seed), settings())
+    yield 0, evaluate(runner.get_inference_policy())
     for done in range(0, iterations, TEST_EVERY):
         runner.learn(TEST_EVERY, init_at_random_ep_len=not done)
         yield (done + TEST_EVERY) * ROLLOUT * ROBOTS, evaluate(runner.get_inference_policy())

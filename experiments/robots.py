@@ -1,6 +1,6 @@
 """`examples/rsl_rl_cheetah.py` under `frontier`, uniform commands and legged_gym's rule.
 
-python -m experiments.robots docs/results/robots.csv uniform,widening_60,frontier 0,1,2
+python -m experiments.robots docs/results/robots.csv uniform,widening_80,widening_60,frontier 0,1,2
 """
 
 import sys
@@ -63,24 +63,28 @@ def run(path: Path, method: str, seed: int) -> None:
 
 
 def summary(results: pd.DataFrame) -> str:
-    """When each method's mean over the seeds first reaches uniform's final return."""
-    finals = results.groupby(["method", "seed"]).tail(LAST).groupby(["method", "seed"])["return"]
-    goal, rows = finals.mean()["uniform"].mean(), []
-    for method, runs in results.groupby("method"):
-        curve = runs.groupby("steps")["return"].mean()
-        reached = curve.index[curve >= goal] / curve.index[-1]
+    """Each method's returns, and when it first has uniform's final one, also for each seed."""
+    curves = results.pivot(index="steps", columns=["method", "seed"], values="return")
+    finals, rows = curves.tail(LAST).mean(), []
+    goal = finals["uniform"].mean()
+    for method in results["method"].unique():
+        runs = curves[method]
+        each = ", ".join(f"{score:.0f}" for score in finals[method])
+        shares = ", ".join(_share_until(goal, runs[seed]) for seed in runs)
         rows.append(
             {
                 "commands": method,
-                "final return": ", ".join(f"{score:.1f}" for score in finals.mean()[method]),
-                "mean": f"{finals.mean()[method].mean():.1f}",
-                f"share of the steps to {goal:.1f}": f"{reached[0]:.0%}"
-                if len(reached)
-                else "never",
-                "core-seconds": f"{runs.groupby('seed')['seconds'].max().mean():.0f}",
+                "untrained": f"{runs.iloc[0].mean():.1f}",
+                "final return": f"{finals[method].mean():.1f} ({each})",
+                f"steps to {goal:.1f}": f"{_share_until(goal, runs.mean(axis=1))} ({shares})",
             }
         )
     return table(rows)
+
+
+def _share_until(goal: float, curve: pd.Series) -> str:
+    reached = curve.index[curve >= goal]
+    return f"{reached[0] / curve.index[-1]:.0%}" if len(reached) else "never"
 
 
 def main(path: str, methods: str, seeds: str) -> None:

@@ -26,7 +26,7 @@ def test_the_example_reports_what_rsl_rl_was_paid(monkeypatch):
         return result
 
     monkeypatch.setattr(example.Cheetahs, "step", stepping)
-    ((steps, score),) = example.train(slots, iterations=10)
+    _, (steps, score) = example.train(slots, iterations=10)
     assert steps == 8 * 240
     assert 0 < score < 100
     history, (returns, lengths) = slots.curriculum.history, zip(*played, strict=True)
