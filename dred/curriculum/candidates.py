@@ -1,5 +1,6 @@
 """New levels for the frontier teacher to choose from."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Editable, LevelGenerator
 from dred.core.spaces import Drawable, Scaled, space_of
-from dred.curriculum.weighing import ALIKE, NEARBY, RANDOM
+from dred.curriculum.weighing import NEARBY, RANDOM
 from dred.spaces.custom import Space
 from dred.support.types import Array
 
@@ -31,11 +32,12 @@ class Proposer:
     def random(self, count: int, rng: np.random.Generator) -> Levels:
         return _bare(self.space.random_levels(count, rng), "random")
 
-    def like_data(self, rng: np.random.Generator) -> dict[int, Levels]:
-        if self.generator is None:
-            return {}
-        made = self.generator.generate(self.count, rng)
-        return {ALIKE: _bare(made, made.column("origin", "generated"))}
+    def like_data(self, share: float, rng: np.random.Generator) -> Levels:
+        """That share of the usual number."""
+        if self.generator is None or not share:
+            return Levels.none()
+        made = self.generator.generate(math.ceil(share * self.count), rng)
+        return _bare(made, made.column("origin", "generated"))
 
     def stones(self, data: Levels, best: Levels, rng: np.random.Generator) -> dict[int, Levels]:
         """Levels that may be easier than the data, by their kind."""

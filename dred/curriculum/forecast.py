@@ -9,7 +9,7 @@ import pandas as pd
 from dred.core.levels import IdIndex, Levels
 from dred.curriculum.lessons import Lessons
 from dred.curriculum.parts import Parts
-from dred.curriculum.predicting import Encoder, blended, by_level, predict
+from dred.curriculum.predicting import Encoder, blended, by_level, fit_forest
 from dred.spaces.features import Features
 from dred.support.errors import DredError
 
@@ -51,11 +51,10 @@ def forecast(parts: Parts, lessons: Lessons, levels: Levels, features: Features)
     known, means = by_level(ids[order], known, results)
 
     starts = range(0, len(levels), _BATCH)
-    batches = (encode(levels[start : start + _BATCH]) for start in starts)
-    fits = [predict(known, means, batch, np.random.default_rng(0)) for batch in batches]
-    guesses = np.concatenate([fit.values for fit in fits])
+    forest = fit_forest(known, means, np.random.default_rng(0))
+    guesses = np.concatenate([forest(encode(levels[start : start + _BATCH])) for start in starts])
 
     distinct, visits = np.unique(ids[order], return_counts=True)
     own = IdIndex(distinct).find(levels.ids)
-    values = blended(guesses, means[own], (visits[own] * (own >= 0))[:, None], fits[0].trust)
+    values = blended(guesses, means[own], (visits[own] * (own >= 0))[:, None], forest.trust)
     return pd.DataFrame(values.clip(results.min(0), results.max(0)), columns=names)

@@ -1,7 +1,7 @@
 """The success model: from a level's features to how the student of today does there."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,11 +67,23 @@ def _commonest(column: Array, count: int) -> Array:
     return values[np.argsort(-counts, kind="stable")[:count]]
 
 
-class Prediction(NamedTuple):
-    """`values` is [levels, targets]. With a `trust` of 0 they are all the mean of the results."""
+class Forest(NamedTuple):
+    """Gives [levels, targets] from their features. With a `trust` of 0, that is always the `mean`.
 
-    values: Array
-    trust: float
+    It reads only some `columns`. A tree is scikit-learn's, and what each of its nodes adds.
+    """
+
+    mean: Array
+    trust: float = 0.0
+    columns: Array = np.zeros(0, int)
+    trees: Sequence[tuple[Any, Array]] = ()
+
+    def __call__(self, features: Array) -> Array:
+        features = np.ascontiguousarray(features[:, self.columns])
+        values = np.tile(self.mean, (len(features), 1))
+        for tree, nodes in self.trees:
+            values += nodes.take(tree.apply(features), 0)
+        return values
 
 
 def by_level(ids: Array, features: Array, results: Array) -> tuple[Array, Array]:
@@ -84,8 +96,8 @@ def by_level(ids: Array, features: Array, results: Array) -> tuple[Array, Array]
     return features[first], sums / visits[:, None]
 
 
-def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generator) -> Prediction:
-    """Fit extremely randomised trees to `known` [n, width] and `targets` [n, k]; apply to `wanted`.
+def fit_forest(known: Array, targets: Array, rng: np.random.Generator) -> Forest:
+    """Fit extremely randomised trees to `known` [n, width] and `targets` [n, k].
 
     Each tree sees half of the results, and is checked on the other half. Trust is full where some
     target's correlation with those guesses is four standard errors, and none below two.
@@ -93,7 +105,7 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
     n, mean = len(known), targets.mean(0)
     varying = np.flatnonzero(np.ptp(known, 0) > 0)
     if n < 2 * _SPLIT or not len(varying) or not np.ptp(targets, 0).any():
-        return Prediction(np.tile(mean, (len(wanted), 1)), 0.0)
+        return Forest(mean)
     from sklearn import config_context  # which is slow to load, and not needed for a first level
     from sklearn.tree import ExtraTreeRegressor
 
@@ -101,11 +113,11 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
     targets, scales, axes = np.linalg.svd(targets - mean, full_matrices=False)
     kept = scales > 1e-12 * scales[0]
     targets, back = targets[:, kept] * np.sqrt(n), (scales[:, None] * axes)[kept] / np.sqrt(n)
-    known, wanted = (np.ascontiguousarray(rows[:, varying]) for rows in (known, wanted))
+    known = np.ascontiguousarray(known[:, varying])
     # With a least size of leaves, one unlucky split would end a branch, however large.
     settings = {"min_samples_split": _SPLIT, "max_features": min(len(varying), _MOST_TRIED)}
     seeds = np.random.RandomState(rng.integers(2**32))
-    values, guesses = np.zeros((len(wanted), len(back))), np.zeros(targets.shape)
+    trees, guesses = [], np.zeros(targets.shape)
     for _ in range(_TREES // 2):
         halves = np.array_split(rng.permutation(n), 2)
         for seen, unseen in (halves, halves[::-1]):
@@ -113,10 +125,10 @@ def predict(known: Array, targets: Array, wanted: Array, rng: np.random.Generato
             with config_context(skip_parameter_validation=True):  # a tenth of a fit's time
                 leaves = tree.fit(known[seen], targets[seen], check_input=False).tree_.value[..., 0]
             guesses[unseen] += leaves[tree.tree_.apply(known[unseen])]
-            values += leaves.take(tree.tree_.apply(wanted), 0)
+            trees.append((tree.tree_, leaves @ back / _TREES))
     errors = (guesses * targets).sum(0) / (guesses.std(0) * np.sqrt(n) + 1e-12)
     trust = float(np.clip(errors.max() / 2 - 1, 0, 1))
-    return Prediction(mean + trust * values @ back / _TREES, trust)
+    return Forest(mean, trust, varying, [(tree, trust * nodes) for tree, nodes in trees])
 
 
 def blended(guesses: Array, own: Array, visits: Array, trust: float) -> Array:

@@ -10,7 +10,7 @@ DATA, ALIKE, RANDOM, NEARBY = range(4)
 """The kinds of levels: the data, a generator's samples, and two kinds of stepping stones."""
 _LAST_STRETCH = 0.2  # the share of the budget over which training returns to the data
 _MOST_AWAY = 0.9
-_MOST_TIMES, _IN_PLAY = 4, 128
+_IN_PLAY = 128
 _TRACE = 1e-12  # so that levels with nothing to teach are all as likely
 
 
@@ -26,7 +26,6 @@ def weigh(
 
     A level has merit if there is something to tell apart, and room to improve. The data's mean
     mastery m divides the draws between the kinds, and merit divides each kind's between its levels.
-    Stepping stones get up to (1 - m)², and of the rest the generator's samples get m².
 
     Args:
         mastery: [levels], the mean outcome, from 0 for the worst to 1 for the best.
@@ -38,24 +37,34 @@ def weigh(
     weight = (merit / (merit.max() or 1)) ** sharpness + _TRACE
     m, is_stone = mastery[kinds == DATA].mean(), kinds >= RANDOM
 
-    chances = _varied(weight, kinds == DATA)
-    if ALIKE in kinds:
-        chances = _mixed(chances, _varied(weight, kinds == ALIKE), m**2)
+    # Lest a few levels be learned by heart. Until the data are partly mastered, that is a start.
+    is_data, is_sample = kinds == DATA, kinds == ALIKE
+    chances = _varied(weight, is_data, m * min(is_data.sum() / 4, _IN_PLAY))
+    if is_sample.any():
+        chances = _mixed(chances, _varied(weight, is_sample, is_sample.sum() / 2), for_samples(m))
     if not is_stone.any():
         return chances
 
-    away = _MOST_AWAY * (1 - m) ** 2 * min(1.0, (1 - progress) / _LAST_STRETCH)
+    away = for_stones(m, progress)
     away *= weight[is_stone].max() / weight.max()  # less, if they teach less than the others
     # Stones need no variety, since they are only a way to the data.
     chances = _mixed(chances, _shares(weight**2, is_stone), away)
     return _mixed(chances, _shares(np.ones(len(kinds)), kinds == RANDOM), scouting)
 
 
-def _varied(weight: Array, among: Array) -> Array:
-    """Lest a few levels be learned by heart, none gets over four times its even share, or a 128th
-    if that is more. The others take up the rest by their weights."""
-    ranked = np.sort(weight[among])
-    fewest = min(len(ranked) / _MOST_TIMES, _IN_PLAY)
+def for_stones(m: float, progress: float) -> float:
+    """The most that stepping stones get of the draws, when the data's mean mastery is m."""
+    return _MOST_AWAY * (1 - m) ** 2 * min(1.0, (1 - progress) / _LAST_STRETCH)
+
+
+def for_samples(m: float) -> float:
+    """What a generator's samples get of the other draws."""
+    return m**2
+
+
+def _varied(weight: Array, among: Array, fewest: float) -> Array:
+    """No level gets more than one in `fewest`. The others take up the rest by their weights."""
+    ranked, fewest = np.sort(weight[among]), max(fewest, 1)
     capped = np.arange(math.ceil(fewest))
     # What the cap would be if so many reached it. The right count gives the lowest.
     cap = (np.cumsum(ranked)[::-1][capped] / (fewest - capped)).min()

@@ -21,16 +21,20 @@ def test_levels_with_nothing_to_teach_are_all_as_likely():
     assert chances([(DATA, 1.0, 0), (DATA, 0.0, 0)]) == pytest.approx([0.5, 0.5])
 
 
-def test_samples_get_the_square_of_the_mastery():
-    rows = [(DATA, 0.8, 1), *((ALIKE, 0.5, deviation) for deviation in (1, 3))]
-    assert chances(rows) == pytest.approx([0.36, 0.64 / 4, 0.64 * 3 / 4])
+def test_samples_get_the_square_of_the_mastery_and_none_over_twice_its_share():
+    rows = [(DATA, 0.8, 1), *((ALIKE, 0.5, deviation) for deviation in (1, 1, 2, 90))]
+    assert chances(rows) == pytest.approx([0.36, 0.08, 0.08, 0.16, 0.32])
 
 
-def test_no_level_gets_over_four_times_its_share_or_a_128th():
-    rows = [(DATA, 0.0, deviation) for deviation in (100, 6, *[1] * 6)]
-    assert chances(rows) == pytest.approx([1 / 2, 1 / 4, *[1 / 24] * 6])
-    rows = [(DATA, 0.0, 1)] * 64 + [(DATA, 0.0, 0)] * 1000
-    assert chances(rows) == pytest.approx([1 / 128] * 64 + [1 / 2000] * 1000)
+def test_more_of_the_data_are_in_play_as_they_are_mastered():
+    deviations = (100, 6, *[1] * 14)
+    assert chances([(DATA, 0.0, d) for d in deviations]) == pytest.approx(
+        np.array(deviations) / 120
+    )
+    half = chances([(DATA, 0.5, d) for d in deviations])  # so half of a quarter of them
+    assert half == pytest.approx([1 / 2, 6 / 40, *[1 / 40] * 14])
+    rows = [(DATA, 0.5, 1)] * 32 + [(DATA, 0.5, 0)] * 1000  # and at most half of 128
+    assert chances(rows) == pytest.approx([1 / 64] * 32 + [1 / 2000] * 1000)
 
 
 def test_stones_get_less_as_the_data_are_mastered_and_the_budget_ends():

@@ -14,10 +14,10 @@ from dred.core.levels import Levels
 from dred.core.protocols import Lesson, LevelGenerator
 from dred.curriculum.candidates import Proposer
 from dred.curriculum.outcomes import COLUMNS, GROUPED, SOLVED, Recent, Scale, extremes, summarise
-from dred.curriculum.predicting import Encoder, blended, by_level, predict
+from dred.curriculum.predicting import Encoder, blended, by_level, fit_forest
 from dred.curriculum.table import LevelTable
 from dred.curriculum.teachers.generating import restore, rewinding, state_of
-from dred.curriculum.weighing import DATA, weigh
+from dred.curriculum.weighing import ALIKE, DATA, for_samples, for_stones, weigh
 from dred.curriculum.window import Memory, Window, with_uniform
 from dred.support.types import Array, State, Stats
 
@@ -29,16 +29,22 @@ _FADE = 0.85  # each visit shrinks the weight of a level's earlier ones by this 
 _SCOUTS = 0.25  # the share of random levels at first, which is gone by half time
 _HALF_TIME = 4000  # results, where there is no budget
 _STAND_INS = 1024
+_POOL = 4  # this many times `candidates` of the generator's samples are kept
+_FEW = 0.01  # no stones are made for a smaller share of the draws
 _PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "extremes", "shuffle_seed")
 
 
 class _Fit(NamedTuple):
-    """The `chances` are of the window's levels, then of those `made`, then of any of the data."""
+    """The `chances` are of the window's levels, then of those `made`, then of any of the data.
+
+    The first of those made are the generator's, and `samples` has their features.
+    """
 
     made: Levels
     chances: Array
     scale: Scale
     stats: Stats
+    samples: Array
 
 
 class FrontierTeacher:
@@ -64,8 +70,9 @@ class FrontierTeacher:
         no_rows = self.waiting_ids
         none = Levels(self.data.data[:0], no_rows)
         made = none.with_info(origin="", depth=0) if len(self.data) else self._stand_ins(self.rng)
-        self._adopt(_Fit(made, np.append(np.ones(len(made)), not len(made)), Scale(), {}))
         self._prepare(no_rows, 0, none, no_rows, self.waiting)
+        chances = np.append(np.ones(len(made)), not len(made))
+        self._adopt(_Fit(made, chances, Scale(), {}, self.window.features))
 
     def _stand_ins(self, rng: np.random.Generator) -> Levels:
         return self.proposer.random(min(4 * self.proposer.count, _STAND_INS), rng)
@@ -138,43 +145,54 @@ class FrontierTeacher:
 
     def _fitted(self, window: Window, memory: Memory, own: Recent, now: int, scale: Scale) -> _Fit:
         targets, count = scale.targets(memory.outcomes), len(window.rows)
-        best = memory.levels[_best_quarter(targets[:, 0])]
-        is_solved = not scale.is_binary and bool(memory.outcomes[:, SOLVED].all())
-        new = self._new_levels(window, best, is_solved)
-        made = Levels.concatenate([self.fit.made[:0], *new.values()])
-        kinds = np.repeat([DATA, *new], [count, *map(len, new.values())])
-        features = np.concatenate([window.features, self._encode(made)])
-        studied = by_level(memory.levels.ids, memory.features, targets)
-        guesses, trust = predict(*studied, features, self.rng)
-
+        forest = fit_forest(*by_level(memory.levels.ids, memory.features, targets), self.rng)
         # Old visits tell less than a model that works, which follows the student more quickly.
-        half_life = self.settings.memory**trust * self._long_ago ** (1 - trust)
-        ids = np.concatenate([self.data.ids[window.rows], made.ids])
-        means, visits = self.table.recent(ids).updated_by(own).means(now, half_life)
-        mastery, deviation = _corrected(scale, guesses, trust, scale.targets(means), visits[:, 0])
+        half_life = self.settings.memory**forest.trust * self._long_ago ** (1 - forest.trust)
 
+        def judged(levels: Levels, features: Array) -> Array:
+            means, visits = self.table.recent(levels.ids).updated_by(own).means(now, half_life)
+            return _corrected(scale, forest(features), forest.trust, means, visits[:, 0])
+
+        data = self.data[window.rows] or self._stand_ins(self.rng)
+        of_data = judged(data, window.features if count else self._encode(data))
+        m = float(of_data[0].mean())
         # The best return so far may be a poor one, and look like mastery. Random levels show that.
         spent = 2 * self.progress or now / _HALF_TIME
         scouting = 0.0 if scale.is_binary else _SCOUTS * max(0.0, 1 - spent)
+
+        samples, features = self._samples(for_samples(m) if count else 0.0)
+        stones: dict[int, Levels] = {}
+        # Data that are all solved need no stones, whatever their returns.
+        is_solved = not scale.is_binary and memory.outcomes[:, SOLVED].all()
+        is_needed = not is_solved and scouting + for_stones(m, self.progress) > _FEW
+        if is_needed and self.settings.new_levels and self.proposer.can_leave:
+            best = memory.levels[_best_quarter(targets[:, 0])]
+            stones = self.proposer.stones(data, best, self.rng)
+        new = Levels.concatenate([samples, *stones.values()])
+        of_new = judged(new, np.concatenate([features, *map(self._encode, stones.values())]))
+        kinds = np.repeat([DATA, ALIKE, *stones], list(map(len, [data, samples, *stones.values()])))
+        mastery, deviation = np.hstack([of_data, of_new])
+
         chances = weigh(mastery, deviation, kinds, self.settings.sharpness, self.progress, scouting)
         if count:
             chances = with_uniform(chances, self.settings.uniform_share, count, len(self.data))
         else:
-            evenly = (kinds == DATA) / (kinds == DATA).sum()
+            evenly, new = (kinds == DATA) / len(data), Levels.concatenate([data, new])
             chances = np.append(chances + self.settings.uniform_share * (evenly - chances), 0)
-        stats = scale.figures(float(mastery[kinds == DATA].mean())) | {
-            "model_trust": trust,
+        stats = scale.figures(m) | {
+            "model_trust": forest.trust,
             "dataset_share": float(chances[:count].sum() + chances[-1]),
         }
-        return _Fit(made, chances, scale, stats)
+        return _Fit(new, chances, scale, stats, features)
 
-    def _new_levels(self, window: Window, best: Levels, is_solved: bool) -> dict[int, Levels]:
-        """By their kind. Data that are all solved need no stones, whatever their returns."""
-        data = self.data[window.rows] or self._stand_ins(self.rng)
-        new = self.proposer.like_data(self.rng) if len(self.data) else {DATA: data}
-        if self.settings.new_levels and self.proposer.can_leave and not is_solved:
-            new |= self.proposer.stones(data, best, self.rng)
-        return new
+    def _samples(self, share: float) -> tuple[Levels, Array]:
+        """The generator's latest, and their features. Some are new, the more the more are drawn."""
+        levels, features = self.fit.made[: len(self.fit.samples)], self.fit.samples
+        if len(fresh := self.proposer.like_data(share, self.rng)):
+            kept = slice(-_POOL * self.settings.candidates, None)
+            levels = Levels.concatenate([levels, fresh])[kept]
+            features = np.concatenate([features, self._encode(fresh)])[kept]
+        return levels, features
 
     def distribution(self) -> tuple[Levels, Array]:
         first, chances = len(self.window.rows), self.fit.chances / self.fit.chances.sum()
@@ -186,6 +204,7 @@ class FrontierTeacher:
     def state_dict(self) -> State:
         return {name: getattr(self, name) for name in _PLAIN} | {
             "made": self.fit.made.state_dict(),
+            "samples": len(self.fit.samples),
             "chances": self.fit.chances,
             "scale": list(self.fit.scale),
             "stats": self.fit.stats,
@@ -213,9 +232,11 @@ class FrontierTeacher:
         if len(self.data) != state["count"] or (rows < 0).any():
             self.due = _LATEST
             chances[-1] = max(chances[-1], 1 - chances[:-1].sum())
-        self._adopt(_Fit(Levels(**state["made"]), chances, Scale(*state["scale"]), state["stats"]))
         kept = played[is_kept], places[is_kept], state["outcomes"][is_kept]
         self._prepare(rows[rows >= 0], state["cursor"], *kept)
+        made, scale = Levels(**state["made"]), Scale(*state["scale"])
+        samples = self._encode(made[: state["samples"]])
+        self._adopt(_Fit(made, chances, scale, state["stats"], samples))
 
     def _rows_now(self, rows: Array, ids: Array) -> Array:
         """Where the levels that had these rows are now, or -1."""
@@ -224,16 +245,16 @@ class FrontierTeacher:
         return np.where(rows < 0, -1, self.table.data.find(ids))
 
 
-def _corrected(
-    scale: Scale, guesses: Array, trust: float, own: Array, visits: Array
-) -> tuple[Array, Array]:
-    """Each level's mastery and deviation, from the model's `guesses` and its `own` results."""
+def _corrected(scale: Scale, guesses: Array, trust: float, means: Array, visits: Array) -> Array:
+    """Mastery and deviation [2, levels], from the model's `guesses` and their own `means`."""
+    own = scale.targets(means)
     mastery = blended(guesses[:, 0], own[:, 0], visits, trust).clip(0, 1)
     guessed, seen = scale.deviation(guesses), scale.deviation(own)
-    if not scale.grouped:  # so a level's first visit tells nothing of its deviation
-        return mastery, blended(guessed, seen, np.maximum(visits - 1, 0), trust)
-    # Groups that vary more than those of like levels may just have a noisy verifier.
-    return mastery, blended(guessed, seen - trust * np.maximum(seen - guessed, 0), visits, trust)
+    if scale.grouped:  # groups that vary more than those of like levels may have a noisy verifier
+        seen -= trust * np.maximum(seen - guessed, 0)
+    else:  # a level's first visit tells nothing of its deviation
+        visits = np.maximum(visits - 1, 0)
+    return np.array([mastery, blended(guessed, seen, visits, trust)])
 
 
 def _best_quarter(outcomes: Array) -> Array:
