@@ -56,7 +56,7 @@ def _make(job: Job, failures: Failures) -> list[Path] | None:
         from dred.config.evaluating import Evaluators
         from dred.reports.scoring import Scorer, score_runs
 
-        scorer = Scorer(options.out / ".cache", options.datasets)
+        scorer = Scorer(options.out / ".cache", options.datasets, options.measures)
         return score_runs(runs, Evaluators(config, job.loader.folder), scorer, failures)
 
     names = (None if config[key] is None else str(config[key]) for key in ("xpid", "prefix"))

@@ -36,6 +36,7 @@ def launch(command: str, arguments: list[str]) -> None:
     hydra, name = Hydra(command, loader), given.config_name or command
     version.setbase("1.3")  # this program is dred's own
     atexit.register(gc.freeze)  # or Python takes a second to search torch's modules for garbage
+    gc.set_threshold(50_000)  # and at its usual 700, it would search them often as they load
     set_plugin_defaults()
     with explaining(command, loader):
         if given.help or given.hydra_help:

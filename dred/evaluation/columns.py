@@ -5,6 +5,7 @@ import pandas as pd
 from dred.core.levels import Levels
 from dred.core.protocols import Bounded, Domain, Tabular
 from dred.core.spaces import LevelSpace, space_of
+from dred.spaces.base import made_whole, rearranges
 from dred.support.types import Array
 
 _BOOKKEEPING = {"split", "structure", "line", "layout_id", "origin", "depth", "learn", "solvable"}
@@ -13,6 +14,8 @@ _GRID_RULES = {"direction", "max_steps", "opaque", "trial"}
 
 def level_columns(domain: Domain, levels: Levels) -> dict[str, Array]:
     """Named [levels] columns: the parameters, then the user's own."""
+    if rearranges(domain):  # tiles that have seen no levels take their kinds of piece from these
+        domain = made_whole(domain, lambda: levels)
     space, metrics = space_of(domain), domain.metrics(levels[:1])
     if isinstance(space, LevelSpace):
         parameters = space.features(levels)

@@ -11,6 +11,7 @@ from dred.core.levels import Levels
 from dred.core.playing import Moment, is_policy, play_out
 from dred.evaluation.agents import Agent
 from dred.evaluation.scoring import EvalSettings
+from dred.nn.adam import Adam
 from dred.support.types import Array
 
 _MOST_LEVELS = 512
@@ -29,19 +30,21 @@ def mutual_information(fit: Array, stop: Array, score: Array) -> float:
     p is a linear classifier that learns from `fit` until it no longer improves on `stop`. The
     result, measured on `score`, estimates a lower bound.
     """
-    levels, _, width = fit.shape
+    levels, samples, width = fit.shape
     mean, scale = fit.mean((0, 1)), fit.std((0, 1)) + 1e-6
     fitting, stopping, scoring = (_blocks((h - mean) / scale) for h in (fit, stop, score))
     weight = torch.zeros(levels, width + 1)  # the last column is the bias
-    adam = torch.optim.Adam([weight], lr=0.2 / math.sqrt(width))
+    seen = torch.cat([h for h, _ in fitting]).unflatten(0, (levels, samples)).sum(1)
+    adam = Adam([weight], eps=1e-8)
     best, best_at, kept = math.inf, 0, weight
     for iteration in range(_MOST_ITERATIONS):
         if (held_out := _loss(weight, stopping)) < best:
             best, best_at, kept = held_out, iteration, weight.clone()
         if iteration - best_at >= _PATIENCE:
             break
-        weight.grad = _gradient(weight, fitting)
-        adam.step()
+        # The gradient of `_loss`, by hand: autograd would pass over the logits several times more.
+        gradient = (_expected(weight, fitting) - seen) / (levels * samples)
+        adam.step([gradient], 0.2 / math.sqrt(width))
     return math.log(levels) - _loss(kept, scoring)
 
 
@@ -57,13 +60,12 @@ def _loss(weight: Tensor, blocks: Blocks) -> float:
     return float(total) / sum(len(h) for h, _ in blocks)
 
 
-def _gradient(weight: Tensor, blocks: Blocks) -> Tensor:
-    """That of `_loss`. By hand, since autograd would pass over the logits several times more."""
-    expected, seen = torch.zeros(weight.T.shape), torch.zeros_like(weight)
-    for h, labels in blocks:
-        expected.addmm_(h.T, (h @ weight.T).softmax(1))  # quicker than its transpose
-        seen.index_add_(0, labels, h)
-    return (expected.T - seen) / sum(len(h) for h, _ in blocks)
+def _expected(weight: Tensor, blocks: Blocks) -> Tensor:
+    """[levels, width + 1]: the sum of the representations, each weighted by p(level | h)."""
+    total = torch.zeros(weight.T.shape)
+    for h, _ in blocks:
+        total.addmm_(h.T, (h @ weight.T).softmax(1))  # quicker than its transpose
+    return total.T.contiguous()
 
 
 def agent_information(agent: Agent, train: Levels, settings: EvalSettings) -> float:
@@ -74,10 +76,10 @@ def agent_information(agent: Agent, train: Levels, settings: EvalSettings) -> fl
     rng = np.random.default_rng(settings.seed)
     levels = train.distinct()
     levels = levels[rng.permutation(len(levels))[:_MOST_LEVELS]]
-    seen = [
-        _representations(agent, levels, settings.seeds(levels, number), rng)
-        for number in range(_FIT + _STOP + _SCORE)
-    ]
+    count = _FIT + _STOP + _SCORE
+    seeds = np.concatenate([settings.seeds(levels, number) for number in range(count)])
+    repeated = levels[np.tile(np.arange(len(levels)), count)]
+    seen = np.split(_representations(agent, repeated, seeds, rng), count)
     parts = (seen[:_FIT], seen[_FIT:-_SCORE], seen[-_SCORE:])
     return mutual_information(*(np.concatenate(part, 1) for part in parts))
 

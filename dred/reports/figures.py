@@ -137,7 +137,9 @@ def intervals(
         ax.set_ylim(len(methods) - 0.5, -0.5)
         if outcome == "solved":
             ax.set_xlim(_RATES)
-        ax.set_xlabel(f"{statistic.replace('iqm', 'IQM')} {outcome}")
+        ax.set_xlabel(
+            f"{statistic.replace('iqm', 'IQM')} {outcome.replace('solved', 'solved rate')}"
+        )
     return figure
 
 
@@ -195,7 +197,7 @@ def _of_scores(
 
 def _of_history(results: Results, methods: list[str], width: float) -> dict[str, Figure | None]:
     history, clock = _of(results.history, methods), results.clock
-    training = [name for name in _OF_TRAINING if name != "generated_share" or history[name].any()]
+    training = [n for n in _OF_TRAINING if n != "generated_share" or history[n].nunique() > 1]
     if history["mean_return"].equals(history["solved_rate"]):
         training.remove("mean_return")
     features = [name for name in history.filter(regex="^level_") if history[name].notna().any()]

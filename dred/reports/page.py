@@ -30,6 +30,7 @@ class ReportOptions:
     out: Path
     figure_width: Annotated[float, Ge(2), Le(20)]
     datasets: list[str] | None
+    measures: bool
 
 
 def _is_report(folder: Path) -> bool:
@@ -101,11 +102,11 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
     mapped, pictures = [search for search in weak if search.suite == weak[0].suite], {}
     figures = all_figures(results, aggregates, figure_width) | weak_maps(mapped, figure_width)
     for name, figure in figures.items():
+        pictures[name] = png_text(to_image(figure, dpi=220))
+        figure.set_layout_engine(None)  # laying it out again would be most of the cost
         # Publishers refuse Matplotlib's usual Type 3 fonts.
         with atomic(out / "figures" / f"{name}.pdf") as scratch, rc_context({"pdf.fonttype": 42}):
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine("none")  # laying it out is most of the cost
-        pictures[name] = png_text(to_image(figure, dpi=220))
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -120,6 +121,7 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
         mapped=mapped,
         files=_files(out),
         figure_width=figure_width,
+        form_of=tables.form_of,
         rate=rate,
         runs=results.history.groupby("method", sort=False)["xpid"].unique().to_dict(),
         compared=compared,

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import io
+import re
 from collections import Counter
 from textwrap import fill
 from typing import Any
@@ -8,6 +9,7 @@ from zlib import crc32
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from PIL import Image
@@ -70,13 +72,23 @@ def print_panels(
     figure, axes = panels(titles, across)
     figure.set_size_inches(width, height * -(-len(titles) // across))
     for ax, title in zip(axes, titles, strict=True):
-        ax.set_title(fill(plain(title), int(13 * width / across)), fontsize=8, loc="left", pad=3)
+        ax.set_title(_wrapped(plain(title), int(13 * width / across)), size=8, loc="left", pad=3)
         ax.tick_params(labelsize=7, length=2, pad=2)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
             axis.label.set_fontsize(7)
             axis.get_offset_text().set_fontsize(7)
     return figure, axes
+
+
+def _wrapped(text: str, letters: int) -> str:
+    """Lines may also end after the joints of `ground=ice` and of a path."""
+    lines = [""]
+    for word in re.findall(r"[^=/ ]+[=/ ]*|[=/ ]+", text):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > letters:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(fill(line, letters) for line in lines)
 
 
 def add_legend(figure: Figure) -> Figure:
@@ -104,9 +116,9 @@ def add_legend(figure: Figure) -> Figure:
 
 
 def to_image(figure: Figure, dpi: int = 100) -> Image.Image:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
-    return Image.open(buffer).convert("RGB")
+    figure.set_dpi(dpi)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    return Image.frombytes("RGBA", size, pixels).convert("RGB")
 
 
 class Picture(Figure):

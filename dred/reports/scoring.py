@@ -86,8 +86,8 @@ def _test(scorer: "Scorer", open_run: OpenRun, threads: int, run: RunFolder) -> 
 class Scorer:
     """Keeps each result in `folder`, under a hash of all that decides it."""
 
-    def __init__(self, folder: Path, suites: list[str] | None):
-        self.folder, self.suites = folder, suites
+    def __init__(self, folder: Path, suites: list[str] | None, measures: bool):
+        self.folder, self.suites, self.measures = folder, suites, measures
         self._runs: list[StoredRun] = []
         self._origins: dict[str, tuple[str, str, str]] = {}
         self._metrics: dict[str, pd.DataFrame] = {}
@@ -101,6 +101,8 @@ class Scorer:
         run, final = evaluator.run, cache(partial(evaluator.agent, "model"))
         digest, suites = checksum(run.checkpoint()), self.suites or evaluator.reported_suites
         episodes = {suite: self._episodes(evaluator, final, digest, suite) for suite in suites}
+        if not self.measures:
+            return episodes, pd.DataFrame(columns=["checkpoint", "update"])
         own = pd.concat(episodes.values())
         known = own[own["dataset"].isin(SPLITS)].groupby("level_id")["return"].mean().to_dict()
         data = [evaluator.levels(split).ids.tolist() for split in SPLITS]

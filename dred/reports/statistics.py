@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import t, trim_mean
+from scipy.special import stdtrit
 
 from dred.support.types import Array
 
@@ -38,7 +38,9 @@ def mean(scores: Array, weights: Array | None = None) -> Array:
 
 def iqm(scores: Array) -> Array:
     """The mean of the middle half of all scores in the last two axes."""
-    return trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1)
+    ordered = np.sort(scores.reshape(*scores.shape[:-2], -1))
+    count = ordered.shape[-1]
+    return ordered[..., count // 4 : count - count // 4].mean(-1)
 
 
 def improvement(x: Array, y: Array) -> Array:
@@ -61,7 +63,7 @@ def estimate(statistic: Callable[..., Array], *samples: Array) -> Estimate:
     size = 1 if statistic is improvement else max(np.abs(sample).max() for sample in samples)
     if np.sqrt(total) > _ROUNDING * size:
         freedom = 1 / (np.square(np.array(variances) / total) / (sizes - 1)).sum()
-        half = float(t.ppf(0.975, freedom) * np.sqrt(total))
+        half = float(stdtrit(freedom, 0.975) * np.sqrt(total))
     if statistic is not improvement:
         if not half:  # a few seeds that agree do not show that the next one would
             return Estimate(value, np.nan, np.nan, TIE)

@@ -123,17 +123,23 @@ def per_structure(results: Results) -> pd.DataFrame:
     return groups[list(OUTCOMES)].mean().reset_index()
 
 
+def form_of(value: float) -> str:
+    """How to write a value and its interval: with three decimals, or fewer from 10 on."""
+    return f"%.{sum(abs(value) < limit for limit in (10, 100, 1000))}f"
+
+
 def spread(
     table: pd.DataFrame, rows: list[str], columns: str, value: str = "value"
 ) -> pd.DataFrame:
     """A long table as text for reading: a value, and its interval or why it has none."""
     cells: dict[tuple[str, ...], dict[str, str]] = {}
     for record in table.to_dict("records"):
-        text = "-" if math.isnan(record[value]) else f"{record[value]:.3f}"
+        form = form_of(record[value])
+        text = "-" if math.isnan(record[value]) else form % record[value]
         if record.get("no_interval"):
             text += f" ({record['no_interval']})"
         elif not math.isnan(record.get("low", math.nan)):
-            text += f" [{record['low']:.3f}, {record['high']:.3f}]"
+            text += f" [{form % record['low']}, {form % record['high']}]"
         cells.setdefault(tuple(str(record[key]) for key in rows), {})[str(record[columns])] = text
     labels = [key[0] for key in cells]
     names = sorted(

@@ -186,7 +186,8 @@ class Watched:
         items = self.space.items(levels) if isinstance(self.space, LevelSpace) else levels.data
         texts = list(map(json_of if isinstance(self.space, Space) else text_of, items))
         for _ in range(2 * (len(set(texts)) > 1)):  # from each end
-            cut = len(commonprefix(texts)) - _SHARED_TEXT  # noqa: RUF071
+            cut = max(0, len(commonprefix(texts)) - _SHARED_TEXT)  # noqa: RUF071
+            cut += texts[0][cut : cut + _SHARED_TEXT // 2].find(" ") + 1  # at the start of a word
             texts = [(f"…{text[cut:]}" if cut > _SHARED_TEXT else text)[::-1] for text in texts]
         return [shortened(text, _LONGEST_TEXT) for text in texts[:count]]
 

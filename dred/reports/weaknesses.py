@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
+from scipy.special import stdtrit
 
 from dred.reports.described import Described, spelled
 from dred.reports.regions import FEWEST, Condition, search
@@ -60,7 +60,7 @@ def _is_worse(results: Array, inside: Array, risk: float) -> bool:
         return False
     squares, sizes = np.array([own.var(ddof=1), rest.var(ddof=1)]), np.array([len(own), len(rest)])
     variance = max((squares / sizes).sum(), results.var(ddof=1) * (1 / sizes).sum())
-    return bool(rest.mean() - own.mean() > t.isf(risk, sizes.min() - 1) * np.sqrt(variance))
+    return bool(rest.mean() - own.mean() > stdtrit(sizes.min() - 1, 1 - risk) * np.sqrt(variance))
 
 
 def _interval(own: Array, results: Array) -> tuple[float, float, float]:
@@ -69,7 +69,7 @@ def _interval(own: Array, results: Array) -> tuple[float, float, float]:
     One more level with the whole table's variance keeps equal results from looking certain.
     """
     n, mean = len(own), float(own.mean())
-    variance, z = (own.var() + results.var() / n) / (n - 1), t.isf(0.025, n - 1)
+    variance, z = (own.var() + results.var() / n) / (n - 1), stdtrit(n - 1, 0.975)
     if results.min() < 0 or results.max() > 1:
         return mean, mean - z * np.sqrt(variance), mean + z * np.sqrt(variance)
     trials = max(n, mean * (1 - mean) / variance)  # as many flips of a coin would be as sure

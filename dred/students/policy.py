@@ -60,9 +60,10 @@ class Forgetful:
         return np.pad(self.policy.initial_memory(rows), ((0, 0), (0, 1)))
 
     def act(self, observations: Array, memory: Array, seeds: Array) -> tuple[Array, Array]:
-        memory = np.where(memory[:, -1:] < self.span, memory, self.initial_memory(1))
+        if (is_due := memory[:, -1:] >= self.span).any():
+            memory = np.where(is_due, self.initial_memory(1), memory)
         actions, kept = self.policy.act(observations, memory[:, :-1].copy(), seeds)
-        return actions, np.hstack([kept, memory[:, -1:] + 1])
+        return actions, np.concatenate([kept, memory[:, -1:] + 1], 1)
 
     def representation(self, memory: Array) -> Array:
         return self.policy.representation(memory[:, :-1])

@@ -11,6 +11,7 @@ from simulated import COLUMN, train
 
 import dred
 from dred.curriculum.teachers.uniform import UniformTeacher
+from dred.reports.plotting import print_panels
 
 
 class InOrder(UniformTeacher):
@@ -142,6 +143,12 @@ def test_arrays_of_two_axes_are_pictures(rng):
     scaled = (heights - heights.mean(0)) / heights.std(0, ddof=1)
     dots = drawn["deviations from the mean level"].collections[0].get_offsets()
     assert dots[:, 1].tolist() == pytest.approx(np.sqrt(np.mean(scaled**2, (1, 2))))
+
+
+def test_long_titles_break_at_their_joints():
+    _, axes = print_panels(["terrain_type=stairs_down", "data/my/held_out_levels.txt"] * 2, 3.25)
+    titles = [ax.get_title("left") for ax in axes[:2]]
+    assert titles == ["terrain_type=\nstairs_down", "data/my/\nheld_out_levels.txt"]
 
 
 def test_a_spaces_levels_are_shown_whole():

@@ -122,6 +122,23 @@ def test_report(cli, monkeypatch):
     }
 
 
+def test_a_report_without_measures_has_the_same_scores(cli, no_figures, monkeypatch):
+    cli("train method=uniform updates=1")
+    cli("report datasets=test out=whole")
+    monkeypatch.setattr(scoring, "_measures", lambda *_: pytest.fail("measured"))
+    cli("report datasets=test measures=false")
+    whole, short = (pd.read_csv(f"{out}/tables/aggregates.csv") for out in ("whole", "report"))
+    assert short.equals(whole)
+    assert "GenGap" in Path("whole/index.html").read_text()
+    assert "GenGap" not in Path("report/index.html").read_text()
+
+
+@pytest.mark.parametrize("seeds", range(1, 8))
+def test_the_iqm_is_scipys_trimmed_mean(seeds, rng):
+    scores = rng.normal(size=(2, seeds, 3))
+    assert iqm(scores) == pytest.approx(stats.trim_mean(scores.reshape(2, -1), 0.25, axis=1))
+
+
 def results_of(**methods):
     """Each method is given as its seeds' scores, which are both a return and a solved rate."""
     history, runs = pd.DataFrame(1, [0], OWN), []

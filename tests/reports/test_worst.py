@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 from scipy import stats
 
 import dred
@@ -17,6 +18,7 @@ from dred.reports.page import write_report
 from dred.reports.results import gather
 from dred.reports.saved import About, StoredRun
 from dred.reports.worst import searched, worst_tenths
+from examples.sokoban import Sokoban
 
 
 def results_of(**methods):
@@ -117,6 +119,22 @@ def test_a_weak_region_is_listed_and_outlined(rng, tmp_path, no_figures):
     assert cells.get_array().tolist() == expected.tolist()
     assert np.array(upright.get_segments()).tolist() == [[[x, 1], [x, 2]] for x in (edge, 8)]
     assert set(np.concatenate(level.get_segments())[:, 1]) == {1, 2}
+
+
+def test_a_tile_game_has_weak_regions_though_its_domain_has_seen_no_levels():
+    game, file = dred.GymDomain(Sokoban, tiles=True), ROOT / "examples/data/sokoban_validation.txt"
+    played = dred.evaluate(lambda seen: np.zeros(len(seen), int), domain=game, datasets=file)
+    walls = np.array([level.count("#") for level in file.read_text().split(";")[1:]])
+    assert played["count '#'"].tolist() == walls.tolist()
+    played["return"] = 1.0 * (walls <= 48)
+    where = dred.weaknesses(played)["where"][0]
+    assert played.eval(where).tolist() == (walls > 48).tolist()
+
+
+def test_large_values_have_fewer_decimals():
+    rows = {"name": "a", "on": ["x", "y"], "value": [0.5, 1621.914], "low": [0.25, 967.935]}
+    texts = tables.spread(pd.DataFrame(rows).assign(high=[0.75, 2276.1]), ["name"], "on")
+    assert texts.iloc[0].tolist() == ["a", "0.500 [0.250, 0.750]", "1622 [968, 2276]"]
 
 
 def test_an_agent_of_ones_own_has_measures_and_they_reach_the_report(cli, no_figures):
