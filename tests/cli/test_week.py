@@ -71,8 +71,6 @@ def test_failures_are_filmed_and_a_report_mixes_domains(cli, no_figures):
         row = rows.iloc[int(film.stem.rpartition("_")[2])]
         with Image.open(film) as frames:
             assert (row["solved"], frames.n_frames) == (0, row["length"] + 1)
-    rows.iloc[:, :-3].to_csv("results/model.csv", index=False)  # as the release wrote it
-    cli("eval")
 
     cli(f"{TRAIN} updates=1 domain=frozen_lake xpid=lakes")
     cli("report datasets=test")

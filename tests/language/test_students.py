@@ -211,7 +211,7 @@ def test_grpo_resumes_with_its_queue_under_a_teacher_that_scores(cli, train):
         " student.samples_per_step=8 student.steps=2 student.kl_weight=0.1 student.tuning.kind=lora"
     )
     cli(f"{line} xpid=whole")
-    assert "learnability replaces" in cli.err
+    assert "scores by learnability" in cli.err
     words = cli.arguments(f"{line} xpid=cut")[1:]
     assert not dred.train(overrides=words, callbacks=[lambda row: row["update"] < 2]).finished
     cli(f"{line} xpid=cut")
