@@ -37,10 +37,10 @@ def shuffled(count: int, fewest: int, most: int, seed: int) -> np.ndarray:
 
 
 def make_boards() -> tuple[np.ndarray, np.ndarray]:
-    """10,000 to train on, of 1 to 200 moves, and 1,000 others, of 30."""
+    """10,000 to train on, of 1 to 200 moves, and 1,000 others that are made alike."""
     training = shuffled(10_000, 1, 200, seed=0)
     known = set(map(tuple, training))
-    others = [board for board in shuffled(2000, 30, 30, seed=1) if tuple(board) not in known]
+    others = [board for board in shuffled(2000, 1, 200, seed=1) if tuple(board) not in known]
     return training, np.array(others[:1000])
 
 
