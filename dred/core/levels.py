@@ -16,6 +16,7 @@ from dred.support.types import Array, State
 if TYPE_CHECKING:
     import pandas as pd
 
+WHOLE = int | np.integer
 _HASHED_AT_ONCE = 2**14  # words, which then stay in the processor's cache
 
 
@@ -117,7 +118,7 @@ class Levels:
         return len(self.ids)
 
     def __getitem__(self, rows: Any) -> Levels:
-        if isinstance(rows, int | np.integer):
+        if isinstance(rows, WHOLE):
             rows = [rows]
         info = {name: column[rows] for name, column in self.info.items()}
         positions = None if self.positions is None else self.positions[rows]
@@ -221,4 +222,4 @@ class IdIndex:
     def has_all(self, ids: Array) -> bool:
         if not len(self.sorted):
             return not len(ids)
-        return bool(self.sorted[self.sorted[:-1].searchsorted(ids)].tolist() == ids.tolist())
+        return self.sorted.take(self.sorted.searchsorted(ids), mode="clip").tolist() == ids.tolist()

@@ -133,7 +133,7 @@ class Assembly:
             teacher = _teacher(self.method, self.parts, self._seeds(), removed, table)
         # Ranking all levels takes time, which a longer round spreads over more episodes.
         ranked = len(data.levels) if self.method.needs.ranks_data else 0
-        round_size = self.round_size or max(_ROUND, ranked // 32)
+        round_size = self.round_size or max(_ROUND, ranked // 32, self.method.needs.episodes)
         lessons = Lessons(teacher, table, rounds, round_size, self.budget, not self.round_size)
         if state is not None:
             _load(lessons, state)

@@ -36,12 +36,14 @@ class Needs(NamedTuple):
         budget: it has a schedule over the training steps.
         reads_scores: it makes use of the scores that a trainer works out itself.
         ranks_data: each round costs a pass over the data, so more data call for longer rounds.
+        episodes: fewer than so many change nothing, so a round need not be shorter.
     """
 
     data: Literal["required", "optional", "unused"] = "unused"
     budget: bool = False
     reads_scores: bool = False
     ranks_data: bool = False
+    episodes: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ import numpy as np
 from annotated_types import Gt, Lt
 
 from dred.core.episodes import Episodes
-from dred.core.levels import Levels
+from dred.core.levels import WHOLE, Levels
 from dred.core.protocols import Lesson, Teacher
 from dred.core.spaces import World
 from dred.curriculum import arguments
@@ -251,7 +251,7 @@ class Curriculum:
         Those whose `learn` column is false are only to be scored. At most every second level is
         one of those, so that a trainer always has some to learn on.
         """
-        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 0:
+        if isinstance(n, bool) or not isinstance(n, WHOLE) or n < 0:
             raise DredError(f"bad value n={n!r}: it should be a whole number from 0")
         if not n:
             return self._bound(self._parts.train_levels[:0].with_info(learn=True))

@@ -162,7 +162,7 @@ class Lessons:
             learn = np.array([True] * len(ids))
         else:
             settings = np.where(learn, np.nan if settings is None else settings, TRIAL)
-        self.table.remember(Levels(levels.data, ids, info))
+        self.table.remember(levels if settings is None else Levels(levels.data, ids, info))
         if settings is not None:
             self.table.hand_out(ids, settings)
         self.rounds.sampled(levels, learn)

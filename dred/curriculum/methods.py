@@ -15,7 +15,7 @@ from dred.curriculum.buffer import BufferSettings
 from dred.curriculum.priorities import Priority
 from dred.curriculum.scores import Score
 from dred.curriculum.table import LevelTable
-from dred.curriculum.teachers.frontier import FrontierTeacher
+from dred.curriculum.teachers.frontier import SOONEST, FrontierTeacher
 from dred.curriculum.teachers.handmade import ADRTeacher, LadderTeacher
 from dred.curriculum.teachers.random import RandomTeacher
 from dred.curriculum.teachers.replay import Replay
@@ -82,7 +82,7 @@ class Frontier(Method):
 
     @property
     def needs(self) -> Needs:
-        return Needs(data="optional")
+        return Needs(data="optional", episodes=SOONEST)
 
     def build(self, context: Context, table: LevelTable) -> Teacher:
         generator = None

@@ -431,7 +431,8 @@ def _frontier(state: State, found: _Found, data: Any, teacher: Any) -> State:
     found.levels.append(played[state["places"] < 0])
     found.latest.update(ids=played.ids, returns=means[:, 2], solved=means[:, 0] >= 0.5)
     fit = {"made": state["made"][-1], "scale": [], "window_ids": data.levels.ids[state["window"]]}
-    return _generators(state) | fit | {"count": len(visits), "samples": 0} | outcomes
+    fit |= {"count": len(visits), "samples": 0, "lots": np.zeros((0, 2))}
+    return _generators(state) | fit | outcomes
 
 
 def _random(state: State, found: _Found, data: Any, teacher: Any) -> State:

@@ -24,11 +24,12 @@ from dred.support.types import Array, State, Stats
 if TYPE_CHECKING:
     from dred.curriculum.methods import Frontier
 
-_SOONEST, _LATEST, _PACE = 64, 1024, 32  # results between two fits: a 32nd of all, within these
+SOONEST, _LATEST, _PACE = 64, 1024, 32  # results between two fits: a 32nd of all, within these
 _FADE = 0.85  # each visit shrinks the weight of a level's earlier ones by this factor
 _SCOUTS = 0.25  # the share of random levels at first, which is gone by half time
 _HALF_TIME = 4000  # results, where there is no budget
 _STAND_INS = 1024
+_AHEAD, _NO_LOTS = 256, np.zeros((0, 2))
 _POOL = 4  # this many times `candidates` of the generator's samples are kept
 _FEW = 0.01  # no stones are made for a smaller share of the draws
 _PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "extremes", "shuffle_seed")
@@ -87,38 +88,37 @@ class FrontierTeacher:
         self.window = Window(rows, self._encode(self.data[rows]), cursor)
         self.memory = Memory.of(played, places, outcomes, self.data, self._encode)
 
-    def _adopt(self, fit: _Fit) -> None:
+    def _adopt(self, fit: _Fit, lots: Array = _NO_LOTS) -> None:
         self.fit, self._cumulative = fit, np.cumsum(fit.chances)
+        self._cast(lots)
+
+    def _cast(self, lots: Array) -> None:
+        """The next draws, from two random numbers each. One costs nearly as much as many."""
+        self.lots, self._used, window, made = lots, 0, self.window.rows, self.fit.made
+        picks = self._cumulative[:-1].searchsorted(lots[:, 0] * self._cumulative[-1], "right")
+        in_window, rows = picks < len(window), (lots[:, 1] * len(self.data)).astype(np.int64)
+        rows[in_window] = window[picks[in_window]]
+        is_made = ~in_window & (picks < len(window) + len(made))
+        parts = [self.data[rows[~is_made]], made[picks[is_made] - len(window)]]
+        order = np.argsort(np.argsort(is_made, kind="stable"))
+        self._ahead = Levels.concatenate([*filter(len, parts)] or parts[1:], fill=True)[order]
 
     def ask(self, progress: float) -> Lesson:
         self.progress = progress
         return Lesson()
 
     def draw(self, n: int) -> Levels:
-        picks = self._cumulative[:-1].searchsorted(
-            self.rng.random(n) * self._cumulative[-1], "right"
-        )
-        window, made = self.window.rows, self.fit.made
-        first = len(window)
-        if picks.max(initial=0) < first:
-            return self.data[window[picks]]
-        is_made = (picks >= first) & (picks < first + len(made))
-        if is_made.all():
-            return made[picks - first]
-        rows = (self.rng.random(n) * len(self.data)).astype(np.int64)
-        rows[picks < first] = window[picks[picks < first]]
-        if not is_made.any():
-            return self.data[rows]
-        parts = [self.data[rows[~is_made]], made[picks[is_made] - first]]
-        order = np.argsort(np.argsort(is_made, kind="stable"))
-        return Levels.concatenate(parts, fill=True)[order]
+        if self._used + n > len(self.lots):
+            self._cast(self.rng.random((max(n, _AHEAD), 2)))
+        self._used += n
+        return self._ahead[self._used - n : self._used]
 
     def tell(self, episodes: Episodes) -> Stats:
         (ids, outcomes), seen = summarise(episodes), extremes(self.extremes, episodes.returns)
         due = self.due + len(ids) + int(outcomes[:, GROUPED].sum())  # a group counts twice
         ids = np.concatenate([self.waiting_ids, ids])
         outcomes = np.concatenate([self.waiting, outcomes])
-        if not len(ids) or due < min(max(self.results // _PACE, _SOONEST), _LATEST):
+        if not len(ids) or due < min(max(self.results // _PACE, SOONEST), _LATEST):
             self.waiting_ids, self.waiting, self.due, self.extremes = ids, outcomes, due, seen
             return self.fit.stats
         now, size = self.results + len(ids), self.settings.memory
@@ -206,6 +206,7 @@ class FrontierTeacher:
             "made": self.fit.made.state_dict(),
             "samples": len(self.fit.samples),
             "chances": self.fit.chances,
+            "lots": self.lots[self._used :],
             "scale": list(self.fit.scale),
             "stats": self.fit.stats,
             "count": len(self.data),
@@ -236,7 +237,7 @@ class FrontierTeacher:
         self._prepare(rows[rows >= 0], state["cursor"], *kept)
         made, scale = Levels(**state["made"]), Scale(*state["scale"])
         samples = self._encode(made[: state["samples"]])
-        self._adopt(_Fit(made, chances, scale, state["stats"], samples))
+        self._adopt(_Fit(made, chances, scale, state["stats"], samples), state["lots"])
 
     def _rows_now(self, rows: Array, ids: Array) -> Array:
         """Where the levels that had these rows are now, or -1."""
