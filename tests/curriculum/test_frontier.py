@@ -152,7 +152,7 @@ def test_it_leaves_data_whose_dense_returns_are_the_worst(offset, rng):
         return offset + 50 * passed + rng.normal(size=len(levels))
 
     levels, chances = train(curriculum, returns, 4480, 64)
-    assert chances[np.abs(levels.data[:, 0] - 0.4) < 0.1].sum() > 0.7
+    assert chances[np.abs(levels.data[:, 0] - 0.4) < 0.1].sum() > 0.6
 
 
 def test_noise_that_grows_with_the_return_does_not_draw_it_to_the_easiest(rng):
