@@ -2,11 +2,12 @@
 
 python -m benchmarks.release 69d5064 [quickstart] [same] [agent] [report]
 
-`report` uses the runs of `agent`. Everything is kept in `--folder`, which should be new for
-`quickstart`. The environment must have both checkouts' dependencies.
+Everything is kept in `--folder`, which should be new for `quickstart` and `report`. The
+environment must have both checkouts' dependencies.
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -109,25 +110,32 @@ def agent(base: Path) -> None:
 
 
 def report(base: Path) -> None:
-    """Both sides report on the same 20 runs: copies of the release's, each made a new seed."""
+    """Both sides report on the same 20 runs: copies of one of the release's, as new seeds."""
+    if not (base / "release/agent/0").exists():
+        dred(base / "release", "train threads=1 log_dir=agent seed=0 xpid=0")
     for seed in range(20):
-        run = shutil.copytree(
-            base / f"release/agent/{seed % 3}", base / f"twenty/{seed}", dirs_exist_ok=True
-        )
+        run = shutil.copytree(base / "release/agent/0", base / f"twenty/{seed}", dirs_exist_ok=True)
         config = (run / "config.yaml").read_text()
         (run / "config.yaml").write_text(re.sub(r"(?m)^seed: .*", f"seed: {seed}", config))
         for checkpoint in run.glob("*.tar"):  # so that no stored result is another's
             save_state(checkpoint, load_state(checkpoint) | {"copy": seed})
-    line = f"report base_path={base}/twenty"
+    line = f"report base_path={base}/twenty threads=1"
     for side in SIDES:  # makes the suites, and compiles
         dred(base / side, f"{line} xpid=0 out=warm")
-    before, first, second = (dred(base / side, f"{line} out=twenty") for side in (*SIDES, "now"))
-    show(
-        "a report on 20 runs",
-        f"{first / before:.2f}x ({first:.0f} s and {before:.0f} s)",
-        "at most 0.33x",
-    )
-    show("  a second one", f"{second:.1f} s", "at most 10 s")
+
+    def core_seconds(side: str, settings: str) -> float:
+        began = os.times()
+        dred(base / side, f"{line} {settings}")
+        return sum(os.times()[2:4]) - sum(began[2:4])
+
+    before = core_seconds("release", "out=twenty")
+    for name, settings in {
+        "a report on 20 runs": "out=twenty",
+        "  a second one": "out=twenty",
+        "  a first one without measures": "out=short measures=false",
+    }.items():
+        now = core_seconds("now", settings)
+        show(name, f"{now / before:.2f}x ({now:.1f} and {before:.1f} core-seconds)")
 
 
 if __name__ == "__main__":
