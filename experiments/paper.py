@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 
 import dred
 from dred.data.runs import RunFolder
-from dred.reports.plotting import add_legend, panels, styles
+from dred.reports.plotting import panels, styles
 from experiments.record import update_pages
 from experiments.rows import RESULTS
 from experiments.tables import SUITES
 
 _TITLES = {
-    "mean_return": "return on the levels drawn",
     "held_out_return": "validation return",
     "held_out_solved": "validation solved",
+    "mean_return": "return on the levels drawn",
 }
 
 
@@ -56,7 +56,8 @@ def curves_plot(rows: pd.DataFrame) -> Figure:
             ax.plot(own["update"], own[name], label=method, **looks[method])
         ax.set(xlim=(0, None), ylim=(0, 1))
         ax.set_xlabel("updates", fontsize=8)
-    return add_legend(figure)
+    axes[0].legend(loc="lower right", frameon=False, fontsize=9)  # where a phone shows it
+    return figure
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The parts of the site that are made from other files: settings, examples and arguments."""
 
+import ast
 import re
 from collections import defaultdict
 from itertools import groupby
@@ -94,8 +95,12 @@ def _group(group: str, files: list[Path]) -> str:
 
 def add_files(_app: Any, page: str, source: list[str]) -> None:
     if page == "examples":
-        for file in EXAMPLES:
-            name = file.relative_to(ROOT).as_posix().removeprefix("examples/")
+        names = {f: f.relative_to(ROOT).as_posix().removeprefix("examples/") for f in EXAMPLES}
+        for file in (file for file in EXAMPLES if file.suffix == ".py"):
+            if said := ast.get_docstring(ast.parse(file.read_text("utf-8"))):
+                term = f"[{_escaped(names[file])}](#{label(file)})"
+                source[0] += _entry(term, [_escaped(said.splitlines()[0])])
+        for file, name in names.items():
             source[0] += f"\n({label(file)})=\n## {_escaped(name)}\n\n{_listing(file)}"
     elif page == "settings":
         files = sorted(CONF.rglob("*.yaml"), key=lambda file: (group_of(file), file))
