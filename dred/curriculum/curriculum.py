@@ -69,7 +69,7 @@ class Curriculum:
             from a `Context`. By default `frontier`.
         levels: any sequence of tasks, a table or a file. With a space or a domain: a table, a
             path, `Levels` or reset seeds. Rows whose `split` is held out are left out.
-        steps: the training budget, which schedules compare the reported lengths with.
+        steps: the training budget, in environment steps. Reported lengths count towards it.
         score: in place of the method's own.
         overrides: as on the command line. These, any other `settings` of `conf/curriculum.yaml`
             and a `config_dir` load Hydra. So does what only YAML defines: a plug-in's method, a
@@ -86,8 +86,9 @@ class Curriculum:
         round_size: the reported episodes between two changes of priorities. By default 16, or a
             32nd of the levels if that is more, or a 32nd of the largest batch, up to 128.
             `frontier` keeps its own pace.
-        gamma, gae_lambda: make advantages from reported rewards and values. By default the
-            trainer's own, where a wrapper can see them, and else 0.99 and 0.95.
+        gamma: the discount per step, for advantages from reported rewards and values. By default
+            the trainer's own, where a wrapper can see it, and else 0.99.
+        gae_lambda: those advantages' λ, from 0 to 1. By default the trainer's own too, or 0.95.
         host: the config of a trainer that calls `ask`, `draw` and `tell`, as `dred train` does.
         seed: of its random numbers.
         settings: any others of `conf/curriculum.yaml`, as keywords.
