@@ -13,7 +13,7 @@ from dred.spaces.custom import Space
 from dred.support.types import Array
 
 _EDITS = 2
-_POINTS = 4  # parameters cost so little that this many times as many are made
+_POINTS = 4  # random parameters cost so little that this many times as many are made
 
 
 class Proposer:
@@ -42,8 +42,8 @@ class Proposer:
     def stones(self, data: Levels, best: Levels, rng: np.random.Generator) -> dict[int, Levels]:
         """Levels that may be easier than the data, by their kind."""
         is_scaled = isinstance(self.space, Scaled)
-        count = self.count * (_POINTS if is_scaled else 1)
-        made = {RANDOM: self.random(count, rng)}
+        count = self.count
+        made = {RANDOM: self.random(count * (_POINTS if is_scaled else 1), rng)}
         if len(best) and (is_scaled or isinstance(self.space, Editable)):
             starts = best[rng.integers(len(best), size=count)]
             made[NEARBY] = (

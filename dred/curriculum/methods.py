@@ -68,7 +68,7 @@ class Frontier(Method):
         uniform_share: the least share of the draws that is uniform over the data.
         memory: how many of the latest results its model is fitted to.
         candidates: how many new levels of each kind are made for each fit. Of random parameters
-            and of bridges there are four times as many.
+            there are four times as many.
     """
 
     name = "frontier"

@@ -9,7 +9,7 @@ from dred.support.types import Array
 DATA, ALIKE, RANDOM, NEARBY = range(4)
 """The kinds of levels: the data, a generator's samples, and two kinds of stepping stones."""
 _LAST_STRETCH = 0.2  # the share of the budget over which training returns to the data
-_MOST_AWAY = 0.9
+_AWAY = 0.9
 _IN_PLAY = 128
 _TRACE = 1e-12  # so that levels with nothing to teach are all as likely
 
@@ -34,7 +34,10 @@ def weigh(
         scouting: the share of the draws that go to the random levels, whatever their merit.
     """
     merit = deviation * (1 - mastery)
-    weight = (merit / (merit.max() or 1)) ** sharpness + _TRACE
+    if NEARBY in kinds:  # they lead along one narrow way, so they count as far as random ones fail
+        merit[kinds == NEARBY] *= 1 - mastery[kinds == RANDOM].mean()
+    merit /= merit.max() or 1
+    weight = merit**sharpness + _TRACE
     m, is_stone = mastery[kinds == DATA].mean(), kinds >= RANDOM
 
     # Lest a few levels be learned by heart. Until the data are partly mastered, that is a start.
@@ -45,16 +48,20 @@ def weigh(
     if not is_stone.any():
         return chances
 
-    away = for_stones(m, progress)
-    away *= weight[is_stone].max() / weight.max()  # less, if they teach less than the others
     # Stones need no variety, since they are only a way to the data.
-    chances = _mixed(chances, _shares(weight**2, is_stone), away)
+    stones = _shares(weight**3, is_stone)
+    # Data that teach nothing may teach the agent to give up, so the split follows the merits.
+    expected = _AWAY * (1 - m) ** 2
+    there = expected * (stones @ merit + _TRACE) ** 2
+    here = (1 - expected) * (chances @ merit + _TRACE) ** 2
+    away = min(there / (there + here), for_stones(m)) * min(1.0, (1 - progress) / _LAST_STRETCH)
+    chances = _mixed(chances, stones, away)
     return _mixed(chances, _shares(np.ones(len(kinds)), kinds == RANDOM), scouting)
 
 
-def for_stones(m: float, progress: float) -> float:
+def for_stones(m: float) -> float:
     """The most that stepping stones get of the draws, when the data's mean mastery is m."""
-    return _MOST_AWAY * (1 - m) ** 2 * min(1.0, (1 - progress) / _LAST_STRETCH)
+    return (1 - m**2) ** 2
 
 
 def for_samples(m: float) -> float:

@@ -136,10 +136,9 @@ def test_it_leaves_data_that_are_too_hard_and_returns_to_them(rng):
         assert (drawn.index[drawn.info["origin"] == "dataset"] >= 0).all()
         if skill == 0.3:
             assert np.median(drawn.data[:, 0]) == pytest.approx(skill, abs=0.1)
-    assert {"random", "bridge"} <= set(shares[0.3].index)
-    assert shares[0.3][["random", "bridge"]].sum() > 0.7
+    assert shares[0.3]["random"] > 0.7
     assert set(shares[1.1].index) == {"dataset", "vae"}
-    assert shares[1.1]["vae"] > 0.9
+    assert shares[1.1]["vae"] > 0.8
 
 
 @pytest.mark.parametrize("offset", [0, -100])
@@ -281,3 +280,17 @@ def test_the_draws_do_not_depend_on_the_features_unit(rng):
     near = np.abs(difficulty - 0.3) < 0.1
     assert plain[near].sum() > 2 * near.mean()
     assert [tiny[near].sum(), far[near].sum()] == pytest.approx([plain[near].sum()] * 2, abs=0.02)
+
+
+def test_bridges_serve_where_random_levels_are_seldom_easy(rng):
+    names = [f"joint_{n}" for n in range(24)]
+    rows = np.concatenate([rng.uniform(0, 0.2, (5, 24)), rng.uniform(0.8, 1, (55, 24))])
+    table = pd.DataFrame(rows, columns=names)
+    curriculum = Curriculum(dred.Parameters(dict.fromkeys(names, (0.0, 1.0))), levels=table)
+
+    def solved(levels):
+        return rng.random(len(levels)) < chance(levels.data.mean(1), 0.25)
+
+    levels, chances = train(curriculum, solved, 4480, 64)
+    is_bridge = levels.info["origin"] == "bridge"
+    assert chances[is_bridge].sum() > 0.2

@@ -38,10 +38,21 @@ def test_more_of_the_data_are_in_play_as_they_are_mastered():
 
 
 def test_stones_get_less_as_the_data_are_mastered_and_the_budget_ends():
-    rows = [(DATA, 0.5, 2), (RANDOM, 0.5, 1), (NEARBY, 0.5, 2)]
+    rows = [(DATA, 0.5, 2), (RANDOM, 0.5, 2), (NEARBY, 0.5, 4)]  # all of one merit
     for progress, away in ((0, 0.9 / 4), (0.8, 0.9 / 4), (0.9, 0.9 / 8), (1, 0)):
-        expected = [1 - away, away / 5, 4 * away / 5]
-        assert chances(rows, progress=progress) == pytest.approx(expected)
+        assert chances(rows, progress=progress) == pytest.approx([1 - away, away / 2, away / 2])
+
+
+def test_the_best_stones_get_nearly_all_of_the_stones_share():
+    _, best, other = chances([(DATA, 0.5, 2), (RANDOM, 0.5, 2), (RANDOM, 0.5, 1)])
+    assert best == pytest.approx(8 * other)
+
+
+def test_stones_get_more_if_they_teach_more_than_the_data_up_to_a_limit():
+    # Twice the merit makes the odds of 9 to 31 four times as good.
+    assert chances([(DATA, 0.5, 1), (RANDOM, 0.5, 2)]) == pytest.approx([31 / 67, 36 / 67])
+    assert chances([(DATA, 0.5, 0), (RANDOM, 0.5, 2)]) == pytest.approx([7 / 16, 9 / 16])
+    assert chances([(DATA, 0.0, 0), (RANDOM, 0.0, 0)]) == pytest.approx([0.1, 0.9])
 
 
 def test_stones_that_teach_nothing_get_only_the_scouts():

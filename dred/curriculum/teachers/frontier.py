@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 
 SOONEST, _LATEST, _PACE = 64, 1024, 32  # results between two fits: a 32nd of all, within these
 _FADE = 0.85  # each visit shrinks the weight of a level's earlier ones by this factor
-_SCOUTS = 0.25  # the share of random levels at first, which is gone by half time
+_SCOUTS = 0.5  # the share of random levels at first, which is gone by half time
 _HALF_TIME = 4000  # results, where there is no budget
 _STAND_INS = 1024
 _AHEAD, _NO_LOTS = 256, np.zeros((0, 2))
 _POOL = 4  # this many times `candidates` of the generator's samples are kept
-_FEW = 0.01  # no stones are made for a smaller share of the draws
+_FEW = 0.05  # no stones are made for a smaller share of the draws
 _PLAIN = ("progress", "results", "due", "waiting_ids", "waiting", "extremes", "shuffle_seed")
 
 
@@ -164,7 +164,7 @@ class FrontierTeacher:
         stones: dict[int, Levels] = {}
         # Data that are all solved need no stones, whatever their returns.
         is_solved = not scale.is_binary and memory.outcomes[:, SOLVED].all()
-        is_needed = not is_solved and scouting + for_stones(m, self.progress) > _FEW
+        is_needed = not is_solved and scouting + for_stones(m) > _FEW
         if is_needed and self.settings.new_levels and self.proposer.can_leave:
             best = memory.levels[_best_quarter(targets[:, 0])]
             stones = self.proposer.stones(data, best, self.rng)
