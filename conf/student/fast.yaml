@@ -2,6 +2,7 @@ defaults:
   - long
   - _self_
 
+precision: auto
 forget_every: 250
 network:
   hidden: 48

@@ -8,11 +8,12 @@ from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 from torch import Tensor, nn
 
-from dred.core.levels import content_ids
 from dred.core.protocols import Spaces
 from dred.nn.devices import seeded
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, DenseEncoder, PixelEncoder
+from dred.nn.kernels.distinct import distinct_rows
+from dred.nn.kernels.layers import LINEAR, TANH, linear
 from dred.nn.normalising import Moments
 from dred.nn.recurrent import Core, Recurrent, as_array
 from dred.support.types import Array, Count, Natural
@@ -71,11 +72,34 @@ class ActorCritic(nn.Module):
         index = np.arange(starts.size)
         # Views repeat often, so each distinct one is encoded once. A GPU does all of them sooner.
         if self.symbolic and self.device.type == "cpu":
-            _, first, index = np.unique(content_ids(flat), return_index=True, return_inverse=True)
-            flat = flat[first]
+            first, index = distinct_rows(flat)
+            flat = flat.take(first, 0)
         held = torch.as_tensor(memory, device=self.device)
         hidden = self.core(self.encoder(flat), index.reshape(starts.shape), starts, held)
-        return self._heads(hidden)
+        if not self.core.fused:
+            return self._heads(hidden)
+        for layer in self.joined_heads():
+            hidden = linear(hidden, *layer)
+        outputs, values = hidden.split(hidden.shape[1] - 1, 1)
+        return self._with_log_std(outputs), values[:, 0]
+
+    def joined_heads(self) -> list[tuple[Tensor, Tensor, int]]:
+        """Actor and critic as one: each layer's weight, bias and activation. The value comes last.
+
+        Their first layers stand side by side, and their second are block-diagonal.
+        """
+        actor, critic = (
+            [m for m in head.modules() if isinstance(m, nn.Linear)]
+            for head in (self.actor, self.critic)
+        )
+        return [
+            (
+                torch.block_diag(a.weight, c.weight) if depth else torch.cat([a.weight, c.weight]),
+                torch.cat([a.bias, c.bias]),
+                LINEAR if a is actor[-1] else TANH,
+            )
+            for depth, (a, c) in enumerate(zip(actor, critic, strict=True))
+        ]
 
     def advance(
         self, observations: Array | Tensor, memory: Tensor
@@ -93,20 +117,22 @@ class ActorCritic(nn.Module):
         return as_array(outputs), as_array(values), as_array(held)
 
     def _heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.actor(hidden)
-        if self.log_std is not None:
-            outputs = torch.cat([outputs, self.log_std.expand_as(outputs)], 1)
-        return outputs, self.critic(hidden)[:, 0]
+        return self._with_log_std(self.actor(hidden)), self.critic(hidden)[:, 0]
+
+    def _with_log_std(self, outputs: Tensor) -> Tensor:
+        if self.log_std is None:
+            return outputs
+        return torch.cat([outputs, self.log_std.expand_as(outputs)], 1)
 
 
 def _head(shape: Architecture, outputs: int, gain: float) -> nn.Module:
-    def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    def orthogonal(inputs: int, outputs: int, gain: float) -> nn.Linear:
         layer = nn.Linear(inputs, outputs)
         nn.init.orthogonal_(layer.weight, gain)
         nn.init.zeros_(layer.bias)
         return layer
 
     if not shape.head_width:
-        return linear(shape.hidden, outputs, gain)
-    first = linear(shape.hidden, shape.head_width, 2**0.5)
-    return nn.Sequential(first, nn.Tanh(), linear(shape.head_width, outputs, gain))
+        return orthogonal(shape.hidden, outputs, gain)
+    first = orthogonal(shape.hidden, shape.head_width, 2**0.5)
+    return nn.Sequential(first, nn.Tanh(), orthogonal(shape.head_width, outputs, gain))

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dred.core.protocols import Spaces
-from dred.nn.kernels.simd import LANES, at_least, load, store, widened
+from dred.nn.kernels.layers import LINEAR, RELU, before_activation, linear
+from dred.nn.kernels.simd import LANES, at_least, empty, load, store, widened, zeros
 from dred.nn.normalising import Moments
 from dred.nn.recurrent import as_array
 from dred.support.errors import DredError
-from dred.support.jit import kernel
+from dred.support.jit import inlined, kernel
 from dred.support.types import Array
 
 FILTERS, _EXTRA_WIDTH = 16, 5
@@ -30,12 +31,12 @@ class SymbolLinear(nn.Linear):
         self.offsets = np.cumsum((0, *symbols[:-1]))
         self.first_columns = nn.Buffer(torch.tensor(self.offsets), persistent=False)
 
-    def forward(self, symbols: Array | Tensor) -> Tensor:
+    def forward(self, symbols: Array | Tensor, relu: bool = False) -> Tensor:
         if self.weight.is_cpu and isinstance(symbols, np.ndarray):
             return _SumOfColumns.apply(
-                self.weight, self.bias, self.offsets, np.ascontiguousarray(symbols)
+                self.weight, self.bias, self.offsets, np.ascontiguousarray(symbols), relu
             )
-        return self.plain(symbols)
+        return self.plain(symbols).relu() if relu else self.plain(symbols)
 
     def plain(self, symbols: Array | Tensor) -> Tensor:
         columns = torch.as_tensor(symbols, device=self.weight.device) + self.first_columns
@@ -48,51 +49,64 @@ class SymbolLinear(nn.Linear):
 
 def symbol_table(weight: Tensor, bias: Tensor) -> Array:
     """A row for each symbol's weights, then one for the bias."""
-    return widened(np.vstack([as_array(weight).T, as_array(bias)]))
+    table = zeros(weight.shape[1] + 1, -(-len(bias) // LANES) * LANES)
+    table[:-1, : len(bias)], table[-1, : len(bias)] = as_array(weight).T, as_array(bias)
+    return table
 
 
 class _SumOfColumns(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, bias: Tensor, offsets: Array, symbols: Array) -> Tensor:
-        ctx.kept = (offsets, symbols, weight.shape)
-        return torch.from_numpy(
-            sum_rows(symbol_table(weight, bias), offsets, symbols, -np.inf)[:, : len(bias)]
-        )
+    def forward(
+        ctx: Any, weight: Tensor, bias: Tensor, offsets: Array, symbols: Array, relu: bool
+    ) -> Tensor:
+        out = sum_rows(symbol_table(weight, bias), offsets, symbols, 0.0 if relu else -np.inf)
+        ctx.kept = (offsets, symbols, weight.shape, out, RELU if relu else LINEAR)
+        return torch.from_numpy(out[:, : len(bias)])
 
     @staticmethod
     def backward(ctx: Any, *d_outs: Tensor) -> tuple[Tensor | None, ...]:
-        offsets, symbols, (width, count) = ctx.kept
-        d_out = as_array(d_outs[0].contiguous())
-        d_table = torch.from_numpy(
-            _spread_rows(widened(d_out) if width % LANES else d_out, offsets, symbols, count)
-        )
-        return d_table[:, :width].T, d_outs[0].sum(0), None, None
+        offsets, symbols, (width, count), out, activation = ctx.kept
+        d_sums = before_activation(widened(d_outs[0].numpy()), out, activation)
+        d_table = torch.from_numpy(_spread_rows(d_sums, offsets, symbols, count + 1)[:, :width])
+        return d_table[:-1].T, d_table[-1], None, None, None
+
+
+@inlined
+def _rows_of(table: Array, offsets: Array, symbols: Array, i: int, rows: Array) -> None:
+    for k in range(len(offsets)):
+        rows[k] = min(offsets[k] + symbols[i, k], len(table) - 1)
 
 
 @kernel
 def sum_rows(table: Array, offsets: Array, symbols: Array, floor: float) -> Array:
     """The last row of `table` plus a row for each symbol, and at least `floor`."""
-    out = np.empty((len(symbols), table.shape[1]), np.float32)
-    rows = np.empty(len(offsets), np.int64)
+    out, width = empty(len(symbols), table.shape[1]), table.shape[1]
+    rows, last = np.empty(len(offsets), np.int64), len(table) - 1
     for i in range(len(symbols)):
-        for k in range(len(rows)):
-            rows[k] = min(offsets[k] + symbols[i, k], len(table) - 1)
-        for j in range(0, table.shape[1], LANES):
-            total = load(table, len(table) - 1, j)
-            for row in rows:
-                total = total + load(table, row, j)
-            store(out, i, j, at_least(total, floor))
+        _rows_of(table, offsets, symbols, i, rows)
+        # Four sums at a time, as each must wait for its last addition. Spare ones repeat another.
+        for j0 in range(0, width, 4 * LANES):
+            j1, j2 = min(j0 + LANES, width - LANES), min(j0 + 2 * LANES, width - LANES)
+            j3 = min(j0 + 3 * LANES, width - LANES)
+            s0, s1 = load(table, last, j0), load(table, last, j1)
+            s2, s3 = load(table, last, j2), load(table, last, j3)
+            for k in range(len(rows)):
+                s0, s1 = s0 + load(table, rows[k], j0), s1 + load(table, rows[k], j1)
+                s2, s3 = s2 + load(table, rows[k], j2), s3 + load(table, rows[k], j3)
+            for j, total in ((j0, s0), (j1, s1), (j2, s2), (j3, s3)):
+                store(out, i, j, at_least(total, floor))
     return out
 
 
 @kernel
 def _spread_rows(d_out: Array, offsets: Array, symbols: Array, count: int) -> Array:
-    d_table = np.zeros((count, d_out.shape[1]), np.float32)
+    d_table, rows = zeros(count, d_out.shape[1]), np.full(len(offsets) + 1, count - 1)
     for i in range(len(symbols)):
-        for k in range(len(offsets)):
-            row = min(offsets[k] + symbols[i, k], count - 1)
-            for j in range(0, d_out.shape[1], LANES):
-                store(d_table, row, j, load(d_table, row, j) + load(d_out, i, j))
+        _rows_of(d_table, offsets, symbols, i, rows)
+        for j in range(0, d_out.shape[1], LANES):
+            slope = load(d_out, i, j)
+            for k in range(len(rows)):
+                store(d_table, rows[k], j, load(d_table, rows[k], j) + slope)
     return d_table
 
 
@@ -111,7 +125,7 @@ class DenseEncoder(nn.Module):
 
     def forward(self, observations: Array | Tensor) -> Tensor:
         if isinstance(self.linear, SymbolLinear):
-            return self.linear(observations).relu()
+            return self.linear(observations, relu=True)
         numbers = torch.as_tensor(observations, device=self.linear.weight.device)
         return self.linear(numbers if self.moments is None else self.moments(numbers)).relu()
 
@@ -171,20 +185,20 @@ class ConvEncoder(nn.Module):
         self.width = FILTERS * len(self.windows) + _EXTRA_WIDTH
 
     def patches(self, observations: Array) -> Array:
-        """[rows * windows, channels * 9].
+        """[rows * windows, channels * 9], `widened`.
 
         A product with these is faster than so small a `conv2d`.
         """
         return _patches(observations, self.windows, self.palette)
 
     def forward(self, observations: Array | Tensor) -> Tensor:
-        if isinstance(observations, Tensor):
-            patches = (
-                self.colours[observations.long()[:, self.window_cells]].transpose(2, 3).flatten(2)
-            )
+        weight, bias = self.conv.weight.flatten(1), self.conv.bias
+        assert bias is not None
+        if weight.is_cpu and isinstance(observations, np.ndarray):
+            seen = linear(torch.from_numpy(self.patches(observations)), weight, bias, RELU)
         else:
-            patches = torch.as_tensor(self.patches(observations), device=self.conv.weight.device)
-        seen = F.linear(patches, self.conv.weight.flatten(1), self.conv.bias).relu_()
+            cells = torch.as_tensor(observations, device=weight.device).long()[:, self.window_cells]
+            seen = F.linear(self.colours[cells].transpose(2, 3).flatten(2), weight, bias).relu_()
         return torch.cat(
             [seen.view(len(observations), -1), self.extra(observations[:, self.cells :])], 1
         )
@@ -192,7 +206,7 @@ class ConvEncoder(nn.Module):
 
 @kernel
 def _patches(observations: Array, windows: Array, palette: Array) -> Array:
-    out = np.empty((len(observations) * len(windows), palette.shape[1] * 9), np.float32)
+    out = zeros(len(observations) * len(windows), -(-palette.shape[1] * 9 // LANES) * LANES)
     for i in range(len(observations)):
         for w in range(len(windows)):
             for k in range(9):

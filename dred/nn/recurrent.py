@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from dred.nn.kernels import cells
-from dred.nn.kernels.simd import LANES, pack
+from dred.nn.kernels.layers import linear
+from dred.nn.kernels.products import outer, pack
+from dred.nn.kernels.simd import LANES, zeros
 from dred.support.types import Array
 
 Core = Literal["lstm", "gru"]
@@ -23,12 +24,13 @@ class Recurrent(nn.Module):
     """Holds an ordinary torch cell; where they can, fused kernels run on that cell's weights.
 
     The memory is [rows, H] for a GRU, and the hidden then the cell state [rows, 2 H] for an LSTM.
+    If `mixed`, the kernels round the factors of their matrix products to bfloat16.
     """
 
     def __init__(self, kind: Core, inputs: int, hidden: int):
         super().__init__()
         self.is_lstm = kind == "lstm"
-        self.hidden = hidden
+        self.hidden, self.mixed = hidden, False
         self.memory_size = 2 * hidden if self.is_lstm else hidden
         self.cell = nn.LSTMCell(inputs, hidden) if self.is_lstm else nn.GRUCell(inputs, hidden)
         for name, parameter in self.cell.named_parameters():
@@ -53,9 +55,9 @@ class Recurrent(nn.Module):
             return self.by_episode(inputs, index, starts, memory)
         if not self.fused:
             return self.plain(inputs, index, starts, memory)
-        projected = F.linear(inputs, self.cell.weight_ih, self.input_bias)
+        projected = linear(inputs, self.cell.weight_ih, self.input_bias, mixed=self.mixed)
         bias = None if self.is_lstm else self.cell.bias_hh
-        return _Fused.apply(projected, self.cell.weight_hh, bias, index, starts, memory)
+        return _Fused.apply(projected, self.cell.weight_hh, bias, index, starts, memory, self.mixed)
 
     def plain(self, inputs: Tensor, index: Array, starts: Array, memory: Tensor) -> Tensor:
         """`forward` in plain torch."""
@@ -113,39 +115,39 @@ class _Fused(torch.autograd.Function):
         index: Array,
         starts: Array,
         memory: Tensor,
+        mixed: bool,
     ) -> Tensor:
         given = (
             as_array(projected),
             index,
             starts,
             as_array(memory).copy(),
-            pack(as_array(weight).T),
+            pack(as_array(weight).T, mixed),
         )
         out, *saved = (
             cells.lstm_forward(*given)
             if bias is None
             else cells.gru_forward(*given, as_array(bias)[None])
         )
-        ctx.kept = (*saved, index, starts, as_array(weight), projected.shape, bias is None)
+        ctx.kept = (*saved, index, starts, as_array(weight), projected.shape, bias is None, mixed)
         return torch.from_numpy(out)
 
     @staticmethod
     def backward(ctx: Any, *d_outs: Tensor) -> tuple[Tensor | None, ...]:
-        before, gates, states, index, starts, weight, shape, is_lstm = ctx.kept
+        before, gates, states, index, starts, weight, shape, is_lstm, mixed = ctx.kept
         del ctx.kept  # the kernels overwrite the gates, so a second backward pass must fail
-        d_projected = np.zeros(shape, np.float32)
-        given = (as_array(d_outs[0].contiguous()), index, starts, pack(weight), gates, states)
+        d_projected = zeros(*shape)
+        given = (
+            as_array(d_outs[0].contiguous()),
+            index,
+            starts,
+            pack(weight, mixed),
+            gates,
+            states,
+        )
         if is_lstm:
             cells.lstm_backward(*given, d_projected)
         else:
             cells.gru_backward(*given, before, d_projected)
-        d_gates = torch.from_numpy(gates)
-        d_bias = None if is_lstm else d_gates.sum(0)
-        return (
-            torch.from_numpy(d_projected),
-            d_gates.T @ torch.from_numpy(before),
-            d_bias,
-            None,
-            None,
-            None,
-        )
+        d_weight, d_bias = map(torch.from_numpy, outer(before, gates, mixed))
+        return torch.from_numpy(d_projected), d_weight.T, None if is_lstm else d_bias, *[None] * 4

@@ -53,7 +53,7 @@ class RolloutCollector:
         self._step: Stepper = self.network.step
 
     def stepper(self) -> Stepper:
-        return stepper(self.network, self.threads)
+        return stepper(self.network, self.threads, self.network.core.mixed)
 
     def collect(self, source: LevelSource, signals: Collection[str]) -> Episodes:
         self._step = self.stepper()

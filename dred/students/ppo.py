@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from copy import deepcopy
+from typing import Literal
 
 import numpy as np
 
 from dred.core.protocols import Domain, Policy, Simulator
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
+from dred.nn.kernels.products import BFLOAT16_PAYS
 from dred.nn.ppo import PPO, PPOSettings, Rollout
 from dred.students.collecting import RolloutCollector
 from dred.students.policy import Forgetful, NetworkPolicy, load_into
@@ -28,6 +30,9 @@ class PPOStudent(RolloutCollector):
 
     With `overlap` and a second thread, an update runs while the next rollout is gathered, by a copy
     of the network from before that update. The threads then meet only once an update.
+
+    `precision` is that of the recurrent core's products on a CPU, in training; tests use float32.
+    `auto` is bfloat16 where that is faster. A state keeps the precision that it began with.
     """
 
     def __init__(
@@ -44,10 +49,12 @@ class PPOStudent(RolloutCollector):
         device: str = "cpu",
         normalise: bool = False,
         overlap: bool = False,
+        precision: Literal["auto", "float32", "bfloat16"] = "float32",
     ):
         model = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0]), normalise).to(
             device
         )
+        model.core.mixed = precision == "bfloat16" or (precision == "auto" and BFLOAT16_PAYS)
         self.overlap = overlap and threads > 1 and device == "cpu"
         self.ppo, self.forget_every = PPO(model, ppo, threads - self.overlap), forget_every
         self.scale = ReturnScale(num_envs * domain.spaces.agents, ppo.gamma) if normalise else None
@@ -115,6 +122,7 @@ class PPOStudent(RolloutCollector):
         self._learned()
         return super().state_dict() | {
             "ppo": self.ppo.state_dict(),
+            "mixed": self.network.core.mixed,
             "scale": self.scale and self.scale.state_dict(),
             "overlap": [self.network.state_dict(), self._stats] if self.overlap else None,
         }
@@ -122,6 +130,7 @@ class PPOStudent(RolloutCollector):
     def load_state_dict(self, state: State) -> None:
         self._learned()
         self.ppo.load_state_dict(state["ppo"])
+        self.network.core.mixed = self.ppo.network.core.mixed = state["mixed"]
         if self.overlap:
             # It may have been saved on one thread, and so without the overlap.
             acting, self._stats = state["overlap"] or (self.weights(), {})

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from dred.nn.kernels.simd import LANES, at_least, at_most, load, multiply, store
+from dred.nn.kernels.products import Packed, multiply
+from dred.nn.kernels.simd import LANES, at_least, at_most, empty, load, store, zeros
 from dred.support.jit import inlined, kernel
 from dred.support.types import Array
 
@@ -50,19 +51,12 @@ def _carry(memory: Array, offset: int, starts: Array, target: Array) -> None:
 
 @kernel
 def _buffers(rows: int, size: int, gates: int) -> tuple[Array, Array, Array, Array]:
-    narrow = (rows, size)
-    wide = np.empty((rows, gates * size), np.float32)
-    return (
-        np.empty(narrow, np.float32),
-        np.empty(narrow, np.float32),
-        wide,
-        np.empty(narrow, np.float32),
-    )
+    return empty(rows, size), empty(rows, size), empty(rows, gates * size), empty(rows, size)
 
 
 @kernel
 def lstm_forward(
-    projected: Array, index: Array, starts: Array, memory: Array, packed: Array
+    projected: Array, index: Array, starts: Array, memory: Array, packed: Packed
 ) -> tuple[Array, Array, Array, Array]:
     """Outputs [T * B, H], `before`, `gates` and `states`. `memory` [B, 2 H] moves on in place."""
     steps, rows = index.shape
@@ -97,14 +91,14 @@ def lstm_backward(
     d_out: Array,
     index: Array,
     starts: Array,
-    packed: Array,
+    packed: Packed,
     gates: Array,
     states: Array,
     d_projected: Array,
 ) -> None:
     (steps, rows), size = index.shape, d_out.shape[1]
-    d_hidden, d_cell = np.zeros((rows, size), np.float32), np.zeros((rows, size), np.float32)
-    nothing, first = np.zeros((1, size), np.float32), np.zeros(rows, np.int64)
+    d_hidden, d_cell = zeros(rows, size), zeros(rows, size)
+    nothing, first = zeros(1, size), np.zeros(rows, np.int64)
     for t in range(steps - 1, -1, -1):
         for b in range(rows):
             r, u = t * rows + b, index[t, b]
@@ -129,7 +123,7 @@ def lstm_backward(
 
 @kernel
 def gru_forward(
-    projected: Array, index: Array, starts: Array, memory: Array, packed: Array, bias: Array
+    projected: Array, index: Array, starts: Array, memory: Array, packed: Packed, bias: Array
 ) -> tuple[Array, Array, Array, Array]:
     """As `lstm_forward`, with `memory` [B, H] and the hidden `bias` [1, 3 H]."""
     (steps, rows), size = index.shape, memory.shape[1]
@@ -160,14 +154,14 @@ def gru_backward(
     d_out: Array,
     index: Array,
     starts: Array,
-    packed: Array,
+    packed: Packed,
     gates: Array,
     states: Array,
     before: Array,
     d_projected: Array,
 ) -> None:
     (steps, rows), size = index.shape, d_out.shape[1]
-    d_hidden, each = np.zeros((rows, size), np.float32), np.arange(rows)
+    d_hidden, each = zeros(rows, size), np.arange(rows)
     for t in range(steps - 1, -1, -1):
         for b in range(rows):
             r, u = t * rows + b, index[t, b]

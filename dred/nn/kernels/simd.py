@@ -1,8 +1,6 @@
-"""Vectors of 16 floats as a Numba type, and a matrix product built on them.
+"""Vectors of 16 floats as a Numba type.
 
 LLVM lowers them to whatever the processor has (AVX2, AVX-512, NEON), so no C compiler is needed.
-BLAS is the wrong tool for a recurrent step: it packs the weights again on every call, which for a
-few dozen rows takes as long as the product, and its rounding depends on the number of rows.
 """
 
 import operator
@@ -13,13 +11,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
 from dred.support.jit import intrinsic, kernel
 from dred.support.types import Array
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+"""Of the processor that Numba compiles for, such as `+avx2`. Its cache tells them apart."""
 
 
 class _LanesType(types.Type):
@@ -28,24 +29,28 @@ class _LanesType(types.Type):
 
 
 _lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of `array[row, column]`, unchecked; the array's last axis must be contiguous."""
-    kind = signature.args[0]
+def address(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
+    """Of `array[row, column]`, unchecked: the first three `arguments`, whose types are `kinds`."""
+    kind = kinds[0]
     array = context.make_array(kind)(context, builder, arguments[0])
-    place = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
+    place = [
+        context.cast(builder, arguments[i + 1], kinds[i + 1], types.intp) for i in range(kind.ndim)
+    ]
     return cgutils.get_item_pointer(context, builder, kind, array, place, wraparound=False)
+
+
+def splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == _lanes:
         return value
-    first = builder.insert_element(
-        _VECTOR(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    return splat(builder, context.cast(builder, value, kind, types.float32))
 
 
 def _is_matrix(kind: Any) -> bool:
@@ -54,22 +59,11 @@ def _is_matrix(kind: Any) -> bool:
 
 @intrinsic
 def load(_typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """`array[row, column : column + LANES]`."""
+    """`array[row, column : column + LANES]`. The last axis must be contiguous."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
-
-    return (_lanes(array, row, column), emit) if _is_matrix(array) else None
-
-
-@intrinsic
-def spread(_typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """`array[row, column]` in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.load(_address(context, builder, signature, arguments))
-        return _spread(context, builder, value, types.float32)
+        pointer = address(context, builder, signature.args, arguments)
+        return builder.load(builder.bitcast(pointer, VECTOR.as_pointer()), align=4)
 
     return (_lanes(array, row, column), emit) if _is_matrix(array) else None
 
@@ -77,8 +71,8 @@ def spread(_typing: Any, array: Any, row: Any, column: Any) -> Any:
 @intrinsic
 def store(_typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _address(context, builder, signature, arguments)
-        builder.store(arguments[3], builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+        pointer = address(context, builder, signature.args, arguments)
+        builder.store(arguments[3], builder.bitcast(pointer, VECTOR.as_pointer()), align=4)
 
     return (types.none(array, row, column, _lanes), emit) if _is_matrix(array) else None
 
@@ -115,46 +109,32 @@ _overload(operator.truediv, "fdiv")
 # Written so that a NaN in the first argument comes through.
 at_most = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 at_least = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
-
-
-def widened(matrix: Array) -> Array:
-    """A float32 copy with zero columns added, up to a multiple of `LANES`."""
-    out = np.zeros((len(matrix), -(-matrix.shape[1] // LANES) * LANES), np.float32)
-    out[:, : matrix.shape[1]] = matrix
-    return out
+exceeds = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), VECTOR))
 
 
 @kernel
-def pack(weights: Array) -> Array:
-    """[K, N] as strips of columns, [strips * K, LANES], for `multiply`."""
-    depth, width = weights.shape
-    out = np.zeros((-(-width // LANES) * depth, LANES), np.float32)
-    for left in range(0, width, LANES):
-        for k in range(depth):
-            for j in range(min(LANES, width - left)):
-                out[left // LANES * depth + k, j] = weights[k, left + j]
-    return out
+def empty(rows: int, columns: int) -> Array:
+    """Float32 that begins on a line of the cache. A vector across two lines costs twice as much."""
+    room = np.empty(rows * columns + LANES, np.float32)
+    first = -np.int64(room.ctypes.data // 4) % LANES
+    return room[first : first + rows * columns].reshape(rows, columns)
 
 
 @kernel
-def multiply(inputs: Array, packed: Array, offsets: Array, index: Array, out: Array) -> None:
-    """out[r] = offsets[index[r]] + inputs[r] @ weights. `offsets` may be `out`, row for row."""
-    depth = len(packed) * LANES // out.shape[1]
-    last = len(out) - 1
-    for block in range(0, len(out), 48):  # rows that stay in the cache while the strips go by
-        for j in range(0, out.shape[1], LANES):
-            top = j // LANES * depth
-            # Six rows fill AVX2's registers. Past the end, the last row is computed again.
-            for r0 in range(block, min(block + 48, len(out)), 6):
-                r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-                r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
-                s0, s1 = load(offsets, index[r0], j), load(offsets, index[r1], j)
-                s2, s3 = load(offsets, index[r2], j), load(offsets, index[r3], j)
-                s4, s5 = load(offsets, index[r4], j), load(offsets, index[r5], j)
-                for k in range(depth):
-                    w = load(packed, top + k, 0)
-                    s0, s1 = s0 + spread(inputs, r0, k) * w, s1 + spread(inputs, r1, k) * w
-                    s2, s3 = s2 + spread(inputs, r2, k) * w, s3 + spread(inputs, r3, k) * w
-                    s4, s5 = s4 + spread(inputs, r4, k) * w, s5 + spread(inputs, r5, k) * w
-                for row, total in ((r0, s0), (r1, s1), (r2, s2), (r3, s3), (r4, s4), (r5, s5)):
-                    store(out, row, j, total)
+def zeros(rows: int, columns: int) -> Array:
+    out = empty(rows, columns)
+    out.fill(0)
+    return out
+
+
+def widened(matrix: Array, rows: int | None = None) -> Array:
+    """Contiguous float32, with zeros up to a multiple of `LANES` columns and up to `rows`.
+
+    It is a copy only if it has to be.
+    """
+    shape = (rows or len(matrix), -(-matrix.shape[1] // LANES) * LANES)
+    if shape == matrix.shape:
+        return np.ascontiguousarray(matrix, np.float32)
+    out = zeros(*shape)
+    out[: len(matrix), : matrix.shape[1]] = matrix
+    return out
