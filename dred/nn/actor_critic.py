@@ -12,8 +12,8 @@ from dred.core.protocols import Spaces
 from dred.nn.devices import seeded
 from dred.nn.distributions import Categorical, Gaussian
 from dred.nn.encoders import ConvEncoder, DenseEncoder, PixelEncoder
-from dred.nn.kernels.distinct import distinct_rows
 from dred.nn.kernels.layers import LINEAR, TANH, linear
+from dred.nn.kernels.symbols import distinct_rows
 from dred.nn.normalising import Moments
 from dred.nn.recurrent import Core, Recurrent, as_array
 from dred.support.types import Array, Count, Natural
@@ -72,8 +72,7 @@ class ActorCritic(nn.Module):
         index = np.arange(starts.size)
         # Views repeat often, so each distinct one is encoded once. A GPU does all of them sooner.
         if self.symbolic and self.device.type == "cpu":
-            first, index = distinct_rows(flat)
-            flat = flat.take(first, 0)
+            flat, index = distinct_rows(flat)
         held = torch.as_tensor(memory, device=self.device)
         hidden = self.core(self.encoder(flat), index.reshape(starts.shape), starts, held)
         if not self.core.fused:

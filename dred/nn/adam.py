@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from dred.support.types import State
+from dred.support.types import Array, State
 
 
 class Adam:
@@ -36,6 +36,10 @@ class Adam:
             eps=self.eps,
             maximize=False,
         )
+
+    def as_vectors(self) -> tuple[tuple[Array, ...], ...]:
+        """Views of the steps, the means and the mean squares, for a kernel to move on."""
+        return tuple(tuple(one.numpy().reshape(-1) for one in held) for held in self.held.values())
 
     def state_dict(self) -> State:
         """As torch lays it out: by each parameter's number."""

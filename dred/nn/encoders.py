@@ -10,11 +10,12 @@ from torch.nn import functional as F
 
 from dred.core.protocols import Spaces
 from dred.nn.kernels.layers import LINEAR, RELU, before_activation, linear
-from dred.nn.kernels.simd import LANES, at_least, empty, load, store, widened, zeros
+from dred.nn.kernels.simd import LANES, widened, zeros
+from dred.nn.kernels.symbols import spread_rows, sum_rows, symbol_table
 from dred.nn.normalising import Moments
 from dred.nn.recurrent import as_array
 from dred.support.errors import DredError
-from dred.support.jit import inlined, kernel
+from dred.support.jit import kernel
 from dred.support.types import Array
 
 FILTERS, _EXTRA_WIDTH = 16, 5
@@ -47,11 +48,8 @@ class SymbolLinear(nn.Linear):
         )
 
 
-def symbol_table(weight: Tensor, bias: Tensor) -> Array:
-    """A row for each symbol's weights, then one for the bias."""
-    table = zeros(weight.shape[1] + 1, -(-len(bias) // LANES) * LANES)
-    table[:-1, : len(bias)], table[-1, : len(bias)] = as_array(weight).T, as_array(bias)
-    return table
+def table_of(weight: Tensor, bias: Tensor) -> Array:
+    return symbol_table(as_array(weight), as_array(bias)[None])
 
 
 class _SumOfColumns(torch.autograd.Function):
@@ -59,7 +57,7 @@ class _SumOfColumns(torch.autograd.Function):
     def forward(
         ctx: Any, weight: Tensor, bias: Tensor, offsets: Array, symbols: Array, relu: bool
     ) -> Tensor:
-        out = sum_rows(symbol_table(weight, bias), offsets, symbols, 0.0 if relu else -np.inf)
+        out = sum_rows(table_of(weight, bias), offsets, symbols, 0.0 if relu else -np.inf)
         ctx.kept = (offsets, symbols, weight.shape, out, RELU if relu else LINEAR)
         return torch.from_numpy(out[:, : len(bias)])
 
@@ -67,47 +65,8 @@ class _SumOfColumns(torch.autograd.Function):
     def backward(ctx: Any, *d_outs: Tensor) -> tuple[Tensor | None, ...]:
         offsets, symbols, (width, count), out, activation = ctx.kept
         d_sums = before_activation(widened(d_outs[0].numpy()), out, activation)
-        d_table = torch.from_numpy(_spread_rows(d_sums, offsets, symbols, count + 1)[:, :width])
+        d_table = torch.from_numpy(spread_rows(d_sums, offsets, symbols, count + 1)[:, :width])
         return d_table[:-1].T, d_table[-1], None, None, None
-
-
-@inlined
-def _rows_of(table: Array, offsets: Array, symbols: Array, i: int, rows: Array) -> None:
-    for k in range(len(offsets)):
-        rows[k] = min(offsets[k] + symbols[i, k], len(table) - 1)
-
-
-@kernel
-def sum_rows(table: Array, offsets: Array, symbols: Array, floor: float) -> Array:
-    """The last row of `table` plus a row for each symbol, and at least `floor`."""
-    out, width = empty(len(symbols), table.shape[1]), table.shape[1]
-    rows, last = np.empty(len(offsets), np.int64), len(table) - 1
-    for i in range(len(symbols)):
-        _rows_of(table, offsets, symbols, i, rows)
-        # Four sums at a time, as each must wait for its last addition. Spare ones repeat another.
-        for j0 in range(0, width, 4 * LANES):
-            j1, j2 = min(j0 + LANES, width - LANES), min(j0 + 2 * LANES, width - LANES)
-            j3 = min(j0 + 3 * LANES, width - LANES)
-            s0, s1 = load(table, last, j0), load(table, last, j1)
-            s2, s3 = load(table, last, j2), load(table, last, j3)
-            for k in range(len(rows)):
-                s0, s1 = s0 + load(table, rows[k], j0), s1 + load(table, rows[k], j1)
-                s2, s3 = s2 + load(table, rows[k], j2), s3 + load(table, rows[k], j3)
-            for j, total in ((j0, s0), (j1, s1), (j2, s2), (j3, s3)):
-                store(out, i, j, at_least(total, floor))
-    return out
-
-
-@kernel
-def _spread_rows(d_out: Array, offsets: Array, symbols: Array, count: int) -> Array:
-    d_table, rows = zeros(count, d_out.shape[1]), np.full(len(offsets) + 1, count - 1)
-    for i in range(len(symbols)):
-        _rows_of(d_table, offsets, symbols, i, rows)
-        for j in range(0, d_out.shape[1], LANES):
-            slope = load(d_out, i, j)
-            for k in range(len(rows)):
-                store(d_table, rows[k], j, load(d_table, rows[k], j) + slope)
-    return d_table
 
 
 class DenseEncoder(nn.Module):

@@ -14,13 +14,13 @@ from dred.nn.encoders import (
     DenseEncoder,
     PixelEncoder,
     SymbolLinear,
-    sum_rows,
-    symbol_table,
+    table_of,
 )
 from dred.nn.kernels import cells
 from dred.nn.kernels.layers import LINEAR, RELU, Layer, affine, packed_layer
 from dred.nn.kernels.products import Packed, pack
 from dred.nn.kernels.simd import LANES, empty, load, store, widened
+from dred.nn.kernels.symbols import sum_rows
 from dred.nn.normalising import CLIP
 from dred.nn.recurrent import as_array
 from dred.support.jit import kernel
@@ -133,5 +133,5 @@ def _encoder(encoder: DenseEncoder | ConvEncoder | PixelEncoder) -> Callable[[Ar
 
 
 def _symbols(linear: SymbolLinear, floor: float) -> Callable[[Array], Array]:
-    table, offsets = symbol_table(linear.weight, linear.bias), linear.offsets
+    table, offsets = table_of(linear.weight, linear.bias), linear.offsets
     return lambda symbols: sum_rows(table, offsets, symbols, floor)

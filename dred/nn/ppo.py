@@ -13,7 +13,8 @@ from torch import Tensor
 from dred.nn.actor_critic import ActorCritic
 from dred.nn.adam import Adam
 from dred.nn.distributions import Categorical
-from dred.nn.kernels.fused_loss import categorical_ppo
+from dred.nn.encoders import DenseEncoder, SymbolLinear
+from dred.nn.kernels import fused_update
 from dred.nn.recurrent import as_array
 from dred.support.errors import DredError
 from dred.support.threads import in_parallel
@@ -70,6 +71,11 @@ def value_loss(values: Tensor, old_values: Tensor, targets: Tensor, clip: float 
     return 0.5 * error.mean()
 
 
+def _check_finite(measured: Array | list[float]) -> None:
+    if not np.isfinite(measured).all():
+        raise DredError("the loss or its gradient is not finite: try a lower learning rate")
+
+
 class PPO:
     """Updates a network from rollouts. Minibatches are whole sequences."""
 
@@ -86,11 +92,16 @@ class PPO:
         if settings.scale_advantages:
             normalised /= rollout.advantages.std() + 1e-5
         rows = len(rollout.memory)
-        measured = []
-        for _ in range(settings.epochs):
-            for minibatch in np.array_split(rng.permutation(rows), min(settings.minibatches, rows)):
-                measured.append(self._descend(rollout, normalised, minibatch, lr))
-        if not all(parameter.isfinite().all() for parameter in self.parameters):
+        minibatches = [
+            minibatch
+            for _ in range(settings.epochs)
+            for minibatch in np.array_split(rng.permutation(rows), min(settings.minibatches, rows))
+        ]
+        if self.threads == 1 and (problem := self._problem(rollout, normalised)):
+            measured = self._descend_fused(problem, minibatches, lr)
+        else:
+            measured = [self._descend(rollout, normalised, rows, lr) for rows in minibatches]
+        if not torch.cat([parameter.flatten() for parameter in self.parameters]).isfinite().all():
             raise DredError("the weights are not finite: try a lower learning rate")
         names = ("loss", "policy_loss", "value_loss", "entropy", "grad_norm")
         return dict(zip(names, np.mean(measured, 0).tolist(), strict=True))
@@ -102,7 +113,9 @@ class PPO:
         def flat(array: Array) -> Tensor:
             return torch.as_tensor(array.take(rows, 1), device=self.network.device).flatten(0, 1)
 
-        outputs, values = self._forward(rollout, rows)
+        outputs, values = self.network(
+            rollout.observations.take(rows, 1), rollout.starts.take(rows, 1), rollout.memory[rows]
+        )
         log_probs, entropies = self.network.distribution.judge(outputs, flat(rollout.actions))
         old_values = flat(rollout.values)
         targets = old_values + flat(rollout.advantages)
@@ -129,33 +142,53 @@ class PPO:
             self.parameters, self.settings.max_grad_norm, foreach=True
         )
         measured = [*losses.tolist(), norm.item()]
-        if not all(map(math.isfinite, measured)):
-            raise DredError("the loss or its gradient is not finite: try a lower learning rate")
+        _check_finite(measured)
         self.optimiser.step(gradients, lr)
         return measured
+
+    def _descend_fused(
+        self, problem: fused_update.Problem, minibatches: list[Array], lr: float
+    ) -> list[list[float]]:
+        """`_descend` on each in turn."""
+        order, sizes = np.concatenate(minibatches), np.array(list(map(len, minibatches)))
+        adam = (self.optimiser.as_vectors(), lr, self.optimiser.eps)
+        measured = fused_update.descend(problem, order, sizes, *adam, self.settings.max_grad_norm)
+        _check_finite(measured)
+        return list(measured.tolist())
 
     def _gradients(
         self, rollout: Rollout, normalised: Array, total: int, rows: Array
     ) -> list[Tensor]:
         """The losses on `rows` and their gradients, as a share of a minibatch of `total` rows."""
-        if not (
-            self.network.device.type == "cpu" and isinstance(self.network.distribution, Categorical)
-        ):
+        if not (problem := self._problem(rollout, normalised)):
             losses = self.losses(rollout, normalised, rows) * (len(rows) / total)
             return [losses.detach(), *torch.autograd.grad(losses[0], self.parameters)]
-        settings, (logits, values) = self.settings, self._forward(rollout, rows)
-        old = (rollout.actions, rollout.log_probs, rollout.values, rollout.advantages, normalised)
-        value_clip = settings.clip if settings.clip_value else math.inf
-        weights = (settings.clip, value_clip, settings.value_weight, settings.entropy_weight)
-        found = categorical_ppo(
-            as_array(logits), as_array(values), old, rows, weights, 1 / (total * len(normalised))
-        )
-        losses, *slopes = map(torch.from_numpy, found)
-        return [losses, *torch.autograd.grad([logits, values], self.parameters, slopes)]
+        losses, joined = map(torch.from_numpy, fused_update.gradient(problem, rows, total))
+        parts = joined.split([parameter.numel() for parameter in self.parameters])
+        return [losses, *map(Tensor.view_as, parts, self.parameters)]
 
-    def _forward(self, rollout: Rollout, rows: Array) -> tuple[Tensor, Tensor]:
-        return self.network(
-            rollout.observations.take(rows, 1), rollout.starts.take(rows, 1), rollout.memory[rows]
+    def _problem(self, rollout: Rollout, normalised: Array) -> fused_update.Problem | None:
+        """None unless the kernels of `fused_update` fit the network."""
+        network, settings, encoder = self.network, self.settings, self.network.encoder
+        if not (
+            isinstance(encoder, DenseEncoder)
+            and isinstance(encoder.linear, SymbolLinear)
+            and network.core.fused
+            and network.core.is_lstm
+            and isinstance(network.actor, torch.nn.Linear)
+            and isinstance(network.distribution, Categorical)
+        ):
+            return None
+        value_clip = settings.clip if settings.clip_value else math.inf
+        return fused_update.Problem(
+            tuple(np.atleast_2d(as_array(parameter)) for parameter in self.parameters),
+            encoder.linear.offsets,
+            network.core.mixed,
+            rollout.memory,
+            rollout.observations,
+            rollout.starts,
+            (rollout.actions, rollout.log_probs, rollout.values, rollout.advantages, normalised),
+            (settings.clip, value_clip, settings.value_weight, settings.entropy_weight),
         )
 
     def state_dict(self) -> State:

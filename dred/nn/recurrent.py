@@ -150,4 +150,9 @@ class _Fused(torch.autograd.Function):
         else:
             cells.gru_backward(*given, before, d_projected)
         d_weight, d_bias = map(torch.from_numpy, outer(before, gates, mixed))
-        return torch.from_numpy(d_projected), d_weight.T, None if is_lstm else d_bias, *[None] * 4
+        return (
+            torch.from_numpy(d_projected),
+            d_weight.T,
+            None if is_lstm else d_bias[0],
+            *[None] * 4,
+        )

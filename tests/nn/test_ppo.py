@@ -17,6 +17,10 @@ from dred.nn.kernels.advantages import gae
 from dred.nn.ppo import Rollout, policy_loss, value_loss
 from dred.nn.recurrent import Recurrent
 from dred.students.episode_log import EpisodeLog
+from dred.support.errors import DredError
+
+USUAL = {"head_width": 0}
+"""The network that `fused_update` fits."""
 
 
 def test_the_paper_student_has_the_papers_size():
@@ -161,19 +165,69 @@ def test_the_update_sees_the_policy_that_collected(caves, network):
 
 
 @pytest.mark.parametrize("clip_value", [False, True])
-def test_fused_loss_equals_the_plain_one(domain, caves, rng, clip_value):
-    learner = student(domain, ppo={"clip_value": clip_value, "entropy_weight": 0.3})
+def test_fused_gradient_equals_the_plain_one(domain, caves, rng, clip_value):
+    settings = {"clip_value": clip_value, "entropy_weight": 0.3}
+    learner = student(domain, network=USUAL | {"width": 21}, ppo=settings)
     learner.collect(lambda n: caves[:n], ())
     ppo, rows = learner.ppo, np.array([5, 0, 3])
     for parameter in ppo.parameters:  # far enough from the rollout's policy for both clips to act
         parameter.data.add_(torch.tensor(rng.normal(0, 0.2, parameter.shape)))
     normalised = rng.standard_normal((16, 8), np.float32)
     rollout = learner.rollout._replace(advantages=normalised[::-1].copy())
+    assert ppo._problem(rollout, normalised)
     plain = ppo.losses(rollout, normalised, rows)
     expected = [plain.double(), *torch.autograd.grad(plain[0], ppo.parameters)]
     torch.testing.assert_close(
         ppo._gradients(rollout, normalised, 3, rows), expected, atol=1e-5, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("most", [1e-3, 100])
+def test_fused_update_equals_plain_torch(domain, caves, monkeypatch, most):
+    settings = {"epochs": 2, "minibatches": 3, "lr": 0.01, "max_grad_norm": most}
+    learners = fused, plain = [student(domain, network=USUAL, ppo=settings) for _ in range(2)]
+    for learner in learners:
+        learner.collect(lambda n: caves[:n], ())
+    fused.ppo._descend = None
+    found = fused.update(0.0)
+    monkeypatch.setattr(Recurrent, "fused", False)
+    assert found == pytest.approx(plain.update(0.0), abs=1e-5)
+    torch.testing.assert_close(*(one.ppo.state_dict() for one in learners), atol=1e-5, rtol=1e-3)
+
+
+def test_a_fused_update_that_is_not_finite_moves_no_weight(domain, caves):
+    learner = student(domain, network=USUAL)
+    learner.collect(lambda n: caves[:n], ())
+    before = copy.deepcopy(learner.weights())
+    learner.rollout.advantages[0, 0] = np.nan
+    with pytest.raises(DredError, match="gradient is not finite"):
+        learner.update(0.0)
+    assert same(learner.weights(), before)
+
+
+@pytest.mark.parametrize("network", [USUAL, {"encoder": "conv"}, {"core": "gru"}])
+def test_bfloat16_is_near_float32_and_learns_from_the_policy_that_acted(domain, caves, network):
+    learners = [student(domain, network=network, precision=p) for p in ("float32", "bfloat16")]
+    mixed = learners[1]
+    mixed.collect(lambda n: caves[:n], ())
+    rollout = mixed.rollout
+    values = mixed.network(rollout.observations, rollout.starts, rollout.memory)[1]
+    assert np.allclose(values.detach(), rollout.values.ravel(), atol=1e-6)
+    exact, near = (
+        one.ppo._gradients(rollout, rollout.advantages, 8, np.arange(8)) for one in learners
+    )
+    errors = [(a - b).norm() / a.norm() for a, b in zip(exact, near, strict=True)]
+    assert 1e-4 < max(errors) < 0.05
+
+
+@pytest.mark.parametrize(("then", "now"), [("float32", "auto"), ("bfloat16", "float32")])
+def test_a_state_goes_on_in_the_precision_that_it_began_with(domain, caves, then, now):
+    learners = first, resumed = [student(domain, network=USUAL, precision=p) for p in (then, now)]
+    resumed.load_state_dict(first.state_dict())
+    for learner in learners:
+        learner.collect(lambda n: caves[:n], ())
+        learner.update(0.0)
+    assert same(first.weights(), resumed.weights())
 
 
 @pytest.mark.parametrize(("scale", "deviation"), [(True, 1), (False, 0.01)])
@@ -186,15 +240,17 @@ def test_advantages_are_centred_and_may_keep_their_scale(domain, caves, rng, sca
     assert seen[0][0, :2] == pytest.approx([-deviation, deviation], rel=0.01)
 
 
-def test_threads_change_only_the_rounding(domain, caves):
+@pytest.mark.parametrize("network", [USUAL, {}])
+def test_threads_change_only_the_rounding(domain, caves, network):
     learners = [
-        student(domain, num_envs=33, threads=threads, ppo={"epochs": 1}) for threads in (1, 2)
+        student(domain, network=network, num_envs=33, threads=threads, ppo={"epochs": 1})
+        for threads in (1, 2)
     ]
     for learner in learners:
         learner.collect(lambda n: caves[:n], ())
         learner.update(0.0)
     torch.testing.assert_close(
-        *([p.grad for p in learner.ppo.parameters] for learner in learners), atol=1e-6, rtol=1e-3
+        *(learner.ppo.optimiser.held for learner in learners), atol=1e-7, rtol=1e-3
     )
 
 

@@ -54,6 +54,13 @@ def before_activation(d_out: Array, out: Array, activation: int) -> Array:
     return d_sums
 
 
+@kernel
+def through(d_sums: Array, weight: Array, mixed: bool) -> Array:
+    """The gradient of a layer's inputs, from the one `before_activation`."""
+    nothing = zeros(1, -(-weight.shape[1] // LANES) * LANES)
+    return affine(d_sums, (pack(weight, mixed), nothing, LINEAR))
+
+
 def linear(
     inputs: Tensor, weight: Tensor, bias: Tensor, activation: int = LINEAR, mixed: bool = False
 ) -> Tensor:
@@ -78,7 +85,6 @@ class _Linear(torch.autograd.Function):
         (width, features), (d_weight, d_bias) = weight.shape, outer(rows, d_sums, mixed)
         d_inputs = None
         if ctx.needs_input_grad[0]:
-            back = (pack(weight, mixed), zeros(1, rows.shape[1]), LINEAR)
-            d_inputs = torch.from_numpy(affine(d_sums, back)[:, :features])
-        own = map(torch.from_numpy, (d_weight[:features, :width].T, d_bias[:width]))
+            d_inputs = torch.from_numpy(through(d_sums, weight, mixed)[:, :features])
+        own = map(torch.from_numpy, (d_weight[:features, :width].T, d_bias[0, :width]))
         return d_inputs, *own, None, None

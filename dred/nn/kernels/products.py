@@ -23,7 +23,6 @@ from dred.nn.kernels.simd import (
     load,
     splat,
     store,
-    widened,
     zeros,
 )
 from dred.support.jit import intrinsic, kernel
@@ -106,15 +105,17 @@ def _tile(_typing: Any, factors: Any, sums: Any, place: Any, mixed: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         given = [part for group in arguments[:3] for part in cgutils.unpack_tuple(builder, group)]
-        kinds = [*factors, *sums]
-        inputs, strips, depth, offsets, index, out, row, strip, count = given
+        inputs, strips, (_, depth), offsets, index, out = zip(
+            [*factors, *sums], given, strict=False
+        )
+        row, strip, count = given[6:]
 
-        def at(number: int, *position: Any) -> Any:
-            typed = [kinds[number], *[types.intp] * len(position)]
-            return address(context, builder, typed, [given[number], *position])
+        def at(array: tuple[Any, Any], *position: Any) -> Any:
+            kinds = [array[0], *[types.intp] * len(position)]
+            return address(context, builder, kinds, [array[1], *position])
 
-        def vector_at(number: int, row: Any, strip: Any) -> Any:
-            pointer = at(number, row, builder.mul(strip, strip.type(LANES)))
+        def vector_at(array: tuple[Any, Any], row: Any, strip: Any) -> Any:
+            pointer = at(array, row, builder.mul(strip, strip.type(LANES)))
             return builder.bitcast(pointer, VECTOR.as_pointer())
 
         def write(width: int, add: Any) -> None:
@@ -122,21 +123,23 @@ def _tile(_typing: Any, factors: Any, sums: Any, place: Any, mixed: Any) -> Any:
             totals = [[cgutils.alloca_once(builder, VECTOR) for _ in columns] for _ in rows]
             for r, own in zip(rows, totals, strict=True):
                 for c, total in zip(columns, own, strict=True):
-                    first = vector_at(3, builder.load(at(4, r)), c)
+                    first = vector_at(offsets, builder.load(at(index, r)), c)
                     builder.store(builder.load(first, align=4), total)
             with cgutils.for_range(builder, depth) as loop:
                 tops = [builder.add(builder.mul(c, depth), loop.index) for c in columns]
-                weights = [builder.load(vector_at(1, top, top.type(0)), align=4) for top in tops]
+                weights = [
+                    builder.load(vector_at(strips, top, top.type(0)), align=4) for top in tops
+                ]
                 for r, own in zip(rows, totals, strict=True):
-                    factor = splat(builder, builder.load(at(0, r, loop.index)))
+                    factor = splat(builder, builder.load(at(inputs, r, loop.index)))
                     for weight, total in zip(weights, own, strict=True):
                         builder.store(add(builder, builder.load(total), factor, weight), total)
             for r, own in zip(rows, totals, strict=True):
                 for c, total in zip(columns, own, strict=True):
-                    builder.store(builder.load(total), vector_at(5, r, c), align=4)
+                    builder.store(builder.load(total), vector_at(out, r, c), align=4)
 
         # Past the end, the last row is computed again.
-        stop = builder.extract_value(context.make_array(kinds[5])(context, builder, out).shape, 0)
+        stop = builder.extract_value(context.make_array(out[0])(context, builder, out[1]).shape, 0)
         rows = [row]
         for _ in range(_ROWS - 1):
             after = builder.add(rows[-1], row.type(1))
@@ -167,10 +170,21 @@ def _pack(weights: Array, depth: int, mixed: bool) -> Packed:
     return Packed(strips, rows, mixed)
 
 
+@kernel
+def padded(matrix: Array, more_rows: int) -> Array:
+    """A `widened` copy, with rows of zeros after it."""
+    out = zeros(len(matrix) + more_rows, -(-matrix.shape[1] // LANES) * LANES)
+    for i in range(len(matrix)):
+        for j in range(matrix.shape[1]):
+            out[i, j] = matrix[i, j]
+    return out
+
+
+@kernel
 def pack(weights: Array, mixed: bool) -> Packed:
     """[depth, N] for `multiply`."""
-    depth = len(weights) + len(weights) % 2 * mixed
-    return _pack(widened(weights, depth), depth, mixed)
+    even = padded(weights, len(weights) % 2 * mixed)
+    return _pack(even, len(even), mixed)
 
 
 @kernel
@@ -204,7 +218,7 @@ def multiply(inputs: Array, weights: Packed, offsets: Array, index: Array, out: 
 
 @kernel
 def outer(left: Array, right: Array, mixed: bool) -> tuple[Array, Array]:
-    """`left.T @ right` and the sum of the rows of `right`: the gradients of a linear layer.
+    """`left.T @ right` and `right`'s sum of rows, [1, N]: the gradients of a linear layer.
 
     Both are `widened`.
     """
@@ -226,4 +240,4 @@ def outer(left: Array, right: Array, mixed: bool) -> tuple[Array, Array]:
             for j in range(0, right.shape[1], LANES):
                 store(sums, 0, j, load(sums, 0, j) + load(right, r, j))
         first += depth
-    return out, sums[0]
+    return out, sums

@@ -127,14 +127,10 @@ def zeros(rows: int, columns: int) -> Array:
     return out
 
 
-def widened(matrix: Array, rows: int | None = None) -> Array:
-    """Contiguous float32, with zeros up to a multiple of `LANES` columns and up to `rows`.
-
-    It is a copy only if it has to be.
-    """
-    shape = (rows or len(matrix), -(-matrix.shape[1] // LANES) * LANES)
-    if shape == matrix.shape:
+def widened(matrix: Array) -> Array:
+    """Contiguous float32, with zeros up to a multiple of `LANES` columns. It may be no copy."""
+    if not matrix.shape[1] % LANES:
         return np.ascontiguousarray(matrix, np.float32)
-    out = zeros(*shape)
-    out[: len(matrix), : matrix.shape[1]] = matrix
+    out = zeros(len(matrix), -(-matrix.shape[1] // LANES) * LANES)
+    out[:, : matrix.shape[1]] = matrix
     return out
