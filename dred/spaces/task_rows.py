@@ -7,6 +7,8 @@ import re
 import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -200,7 +202,9 @@ class _Dataset(Rows):
         return self.tasks.__getitems__(rows)  # far quicker than one by one
 
     def as_given(self, rows: list[int]) -> list[Any]:
-        found = self._stored[rows].to_pylist()
+        span = range(rows[0], rows[0] + len(rows)) if rows else None
+        table = self._stored[span if span and rows == list(span) else rows]  # a range is one slice
+        found = _records(table.column_names, table.columns)
         for row in found if self._media else ():
             row |= {name: _undecoded(row[name]) for name in self._media}
         return found
@@ -229,6 +233,30 @@ class _Dataset(Rows):
 
     def check(self) -> None:
         """Its rows cannot be changed in place."""
+
+
+def _records(names: list[str], columns: list[Any]) -> list[Any]:
+    rows = zip(*map(_cells, columns), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _cells(array: Any) -> list[Any]:
+    """Arrow's `to_pylist`, which goes cell by cell, a column at a time."""
+    from pyarrow import ArrowException, ChunkedArray, types
+
+    kind = array.type
+    if isinstance(array, ChunkedArray):
+        with suppress(ArrowException):  # one array holds at most 2 GB
+            return _cells(array.combine_chunks())
+    elif not array.null_count:
+        if types.is_struct(kind) and kind.num_fields:
+            return _records([field.name for field in kind], array.flatten())
+        if types.is_list(kind):
+            items, ends = _cells(array.flatten()), array.offsets.to_numpy()
+            return [items[start:stop] for start, stop in pairwise((ends - ends[0]).tolist())]
+        if types.is_string(kind) or types.is_integer(kind):
+            return list(array.to_numpy(zero_copy_only=False).tolist())
+    return list(array.to_pylist())
 
 
 def _labelled(columns: Mapping[str, Any]) -> list[str]:

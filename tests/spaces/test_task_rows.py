@@ -15,6 +15,7 @@ from PIL import Image
 from dred import Curriculum, DredError
 from dred.curriculum.data import Data
 from dred.data.migrations import _on_todays_rows
+from dred.spaces.task_rows import rows_of
 from dred.spaces.tasks import Tasks
 
 datasets = pytest.importorskip("datasets")
@@ -185,3 +186,21 @@ def test_only_the_pictures_that_are_asked_for_are_decoded(features, transform, m
     curriculum.state_dict()
     assert batch.items[0]["image"].getpixel((0, 0)) == (batch.index[0] % 40, 0, 0)
     assert len(decoded) == 1
+
+
+@pytest.mark.parametrize("rows", [[], [2, 3, 4], [0, 1, 2, 3, 4, 5], [4, 1, 1], [1, 3, 2, 4]])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_datasets_rows_are_read_as_arrow_reads_them(rows, shuffled):
+    tasks = [
+        {
+            "id": 2**62 + n,
+            "prompt": [{"role": "user", "content": f"é\n{k}"} for k in range(n % 3)],
+            "tests": [[n, None], []] if n % 2 else None,
+            "about": {"score": n / 3, "note": "x" if n else None, "hard": n > 2},
+        }
+        for n in range(6)
+    ]
+    dataset = datasets.concatenate_datasets(list(map(Dataset.from_list, (tasks[:3], tasks[3:]))))
+    dataset = dataset.shuffle(seed=0) if shuffled else dataset
+    expected = dataset.with_format("arrow")[rows].to_pylist()
+    assert repr(rows_of(dataset).as_given(rows)) == repr(expected)
