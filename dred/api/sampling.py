@@ -1,6 +1,7 @@
 """Fitting a generator, and drawing levels from one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +11,7 @@ import pandas as pd
 
 from dred.api.calls import has_world, split_domain, split_world
 from dred.config.catalog import path_of
+from dred.config.curricula import JobHost
 from dred.config.jobs import Job, compose
 from dred.config.workspace import Workspace
 from dred.core.context import Context
@@ -105,8 +107,11 @@ def sample_job(job: Job, domain: Any = None, write: bool = True, levels: Any = N
         data = Data(domain, levels)
         domain, parts = data.domain, Parts.of(data, Features(data.domain), None)
         _refuse_vae_settings(job, data.space)
+        parts = replace(parts, models_folder=JobHost(job).models_folder)
         generator = Context(parts, rng).build(config["generator"], "generator")
     else:
+        if not write:
+            workspace.models_folder = JobHost(job).models_folder
         if levels is not None:
             _use_levels(workspace, levels)
         domain = workspace.domain

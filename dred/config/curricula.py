@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from dred.config.jobs import Job, compose
 from dred.config.loader import Loader
 from dred.config.methods import method_of
 from dred.config.overrides import split_folder
-from dred.config.workspace import Workspace, thread_count
+from dred.config.workspace import Workspace, models_folder, thread_count
 from dred.core.spaces import World
 from dred.curriculum.arguments import is_dataset_name
 from dred.support.errors import DredError
@@ -35,12 +36,16 @@ class JobHost:
     def names_vae(self) -> bool:
         return any(key.partition(".")[0] == "vae" for key in self.job.stated)
 
+    @property
+    def models_folder(self) -> Path | None:
+        return models_folder(self.job.config) if "pretrained_root" in self.job.stated else None
+
     def vae_for(self, domain: Any, dataset: Any) -> Any | None:
         from dred.nn.devices import tuned
 
         workspace = Workspace(self.job.config, self.job.loader, domain)
         workspace.domain, workspace.dataset = domain, dataset
-        workspace.keeps_vae = "pretrained_root" in self.job.stated
+        workspace.keeps_vae = self.models_folder is not None
         with tuned():
             return workspace.vae
 

@@ -39,6 +39,10 @@ def thread_count(config: Config) -> int:
     return threads or min(available_cores(), MOST_THREADS)
 
 
+def models_folder(config: Config) -> Path:
+    return path_of(config, "pretrained_root") / "local"
+
+
 class Workspace:
     names_vae = True
     keeps_vae = True
@@ -105,6 +109,10 @@ class Workspace:
         from dred.nn.devices import Device, choose_device
 
         return choose_device(checked(self.config["device"], Device, "device"))
+
+    @cached_property
+    def models_folder(self) -> Path | None:
+        return models_folder(self.config)
 
     def build(self, key: str) -> Any:
         """The component at `key`. Each that asks for `rng` gets a generator of its own."""
@@ -174,11 +182,7 @@ class Workspace:
             scale = [{k: self.config["domain"].get(k, v) for k, v in s.items()} for s in scale]
         size = [self.shape] if self.shape != self.dataset.shape else []
         digest = fingerprint([self._vae_recipe, self.dataset.digest, *scale, *size])[:10]
-        return (
-            path_of(self.config, "pretrained_root")
-            / "local"
-            / f"{name}-{self.dataset.name}-{digest}.safetensors"
-        )
+        return models_folder(self.config) / f"{name}-{self.dataset.name}-{digest}.safetensors"
 
     @property
     def real_levels(self) -> Levels:

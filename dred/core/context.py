@@ -1,6 +1,7 @@
 """What a constructor may ask for, besides the settings in its config."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,6 +26,8 @@ class _Provider(Protocol):
     def threads(self) -> int: ...
     @property
     def device(self) -> str: ...
+    @property
+    def models_folder(self) -> Path | None: ...
 
 
 class Context:
@@ -68,6 +71,11 @@ class Context:
     @property
     def device(self) -> str:
         return self._parts.device
+
+    @property
+    def models_folder(self) -> Path | None:
+        """Where a fitted model may be kept, or None if no file is to be written."""
+        return self._parts.models_folder
 
     def rng(self) -> np.random.Generator:
         """A new random stream, decided by the run's seed and the number of earlier calls."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from inspect import isfunction
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -88,8 +89,11 @@ def blanked(space: Any, data: Array) -> Array:
 class Modelled(Protocol):
     """A space with a generative model of its own."""
 
-    def fit_generator(self, levels: Levels) -> LevelGenerator:
-        """A generator of levels like these. The same levels give the same generator."""
+    def fit_generator(self, levels: Levels, folder: Path | None = None) -> LevelGenerator:
+        """A generator of levels like these. The same levels give the same generator.
+
+        A model that is slow to fit is kept in `folder`, for other processes.
+        """
 
 
 @runtime_checkable

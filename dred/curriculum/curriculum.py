@@ -73,8 +73,8 @@ class Curriculum:
         score: in place of the method's own.
         overrides: as on the command line. These, any other `settings` of `conf/curriculum.yaml`
             and a `config_dir` load Hydra. So does what only YAML defines: a plug-in's method, a
-            dataset's name, or the VAE of one of dred's worlds. That is fitted anew, unless
-            you name a `pretrained_root` to keep it in.
+            dataset's name, or the VAE of one of dred's worlds. That, and a tile game's model, is
+            fitted anew in each process, unless you name a `pretrained_root` to keep it in.
         features: names of columns, an array with a row for each task, or a function of an item.
             The default ones leave out columns such as `id`, and read the last 1,024 characters
             of a text.

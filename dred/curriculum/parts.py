@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from dred.core.levels import Levels
@@ -19,6 +20,8 @@ class Host(Protocol):
     def device(self) -> str: ...
     @property
     def names_vae(self) -> bool: ...
+    @property
+    def models_folder(self) -> Path | None: ...
 
     def vae_for(self, domain: Any, dataset: Any) -> Any | None:
         """The config's VAE, fitted first if need be, or None if it has none."""
@@ -33,13 +36,14 @@ class Parts:
     host: Host | None
     threads: int
     device: str
+    models_folder: Path | None
     found: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Data, features: Features, host: Host | None) -> "Parts":
-        return cls(
-            data, features, host, host.threads if host else 1, host.device if host else "cpu"
-        )
+        if host is None:
+            return cls(data, features, None, 1, "cpu", None)
+        return cls(data, features, host, host.threads, host.device, host.models_folder)
 
     @property
     def domain(self) -> Any:

@@ -47,6 +47,7 @@ class _Testing:
     threads: int = 1
     device: str = "cpu"
     vae: None = None
+    models_folder: None = None
 
     @property
     def train_levels(self) -> Levels:

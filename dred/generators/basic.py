@@ -124,7 +124,7 @@ def like_data(
             "which is the same without the steering"
         )
     if vae is None:
-        return space.fit_generator(levels)
+        return space.fit_generator(levels, context.models_folder)
     from dred.generators.interpolation import Interpolator  # which loads torch
 
     return Interpolator(vae, levels, points, interpolation, fixed_point, symmetries, steered)

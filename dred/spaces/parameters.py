@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -307,7 +308,7 @@ class Parameters(RowSpace):
         edited = self._axes.edited(data, edits, rng, present(self.layout, data))
         return Levels.of(self._or_else(edited, 0))
 
-    def fit_generator(self, levels: Levels) -> LevelGenerator:
+    def fit_generator(self, levels: Levels, folder: Path | None = None) -> LevelGenerator:
         from dred.generators.mixture import MixtureGenerator, fit_mixture
 
         self.check(levels)

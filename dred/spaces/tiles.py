@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -220,17 +221,17 @@ class Tiles(DataSpace):
 
         return self._new("turned levels", draw, n, rng)
 
-    def fit_generator(self, levels: Levels) -> LevelGenerator:
-        from dred.generators.tiles.model import fitted
+    def fit_generator(self, levels: Levels, folder: Path | None = None) -> LevelGenerator:
+        from dred.generators.tiles.storage import fitted
 
         if self._training is None or not np.array_equal(levels.ids, self._training.ids):
             space = self.holding(levels.with_info(split="train"))
             if self._training is not None and np.isin(levels.ids, self._training.ids).all():
                 space._model = self._model  # some were removed, and a fit takes minutes
-            return space.fit_generator(levels)
+            return space.fit_generator(levels, folder)
         if self._model is None:
             self._sieve  # noqa: B018  a broken `valid` is found before the minutes of fitting
-            self._model = model = fitted(self._data, self.symmetries)
+            self._model = model = fitted(self._data, self.symmetries, folder)
             like = np.resize(self._data, (_CHECKED * 4, *self._data.shape[1:]))
             tried = Levels.of(model.sample(like, np.random.default_rng(0)))
             if (copies := np.isin(tried.ids, levels.ids).mean()) > 0.5:

@@ -8,7 +8,8 @@ from helpers import ROOT
 from scipy import ndimage
 
 import dred
-from dred.generators.tiles.model import TileModel, fitted
+from dred.generators.tiles.model import TileModel
+from dred.generators.tiles.storage import fitted
 from dred.generators.tiles.terrain import Regions
 from dred.grids.census import Census
 from dred.grids.reach import OF_CELL, reach
@@ -83,6 +84,26 @@ def test_a_model_from_a_stored_state_makes_the_same_levels(tmp_path):
     assert again.census == model.census
     assert np.array_equal(made, remade)
     assert not np.array_equal(made, unfitted)
+
+
+def test_a_named_folder_spares_the_next_process_its_fit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    levels = [["#..", ".@#"], ["..#", "@.#"], ["@#", ".."]]
+
+    def made(levels=levels, **settings):
+        return dred.sample(domain=dred.Tiles(), levels=levels, n=20, **settings).items
+
+    first = made()
+    assert not list(tmp_path.iterdir())
+    dred.Curriculum(dred.Tiles(), "vae_dred", levels, steps=100, pretrained_root="kept")
+    (file,) = tmp_path.glob("kept/local/*.tar")
+    monkeypatch.setattr("dred.generators.tiles.storage._fitted", None)
+    assert made(pretrained_root="kept") == first
+    with pytest.raises(TypeError, match="not callable"):  # other levels need their own fit
+        made(levels[1:], pretrained_root="kept")
+    file.write_bytes(file.read_bytes()[:-99])
+    with pytest.raises(dred.DredError, match=f"{file.name} is damaged"):
+        made(pretrained_root="kept")
 
 
 def test_large_maps_are_refused_at_once_but_can_be_edited(rng):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import asdict, fields
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -128,17 +127,6 @@ class TileModel:
         if not self.census.frame:
             return made
         return np.where(edges(like), like, np.pad(made, ((0, 0), (1, 1), (1, 1))))
-
-
-def fitted(grids: Array, symmetries: bool) -> TileModel:
-    """The last few are remembered, for a script that makes several curricula of the same levels."""
-    return _fitted(grids.tobytes(), grids.shape, symmetries)
-
-
-@lru_cache(maxsize=4)
-def _fitted(cells: bytes, shape: tuple[int, ...], symmetries: bool) -> TileModel:
-    grids = np.frombuffer(cells, np.int32).reshape(shape)
-    return TileModel(Census.of(grids)).fit(grids, symmetries)
 
 
 def _sizes(grids: Array) -> Array:
