@@ -2,10 +2,16 @@ defaults:
   - long
   - _self_
 
-precision: auto
 forget_every: 250
 network:
   hidden: 48
 ppo:
   lr: 6.0e-3
   gamma: 0.985
+
+tuned:
+  minigrid/fast:
+    student:
+      precision: auto
+      overlap: true
+      ppo: {clip: 0.5}  # under overlap the policy that acted is an update older

@@ -28,3 +28,8 @@ tuning:
   max_grad_norm: 1.0  # the norm at which gradients are clipped
   micro_batch: null  # prompts in one pass; null: 64 for last_token, else 8
   dtype: float32  # of the passes: float32 or bfloat16; tuned weights stay float32
+
+tuned:
+  smoke:
+    held_out_levels: 4
+    student: {groups: 2, group_size: 4}

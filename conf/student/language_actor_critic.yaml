@@ -42,3 +42,8 @@ connection:
   timeout: 120  # seconds to wait for the endpoint at OPENAI_BASE_URL
   retries: 2  # how many times a failed request is sent again
   parallel: 8  # requests in flight at once
+
+tuned:
+  smoke:
+    held_out_levels: 4
+    student: {num_rollouts: 8, epochs: 1}

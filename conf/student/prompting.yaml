@@ -17,3 +17,8 @@ connection:
   timeout: 120
   retries: 2
   parallel: 8
+
+tuned:
+  smoke:
+    held_out_levels: 4
+    student: {episodes: 4}

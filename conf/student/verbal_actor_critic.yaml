@@ -16,3 +16,8 @@ tuning:
 judging:
   temperature: 0.0
   answer_tokens: 12
+
+tuned:
+  smoke:
+    held_out_levels: 4
+    student: {num_rollouts: 8, epochs: 1}

@@ -105,7 +105,7 @@ class Loader(Composer):
         return ["method=frontier"] if is_open and {"domain/gym", "method/vae_dred"} <= paths else []
 
     def _has_own_preset(self, student: str) -> bool:
-        return any(source.note("student", student) for source in self._sources)
+        return any(source.note("student", student, "own_preset") for source in self._sources)
 
     def inserted(self, defaults: list[ResultDefault]) -> tuple[int, dict[Path, Config]]:
         """The `tuned` values come after the preset, and so before a user's primary config."""
@@ -121,22 +121,25 @@ class Loader(Composer):
         return last + 1, tuned
 
     def _tuned(self, defaults: list[ResultDefault]) -> dict[Path, Config]:
-        """What the domain, and then the method, change for a training run, by their files."""
+        """What the student, the domain and the method change for a training run, by their files."""
         paths = [str(d.config_path) for d in defaults if d.parent in ("train", "train.yaml")]
         chosen = dict(path.partition("/")[::2] for path in reversed(paths))  # not an appended one
         if not chosen.keys() >= {"domain", "method", "preset"}:
             return {}
         domain, preset, student = chosen["domain"], chosen["preset"], chosen.get("student", "")
-        cases = {
+        cases = [
+            ("student", preset),
+            ("student", f"{domain}/{preset}"),
             # Under another preset, such a student is still spared the domain's settings for PPO.
-            "domain": student if self._has_own_preset(student) else preset,
-            "method": f"{domain}/{preset}",
-        }
+            ("domain", student if self._has_own_preset(student) else preset),
+            ("method", f"{domain}/{preset}"),
+        ]
         found = {}
-        for group, case in cases.items():
+        for group, case in cases:
+            name = chosen.get(group, "")
             for source in self._sources:
-                if (values := source.tuned(group, chosen[group], case)) is not None:
-                    found[source.file(f"{group}/{chosen[group]}")] = values
+                if (values := source.tuned(group, name, case)) is not None:
+                    found[source.file(f"{group}/{name}")] = values
                     break
         return found
 

@@ -18,7 +18,7 @@ from dred.support.files import read_text
 from dred.support.types import Config
 
 _HEADER = re.compile(r"^[ \t]*#[ \t]*@package[ \t]+(\S+)", re.MULTILINE | re.IGNORECASE)
-_NOTES = {"method": "tuned", "domain": "tuned", "student": "own_preset"}
+_NOTES = {"method": ["tuned"], "domain": ["tuned"], "student": ["tuned", "own_preset"]}
 _NO_STRUCTURES = "/dataset/parts/no_structures@_here_"
 
 
@@ -70,20 +70,20 @@ class FolderSource(ConfigSource):
     def _settings(self, config_path: str) -> tuple[Config, str | None]:
         file, group = self.file(config_path), config_path.rpartition("/")[0]
         content, package = _read(file)
-        if group in _NOTES:
-            content.pop(_NOTES[group], None)
+        for key in _NOTES.get(group, ()):
+            content.pop(key, None)
         if group == "dataset":
             _settle_recipe(content, file)
         return content, package
 
-    def note(self, group: str, name: str) -> Any:
-        """The `tuned` of a method or a domain, or a student's `own_preset`, or None."""
+    def note(self, group: str, name: str, key: str) -> Any:
+        """A file's `tuned` or `own_preset`, or None."""
         file = self.file(f"{group}/{name}")
-        return _read(file)[0].get(_NOTES[group]) if file.is_file() else None
+        return _read(file)[0].get(key) if file.is_file() else None
 
     def tuned(self, group: str, name: str, case: str) -> Config | None:
         """What the file's `tuned` block changes in one case, such as `maze/long`."""
-        cases = self.note(group, name) or {}
+        cases = self.note(group, name, "tuned") or {}
         if not isinstance(cases, dict) or not isinstance(cases.get(case), dict | None):
             raise DredError(
                 f"{self.file(f'{group}/{name}')}: write `tuned` as {{{case}: {{key: value}}}}"

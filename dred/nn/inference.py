@@ -36,7 +36,10 @@ _WORK_PER_THREAD = 4_000_000
 
 
 def stepper(network: ActorCritic, threads: int = 1, mixed: bool = False) -> Stepper:
-    """The fastest way to step `network`. It may not see later changes to the weights."""
+    """The fastest way to step `network`. It may not see later changes to the weights.
+
+    If `mixed`, the factors of the core's products are rounded to bfloat16.
+    """
     return _Packed(network, threads, mixed) if network.core.hidden % LANES == 0 else network.step
 
 
@@ -113,12 +116,12 @@ def _encoder(encoder: DenseEncoder | ConvEncoder | PixelEncoder) -> Callable[[Ar
             return _symbols(linear, floor=0.0)
         layer = packed_layer(linear.weight, linear.bias, RELU)
         if encoder.moments is None:
-            return lambda numbers: affine(widened(numbers), layer)
+            return lambda numbers: affine(np.ascontiguousarray(numbers, np.float32), layer)
         mean, scale = (
             as_array(encoder.moments.mean.float()),
             as_array(encoder.moments.scale.float()),
         )
-        return lambda numbers: affine(widened(((numbers - mean) / scale).clip(-CLIP, CLIP)), layer)
+        return lambda numbers: affine(((numbers - mean) / scale).clip(-CLIP, CLIP), layer)
     assert encoder.conv.bias is not None
     conv, extra = (
         packed_layer(encoder.conv.weight.flatten(1), encoder.conv.bias, RELU),

@@ -77,10 +77,19 @@ def _check_finite(measured: Array | list[float]) -> None:
 
 
 class PPO:
-    """Updates a network from rollouts. Minibatches are whole sequences."""
+    """Updates a network from rollouts. Minibatches are whole sequences.
 
-    def __init__(self, network: ActorCritic, settings: PPOSettings, threads: int = 1):
-        self.network, self.settings = network, settings
+    One that works `in_background` would rather be one kernel than share the GIL among `threads`.
+    """
+
+    def __init__(
+        self,
+        network: ActorCritic,
+        settings: PPOSettings,
+        threads: int = 1,
+        in_background: bool = False,
+    ):
+        self.network, self.settings, self.in_background = network, settings, in_background
         self.threads = threads if network.device.type == "cpu" else 1
         self.parameters: list[Tensor] = list(network.parameters())
         self.optimiser = Adam(self.parameters, settings.adam_eps)
@@ -97,7 +106,9 @@ class PPO:
             for _ in range(settings.epochs)
             for minibatch in np.array_split(rng.permutation(rows), min(settings.minibatches, rows))
         ]
-        if self.threads == 1 and (problem := self._problem(rollout, normalised)):
+        if (self.threads == 1 or self.in_background) and (
+            problem := self._problem(rollout, normalised)
+        ):
             measured = self._descend_fused(problem, minibatches, lr)
         else:
             measured = [self._descend(rollout, normalised, rows, lr) for rows in minibatches]

@@ -56,7 +56,10 @@ class PPOStudent(RolloutCollector):
         )
         model.core.mixed = precision == "bfloat16" or (precision == "auto" and BFLOAT16_PAYS)
         self.overlap = overlap and threads > 1 and device == "cpu"
-        self.ppo, self.forget_every = PPO(model, ppo, threads - self.overlap), forget_every
+        self.ppo, self.forget_every = (
+            PPO(model, ppo, threads - self.overlap, self.overlap),
+            forget_every,
+        )
         self.scale = ReturnScale(num_envs * domain.spaces.agents, ppo.gamma) if normalise else None
         acting = deepcopy(model) if self.overlap else model
         assessor = Assessor(

@@ -104,6 +104,17 @@ def test_a_student_with_its_own_preset_is_spared_the_domains_values_for_ppo():
     assert "ppo" not in config["student"]
 
 
+def test_a_students_tuned_values_hold_only_in_their_case():
+    def student(*overrides):
+        return compose("train", overrides).config["student"]
+
+    assert student("student=grpo", "preset=smoke")["groups"] < student("student=grpo")["groups"]
+    assert student("student=grpo", "preset=smoke", "student.groups=5")["groups"] == 5
+    assert (student()["precision"], student()["overlap"]) == ("auto", True)
+    for other in ("domain=key_door", "student=long", "preset=paper"):
+        assert (student(other)["precision"], student(other)["overlap"]) == ("float32", False)
+
+
 @pytest.mark.parametrize(
     "change",
     [

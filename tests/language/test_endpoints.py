@@ -16,7 +16,7 @@ from dred.language.students.workflows import said
 
 PROMPTING = (
     "train domain=frozen_lake student=prompting student.model=endpoint:m method=uniform xpid=p "
-    "dataset.name=few dataset.train=8 dataset.test=8"
+    "dataset.name=few dataset.train=8 dataset.test=8 student.episodes=16 held_out_levels=8"
 )
 
 

@@ -12,7 +12,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from dred.language.models import process_group
+from dred.language.models import frozen, process_group
 from dred.language.models.forward import Tokens, computing, generate, ignores_padding, last_logits
 from dred.language.models.prefixes import Prefix, prefixes_of
 from dred.language.models.speaking import Answer, Message, Sampling, Tuning, without_system_role
@@ -71,6 +71,7 @@ class LanguageModel:
         # A model's own penalties and beams would make it write by another policy than is tuned.
         ends = net.generation_config.eos_token_id
         net.generation_config = transformers.GenerationConfig(eos_token_id=ends)
+        frozen.speed_up(net)
         return net.to(device), tokenizer
 
     def untuned(self) -> AbstractContextManager[object]:

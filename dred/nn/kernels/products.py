@@ -16,6 +16,7 @@ from numba.core import cgutils
 
 from dred.nn.kernels.simd import (
     FEATURES,
+    IS_AMD,
     LANES,
     VECTOR,
     address,
@@ -30,8 +31,8 @@ from dred.support.types import Array
 
 HAS_BFLOAT16 = "+avx512bf16" in FEATURES
 """Without it, other instructions give the same products more slowly."""
-# Intel's processors have that instruction too, but not AMD's rate of two in a cycle.
-BFLOAT16_PAYS = HAS_BFLOAT16 and "+sse4a" in FEATURES  # which only AMD's have
+# Some of Intel's processors have it too, but no gain over float32 has been measured there.
+BFLOAT16_PAYS = HAS_BFLOAT16 and IS_AMD
 
 # A tile of the result stays in registers: AVX-512 has room for 24 vectors, and the others for 6.
 _ROWS, _STRIPS = 6, 4 if "+avx512f" in FEATURES else 1
@@ -202,7 +203,8 @@ def _multiply(inputs: Array, weights: Packed, offsets: Array, index: Array, out:
 def multiply(inputs: Array, weights: Packed, offsets: Array, index: Array, out: Array) -> None:
     """out[r] = offsets[index[r]] + inputs[r] @ weights. `offsets` may be `out`, row for row.
 
-    All are `widened`. A row's result does not depend on the other rows.
+    All are `widened`, though `inputs` need be only if the weights are mixed.
+    A row's result does not depend on the other rows.
     """
     pairs = empty(_BLOCK * weights.mixed, inputs.shape[1] // 2)
     for first in range(0, len(out), _BLOCK):

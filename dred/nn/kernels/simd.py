@@ -21,6 +21,7 @@ LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 """Of the processor that Numba compiles for, such as `+avx2`. Its cache tells them apart."""
+IS_AMD = "+sse4a" in FEATURES  # which no other maker's have
 
 
 class _LanesType(types.Type):
