@@ -117,9 +117,8 @@ def test_the_entropy_bonus_falls_over_the_run(cli, train, monkeypatch, anneal, w
 
 
 def test_grpo_learns(cli, train, tiny_model):
-    cli(
-        f"{train} student=grpo student.groups=4 student.group_size=16 student.tuning.lr=0.005 updates=30 xpid=r"
-    )
+    line = f"{train} student=grpo student.groups=4 student.group_size=16"
+    cli(f"{line} student.tuning.lr=0.005 updates=30 xpid=r")
     logs = dred.Run("runs/r").logs
     assert "trust=" in cli.fails("eval datasets=train")
     assert logs["solved_rate"][:2].mean() < 0.6 < 0.9 < solved(cli, tiny_model)
@@ -258,7 +257,8 @@ with process_group.assembled(cpu=True) as leads:
 
 @pytest.mark.slow
 def test_two_processes_equal_one(cli, train):
-    line = f"{train} student=grpo student.groups=4 student.group_size=16 student.tuning.kind=lora updates=3"
+    line = f"{train} student=grpo student.groups=4 student.group_size=16"
+    line += " student.tuning.kind=lora updates=3"
     launch_two("-m", "dred", *cli.arguments(f"{line} xpid=two"))
     cli(f"{line} xpid=one")
     torch.testing.assert_close(weights("runs/two"), weights("runs/one"), atol=1e-5, rtol=1e-3)
