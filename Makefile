@@ -53,6 +53,7 @@ test-lowest: .venv-lowest/.done
 
 bench: .venv/.slow .venv-jaxued/.done
 	$(BIN)/python -m benchmarks.levels
+	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.training --peer .venv-jaxued/bin/python
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.curriculum

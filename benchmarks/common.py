@@ -12,15 +12,17 @@ from dred.nn.devices import tune_process
 from dred.training.loop import Schedule, Trainer
 
 
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
+def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    began = clock()
     work()
-    return time.perf_counter() - began
+    return clock() - began
 
 
-def race(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+def race(
+    *works: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Each one's median time. They take turns after a warm-up, so that drift affects all alike."""
-    times = [[seconds(work) for work in works] for _ in range(rounds + 1)]
+    times = [[seconds(work, clock) for work in works] for _ in range(rounds + 1)]
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
 
 

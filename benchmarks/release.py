@@ -1,20 +1,23 @@
 """This checkout against an earlier release, each in processes of its own on one machine.
 
-python -m benchmarks.release 69d5064 [quickstart] [same] [agent] [report]
+python -m benchmarks.release c8b6300 [quickstart] [agent] [scores] [paper] [waits] [report]
 
-Everything is kept in `--folder`, which should be new for `quickstart` and `report`. The
-environment must have both checkouts' dependencies.
+`scores` uses the runs of `agent`. Everything is kept in `--folder`, which should be new for
+`quickstart` and `report`. The environment must have both checkouts' dependencies.
 """
 
 import argparse
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -23,6 +26,32 @@ from dred.nn.checkpoints import load_state, save_state
 
 ROOT = Path(__file__).resolve().parents[1]
 SIDES = ("release", "now")
+ARMS = (("release", 1), ("now", 1), ("now", 2))
+"""The side and the threads of the default runs."""
+
+_UPDATES = """
+from benchmarks.common import cycles, race, trainer
+print(*race(cycles(trainer("preset=paper method=plr")), rounds=3))
+"""
+_TILES = """
+import sys, dred
+space, levels = dred.Tiles(symmetries=True), "examples/data/sokoban.txt"
+dred.Curriculum(space, "frontier", levels, pretrained_root=sys.argv[1]).sample(64)
+"""
+_CHECKPOINT = """
+import sys, time, datasets, dred
+table = datasets.Dataset.from_file(sys.argv[1])
+table = table.shuffle(0, keep_in_memory=True) if sys.argv[2:] else table
+curriculum, began = dred.Curriculum(levels=table), time.process_time()
+curriculum.state_dict()
+print(time.process_time() - began)
+"""
+
+
+class Ran(NamedTuple):
+    seconds: float
+    core_seconds: float
+    printed: str
 
 
 def unpack(commit: str, folder: Path) -> None:
@@ -31,13 +60,25 @@ def unpack(commit: str, folder: Path) -> None:
     subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
 
 
-def dred(folder: Path, line: str) -> float:
-    """The seconds that one command of the code in `folder` takes."""
-    began, command = time.perf_counter(), [sys.executable, "-m", "dred", *line.split()]
-    subprocess.run(
-        command, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    return time.perf_counter() - began
+def python(folder: Path, *arguments: object) -> Ran:
+    """A process of the code in `folder`."""
+    began, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, cwd=folder, stdout=out, stderr=errors)
+        _, process.returncode, used = os.wait4(process.pid, 0)
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(f"{command} failed in {folder}:\n{errors.read()}")
+        return Ran(time.perf_counter() - began, used.ru_utime + used.ru_stime, out.read())
+
+
+def dred(folder: Path, line: str) -> Ran:
+    return python(folder, "-m", "dred", *line.split())
+
+
+def show_gain(name: str, before: float, after: float, target: str = "") -> None:
+    show(name, f"{before / after:.2f}x as fast ({after:.3g} s and {before:.3g} s)", target)
 
 
 def seconds_of(run: Path) -> float:
@@ -66,55 +107,71 @@ def quickstart(base: Path) -> None:
     )
 
 
-def same(base: Path) -> None:
-    """The release's settings under both, taking turns."""
-    times = dict.fromkeys(SIDES, 0.0)
-    for turn, side in enumerate([*SIDES, *SIDES[::-1]]):
-        preset = "fast" if side == "release" else "long"
-        dred(
-            base / side,
-            f"train preset={preset} threads=1 updates=40 log_dir=same xpid={turn}",
-        )
-        times[side] += seconds_of(base / side / f"same/{turn}")
-    show(
-        "training under the release's settings",
-        f"{times['now'] / times['release']:.2f}x the time",
-        "at most 1.05x",
-    )
-
-
 def agent(base: Path) -> None:
-    """Three seeds a side on one thread each, two runs at a time."""
-    jobs = [
-        (base / side, f"train threads=1 log_dir=agent seed={seed} xpid={seed}")
-        for side in SIDES
-        for seed in range(3)
+    """The default run on three seeds, one process at a time."""
+    for side in SIDES:  # makes the datasets, and compiles
+        dred(base / side, "train threads=1 updates=4 log_dir=warm")
+    rows = []
+    for seed in range(3):
+        for side, threads in ARMS:
+            line = f"train threads={threads} log_dir=agent{threads} seed={seed} xpid={seed}"
+            ran = dred(base / side, f"{line} overwrite=true")
+            training = seconds_of(base / side / f"agent{threads}/{seed}")
+            rows.append((side, threads, ran.seconds, ran.core_seconds, training))
+    times = pd.DataFrame(rows, columns=["side", "threads", "whole", "core", "training"])
+    print(times.round(1).to_string(index=False))
+    release, one, two = (times.groupby(["side", "threads"]).mean().loc[arm] for arm in ARMS)
+    show_gain("the default run, in core time", release["core"], one["core"], "2x")
+    show_gain("  two threads against one, while training", one["training"], two["training"], "1.6x")
+    show_gain("  the same for the whole command", one["whole"], two["whole"])
+
+
+def scores(base: Path) -> None:
+    for side, threads in ARMS:
+        line = f"eval base_path=agent{threads} threads=1 episodes=2 overwrite=true"
+        dred(base / side, f"{line} datasets=test,edge,hardcore")
+        played = pd.read_csv(base / side / "results/model.csv")
+        for suite, own in played.groupby("dataset"):
+            means = own.groupby("xpid")[["return", "solved"]].mean()
+            found = (f"{name} {s.mean():.3f} {s.round(3).tolist()}" for name, s in means.items())
+            show(f"{suite}: {side}, threads={threads}", ", ".join(found))
+
+
+def paper(base: Path) -> None:
+    turns = [
+        [float(python(base / side, "-c", _UPDATES).printed) for side in SIDES] for _ in range(2)
     ]
+    before, after = map(statistics.mean, zip(*turns, strict=True))
+    show_gain("paper PLR update in float32, one thread", before, after, "1.3x")
+
+
+def waits(base: Path) -> None:
+    """What a user waits for longest, in core time. The two sides run at once."""
+    table, kept = base / "prompts.arrow", tempfile.mkdtemp(dir=base)
+    python(base / "now", "-c", f"from benchmarks.prompts import write; write({str(table)!r})")
+    smoke = "train domain=frozen_lake student=language_actor_critic method=uniform preset=smoke"
+    smoke += " updates=2 threads=1 log_dir=smoke overwrite=true"
+
+    def measure(side: str) -> dict[str, float]:
+        folder, found = base / side, {}
+        for name in ("a tile game's first process", "  a later one"):
+            found[name] = python(folder, "-c", _TILES, f"{kept}/{side}").core_seconds
+        for name, *more in (["the first checkpoint of a million prompts"], ["  shuffled", True]):
+            found[name] = float(python(folder, "-c", _CHECKPOINT, table, *more).printed)
+        return found | {"a language student's smoke run": dred(folder, smoke).core_seconds}
+
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda job: dred(*job), jobs))
-        line = "eval base_path=agent threads=1 episodes=3 overwrite=true"
-        line += " datasets=validation,validation_hardcore"
-        list(pool.map(lambda side: dred(base / side, line), SIDES))
-    for side in SIDES:
-        scores = pd.read_csv(base / side / "results/model.csv").groupby(["dataset", "xpid"])
-        means = scores[["return", "solved"]].mean()
-        returns, solved = (
-            means.loc["validation", "return"],
-            means.loc["validation_hardcore", "solved"],
-        )
-        seconds = [round(seconds_of(base / side / f"agent/{seed}")) for seed in range(3)]
-        found = ", ".join(
-            f"{s.name} {s.mean():.4f} {s.round(3).tolist()}" for s in (returns, solved)
-        )
-        show(f"vae_dred under fast, {side}", f"{found}, seconds {seconds}")
+        before, after = pool.map(measure, SIDES)
+    for name in before:
+        show_gain(name, before[name], after[name])
 
 
 def report(base: Path) -> None:
     """Both sides report on the same 20 runs: copies of one of the release's, as new seeds."""
-    if not (base / "release/agent/0").exists():
-        dred(base / "release", "train threads=1 log_dir=agent seed=0 xpid=0")
+    if not (base / "release/agent1/0").exists():
+        dred(base / "release", "train threads=1 log_dir=agent1 seed=0 xpid=0")
     for seed in range(20):
-        run = shutil.copytree(base / "release/agent/0", base / f"twenty/{seed}", dirs_exist_ok=True)
+        run = shutil.copytree(base / "release/agent1/0", base / f"twenty/{seed}", dirs_exist_ok=True)
         config = (run / "config.yaml").read_text()
         (run / "config.yaml").write_text(re.sub(r"(?m)^seed: .*", f"seed: {seed}", config))
         for checkpoint in run.glob("*.tar"):  # so that no stored result is another's
@@ -122,24 +179,18 @@ def report(base: Path) -> None:
     line = f"report base_path={base}/twenty threads=1"
     for side in SIDES:  # makes the suites, and compiles
         dred(base / side, f"{line} xpid=0 out=warm")
-
-    def core_seconds(side: str, settings: str) -> float:
-        began = os.times()
-        dred(base / side, f"{line} {settings}")
-        return sum(os.times()[2:4]) - sum(began[2:4])
-
-    before = core_seconds("release", "out=twenty")
+    before = dred(base / "release", f"{line} out=twenty").core_seconds
     for name, settings in {
         "a report on 20 runs": "out=twenty",
         "  a second one": "out=twenty",
         "  a first one without measures": "out=short measures=false",
     }.items():
-        now = core_seconds("now", settings)
+        now = dred(base / "now", f"{line} {settings}").core_seconds
         show(name, f"{now / before:.2f}x ({now:.1f} and {before:.1f} core-seconds)")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quickstart, same, agent, report)}
+    parts = {part.__name__: part for part in (quickstart, agent, scores, paper, waits, report)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("release")
     parser.add_argument("parts", nargs="*", default=list(parts))

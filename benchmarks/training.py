@@ -1,7 +1,7 @@
 """Training and evaluation against JaxUED and against the machine's matrix rate."""
 
 import argparse
-import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,78 +11,34 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter
 
-import torch
-
+from benchmarks import limits
 from benchmarks.common import cycles, race, seconds, show, trainer
-from dred.training.loop import Trainer
 
-PAPER_UPDATE_FLOPS = 128e9
-
-
-def matrix_rate(threads: int) -> float:
-    """FLOP/s of a large float32 product."""
-    square = torch.randn(2048, 2048)
-    torch.set_num_threads(threads)
-    (time,) = race(lambda: square @ square)
-    torch.set_num_threads(1)
-    return 2 * 2048**3 / time
+PAPER_CORE_FLOPS = 2 * 36 * 256 * 256 * 1024 * (1 + 5 * 3)
+"""Of the LSTM's own weights: one product in the rollout, and three in each of five epochs."""
 
 
 def paper(peer: str) -> None:
-    runs = [trainer(f"preset=paper method={method} threads=2") for method in ("plr", "vae_dred")]
-    plr, vae_dred = race(*map(cycles, runs), rounds=9)
-    limit = PAPER_UPDATE_FLOPS / matrix_rate(2)
-    script = Path(__file__).with_name("jaxued_plr.py")
-    theirs = float(
-        subprocess.run([peer, script], capture_output=True, text=True, check=True).stdout
-    )
-    show(
-        "paper PLR update against JaxUED",
-        f"{theirs / plr:.2f}x ({plr:.2f} s and {theirs:.2f} s)",
-        "2.7x",
-    )
-    show(
-        "  against 128 GFLOP at the matrix rate",
-        f"{plr / limit:.2f}x ({limit:.2f} s)",
-        "at most 1.75x",
-    )
-    show(
-        "paper VAE-DRED update against PLR",
-        f"{vae_dred / plr:.2f}x ({vae_dred:.2f} s)",
-        "at most 1.25x",
-    )
-
-
-def _in_two_processes(work: Callable[[], object]) -> None:
-    twin = multiprocessing.get_context("fork").Process(target=work)
-    twin.start()
-    work()
-    twin.join()
-
-
-def fast() -> None:
-    runs = [trainer(f"student.overlap=true threads={threads}") for threads in (1, 2)]
-
-    def work(run: Trainer) -> None:
-        cycles(run, 12)()
-        run.student.weights()  # waits for an update in the background
-
-    works = [partial(work, run) for run in runs]
-    one, two, apart = race(*works, partial(_in_two_processes, works[0]))
-    steps = 12 * runs[0].student.num_envs * runs[0].student.rollout_steps
-    show("fast VAE-DRED, one thread", f"{steps / one:,.0f} steps/s")
-    show(
-        "  two threads, overlapping, against one",
-        f"{one / two:.2f}x ({steps / two:,.0f} steps/s)",
-        "1.6x",
-    )
-    show("  two separate runs against one", f"{2 * one / apart:.2f}x")
+    """On one core, since JAX would use all that it is given."""
+    lines = ("method=plr", "method=plr student.precision=bfloat16", "method=vae_dred")
+    plr, mixed, vae_dred = race(*(cycles(trainer(f"preset=paper {line}")) for line in lines))
+    command = [peer, Path(__file__).with_name("jaxued_plr.py")]
+    one_core = partial(os.sched_setaffinity, 0, [min(os.sched_getaffinity(0))])
+    theirs = float(subprocess.check_output(command, preexec_fn=one_core))
+    rates = limits.steps()
+    for name, ours, target in (("float32", plr, ""), ("bfloat16", mixed, "5x")):
+        found = f"{theirs / ours:.2f}x ({ours:.2f} s and {theirs:.2f} s)"
+        show(f"paper PLR update in {name} against JaxUED", found, target)
+        if fitting := [rate for route, rate in rates.items() if route.endswith(name)]:
+            least = PAPER_CORE_FLOPS / max(fitting)
+            show("  against its core's products at the best rate", f"{ours / least:.2f}x")
+    show("paper VAE-DRED update against PLR", f"{vae_dred / plr:.2f}x ({vae_dred:.2f} s)")
 
 
 def whole_run() -> None:
-    """Where the time of a whole VAE-DRED run goes."""
-    run = trainer("preset=long")
-    cycles(trainer("preset=long"), 12)()  # loads every kernel
+    """Where the time of the default run goes."""
+    run = trainer("")
+    cycles(trainer(""), 12)()  # loads every kernel
     spent: Counter[str] = Counter()
 
     def timed(owner: object, method: str, label: str) -> None:
@@ -106,7 +62,7 @@ def whole_run() -> None:
     spent["rollout"] -= drawing
     spent["buffer"] = total - spent.total()
     teacher = 1 - (spent["PPO update"] + spent["rollout"]) / total
-    show("teacher and generator under long", f"{teacher:.0%} of {total:.0f} s", "at most 25%")
+    show("teacher and generator in the default run", f"{teacher:.0%} of {total:.0f} s")
     for label, time in spent.most_common():
         show(f"  {label}", f"{time / total:.1%}")
 
@@ -140,6 +96,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", required=True, help="a Python that has jaxued installed")
     paper(parser.parse_args().peer)
-    fast()
     whole_run()
     memory()

@@ -85,6 +85,18 @@ assert np.allclose(products.outer(*near, False)[0], near[0].T @ near[1], atol=0.
     subprocess.run([sys.executable, "-c", script], env=os.environ | generic, check=True)
 
 
+def test_a_new_kernel_can_call_a_product_from_the_cache():
+    outer(*np.ones((2, 2, 16), np.float32), True)
+    script = """
+import numba, numpy as np
+from dred.nn.kernels.products import outer
+ones = np.ones((2, 16), np.float32)
+outer(ones, ones, True)
+assert numba.njit(lambda rows: outer(rows, rows, True)[0][0, 0])(ones) == 2
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_distinct_rows_equal_numpys(rng):
     rows = rng.integers(0, 3, (2000, 6), np.uint8)
     distinct, index = distinct_rows(rows)

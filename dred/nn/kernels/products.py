@@ -40,6 +40,9 @@ _BLOCK = 48  # rows that stay in the cache while the strips go by
 _DEPTH = 128  # terms of a long sum that are packed at a time
 _WORDS = ir.VectorType(ir.IntType(32), LANES)
 
+# Needed by any kernel that calls these, even if they themselves come from the cache.
+binding.initialize_native_asmparser()
+
 
 class Packed(NamedTuple):
     """[depth, N] as strips of `LANES` columns, one below another. If `mixed`, rows are paired."""
@@ -88,7 +91,6 @@ def _add_product(builder: Any, total: Any, left: Any, right: Any) -> Any:
 
 def _add_pairs(builder: Any, total: Any, left: Any, right: Any) -> Any:
     if HAS_BFLOAT16:  # LLVM's own name for this instruction has other types in each version
-        binding.initialize_native_asmparser()
         kind, given = ir.FunctionType(VECTOR, [VECTOR] * 3), [total, left, right]
         return builder.asm(kind, "vdpbf16ps $3, $2, $0", "=v,0,v,v", given, side_effect=False)
     for half, operand in ((builder.and_, -0x10000), (builder.shl, 16)):
