@@ -171,7 +171,9 @@ def report(base: Path) -> None:
     if not (base / "release/agent1/0").exists():
         dred(base / "release", "train threads=1 log_dir=agent1 seed=0 xpid=0")
     for seed in range(20):
-        run = shutil.copytree(base / "release/agent1/0", base / f"twenty/{seed}", dirs_exist_ok=True)
+        run = shutil.copytree(
+            base / "release/agent1/0", base / f"twenty/{seed}", dirs_exist_ok=True
+        )
         config = (run / "config.yaml").read_text()
         (run / "config.yaml").write_text(re.sub(r"(?m)^seed: .*", f"seed: {seed}", config))
         for checkpoint in run.glob("*.tar"):  # so that no stored result is another's

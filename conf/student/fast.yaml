@@ -14,4 +14,4 @@ tuned:
     student:
       precision: auto
       overlap: true
-      ppo: {clip: 0.5}  # under overlap the policy that acted is an update older
+      overlap_clip: 0.5

@@ -254,6 +254,12 @@ def test_threads_change_only_the_rounding(domain, caves, network):
     )
 
 
+@pytest.mark.parametrize(("threads", "clip"), [(1, 0.2), (2, 0.5)])
+def test_the_wider_clip_holds_only_while_threads_overlap(domain, threads, clip):
+    learner = student(domain, overlap=True, overlap_clip=0.5, threads=threads)
+    assert learner.ppo.settings.clip == clip
+
+
 def test_distributions_equal_torchs(rng):
     outputs, seeds = np.tile(np.float32([0.3, -1, 0.5, -0.2]), (20_000, 1)), np.arange(20_000)
     tensor = torch.tensor(outputs)
