@@ -145,8 +145,6 @@ def migrate_checkpoint(state: State) -> State:
     if {"designer", "designed"} <= teacher.keys():
         # The first release's designer had no network of its own for the start and the goal.
         teacher = teacher | {"designer": {"ends": []} | teacher["designer"]}
-    if "ppo" in state["student"]:  # which had only float32
-        state = state | {"student": state["student"] | {"mixed": False}}
     curriculum: State = {
         "curriculum_format": 1,
         "identity": None,  # the run's config and hashes vouch for it

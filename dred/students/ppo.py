@@ -138,7 +138,7 @@ class PPOStudent(RolloutCollector):
     def load_state_dict(self, state: State) -> None:
         self._learned()
         self.ppo.load_state_dict(state["ppo"])
-        self.network.core.mixed = self.ppo.network.core.mixed = state["mixed"]
+        self.network.core.mixed = self.ppo.network.core.mixed = state.get("mixed", False)
         if self.overlap:
             # It may have been saved on one thread, and so without the overlap.
             acting, self._stats = state["overlap"] or (self.weights(), {})

@@ -1,5 +1,7 @@
 """Metrics, tile placement, text, random levels and edits."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -143,3 +145,13 @@ def test_text_as_people_save_it(tmp_path, domain, saved):
 def test_bad_text_is_reported_with_file_and_line(domain, old, new, message):
     with pytest.raises(DredError, match=f"mine.txt, {message}"):
         domain.parse(ROOM + "\n" + ROOM.replace(old, new), "mine.txt")
+
+
+def test_remembered_metrics_are_those_of_a_thread_that_remembers_none(domain, caves):
+    edited = domain.mutate(caves, 1, np.random.default_rng(0))
+    domain.metrics(caves)
+    for levels in (caves, edited):
+        with ThreadPoolExecutor(1) as pool:
+            np.testing.assert_equal(
+                domain.metrics(levels), pool.submit(domain.metrics, levels).result()
+            )

@@ -1,16 +1,30 @@
 """Level metrics, over the 4-connected graph of navigable cells."""
 
+import threading
+
 import numpy as np
 
 from dred.domains.gridworld.tiles import EMPTY, GOAL, LAVA, MOSS, PADDING, START, WALL
 from dred.grids.paths import flood
 from dred.support.jit import float_kernel, kernel
+from dred.support.random import child
 from dred.support.types import Array
+
+
+class _Latest(threading.local):
+    """Metrics by a hash of the level. A curriculum asks for those of each level that it replays."""
+
+    def __init__(self) -> None:
+        self.hashes, self.metrics = np.zeros(2**16, np.int64), np.zeros((2**16, 5))
+
+
+_LATEST = _Latest()
 
 
 def measure(levels: Array) -> dict[str, Array]:
     """Metrics of [n, height, width]. An unsolvable level has path -1 and resistance NaN."""
-    path, resistance, navigable, moss, lava = _measure(np.ascontiguousarray(levels))
+    found = _measure(np.ascontiguousarray(levels), _LATEST.hashes, _LATEST.metrics)
+    path, resistance, navigable, moss, lava = found
     return {
         "shortest_path": path.astype(np.int32),
         "resistance": resistance,
@@ -22,12 +36,24 @@ def measure(levels: Array) -> dict[str, Array]:
 
 
 @kernel
-def _measure(levels: Array) -> Array:
+def _measure(levels: Array, hashes: Array, known: Array) -> Array:
     n, height, width = levels.shape
     out = np.empty((5, n))
     passable, distance = np.empty((height, width), np.bool_), np.empty((height, width), np.int32)
     queue, counts = np.empty(height * width, np.int32), np.empty(256, np.int64)
+    cells, factors = levels.reshape(n, height * width), np.empty(height * width, np.int64)
+    for cell in range(height * width):
+        factors[cell] = child(width, cell)
     for i in range(n):
+        total = height
+        for cell in range(height * width):
+            total += factors[cell] * np.int64(cells[i, cell])
+        key = child(total, 0)
+        slot = key % len(hashes)
+        if hashes[slot] == key:
+            for k in range(5):
+                out[k, i] = known[slot, k]
+            continue
         counts[:] = 0
         start_y = start_x = goal_y = goal_x = rows = columns = 0
         for y in range(height):
@@ -51,6 +77,9 @@ def _measure(levels: Array) -> Array:
         out[2, i] = reached
         out[3, i] = counts[MOSS] / max(floor, 1)
         out[4, i] = counts[LAVA] / max(rock, 1)
+        hashes[slot] = key
+        for k in range(5):
+            known[slot, k] = out[k, i]
     return out
 
 
