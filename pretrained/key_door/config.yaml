@@ -1,10 +1,10 @@
-version: 3
+version: 4
 datasets_root: datasets
 threads: 1
 overwrite: false
 method: vae_dred
 preset: best
-seed: 0
+seed: 2
 log_dir: runs/key_door
 xpid: key_door
 pretrained_root: pretrained
@@ -128,12 +128,12 @@ student:
     scale_advantages: true
 teacher:
   generator:
-    _target_: dred.generators.interpolation.Interpolator
+    _target_: dred.generators.basic.like_data
     points: 6
     interpolation: polar
     fixed_point: false
     symmetries: false
-  _target_: dred.curriculum.teachers.replay.ReplayTeacher
+  _target_: dred.curriculum.teachers.replay.Replay
   replay_chance: 1.0
   proposals: 384
   propose_every: 3
@@ -142,7 +142,6 @@ teacher:
   schedule: fixed
   min_fill: 0.5
   buffer:
-    _target_: dred.curriculum.buffer.ReplayBuffer
     use_dataset: true
     capacity: 40000
     staleness: 0.05
