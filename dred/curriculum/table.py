@@ -79,7 +79,10 @@ class LevelTable:
                 f"level id {level} was cut to 32 bits, as JAX does: keep the ids in NumPy on the "
                 "host, and index them there"
             )
-        raise DredError(f"unknown level id {level}: report the `ids` that `sample` gave lately")
+        raise DredError(
+            f"unknown level id {level}: report the `ids` that `sample` gave lately, and load any "
+            "state before sampling"
+        )
 
     def remember(self, levels: Levels) -> None:
         """Give a row to each that has none, with a copy of the level."""

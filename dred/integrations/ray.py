@@ -181,6 +181,9 @@ class SharedCurriculum:
     def do_without_critic(self) -> None:
         self.apply(methodcaller("do_without_critic"))
 
+    def expect_in_flight(self, count: int) -> None:
+        self.apply(methodcaller("expect_in_flight", count))
+
     def count_nan_episodes(self, count: int) -> None:
         self.apply(methodcaller("count_nan_episodes", count))
 

@@ -122,17 +122,22 @@ class CurriculumSlots(Slots):
             returns, lengths, solved: a value for each of those, as for `Curriculum.report`.
 
         Returns:
-            Each parameter's values, in an array of the kind of `env_ids`, on its device. A category
-            is its position in the `Choice`, and a parameter of another branch is 0. A list of
-            tasks gives `index`, and any other space a plain list of `items`.
+            Each parameter's values, in an array of the kind of `env_ids`, on its device, or like
+            `returns` if those are a list or a slice. A category is its position in the `Choice`,
+            and a parameter of another branch is 0. A list of tasks gives `index`, and any other
+            space a plain list of `items`.
         """
         slots = self._slots_in(env_ids)
         given = {"returns": returns, "lengths": lengths, "solved": solved}
         results = {k: _one_each(k, v, len(slots)) for k, v in given.items() if v is not None}
-        if returns is not None or solved is not None:
+        is_again = self._was_reset[slots]
+        if returns is None and solved is None:
+            if self.counted[slots[is_again]].any():
+                raise DredError("these slots have been reset before: give their episodes' returns=")
+        elif lengths is None:  # only those tell a restored simulator from a new one
+            self._finish(slots[is_again], {k: v[is_again] for k, v in results.items()})
+        else:
             self._finish(slots, results)
-        elif (self.counted & self._was_reset)[slots].any():
-            raise DredError("these slots have had their first reset: give their episodes' returns=")
         levels = self.curriculum.sample(len(slots))
         self._start(slots, levels.ids, levels.info["learn"])
         self._was_reset[slots] = True
@@ -141,7 +146,7 @@ class CurriculumSlots(Slots):
                 "this method has levels that are only to be scored: leave the slots whose `learn` "
                 "is false out of the loss, or choose frontier"
             )
-        like = returns if isinstance(env_ids, slice) else env_ids
+        like = env_ids if hasattr(env_ids, "shape") else returns
         columns = _columns(self.curriculum.space, levels)
         return {k: _like(like, v) for k, v in columns.items()} or {"items": levels.items}
 
@@ -177,7 +182,7 @@ class CurriculumSlots(Slots):
 
         A slot that has been reset here goes on playing the level that it was given. Unless the
         state has it on the same one, that episode is not reported. Any other slot is taken to be
-        where it was, until it is reset with no returns or after a length of 0.
+        where it was, if its next reset gives a length above 0.
         """
         if not isinstance(state, dict) or "slots_format" not in state:
             raise DredError("that is not the state of CurriculumSlots")
@@ -188,6 +193,7 @@ class CurriculumSlots(Slots):
         except (KeyError, TypeError, ValueError):
             raise DredError("that state is damaged: it lacks its slots or its curriculum") from None
         self.curriculum.load_state_dict(of_curriculum)
+        self.curriculum.expect_in_flight(len(self.rows))
         self.counted[:] = False
         if ids.shape == self.ids.shape:
             known = np.flatnonzero((counted > 0) & (~self._was_reset | (ids == self.ids)))

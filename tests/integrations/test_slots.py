@@ -90,6 +90,11 @@ def test_levels_are_arrays_like_the_ids(env_ids, types):
     assert names == [item["ground"] for item in drawn]
 
 
+@pytest.mark.parametrize("env_ids", [[0, 1], slice(2)])
+def test_levels_are_like_the_returns_where_the_ids_are_no_array(env_ids):
+    assert slots_of().reset(env_ids, torch.zeros(2))["speed"].dtype == torch.float32
+
+
 def test_a_parameter_of_another_branch_is_zero():
     gaits = {"stand": {}, "hop": {"pace": range(1, 4), "leg": bool}, "run": {"pace": (4, 5)}}
     slots = CurriculumSlots(Curriculum(Parameters({"gait": Choice(gaits)}), "dr"), 30)
@@ -236,6 +241,33 @@ def test_a_new_simulator_reports_nothing_under_the_saved_slots(saved, count, loa
     assert slots.curriculum.steps == saved[0].curriculum.steps + 10 * count
 
 
+def test_a_first_reset_with_no_lengths_reports_nothing_under_the_saved_slots(saved):
+    slots = slots_of()
+    slots.load_state_dict(saved[2])
+    before = slots.figures()["episodes"]
+    slots.reset(ALL[:3], np.zeros(3))
+    slots.reset(ALL, np.zeros(8))
+    assert slots.figures()["episodes"] == before + 3
+
+
+def test_rounds_suit_the_slots_that_there_are_after_a_load():
+    slots, sizes = slots_of("dr", 2048), []
+    slots.reset(np.arange(2048))
+    slots.load_state_dict(slots_of("dr").state_dict())
+    slots.curriculum.teacher.tell = lambda episodes: sizes.append(len(episodes))
+    for _ in range(17):
+        slots.reset(ALL, ALL / 2)
+    assert sizes == [64, 64]
+
+
+def test_a_load_behind_the_slots_is_named_as_the_cause(saved):
+    slots = slots_of(seed=1)
+    slots.reset(ALL)
+    slots.curriculum.load_state_dict(saved[2]["curriculum"])
+    with pytest.raises(DredError, match="load any state before sampling"):
+        slots.reset(ALL, ALL / 2)
+
+
 def test_another_state_is_refused_and_changes_nothing(saved):
     slots, _, state = saved
     others = {
@@ -252,8 +284,8 @@ def test_another_state_is_refused_and_changes_nothing(saved):
 
 def test_the_page_s_reset_and_checkpoint(tmp_path):
     class Runner:
-        def save(self, name, infos):
-            torch.save(infos, tmp_path / name)
+        def save(self, path, infos=None):
+            torch.save(infos, tmp_path / path)
 
         def load(self, name):
             return torch.load(tmp_path / name, weights_only=True)
@@ -266,7 +298,10 @@ def test_the_page_s_reset_and_checkpoint(tmp_path):
     exec(page[0], names)
     for _ in range(2):
         names["reset_idx"](robots, ids)
-    exec(page[1], names)
+    saving, loading = page[1].split("\n\n")
+    exec(saving, names)
+    names["runner"].save("model_100.pt")  # as its `learn` does
+    exec(loading, names)
     assert robots.friction.nonzero().ravel().tolist() == [7, 4095]
     names["reset_idx"](robots, ids)
     assert names["slots"].curriculum.steps == 4 * 20
