@@ -11,6 +11,7 @@ from dred.curriculum.lessons import Lessons
 from dred.curriculum.parts import Parts
 from dred.curriculum.predicting import Encoder, blended, by_level, fit_forest
 from dred.spaces.features import Features
+from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
 
 _EPISODES = 2048  # older ones tell of an earlier agent
@@ -28,6 +29,10 @@ def predicted_frame(parts: Parts, lessons: Lessons, items: Any) -> pd.DataFrame:
             )
         data, levels = parts.data.read(items)
         features.space = data.space
+        if isinstance(data.space, Tasks):  # whose ids go by position, and not by what they hold
+            lessons.rounds.settle()
+            rows = data.index.find(np.unique(lessons.table.latest.ids[-_EPISODES:]))
+            levels = data.space.matched(levels, data.levels[rows])
     frame = forecast(parts, lessons, items if isinstance(items, Levels) else levels, features)
     if not len(lessons.table.latest.ids):
         raise DredError("there is nothing to predict from: report some episodes first")

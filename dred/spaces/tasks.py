@@ -73,6 +73,12 @@ class Tasks:
     def as_given(self, positions: list[int]) -> list[Any]:
         return self._gathered(positions, lambda part, rows: part.as_given(rows))
 
+    def matched(self, levels: Levels, among: Levels) -> Levels:
+        """`levels`, but for each whose item equals that of one `among` others: then that one."""
+        known, asked = ([text_of([item]) for item in self.items(some)] for some in (among, levels))
+        positions = dict(zip(known, self._positions(among), strict=True))
+        return Levels.of(np.fromiter(map(positions.get, asked, self._positions(levels)), np.int64))
+
     def features(self, levels: Levels, names: Names = None) -> dict[str, Any]:
         """A table's columns, or the items themselves under no name. `Features` reads them.
 

@@ -53,6 +53,16 @@ def test_the_table_has_each_levels_own_results_where_features_tell_nothing():
     )
 
 
+@pytest.mark.parametrize("kind", [list, pd.DataFrame])
+def test_a_task_of_the_list_is_predicted_from_its_own_results(kind):
+    tasks = [{"id": n} for n in range(5)]
+    curriculum = Curriculum(levels=kind(tasks[:4]), method="uniform")
+    batch = curriculum.sample(400)
+    curriculum.report(batch.ids, returns=10.0 * batch.index)
+    found = curriculum.predict(tasks[::-1])["return"].tolist()
+    assert found == pytest.approx([15, 30, 20, 10, 0], abs=0.3)
+
+
 def test_what_it_cannot_predict_is_refused():
     curriculum = Curriculum(levels=range(9), features=np.arange(9.0))
     batch = curriculum.sample(9)
