@@ -17,7 +17,7 @@ from dred.spaces.parameters import Parameters
 from dred.support.components import suggestion
 from dred.support.errors import DredError, first_line
 from dred.support.extras import need
-from dred.support.messages import say
+from dred.support.messages import say, warn
 from dred.support.types import State
 
 Apply = Callable[[Any, torch.Tensor, dict[str, torch.Tensor]], object]
@@ -38,7 +38,8 @@ def add_curriculum(
     A level is a `terrain_row` and a `terrain_type`, unless the ground is flat, and a command that
     lasts for the episode: `lin_vel_x`, `lin_vel_y` and `ang_vel_z`. Their ranges are the widest
     that the task's own schedule reaches. If some of its robots stand still, those three belong to
-    the branch `move` of a choice `command`, and `stand` keeps the task's share.
+    the branch `move` of a choice `command`, and `stand` keeps the task's share. With `shares` of
+    any other parameter, none stands still.
 
     Args:
         task: the id of a registered task.
@@ -140,10 +141,14 @@ class _Term:
         _expect(hasattr(self.command, "vel_command_b"), "keeps its commands elsewhere")
         settings = {"seed": env.cfg.seed or 0} | settings
         kinds = {axis: getattr(self.command.cfg.ranges, axis) for axis in _VELOCITIES}
-        if (standing := self.command.cfg.rel_standing_envs) and "shares" not in settings:
+        if standing := self.command.cfg.rel_standing_envs:
+            settings.setdefault("shares", {"command": {"stand": standing, "move": 1 - standing}})
+        shares = settings.get("shares")
+        if "command" in (shares if isinstance(shares, Mapping) else [shares]):
             kinds = {"command": Choice({"stand": {}, "move": kinds})}
-            settings["shares"] = {"command": {"stand": standing, "move": 1 - standing}}
-        kinds = _terrain_kinds(self.terrain) | kinds
+        if types := _terrain_types(self.terrain):
+            rows = range(len(self.terrain.terrain_origins))
+            kinds = {"terrain_row": rows, "terrain_type": Choice(list(types))} | kinds
         if taken := sorted({*kinds, *_VELOCITIES} & parameters.keys()):
             raise DredError(f"{taken[0]} is set in the task's own config, and not by parameters=")
         curriculum = Curriculum(Parameters({**kinds, **parameters}), **settings)
@@ -152,6 +157,7 @@ class _Term:
         self._returns = torch.zeros(env.num_envs, device=env.device)
         self._began = torch.zeros(env.num_envs, dtype=torch.long, device=env.device)
         self._commands = torch.zeros(env.num_envs, len(_VELOCITIES), device=env.device)
+        self._columns = torch.tensor([*types.values()], dtype=torch.long, device=env.device)
         self._steps, self._figures_due, self._figures = 0, 0, dict[str, float]()
         # mjlab draws a command after each reset, and again on a timer.
         self.command._resample_command = self._hold
@@ -162,13 +168,17 @@ class _Term:
         self.levels = levels = self.slots.reset(env_ids, self._returns[env_ids], lengths)
         self._returns[env_ids], self._began[env_ids] = 0, self._steps
         self._commands[env_ids] = torch.stack([levels[axis] for axis in _VELOCITIES], 1)
-        if "terrain_row" in levels:
-            terrain, rows, types = self.terrain, levels["terrain_row"], levels["terrain_type"]
-            terrain.terrain_levels[env_ids], terrain.terrain_types[env_ids] = rows, types
-            terrain.env_origins[env_ids] = terrain.terrain_origins[rows, types]
+        if len(self._columns):
+            terrain, tiles = self.terrain, self._tiles()
+            terrain.terrain_levels[env_ids], terrain.terrain_types[env_ids] = tiles
+            terrain.env_origins[env_ids] = terrain.terrain_origins[tiles]
         if self._steps >= self._figures_due:
             self._figures, self._figures_due = self.slots.figures(), self._steps + _FIGURES_EVERY
         return self._figures
+
+    def _tiles(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The rows and columns of the latest levels."""
+        return self.levels["terrain_row"], self._columns[self.levels["terrain_type"]]
 
     def _hold(self, env_ids: torch.Tensor) -> None:
         self.command.vel_command_b[env_ids] = self._commands[env_ids]
@@ -183,23 +193,23 @@ class _Term:
         """Whatever overwrites them would leave the curriculum learning from the wrong levels."""
         if not torch.equal(self.command.command, self._commands):
             raise DredError("an event, or this version of mjlab, changes commands after a reset")
-        rows, types = self.levels.get("terrain_row"), self.levels.get("terrain_type")
-        is_known = rows is not None and len(rows) == len(self._began)  # all were reset at once
-        terrain = self.terrain
-        if is_known and not torch.equal(terrain.env_origins, terrain.terrain_origins[rows, types]):
+        if not len(self._columns) or len(self.levels["terrain_row"]) < len(self._began):
+            return  # the ground is flat, or not all slots were reset at once
+        if not torch.equal(self.terrain.env_origins, self.terrain.terrain_origins[self._tiles()]):
             raise DredError("an event moves the robots off their levels' terrain: remove it")
 
 
-def _terrain_kinds(terrain: Any) -> State:
-    """Only a terrain made for a curriculum has one column for each of its types."""
+def _terrain_types(terrain: Any) -> dict[str | int, int]:
+    """The column of each. Only a terrain made for a curriculum has one for each of its names."""
     if terrain is None or terrain.cfg.terrain_generator is None:
         return {}
     parts = ("terrain_origins", "terrain_levels", "terrain_types", "env_origins")
     _expect(all(hasattr(terrain, part) for part in parts), "keeps its terrain's origins elsewhere")
-    generator, (rows, columns) = terrain.cfg.terrain_generator, terrain.terrain_origins.shape[:2]
-    is_named = generator.curriculum and columns == len(generator.sub_terrains)
-    types = list(generator.sub_terrains if is_named else range(columns))
-    return {"terrain_row": range(rows), "terrain_type": Choice(types)}
+    generator, columns = terrain.cfg.terrain_generator, terrain.terrain_origins.shape[1]
+    if not (generator.curriculum and columns == len(generator.sub_terrains)):
+        return {column: column for column in range(columns)}
+    named = enumerate(generator.sub_terrains.items())
+    return {name: column for column, (name, kind) in named if kind.proportion > 0}
 
 
 def _has_term(env: Any) -> bool:
@@ -222,6 +232,17 @@ def _as_event(apply: Apply) -> Callable[[Any, torch.Tensor], None]:
     return event
 
 
+def _resume(slots: CurriculumSlots, path: str, state: State | None) -> None:
+    """mjlab lets a policy go on in another task, and its script cannot load the weights alone."""
+    if state is None:
+        say(f"{path} holds no curriculum, so a new one begins")
+        return
+    try:
+        slots.load_state_dict(state)
+    except DredError as error:
+        warn(f"a new curriculum begins, in place of the one in {path}: {error}")
+
+
 def _checkpointing(runner: Any) -> type:
     class CurriculumRunner(runner):  # type: ignore[misc]
         """It also plays the task, in an environment with no curriculum."""
@@ -233,10 +254,7 @@ def _checkpointing(runner: Any) -> type:
         def load(self, path: str, load_cfg: State | None = None, *more: Any, **named: Any) -> Any:
             infos = super().load(path, load_cfg, *more, **named)
             if _has_term(self.env) and (load_cfg is None or load_cfg.get("iteration")):
-                if _NAME in (infos or {}):
-                    _term(self.env).slots.load_state_dict(infos[_NAME])
-                else:
-                    say(f"{path} holds no curriculum, so a new one begins")
+                _resume(_term(self.env).slots, path, (infos or {}).get(_NAME))
             return infos
 
     return CurriculumRunner

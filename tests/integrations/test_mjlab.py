@@ -29,7 +29,8 @@ PAGE = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/robots.md").read_tex
 SCRIPT, FRICTION, ISAAC = PAGE[2:]
 SHORT = (
     f"--gpu-ids None --env.scene.num-envs {SLOTS} --env.episode-length-s 0.3 "
-    "--env.commands.twist.resampling-time-range (0.06,0.1) --agent.logger tensorboard"
+    "--env.commands.twist.resampling-time-range (0.06,0.1) --agent.logger tensorboard "
+    "--env.scene.terrain.terrain-generator.sub-terrains.pyramid-stairs.proportion 0"
 )
 
 
@@ -112,7 +113,8 @@ def test_the_reports_are_what_the_simulator_played(first):
     assert first.timers > 1000
     assert min(length for *_, length in first.played[:SLOTS]) < 15  # cut short by the runner
     rows, types, forwards, *_ = zip(*(level for level, *_ in first.played), strict=True)
-    assert (len(set(rows)), len(set(types))) == (10, 7)
+    assert (len(set(rows)), len(set(types))) == (10, 6)
+    assert "pyramid_stairs" not in types
     assert -2 <= min(forwards) < -1.5 < 2 < max(forwards) <= 3  # the last stage's range
     assert 0.05 < Counter(forwards)[0] / len(forwards) < 0.15
 
@@ -178,6 +180,13 @@ def test_flat_ground_trains_from_a_stock_checkpoint_and_plays(own_registry, tmp_
     assert "holds no curriculum" in capsys.readouterr().err
     training.save(path)
     assert "dred" in playing.load(path, load_cfg={"actor": True})
+
+    shares = {"command": {"stand": 1, "move": 3}}
+    other = runner(add_curriculum(FLAT, name="Other", shares=shares))
+    other.load(path)
+    assert re.search("a new curriculum begins.*differs in method", capsys.readouterr().err)
+    drawn = Counter(item["command"] for item in curriculum_of(other.env).sample(400).items)
+    assert drawn["stand"] == pytest.approx(100, abs=2)
 
     training.env.unwrapped.command_manager.get_command("twist")[:] = 9
     with pytest.raises(DredError, match="changes commands"):
