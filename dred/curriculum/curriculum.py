@@ -481,7 +481,7 @@ class Curriculum:
         """Go on from a state of the same method, space and levels, or of the first of the levels.
 
         The bounds of `Parameters` may be wider than they were, and the parts may have other shares.
-        The removed levels become the state's. A state that is refused changes nothing.
+        Levels that were removed, here or there, stay so. A state that is refused changes nothing.
 
         Args:
             state: what `state_dict` gave.

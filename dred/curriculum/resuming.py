@@ -44,7 +44,7 @@ def resumed(
         identity.check_identity(state["identity"], own(count))
         identity.check_levels(count, fingerprint, data, assembly.can_grow)
         has_lost_critic = teacher.needs and not state["has_critic"]
-        removed = np.array(state.get("removed", ()), np.int64)
+        removed = np.union1d(assembly.removed, np.array(state.get("removed", ()), np.int64))
     if has_lost_critic and (method := method.without_critic()) == assembly.method:
         raise DredError("that is the state of a curriculum with another score")
     identity.check_probe(probed, identity.probe(data, features, count))

@@ -9,12 +9,10 @@ import numpy as np
 
 from dred.core.levels import Levels
 from dred.curriculum.curriculum import Curriculum
-from dred.curriculum.states import unpacked
 from dred.support.errors import DredError
 from dred.support.extras import need
 from dred.support.files import read_json, write_json
 from dred.support.messages import warn
-from dred.support.types import Array
 
 need("trl", "CurriculumGRPOTrainer", "trl", "datasets")
 
@@ -183,15 +181,11 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
         if not path.exists():
             warn(f"{checkpoint} has no {STATE_FILE}, so the curriculum starts anew")
             return
-        state, removed = read_json(path), self._removed()
+        state = read_json(path)
         try:
             self.curriculum.load_state_dict(state)
         except DredError as error:
             raise DredError(f"cannot resume from {path}: {error}") from error
-        self.curriculum.remove(np.setdiff1d(removed, self._removed()))  # the user's, since then
-
-    def _removed(self) -> Array:
-        return np.asarray(unpacked(self.curriculum.state_dict())["removed"], np.int64)
 
 
 def _unsupported(problem: str) -> DredError:

@@ -106,14 +106,26 @@ def test_they_leave_a_trial_that_is_under_way():
         curriculum.sample(2)
 
 
-def test_positions_count_held_out_rows_and_a_load_brings_back_what_its_state_had():
+def test_positions_count_held_out_rows():
     rows = [{"name": name, "split": "test" if name == "a" else "train"} for name in "abcd"]
     curriculum = Curriculum(levels=rows, method="uniform")
-    before = curriculum.state_dict()
     curriculum.remove({0, 2})
     assert {item["name"] for item in curriculum.sample(50).items} == {"b", "d"}
-    curriculum.load_state_dict(before)
-    assert {item["name"] for item in curriculum.sample(50).items} == {"b", "c", "d"}
+
+
+@pytest.mark.parametrize("shares", [None, "topic"])
+@pytest.mark.parametrize("method", ["frontier", "plr", "accel_d"])
+def test_a_load_brings_back_no_level_that_was_removed_before_it(method, shares):
+    stopped, early, late = (Curriculum(SPACE, method, ROWS, shares=shares) for _ in range(3))
+    stopped.remove(GONE[:10])
+    train(stopped, 12)
+    early.remove(GONE[10:])
+    for each in (early, late):
+        each.load_state_dict(stopped.state_dict())
+    late.remove(GONE[10:])
+    drawn = train(early, 10)
+    assert drawn == train(late, 10)
+    assert not set(drawn) & set(GONE)
 
 
 def test_the_datas_shares_are_of_what_is_left():
