@@ -187,6 +187,11 @@ class Curriculum:
         return self._parts.level_features
 
     @property
+    def part_names(self) -> list[str]:
+        """The parts that `shares` keeps, as `history` names them, or none."""
+        return list(self._assembly.shares.names) if self._assembly.shares else []
+
+    @property
     def teacher(self) -> Teacher:
         return self._lessons.teacher
 

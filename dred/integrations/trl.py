@@ -45,13 +45,14 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
     TRL's data loader only sets the pace. Its rows are replaced at the moment of generation, so a
     choice knows every reward so far, however far the loader has fetched ahead.
 
-    The curriculum is told the rewards' sum, weighted by `reward_weights`, without those that are
-    None or infinite. Under `normalize_then_sum` each reward is first scaled within its group, as in
-    TRL, and `solved_at` still refers to the plain sum. Where nothing says what is solved, and all
-    groups of a batch pay either 0 or one amount each, such as 1 or 5, it is told the largest amount
-    for all of them, since TRL scales them alike. The curriculum's `steps` count completions, and it
-    hears nothing of evaluation. This class overrides private methods, so it refuses a version of
-    TRL in which they differ.
+    Without `solved_by`, the curriculum is told the rewards' sum, weighted by `reward_weights`,
+    without those that are None or infinite. Under `normalize_then_sum` each reward is first scaled
+    within its group, as in TRL, and `solved_at` still refers to the plain sum. If it has neither
+    `solved_at` nor `shares`, and all groups of a batch pay either 0 or one amount each, such as 1
+    or 5, it is told the largest amount for all of them, since TRL scales them alike.
+
+    The curriculum's `steps` count completions, and it hears nothing of evaluation. This class
+    overrides private methods, so it refuses a version of TRL in which they differ.
 
     Args:
         curriculum: one whose `levels` are `train_dataset`, or with `make` any. By default it is
@@ -62,8 +63,9 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
             new seed from 2**30 to 2**31 - 1. Each process also calls it once before training, to
             see what kind of prompt it gives.
         solved_by: the one of `reward_funcs` that says what is solved, its name in TRL's logs, or a
-            list of several. A completion is solved if such a reward, before its weight, is at least
-            1, or the curriculum's `solved_at`. One for which they all give None is not reported.
+            list of several. The curriculum is told only that reward, before its weight, or the
+            largest of them. A completion is solved if that is at least 1, or the curriculum's
+            `solved_at`. One for which they all give None is not reported.
         sentence_encoder: a model's hub name or folder. Its embeddings of the prompts join the
             default curriculum's features.
         model, reward_funcs, args, train_dataset: as in `trl.GRPOTrainer`.
@@ -150,7 +152,7 @@ class CurriculumGRPOTrainer(trl.GRPOTrainer):  # type: ignore[misc]
 
     def _report(self, batch: Levels, rewards: Any) -> None:
         rewards = rewards.cpu().reshape(len(batch), self.num_generations, -1)
-        rules = (self.args, self._judges, self.curriculum.solved_at)
+        rules = (self.args, self._judges, self.curriculum)
         returns, solved, where = results(rewards, self.reward_weights.cpu(), *rules)
         self.curriculum.report(batch.ids, returns, solved, np.ones(len(batch)), where=where)
 

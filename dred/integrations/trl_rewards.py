@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from dred.core.success import verdicts
+from dred.curriculum.curriculum import Curriculum
 from dred.support.errors import DredError
 from dred.support.types import Array
 
@@ -34,22 +35,24 @@ def judges(solved_by: Any, functions: Sequence[Any], names: Sequence[str]) -> li
 
 
 def results(
-    rewards: Any, weights: Any, args: Any, judges: list[int], solved_at: float | None
+    rewards: Any, weights: Any, args: Any, judges: list[int], curriculum: Curriculum
 ) -> Results:
     """`rewards` is [groups, completions, functions], with NaN for None; `args` a `GRPOConfig`."""
     rewards = rewards.masked_fill(rewards.isinf().any(-1, keepdim=True), torch.nan)
-    returns, solved, counted = (rewards * weights).nansum(-1).numpy(), None, rewards
+    solved_at = curriculum.solved_at
     if judges:
-        counted = rewards[..., judges]
-        solved = verdicts(counted, solved_at=1.0 if solved_at is None else solved_at).max(-1)
-    elif solved_at is not None:
-        solved = verdicts(returns, solved_at=solved_at)
+        marks = np.fmax.reduce(rewards[..., judges].numpy(), -1)
+        passed = verdicts(marks, solved_at=1.0 if solved_at is None else solved_at)
+        return Results(marks, passed, ~np.isnan(marks))
+    returns = (rewards * weights).nansum(-1).numpy()
+    solved = None if solved_at is None else verdicts(returns, solved_at=solved_at)
     aggregation = getattr(args, "multi_objective_aggregation", None)  # old TRL has none
+    is_scaled = aggregation == "normalize_then_sum" or args.scale_rewards == "group"
     if aggregation == "normalize_then_sum" and len(weights) > 1:
         returns = (_normalized(rewards) * weights).nansum(-1).numpy()
-    elif solved is None and (aggregation == "normalize_then_sum" or args.scale_rewards == "group"):
+    elif is_scaled and solved is None and not curriculum.part_names:  # a part has its own scale
         returns = _paid_alike(returns)
-    return Results(returns, solved, ~counted.isnan().all(-1).numpy())
+    return Results(returns, solved, ~rewards.isnan().all(-1).numpy())
 
 
 def _paid_alike(returns: Array) -> Array:

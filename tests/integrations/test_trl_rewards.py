@@ -23,19 +23,20 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("places", "solved_at", "solved", "where"),
+    ("places", "solved_at", "returns", "solved"),
     [
-        ([0], None, [1, 0, 0, 0], [1, 1, 0, 0]),
-        ([0], 0.9, [1, 1, 0, 0], [1, 1, 0, 0]),
-        ([0, 1], None, [1, 0, 1, 0], [1, 1, 1, 0]),
-        ([], 3, [0, 1, 1, 1], [1, 1, 1, 1]),
+        ([0], None, [1, 0.9], [1, 0]),
+        ([0], 0.9, [1, 0.9], [1, 1]),
+        ([0, 1], None, [1, 0.9, 2], [1, 0, 1]),
+        ([], 3, [0.5, 4.45, 3, 9], [0, 1, 1, 1]),
     ],
 )
-def test_the_judges_own_rewards_say_what_is_solved(places, solved_at, solved, where):
+def test_the_judges_own_rewards_are_told_and_say_what_is_solved(places, solved_at, returns, solved):
     rewards = torch.tensor([[[1, NONE, 0], [0.9, NONE, 4], [NONE, 2, 1], [NONE, NONE, 9]]])
-    found = results(rewards, torch.tensor([0.5, 1, 1]), SCALED, places, solved_at)
-    assert found.returns[0] == pytest.approx([0.5, 4.45, 3, 9])
-    assert (found.solved.tolist(), found.where.tolist()) == ([solved], [where])
+    curriculum = dred.Curriculum(levels=[0], solved_at=solved_at)
+    found = results(rewards, torch.tensor([0.5, 1, 1]), SCALED, places, curriculum)
+    assert found.returns[found.where] == pytest.approx(returns)
+    assert found.solved[found.where].tolist() == solved
 
 
 def test_a_judge_is_found_by_itself_or_by_name_and_a_stranger_is_refused():
@@ -57,6 +58,7 @@ def test_it_follows_the_judge_though_another_reward_varies_more(tiny_model):
     assert np.mean(np.array(judge.batches[-3:])[:, ::GROUP] % 5 == 2) > 0.6
     played = run.curriculum.table().query("visits > 0")
     assert played["observed_success"].tolist() == [[1, 1, 0.5, 0, 0][n % 5] for n in played["id"]]
+    assert played["mean_return"].tolist() == played["observed_success"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,9 @@ def test_it_follows_the_judge_though_another_reward_varies_more(tiny_model):
 )
 def test_only_prizes_that_trl_scales_alike_are_made_equal(paid, scale, told):
     args, rewards = SimpleNamespace(scale_rewards=scale), torch.tensor(paid).float()[..., None]
-    assert results(rewards, torch.ones(1), args, [], None).returns.tolist() == (told or paid)
+    for shares, returns in ((None, told or paid), ("topic", paid)):
+        curriculum = dred.Curriculum(levels=[{"topic": "a"}], shares=shares)
+        assert results(rewards, torch.ones(1), args, [], curriculum).returns.tolist() == returns
 
 
 def topics(first):
