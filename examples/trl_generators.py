@@ -38,7 +38,7 @@ def make(level: dict, seed: int) -> dict:
 
 def correct(completions: list, level: list[dict], entry: list[dict], **_: object) -> list[float]:
     """Each generator's own verifier marks the last word, and may give partial credit."""
-    said = [turns[0]["content"].rstrip(". \n").rpartition(" ")[2] for turns in completions]
+    said = [["", *turns[0]["content"].split()][-1].rstrip(".") for turns in completions]
     asked = zip(level, said, entry, strict=True)
     return [generator(**own).score_answer(word, problem) for own, word, problem in asked]
 

@@ -68,9 +68,9 @@ class MadePrompts:
                 raise DredError(f'with make= there are no epochs: set {name}="steps"')
         self.make = make
         self.first_seed = int(np.random.default_rng(args.seed).integers(_SEEDS))
+        self._example = self._made(_any_level(curriculum), -1)
         # TRL decides which tokens end a completion by whether the first row is a conversation.
-        example = self._made(curriculum.distribution()[0][:1].items[0], -1)["prompt"]
-        blank = "" if isinstance(example, str) else [{"role": "user", "content": ""}]
+        blank = "" if isinstance(self._example["prompt"], str) else [{"role": "user", "content": ""}]
         # An update never spans two passes of the loader, so one pass must hold whole updates.
         groups = args.generation_batch_size // args.num_generations
         prompts = [blank] * groups * args.gradient_accumulation_steps
@@ -88,12 +88,23 @@ class MadePrompts:
     def draw(
         self, curriculum: Curriculum, count: int, columns: list[str]
     ) -> tuple[Levels, list[Row]]:
-        """Levels may repeat, as each has its own seed. A column that a row lacks is None there."""
+        """Levels may repeat, as each has its own seed."""
         # The curriculum's own count is in each checkpoint, so no seed comes again after a resume.
         first, batch = int(curriculum.figures().get("sampled", 0)), curriculum.sample(count)
         rows = [dict(self._made(level, n)) for n, level in enumerate(batch.items, first)]
-        blank = dict.fromkeys(name for row in rows for name in row)
-        return batch, [blank | row for row in rows]
+        for row in rows:
+            if odd := row.keys() ^ self._example.keys():
+                raise DredError(
+                    f"only some of make's rows have {min(map(str, odd)):.40}: give all of them the "
+                    "same columns, with None where a generator has no value"
+                )
+        return batch, rows
+
+
+def _any_level(curriculum: Curriculum) -> Any:
+    """Without a draw. A method that replays new levels has none to train on at first."""
+    levels, space = curriculum.distribution()[0], curriculum.space
+    return (levels or space.random_levels(1, np.random.default_rng(0)).bound(space))[:1].items[0]
 
 
 def default_curriculum(dataset: Any, seed: int, encoder: str | None, device: str) -> Curriculum:

@@ -67,20 +67,30 @@ def test_problems_are_fresh_though_nothing_is_rewarded_and_differ_with_the_seed(
     assert len(set(seen)) == 2 * 3 * 4
 
 
-def test_generators_may_have_other_columns_and_write_conversations(tiny_model):
-    seen = []
+def test_a_method_that_starts_with_no_levels_makes_problems_too(tiny_model):
+    run = making(tiny_model, Judge(), method="accel", max_steps=2)
+    run.train()
+    assert run.curriculum.steps == 2 * 4 * GROUP
+
+
+def test_generators_may_write_conversations_and_must_have_the_same_columns(tiny_model):
+    seen = set()
 
     def make(level, seed):
-        return {"prompt": [{"role": "user", "content": level}], level: seed}
+        return {"prompt": [{"role": "user", "content": level}], "side": level}
 
-    def reward(prompts, left, right, **_):
-        seen.extend(zip([turns[0]["content"] for turns in prompts], left, right, strict=True))
+    def reward(prompts, side, **_):
+        seen.update(zip([turns[0]["content"] for turns in prompts], side, strict=True))
         return [0.0] * len(prompts)
 
-    given = {"curriculum": dred.Curriculum(levels=["left", "right"]), "make": make}
-    trainer(tiny_model, reward, None, groups=16, given=given, max_steps=1).train()
-    found = {(text, left is None, right is None) for text, left, right in seen}
-    assert found == {("left", False, True), ("right", True, False)}
+    def train(make):
+        given = {"curriculum": dred.Curriculum(levels=["left", "right"]), "make": make}
+        trainer(tiny_model, reward, None, groups=16, given=given, max_steps=1).train()
+
+    train(make)
+    assert seen == {("left", "left"), ("right", "right")}
+    with pytest.raises(dred.DredError, match="only some of make's rows have left"):
+        train(lambda level, seed: make(level, seed) | {level: seed})
 
 
 def test_bad_input_gets_a_line_that_names_it(tiny_model):
