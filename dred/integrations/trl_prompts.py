@@ -70,7 +70,8 @@ class MadePrompts:
         self.first_seed = int(np.random.default_rng(args.seed).integers(_SEEDS))
         self._example = self._made(_any_level(curriculum), -1)
         # TRL decides which tokens end a completion by whether the first row is a conversation.
-        blank = "" if isinstance(self._example["prompt"], str) else [{"role": "user", "content": ""}]
+        is_text = isinstance(self._example["prompt"], str)
+        blank = "" if is_text else [{"role": "user", "content": ""}]
         # An update never spans two passes of the loader, so one pass must hold whole updates.
         groups = args.generation_batch_size // args.num_generations
         prompts = [blank] * groups * args.gradient_accumulation_steps

@@ -17,6 +17,7 @@ from dred.support.types import Array, State
 
 MOST_BYTES, MOST_BYTES_IN_ALL, DEEPEST = 2**16, 2**30, 100
 _SIMPLEST_OF, _MOST_ENTRIES = 4, 32
+_EXAMPLES, _EXAMPLES_EDITS = 128, 5
 
 
 class Space:
@@ -69,6 +70,13 @@ class Space:
         levels = self.random_levels(n * _SIMPLEST_OF, rng)
         sizes = np.count_nonzero(levels.data, axis=1).reshape(n, _SIMPLEST_OF)
         return levels[sizes.argmin(1) + _SIMPLEST_OF * np.arange(n)]
+
+    def examples(self, data: Levels) -> Levels:
+        """The data and some new levels, edited if they can be: a few texts may then become many."""
+        rng = np.random.default_rng(0)
+        made = self.random_levels(_EXAMPLES, rng)
+        made = self.mutate(made, _EXAMPLES_EDITS, rng) if self.mutate else made
+        return Levels.concatenate([data, made], fill=True) if len(data) else made
 
     def _edited(self, parents: Levels, edits: int, rng: np.random.Generator) -> Levels:
         assert self._mutate is not None

@@ -26,7 +26,6 @@ from dred.support.types import Array
 Chosen = Sequence[str] | Array | Callable[[Any], Any] | None
 MOST_COLUMNS = 4096
 _STUDIED, _MOST_CATEGORIES, _DEEPEST = 1024, 64, 3
-_RANDOM = 128  # levels studied where there are no data
 _NAMES_A_ROW = re.compile(r"(.*[._ ])?(id|idx|index|uid|uuid|split)|unnamed: \d+", re.IGNORECASE)
 
 
@@ -106,8 +105,8 @@ class Features:
 
     def _study(self, levels: Levels) -> set[str]:
         """The columns of free text. Names that the levels lack are refused."""
-        if isinstance(self.space, Space) and not len(levels):
-            levels = self.space.random_levels(_RANDOM, np.random.default_rng(0))
+        if isinstance(self.space, Space):
+            levels = self.space.examples(levels)
         may_have_prose = isinstance(self.space, Tasks | Space) or self._function is not None
         if not (len(levels) and (may_have_prose or self._names)):
             return set()

@@ -174,7 +174,7 @@ CASES = [
         ("branches", None, "edits frontier"),
         ("branches", BY_TASK, "edits frontier"),
         ("space", None, "uniform edits frontier"),
-        ("space", BY_TASK, "plr"),
+        ("space", BY_TASK, "plr frontier"),
         ("tiles", None, "plr edits turns"),
     ]
     for method in chosen.split()

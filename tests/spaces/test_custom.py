@@ -120,6 +120,17 @@ def test_default_features_measure_the_level():
     ].tolist() == [2]
 
 
+@pytest.mark.parametrize("data", [None, [{"kind": "sum", "code": "x"}] * 9])
+def test_text_that_edits_vary_is_measured_however_few_programs_there_are_at_first(data):
+    def lengthened(level, rng):
+        return level | {"code": f"{level['code']}+{rng.integers(99)}"}
+
+    space = Space(lambda rng: {"kind": "sum", "code": rng.choice(["x", "y"])}, lengthened)
+    level = space.read_levels([{"kind": "sum", "code": "x+1+2"}])
+    found = Curriculum(space, levels=data).features(level)
+    assert (found["kind"].tolist(), found["code.operators"].tolist()) == (["sum"], [2])
+
+
 @pytest.mark.parametrize("data", [None, DATA])
 @pytest.mark.parametrize("features", [None, lambda program: {"size": len(program)}])
 def test_frontier_finds_the_programs_that_are_solved_half_the_time(data, features, rng):
