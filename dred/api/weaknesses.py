@@ -23,10 +23,15 @@ def weaknesses(results: Any) -> pd.DataFrame:
 
     Returns:
         `where`, for `results.query`; the number of `episodes` there; and their `mean`, with its 95%
-        interval from `low` to `high`. Those three are of the measured levels, each counted once.
+        interval from `low` to `high`. The mean and its interval are of the measured levels.
     """
     levels = described(as_frame(results, "results"))
     found = weak_regions(levels)
     for note in levels.notes:
         warn(note)
+    if levels.unused and not found:
+        warn(
+            f"no region is surely worse, but {levels.unused!r:.160} were not searched. Columns "
+            "count if they vary, hold numbers or categories, and are not named like ids or outcomes"
+        )
     return as_table(found)

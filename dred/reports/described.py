@@ -21,9 +21,10 @@ _ID = re.compile(
 _OUTCOME = re.compile(
     r"((episode|episodic|ep|total|mean|final|is|n|num|completion|response)[._ ])?"
     r"(returns?|rewards?|scores?|solved|success|correct|failed|outcome|regret|lengths?|len|steps"
-    r"|timesteps|tokens|duration|done|terminated|truncated|timeout)|last_[xy]",
+    r"|timesteps|tokens|duration|done|terminated|truncated|timeout)|last_[xy]|rewards?/.*",
     re.IGNORECASE,
 )
+_PLAYER = re.compile(r"method|algo(rithm)?|agent|policy|model", re.IGNORECASE)
 _CATEGORIES = ("string", "boolean", "categorical", "mixed", "mixed-integer")
 _MOST_COLUMNS = 1000
 _FEW, _LONGEST_NAME = 64, 60  # categories, and the characters of one
@@ -37,7 +38,8 @@ class Described(NamedTuple):
     Attributes:
         columns: what may define a region.
         results: each level's mean `outcome`, over its number of `episodes`.
-        notes: what was left out, and why.
+        notes: what was left out or taken together, and why.
+        unused: the table's other columns.
     """
 
     columns: pd.DataFrame
@@ -45,6 +47,7 @@ class Described(NamedTuple):
     results: Array
     episodes: Array
     notes: list[str]
+    unused: list[Any]
 
 
 def described(table: pd.DataFrame) -> Described:
@@ -57,6 +60,8 @@ def described(table: pd.DataFrame) -> Described:
     if (is_missing := np.isnan(results)).any():
         notes.append(f"{is_missing.sum():,} episodes with no {outcome} are left out")
         table, results = table[~is_missing], results[~is_missing]
+    if several := [name for name in ("xpid", "checkpoint") if _varies(table.get(name))]:
+        notes.append(f"the rows of every {' and '.join(several)} are taken together")
     names, ids = _kinds(table)
     levels = _levels(table, names, ids)
     names += [name for name in ids if _groups_levels(table[name], levels)]
@@ -64,13 +69,21 @@ def described(table: pd.DataFrame) -> Described:
         notes.append(f"DataFrame.query cannot name the columns {odd!r:.80}: rename them")
         names = [name for name in names if name not in odd]
     if loose := [name for name in names if not _is_fixed(table[name], levels)]:
-        notes.append(f"{loose!r:.80} differ within one level_id, so they count as outcomes")
+        notes.append(
+            f"{loose!r:.80} differ between rows that are taken as one level, so they define no "
+            "region. To tell those rows apart, give them different values of level_id"
+        )
     if not (names := [name for name in names if name not in loose]):
         reason = notes[-1] if odd or loose else "ids, outcomes and free text do not count"
         raise DredError(f"results has no column that tells its levels apart: {reason}")
     episodes = np.bincount(levels)
     means = np.bincount(levels, results) / episodes
-    return Described(table[names].iloc[_firsts(levels)], outcome, means, episodes, notes)
+    unused = [name for name in table if name not in (*names, "return", "solved", "level_id")]
+    return Described(table[names].iloc[_firsts(levels)], outcome, means, episodes, notes, unused)
+
+
+def _varies(column: pd.Series | None) -> bool:
+    return column is not None and column.nunique() > 1
 
 
 def spelled(name: Any) -> str:
@@ -81,8 +94,6 @@ def spelled(name: Any) -> str:
 
 def _can_be_queried(table: pd.DataFrame, name: Any) -> bool:
     """Which names it can read differs between versions of pandas."""
-    if isinstance(name, str) and name.isascii() and name.isidentifier():
-        return True
     try:
         return isinstance(table.iloc[:1][[name]].eval(f"{spelled(name)}.isna()"), pd.Series)
     except (SyntaxError, NameError, ValueError, AttributeError):
@@ -115,10 +126,10 @@ def _kinds(table: pd.DataFrame) -> tuple[list[Any], list[Any]]:
         raise DredError(f"results has over {_MOST_COLUMNS:,} columns: choose some of them")
     names, ids = list[Any](), list[Any]()
     for name, column in table.items():
-        if _OUTCOME.fullmatch(str(name)):
+        if _OUTCOME.fullmatch(str(name)) or not column.count():
             continue
         if is_number(column):
-            varies = column.min() < column.max() or 0 < column.count() < len(column)
+            varies = column.min() < column.max() or column.count() < len(column)
             is_text = False
         elif _holds_categories(column):
             counts = column.value_counts(dropna=False)
@@ -159,9 +170,16 @@ def _levels(table: pd.DataFrame, names: list[Any], ids: list[Any]) -> Array:
     """
     if "level_id" in table:
         return _numbered(table["level_id"])
-    found = [np.arange(len(table))]
-    for levels in (_numbered(table[name]) for name in ids):
-        if all(_is_fixed(table[name], levels) for name in names):
+    # A level is the same level whichever method played it.
+    names = [name for name in names if not _PLAYER.fullmatch(str(name))] or names
+    found = [rows := np.arange(len(table))]
+    for column in (table[name] for name in ids):
+        levels = _numbered(column)
+        # Among many ids, a column that never strays is no accident, whatever the others do.
+        is_many = levels.max() + 1 >= _FEWEST_SAMPLED and not _groups_levels(column, rows)
+        if (names and all(_is_fixed(table[name], levels) for name in names)) or (
+            is_many and (not names or any(_is_fixed(table[name], levels, 0) for name in names))
+        ):
             found.append(levels)
     if names:
         levels = _numbered(pd.util.hash_pandas_object(table[names], index=False))
@@ -181,9 +199,9 @@ def _firsts(levels: Array) -> Array:
     return np.unique(levels, return_index=True)[1]
 
 
-def _is_fixed(column: pd.Series, levels: Array) -> bool:
+def _is_fixed(column: pd.Series, levels: Array, stray: float = _STRAY) -> bool:
     if levels.max() + 1 == len(levels):
         return True
     codes, some = pd.factorize(column)[0], np.zeros(levels.max() + 1, np.intp)
     some[levels] = codes
-    return bool(np.mean(codes != some[levels]) <= _STRAY)
+    return bool(np.mean(codes != some[levels]) <= stray)

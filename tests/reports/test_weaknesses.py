@@ -88,6 +88,42 @@ def test_a_levels_own_luck_is_no_region_however_often_it_is_played(known_by, rng
     assert count <= 1
 
 
+@pytest.mark.parametrize("other", ["method", "seconds"])
+def test_a_column_that_differs_between_a_levels_episodes_does_not_hide_the_repeats(other, rng):
+    table = planted(rng, "x0 > 0.7", 400, 4)
+    table = table.loc[table.index.repeat(6)]
+    expected = weaknesses(table.assign(level_id=table.index))
+    assert len(expected) == 1
+    more = {"method": ["a", "b"] * 1200}
+    if other == "seconds":
+        more = {"seconds": rng.random(2400), "task_id": table.index}
+    pd.testing.assert_frame_equal(weaknesses(table.assign(**more)), expected)
+
+
+def test_a_method_or_a_topic_may_be_the_region_where_it_describes_the_levels(rng):
+    table = planted(rng, 'ground == "ice"', 600, 4).rename(columns={"ground": "model"})
+    for given in (table, table[["model", "return"]].assign(seed=np.arange(600) % 3)):
+        assert weaknesses(given)["where"].tolist() == ['model == "ice"']
+    table = planted(rng, "x0 > 0.5", 2000, 4).assign(topic=[f"t{n % 100}" for n in range(2000)])
+    (where,) = weaknesses(table.assign(field=np.arange(2000) % 4))["where"]
+    assert overlap(table, where, "x0 > 0.5") > 0.8
+
+
+def test_several_agents_are_said_to_be_taken_together(rng, capsys):
+    table = planted(rng, "x0 > 0.5", 200, 4).assign(level_id=range(200), checkpoint="model")
+    weaknesses(table.assign(xpid="a"))
+    assert not capsys.readouterr().err
+    weaknesses(pd.concat([table.assign(xpid=xpid) for xpid in "ab"]))
+    assert "the rows of every xpid are taken together" in capsys.readouterr().err
+
+
+def test_an_empty_answer_names_the_columns_that_were_not_searched(rng, capsys):
+    table = planted(rng, "x0 > 0.5", 500, 4)
+    table["band"] = pd.cut(table["x0"], 4)
+    assert weaknesses(table.rename(columns={"x0": "length"})).empty
+    assert "['length', 'band'] were not searched" in capsys.readouterr().err
+
+
 def test_names_of_levels_are_ids_and_many_topics_are_categories(rng):
     names = np.arange(200).repeat(25)
     table = pd.DataFrame({"name": [f"cave {n}" for n in names], "wind": names % 2 == 0})
@@ -123,13 +159,14 @@ def test_outcomes_ids_and_baselines_define_no_region(rng, capsys):
     returns = np.sort(rng.normal(size=(500, 2)).ravel())
     table = levels(rng, 500, 4).loc[np.arange(500).repeat(2)].assign(**{"return": returns})
     telling = ["length", "episode_length", "last_x", "id", "seed", "Unnamed: 0", "taskId", "energy"]
+    telling.append("rewards/correct")
     table = table.assign(**dict.fromkeys(telling, returns), level_id=table.index, xpid="mine")
     table = table.assign(solved=returns > 0, outcome=np.where(returns > 0, "goal", "lava"))
     random = table.query("wind").assign(xpid="random", checkpoint="baseline", **{"return": -9})
     found = weaknesses(pd.concat([table, random]))
     assert found.empty
     assert list(found) == ["where", "episodes", "mean", "low", "high"]
-    assert "['energy'] differ within one level_id" in capsys.readouterr().err
+    assert "['energy'] differ between rows that are taken as one level" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["float64", "float32", "Int64", "object", "category", "string"])
@@ -156,12 +193,13 @@ def test_any_name_and_category_can_be_queried(name, value, rng):
 def test_what_is_left_out_is_said(rng, capsys):
     table = planted(rng, "x0 > 0.5", 500, 4).rename(columns={"wind": "\N{MICRO SIGN}"})
     table["route"], table["day"] = [[1, 2]] * 500, pd.date_range("2020", periods=500)
+    table["inf"], table["blank"] = table["x0"], pd.array([None] * 500, "Int64")
     table.loc[:2, "return"] = np.nan
     (where,) = weaknesses(table.set_index("x0"))["where"]
     assert overlap(table, where, "x0 > 0.5") > 0.8
     said = capsys.readouterr().err
     assert "3 episodes with no return are left out" in said
-    assert "cannot name the columns ['\N{MICRO SIGN}']" in said
+    assert "cannot name the columns ['\N{MICRO SIGN}', 'inf']" in said
 
 
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
