@@ -42,6 +42,11 @@ def save_run(
                 "the levels have a column steps, which in scores is the time of training: give "
                 "theirs as level_steps"
             )
+        if "steps" in scores and _are_lengths(scores["steps"]):
+            raise DredError(
+                "in scores, steps is the time of training, and only its last rows count. These "
+                "look like the lengths of episodes: call the column length"
+            )
     if folder.exists() and not folder.is_dir():
         raise DredError(f"{folder} is a file: give a folder for this run")
     if is_saved(folder):
@@ -91,6 +96,13 @@ def run_files(
     files = {"history.csv": csv_text(pd.DataFrame(watched.record.columns()))}
     files |= {} if scores is None else {"scores.csv": csv_text(scores)}
     return files | {ABOUT: about.model_dump_json(indent=2) + "\n"}
+
+
+def _are_lengths(steps: pd.Series) -> bool:
+    """Moments of evaluation come in order, or lie apart, or have about equally many rows."""
+    counts = steps.value_counts().sort_index()
+    are_dense = (np.diff(counts.index) == 1).any()
+    return bool(are_dense and counts.nunique() > 2 and not steps.is_monotonic_increasing)
 
 
 def _measures(scores: pd.DataFrame) -> dict[str, float]:

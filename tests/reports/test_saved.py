@@ -133,6 +133,17 @@ def test_other_spaces_and_missing_columns_are_kept_apart():
     assert "tasks: evaluation" in report().read_text()
 
 
+def test_the_lengths_of_episodes_are_not_taken_for_the_time_of_training(rng, tmp_path):
+    """The report would score only the longest episodes."""
+    curriculum = played(levels=pd.DataFrame({"size": range(9)}))
+    lengths = np.minimum(rng.geometric(0.02, 100), 100)
+    with pytest.raises(DredError, match="call the column length"):
+        curriculum.save_run(tmp_path / "a", {"solved": lengths < 100, "steps": lengths})
+    uneven = np.repeat([1, 2, 3], [5, 6, 7])
+    for steps in (uneven, rng.permutation(uneven) * 1000, np.tile([1, 2, 3], 6)):
+        curriculum.save_run(tmp_path / "b", {"return": rng.random(18), "steps": steps})
+
+
 @pytest.mark.parametrize(
     ("scores", "message"),
     [
@@ -262,7 +273,7 @@ def test_with_no_notion_of_success_a_report_goes_by_the_return():
     page = report().read_text()
     assert "has a higher return" in page
     assert "nan" not in re.sub(r'src="[^"]*"', "", page)
-    assert "| evaluation | y | 13.000 | 3.000 |" in Path("report/tables/structures.md").read_text()
+    assert "| evaluation | y | 13.00 | 3.000 |" in Path("report/tables/structures.md").read_text()
     read = results()
     (panel,) = all_figures(read, aggregates(read))["solved_by_metric"].axes
     assert panel.get_title("left") == "return"
