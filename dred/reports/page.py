@@ -59,7 +59,7 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
     aggregates, comparisons = tables.aggregates(results), tables.comparisons(results)
     measures, structures = tables.final_measures(results), tables.per_structure(results)
     regrets, outcomes = tables.regrets(results), tables.outcomes(results)
-    tenths, searches = worst_tenths(results), searched(results)
+    tenths, (searches, left_out) = worst_tenths(results), searched(results)
     numbers = {
         "outcomes": outcomes,
         "aggregates": aggregates,
@@ -118,6 +118,7 @@ def write_report(out: Path, results: Results, figure_width: float) -> None:
         opening=opening(results, aggregates, comparisons),
         tenths=tenths,
         searches=searches,
+        left_out=left_out,
         mapped=mapped,
         files=_files(out),
         figure_width=figure_width,

@@ -19,7 +19,7 @@ _TENTH, _GROUPS = 0.1, 20
 def worst_tenths(results: Results) -> pd.DataFrame:
     """The mean of the worst tenth `of` levels, or of episodes where some level was played once.
 
-    The interval is `over` seeds, or else over the levels of the one seed.
+    The interval is `over` seeds, or else over the levels or episodes of the one seed.
     """
     found = []
     for suite, tables in results.episodes.items():
@@ -35,7 +35,7 @@ def worst_tenths(results: Results) -> pd.DataFrame:
             value = _over_levels(pairs[0]) if len(own) == 1 else _over_seeds(pairs)
             place = {"method": method, "dataset": suite, "outcome": outcome}
             place["of"] = "levels" if by_level else "episodes"
-            place["over"] = "levels" if len(own) == 1 else "seeds"
+            place["over"] = place["of"] if len(own) == 1 else "seeds"
             found.append(place | (value.within(0, 1) if outcome == "solved" else value)._asdict())
     names = ["method", "dataset", "outcome", "of", "over"]
     return pd.DataFrame(found, columns=[*names, *Estimate._fields])
@@ -79,17 +79,19 @@ class Searched(NamedTuple):
     regions: list[Weakness]
 
 
-def searched(results: Results) -> list[Searched]:
-    """Scores with too few levels, or with nothing that describes them, are left out."""
-    found = []
+def searched(results: Results) -> tuple[list[Searched], list[str]]:
+    """The searches, and what they left out. Scores that are only a few means need no word."""
+    found, notes = [], []
     for suite in results.suites:
         for method, rows in results.episodes[suite].items():
             try:
-                levels = described(rows)
+                levels = described(rows.drop(columns="xpid"))
                 found.append(Searched(method, suite, levels, weak_regions(levels)))
-            except DredError:
-                continue
-    return found
+                notes += [f"{method} on {suite}: {note}." for note in levels.notes]
+            except DredError as error:
+                if rows.groupby("xpid").size().max() >= _GROUPS:
+                    notes.append(f"{method} on {suite} was not searched, as its table of {error}.")
+    return found, notes
 
 
 def regions_table(searches: list[Searched]) -> pd.DataFrame:

@@ -101,7 +101,8 @@ def test_a_weak_region_is_listed_and_outlined(rng, tmp_path, no_figures):
     levels["<b>"] = rng.choice(["ice", "mud", "sand"], 900)
     where = 'mass > 1.8 and `<b>` == "mud"'
     weak = [levels.assign(solved=1.0 - levels.eval(where), level_id=range(900))] * 2
-    results = results_of(weak=weak, even=[levels.assign(solved=rng.random(900))])
+    even = [levels.assign(solved=rng.random(900))]
+    results = results_of(weak=weak, even=even, bare=[even[0][["solved"]]], mean=[{"solved": [1]}])
     write_report(tmp_path, results, 3.25)
     (row,) = pd.read_csv(tmp_path / "tables/weaknesses.csv").itertuples()
     assert (row.method, row.where, row.mean) == ("weak", where, 0)
@@ -109,8 +110,10 @@ def test_a_weak_region_is_listed_and_outlined(rng, tmp_path, no_figures):
     page = (tmp_path / "index.html").read_text()
     assert "`&lt;b&gt;` ==" in page
     assert "No region is surely worse, among 900 levels" in page
+    assert re.findall(r"(\w+) on evaluation was not searched, .* has no column", page) == ["bare"]
+    assert "over seeds, or over the episodes where there is one seed" in page
 
-    ax = weak_maps(searched(results)[:1], 3.25)["weak_region-1"].axes[0]
+    ax = weak_maps(searched(results)[0][:1], 3.25)["weak_region-1"].axes[0]
     cells, upright, level = ax.collections
     edge = ax.get_xticks()[[text.get_text() for text in ax.get_xticklabels()].index("1.8")]
     assert [text.get_text() for text in ax.get_yticklabels()] == ["ice", "mud", "sand"]
