@@ -184,9 +184,17 @@ def _levels(table: pd.DataFrame, names: list[Any], ids: list[Any]) -> Array:
     if names:
         levels = _numbered(pd.util.hash_pandas_object(table[names], index=False))
         if _FEWEST_SAMPLED <= (distinct := int(levels.max()) + 1) < len(table):
-            possible = math.prod(map(int, table[names].iloc[_firsts(levels)].nunique(dropna=False)))
-            found += [levels] * (possible > _SPARSE * distinct)
+            firsts = table[names].iloc[_firsts(levels)]
+            possible = math.prod(map(int, firsts.nunique(dropna=False)))
+            if possible > _SPARSE * distinct or any(_is_sampled(firsts[name]) for name in names):
+                found.append(levels)
     return min(found, key=np.max)
+
+
+def _is_sampled(column: pd.Series) -> bool:
+    """Whether it has more fractions than a grid of settings would."""
+    values = column.dropna().unique() if is_number(column) else ()
+    return sum(float(value) % 1 > 0 for value in values) >= _FEWEST_SAMPLED
 
 
 def _numbered(column: pd.Series) -> Array:

@@ -75,13 +75,15 @@ def test_intervals_cover_the_true_mean_of_their_own_region(rng):
     assert 0.9 <= np.mean(covered) < 1
 
 
-@pytest.mark.parametrize("known_by", ["level_id", "task_id", "values"])
+@pytest.mark.parametrize("known_by", ["level_id", "task_id", "values", "one number"])
 def test_a_levels_own_luck_is_no_region_however_often_it_is_played(known_by, rng):
     """Taken for 4,000 levels, nearly every such table would give one."""
     count = 0
     for _ in range(10):
         table = levels(rng, 100, 5).assign(**{"return": rng.normal(size=100)})
-        if known_by != "values":
+        if known_by == "one number":
+            table = table[["x0", "ground", "return"]]
+        elif known_by != "values":
             table = table[["ground", "terms", "return"]].assign(**{known_by: range(100)})
         table = table.loc[table.index.repeat(40)]
         count += len(weaknesses(table.assign(**{"return": table["return"] + rng.random(4000)}))) > 0
