@@ -109,7 +109,8 @@ scores = $(BIN)/python -m experiments.scores runs/$(1) docs/results/$(1).csv
 generators: .venv/.sweep
 	$(BIN)/python -m experiments.grids runs/grids docs/results/grids.csv
 	$(BIN)/python -m experiments.grids runs/grids docs/results/corner_rooms.csv --corner-rooms
-	$(call labelled,generators,$${vae.name}) vae=staged,grid,paper
+	$(call labelled,generators,$${vae.name}) vae=staged,grid,paper \
+		updates=320 student.ppo.minibatches=8 student.ppo.lr=6e-3 student.precision=float32
 	$(call scores,generators) test hardcore edge
 
 KEYS := domain=key_door curriculum.sfl_candidates=1000

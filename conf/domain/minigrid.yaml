@@ -25,8 +25,6 @@ suites:
 
 # What changes under each preset.
 tuned:
-  fast:
-    checkpoint_interval: 80
   paper:
     domain:
       actions: 7

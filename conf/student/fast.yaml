@@ -11,7 +11,10 @@ ppo:
 
 tuned:
   minigrid/fast:
+    updates: 240
+    checkpoint_interval: 80
     student:
+      ppo: {lr: 5.0e-3, minibatches: 16}
       precision: auto
       overlap: true
       overlap_clip: 0.5
