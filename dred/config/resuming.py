@@ -31,6 +31,12 @@ def resumed_config(run: RunFolder, job: Job) -> Config:
     or a default of dred's that has changed since, and there the run keeps what it has.
     """
     stored = run.config()
+    then, default = stored.get("method"), job.config["method"]
+    if then not in (None, default) and "method" not in job.stated:
+        raise DredError(
+            f"{run.path} holds a run of {then}, and the default here is {default}: give "
+            f"method={then} to go on with it, or choose another xpid"
+        )
     new = job.config | {"domain": domain_as_stored(job.config["domain"], stored["domain"])}
     if stored.get("reward") is None and new.get("reward"):
         run.refuse("its reward")

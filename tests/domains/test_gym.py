@@ -212,6 +212,15 @@ def test_seeds_are_refused_a_generating_method_at_once(cli, method):
         dred.Curriculum(levels=["a", "b"], method=method, steps=100)
 
 
+def test_frontier_is_the_default_and_a_run_of_another_method_says_to_name_it(cli, poles):
+    run = dred.train(domain=GymDomain("CartPole-v1"), preset="smoke", updates=1)
+    assert run.config["method"] == "frontier"
+    cli(f"train {POLES} method=uniform updates=1 xpid=old")
+    refusal = cli.fails(f"train {POLES} updates=1 xpid=old")
+    assert "the default here is frontier: give method=uniform to go on" in refusal
+    assert "overwrite=true" in cli.fails(f"train {POLES} method=plr updates=1 xpid=old")
+
+
 def test_a_stored_run_imports_only_trusted_code(cli, poles):
     Path("mine_apply.py").write_text(
         "def set_up(env, values): env.unwrapped.length = values['length']"
