@@ -1,3 +1,3 @@
 # @package teacher
-# Predicts which levels the student will solve, and trains where that is uncertain.
+# Predicts each level's outcome, and trains where it varies and there is room to improve.
 built_in: frontier

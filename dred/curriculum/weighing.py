@@ -54,7 +54,8 @@ def weigh(
     expected = _AWAY * (1 - m) ** 2
     there = expected * (stones @ merit + _TRACE) ** 2
     here = (1 - expected) * (chances @ merit + _TRACE) ** 2
-    away = min(there / (there + here), for_stones(m)) * min(1.0, (1 - progress) / _LAST_STRETCH)
+    away = min(there / (there + here), for_stones(m))
+    away *= np.clip((1 - progress) / _LAST_STRETCH, 0, 1)
     chances = _mixed(chances, stones, away)
     return _mixed(chances, _shares(np.ones(len(kinds)), kinds == RANDOM), scouting)
 

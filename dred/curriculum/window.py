@@ -42,7 +42,7 @@ def with_uniform(chances: Array, share: float, in_window: int, in_data: int) -> 
     chances = (1 - share) * chances
     floor = np.quantile(chances[:in_window], 0.1) if in_window < in_data else 0.0
     chances[:in_window] = np.maximum(chances[:in_window] - floor, 0)
-    return np.append(chances, 1 - chances.sum())
+    return np.append(chances, max(1 - chances.sum(), 0))
 
 
 class Memory(NamedTuple):

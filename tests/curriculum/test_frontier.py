@@ -294,3 +294,37 @@ def test_bridges_serve_where_random_levels_are_seldom_easy(rng):
     levels, chances = train(curriculum, solved, 4480, 64)
     is_bridge = levels.info["origin"] == "bridge"
     assert chances[is_bridge].sum() > 0.2
+
+
+@pytest.mark.parametrize("setting", [{"new_levels": False}, {"generator": None}])
+def test_a_loaded_states_samples_go_if_there_is_no_generator_now(setting, rng):
+    table = pd.DataFrame({"height": rng.random(60), "noise": 0.5, "ground": "ice"})
+    first = Curriculum(LINE, levels=table)
+    train(first, lambda b: np.ones(len(b)), 64)
+    assert first.stats["dataset_share"] < 0.1
+    second = Curriculum(LINE, dred.methods.Frontier(**setting), table)
+    second.load_state_dict(first.state_dict())
+    train(second, lambda b: np.ones(len(b)), 64)
+    assert (second.sample(200).index >= 0).all()
+
+
+def test_rounding_makes_no_chance_negative():
+    assert window.with_uniform(np.array([0, 0.5, 0.5 + 3e-16]), 0, 1, 1).min() == 0
+
+
+def test_random_levels_scout_for_better_dense_returns_until_half_time(rng):
+    table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "ice"})
+    curriculum, shares = Curriculum(LINE, levels=table, steps=2560), []
+    for _ in range(2):  # the data have the best returns, so they look mastered
+        levels, chances = train(
+            curriculum, lambda b: b.data[:, 0].clip(0, 0.8), 704, lengths=np.ones(32)
+        )
+        shares.append(chances[levels.info["origin"] == "random"].sum())
+    assert shares == pytest.approx([0.22, 0], abs=0.03)
+
+
+def test_data_that_are_all_solved_get_no_stones_whatever_their_returns(rng):
+    table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "ice"})
+    curriculum = Curriculum(LINE, levels=table, solved_at=0)
+    levels, _ = train(curriculum, lambda b: rng.random(len(b)), 128)
+    assert set(levels.info["origin"]) == {"dataset", "vae"}

@@ -188,6 +188,8 @@ class FrontierTeacher:
     def _samples(self, share: float) -> tuple[Levels, Array]:
         """The generator's latest, and their features. Some are new, the more the more are drawn."""
         levels, features = self.fit.made[: len(self.fit.samples)], self.fit.samples
+        if self.proposer.generator is None:  # though a loaded state may have had one
+            return levels[:0], features[:0]
         if len(fresh := self.proposer.like_data(share, self.rng)):
             kept = slice(-_POOL * self.settings.candidates, None)
             levels = Levels.concatenate([levels, fresh])[kept]
