@@ -20,6 +20,7 @@ from experiments.prompts.samplers import RLVE, RefillingTrainer, Thompson
 from experiments.prompts.savings import Condensing, complete, rollouts
 
 _WITHOUT_CURRICULUM = {"uniform": trl.GRPOTrainer, "dapo": RefillingTrainer}
+_SCORED_AT_ONCE = 100
 _rows, _made_rows = cache(tasks.rows), cache(generators.rows)
 
 
@@ -62,9 +63,12 @@ def _curriculum(sampler: str, dataset: Dataset | None, seed: int, method: Any) -
 
 def marks(model: Any, tokenizer: Any, rows: list[tasks.Row], tokens: int) -> pd.Series:
     """Of greedy answers, with each row's task as the index."""
+    rows = sorted(rows, key=lambda row: (row["task"], len(row["prompt"])))  # for less padding
     table = {name: [row[name] for row in rows] for name in rows[0]}
-    asked = tokenizer(table["prompt"]).input_ids
-    written = complete(model, asked, tokenizer.eos_token_id, tokens, greedy=True)
+    asked, written = tokenizer(table["prompt"]).input_ids, []
+    for start in range(0, len(asked), _SCORED_AT_ONCE):
+        batch = asked[start : start + _SCORED_AT_ONCE]
+        written += complete(model, batch, tokenizer.eos_token_id, tokens, greedy=True)
     texts = tokenizer.batch_decode(written, skip_special_tokens=True)
     return pd.Series(tasks.correct(texts, **table), table["task"])
 
