@@ -16,20 +16,18 @@ from experiments.prompts.runs import Setup, run
 from experiments.rows import add_row
 
 SETUPS = {
-    "many": Setup(prompts=480),
-    "noisy": Setup(prompts=480, coins=0.05),
+    "many": Setup(prompts=2400),
+    "noisy": Setup(prompts=2400, coins=0.05),
     "fraction": Setup(prompts=24_000),
-    "generators": Setup(
-        steps=200, groups=32, learning_rate=4e-4, completion_tokens=11, held_out=3000, scorings=4
-    ),
+    "generators": Setup(completion_tokens=11),
     "smollm2": Setup(
-        steps=30,
+        steps=60,
         groups=8,
         group_size=4,
         learning_rate=2e-3,
         completion_tokens=11,
         held_out=300,
-        scorings=1,
+        scorings=2,
         pretrained="HuggingFaceTB/SmolLM2-135M-Instruct",
         wording="<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\nThe answer is",
     ),

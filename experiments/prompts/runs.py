@@ -34,27 +34,27 @@ class Setup:
     """
 
     prompts: int = 0
-    steps: int = 150
-    groups: int = 16
+    steps: int = 200
+    groups: int = 32
     group_size: int = 8
-    learning_rate: float = 1e-4
+    learning_rate: float = 4e-4
     completion_tokens: int = 9
-    held_out: int = 900
-    scorings: int = 5
+    held_out: int = 3000
+    scorings: int = 4
     pretrained: str | None = None
     wording: str = "{}"
     coins: float = 0.0
 
 
-def _curriculum(sampler: str, dataset: Dataset | None, seed: int, method: Any) -> dred.Curriculum:
+def _curriculum(sampler: str, dataset: Dataset | None, seed: int) -> dred.Curriculum:
     """With no `dataset`, on the generators' levels. An unknown `sampler` is a `KeyError`."""
     if dataset is not None:
-        method = {"frontier": method, "thompson": Thompson}[sampler]
+        method: Any = {"frontier": "frontier", "thompson": Thompson}[sampler]
         return dred.Curriculum(None, method, dataset, seed=seed, round_size=16)
     arguments: dict[str, dict[str, Any]] = {
         "uniform": {"domain": generators.SPACE, "method": "dr"},
-        "frontier": {"domain": generators.SPACE, "method": method},
-        "frontier_shares": {"domain": generators.SPACE, "method": method, "shares": "task"},
+        "frontier": {"domain": generators.SPACE, "method": "frontier"},
+        "frontier_shares": {"domain": generators.SPACE, "method": "frontier", "shares": "task"},
         "rlve": {"levels": generators.LADDERS, "method": RLVE},
         "ladder": {"levels": generators.LADDERS, "method": partial(RLVE, promote_at=0.3)},
     }
@@ -100,13 +100,8 @@ class Meter(transformers.TrainerCallback):  # type: ignore[misc]
     on_train_begin = on_step_end
 
 
-def run(
-    model: str, setup: Setup, sampler: str, seed: int, part: str, method: Any = None
-) -> dict[str, float]:
-    """`accuracy_N` is on `part`, after N% of the rollouts, and a task's name has its last one.
-
-    A `method` replaces the default one.
-    """
+def run(model: str, setup: Setup, sampler: str, seed: int, part: str) -> dict[str, float]:
+    """`accuracy_N` is on `part`, after N% of the rollouts, and a task's name has its last one."""
     began, rows = time.process_time(), _rows("train", setup.prompts)
     order = np.random.default_rng(seed).permutation(len(rows))
     coins = {rows[row]["prompt"] for row in order[: round(setup.coins * len(rows))]}
@@ -120,10 +115,7 @@ def run(
     else:
         dataset, base, given["make"] = None, None, partial(generators.make, wording=wording)
     if base is None:
-        base, given["curriculum"] = (
-            CurriculumGRPOTrainer,
-            _curriculum(sampler, dataset, seed, method),
-        )
+        base, given["curriculum"] = CurriculumGRPOTrainer, _curriculum(sampler, dataset, seed)
     if setup.pretrained:
         layers = {
             "target_modules": ["v_proj", "down_proj"],
