@@ -174,10 +174,12 @@ outside: .venv/.outside
 	$(OUTSIDE) all all 0,1,2
 	$(BIN)/python -m experiments.outside.tables docs/results/outside.csv docs/images/outside.png
 
-PROMPTS := $(BIN)/python -m experiments.prompts runs/prompts docs/results/prompts.csv
+PROMPTS := $(BIN)/python -m experiments.prompts runs/prompts
 prompts: .venv/.slow
-	$(PROMPTS) many,fraction all 0,1,2,3,4
-	$(PROMPTS) smollm2 uniform,frontier 0
+	$(PROMPTS) docs/results/prompts.csv generators uniform,rlve,frontier,frontier_shares 0,1,2
+	$(PROMPTS) docs/results/prompts.csv fraction,many uniform,dapo,thompson,frontier 0,1,2
+	$(PROMPTS) docs/results/prompts.csv noisy uniform,frontier 0,1,2
+	$(PROMPTS) docs/results/prompts_smollm2.csv smollm2 uniform,ladder 100 --part validation
 
 robots: .venv-mjlab/.done
 	.venv-mjlab/bin/python -m experiments.robots docs/results/robots.csv \

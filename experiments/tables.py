@@ -122,15 +122,15 @@ def ablations() -> str:
     )
 
 
-def prompts(rows: pd.DataFrame) -> str:
+def prompts(name: str, setups: list[str], *shares: str) -> str:
+    """`shares` are of the groups, and each is a column of the file."""
+    rows = pd.read_csv(RESULTS / f"{name}.csv")
     return table(
         {"setup": setup, "sampler": sampler, "seeds": len(own)}
-        | {"not flat": f"{own['not_flat'].mean():.2f}"}
-        | {
-            f"accuracy at {share}%": spread(own[f"accuracy_{share}"].dropna())
-            for share in (60, 100)
-        }
-        for (setup, sampler), own in rows.groupby(["setup", "sampler"])
+        | {share: f"{own[share].mean():.3f}" for share in shares}
+        | {f"accuracy at {spent}%": spread(own[f"accuracy_{spent}"]) for spent in (50, 100)}
+        for setup in setups
+        for sampler, own in rows[rows["setup"] == setup].groupby("sampler")
     )
 
 
@@ -240,7 +240,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "paper_returns": paper_returns,
     "mazes": mazes,
     "maze_tasks": maze_tasks,
-    "prompts": lambda: prompts(pd.read_csv(RESULTS / "prompts.csv")),
+    "made_prompts": partial(prompts, "prompts", ["generators"], "not_flat"),
+    "prompts": partial(prompts, "prompts", ["fraction", "many", "noisy"], "not_flat", "on_coins"),
+    "smollm2": partial(prompts, "prompts_smollm2", ["smollm2"], "not_flat"),
     "montezuma": montezuma,
     "judges": partial(by_seed, "judges", ["mean_auc"], ("model", "members")),
     "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=False),
