@@ -209,7 +209,8 @@ def _known(column: Array) -> pd.Series:
 def readable(feature: str) -> str:
     """An array's entries have only their numbers for names."""
     column, _, place = feature.rpartition(".")
-    return f"entry {place} of {column or 'a level'}" if place.isdecimal() else feature
+    whole = f"row {column}" if column.isdecimal() else column or "a level"
+    return f"entry {place} of {whole}" if place.isdecimal() else feature
 
 
 def shortened(text: str, most: int) -> str:

@@ -145,6 +145,14 @@ def test_arrays_of_two_axes_are_pictures(rng):
     assert dots[:, 1].tolist() == pytest.approx(np.sqrt(np.mean(scaled**2, (1, 2))))
 
 
+def test_an_entry_of_a_ragged_array_names_its_row(rng):
+    curriculum = dred.Curriculum(levels=[rng.random((2 + n % 2, 1 + n % 3)) for n in range(64)])
+    play(curriculum, 4)
+    titles = [title for title in panels(curriculum.plot()) if title.startswith("entry ")]
+    assert titles
+    assert all(" of row " in title for title in titles)
+
+
 def test_long_titles_break_at_their_joints():
     _, axes = print_panels(["terrain_type=stairs_down", "data/my/held_out_levels.txt"] * 2, 3.25)
     titles = [ax.get_title("left") for ax in axes[:2]]
