@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from dred.reports.plotting import add_legend, colour, panels
 from experiments.maze_tables import maze_tasks, mazes
-from experiments.outside.tables import overview
+from experiments.outside.tables import leads, overview
 from experiments.rows import RESULTS, difference, spread, table
 from experiments.tiles import tables as tiles
 
@@ -246,6 +246,8 @@ TABLES: dict[str, Callable[[], str]] = {
     "montezuma": montezuma,
     "judges": partial(by_seed, "judges", ["mean_auc"], ("model", "members")),
     "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=False),
+    "outside_dense": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=True),
+    "outside_leads": lambda: leads(pd.read_csv(RESULTS / "outside.csv")),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
     "grids": partial(

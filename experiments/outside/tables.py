@@ -139,6 +139,31 @@ def overview(results: pd.DataFrame, dense: bool) -> str:
     )
 
 
+def leads(results: pd.DataFrame) -> str:
+    """For each task, how soon `frontier` gets to uniform's score, and its lead over the best rival.
+
+    That is the method with the best mean, or worst tenth, of those that are not told what is easy.
+    """
+    reaches, lines = summary(results).set_index(["task", "method"])["reaches"], []
+    for task, rows in results.groupby("task"):
+        last = rows[rows["steps"] == rows["steps"].max()]
+        ours = last[last["method"] == "frontier"]
+        rivals = last[~last["method"].isin(["frontier", *HAND_MADE])]
+        hand_made = reaches[task].reindex(HAND_MADE).min()
+        line = {
+            "task": task,
+            "steps to uniform's score": _shown("{:.0%}", reaches[task, "frontier"]) or "never",
+            "the same, hand-made": _shown("{:.0%}", hand_made),
+        }
+        for title, column in (("mean", "test"), ("worst tenth", "test_worst")):
+            if (means := rivals.groupby("method")[column].mean()).notna().any():
+                theirs = rivals[column][rivals["method"] == means.idxmax()]
+                interval = _shown("{:+.2f} to {:+.2f}", *welch_interval(ours[column], theirs))
+                line[f"lead over the best rival's {title}"] = f"{interval}, {means.idxmax()}"
+        lines.append(line)
+    return table(lines)
+
+
 def curves_plot(results: pd.DataFrame, levels: str = "test") -> Figure:
     """As `dred report` draws learning: the mean over seeds, in a band of their range."""
     tasks, present = list(results["task"].unique()), list(results["method"].unique())
