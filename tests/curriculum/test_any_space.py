@@ -75,7 +75,7 @@ class Calls(RuleBasedStateMachine):
         super().__init__()
         (self.space, self.items, self.given), self.method = kind(name), method
         self.edges, self.sampled, self.reported = [0, FIRST], [], []
-        self.shares, self.removed = shares, set()
+        self.shares, self.removed, self.learned = shares, set(), []
 
     def build(self, seed):
         """With all the levels so far at once."""
@@ -99,6 +99,10 @@ class Calls(RuleBasedStateMachine):
             assert item == known[place] if place >= 0 else self.space and item not in known
         assert not self.removed & set(other.index)
         self.sampled += batch.ids.tolist()
+        for column, shares in (self.shares or {}).items():
+            self.learned += [item[column] for item in other[other.info["learn"]].items]
+            for part, share in shares.items():
+                assert abs(self.learned.count(part) - share * len(self.learned)) <= 2
 
     @rule(n=st.integers(1, 70), group=st.sampled_from([1, 1, 4]))
     def report(self, n, group):
@@ -140,6 +144,10 @@ class Calls(RuleBasedStateMachine):
         """What was reported is also known to a curriculum of all the levels, given at once."""
         if not self.sampled:
             return
+        self.sample(1, distinct=False)  # so that no short run goes without a load in mid-round
+        assert self.kept.state_dict() == self.resumed.state_dict()
+        self.save_and_load()
+        self.sample(3, distinct=False)
         assert self.kept.state_dict() == self.resumed.state_dict()
         self.edges = [0, COUNT]
         grown = self.build(seed=0)
