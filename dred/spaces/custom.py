@@ -160,14 +160,14 @@ def _plain(value: Any, source: str, depth: int) -> Any:
     raise DredError(f"{source} cannot be stored: {fault}")
 
 
-def described(level: Any) -> Any:
+def described(level: Any) -> dict[Any, Any]:
     """The default features. Text, also the level's JSON, is read as a list of tasks' is."""
     if isinstance(level, list):
         is_vector = all(isinstance(item, int | float) for item in level)
         entries = dict(enumerate(level[:_MOST_ENTRIES])) if is_vector else {}
         return _measures(level) | {"json": json.dumps(level)} | entries
     if not isinstance(level, dict):
-        return level
+        return {"": level}  # a dict like the others, as a space may have both trees and bare leaves
     found = {
         key: _measures(value) if isinstance(value, list | dict) else value
         for key, value in islice(level.items(), _MOST_ENTRIES)

@@ -131,6 +131,22 @@ def test_text_that_edits_vary_is_measured_however_few_programs_there_are_at_firs
     assert (found["kind"].tolist(), found["code.operators"].tolist()) == (["sum"], [2])
 
 
+@pytest.mark.parametrize("leaves", [[1, 2], ["x"], [1, "x"]], ids=str)
+def test_trees_are_measured_though_some_are_a_bare_leaf(leaves, rng):
+    def tree(rng):
+        leaf = leaves[rng.integers(len(leaves))]
+        return ["+", *rng.integers(99, size=rng.integers(30))] if rng.random() < 0.9 else leaf
+
+    curriculum = Curriculum(space := Space(tree))
+    found = curriculum.features(space.read_levels([["+", 1, 2], leaves[0]]))
+    np.testing.assert_equal(found["length"], [3, np.nan])
+    for _ in range(8):
+        batch = curriculum.sample(32)
+        sizes = np.array([len(item) if isinstance(item, list) else 0 for item in batch.items])
+        curriculum.report(batch.ids, sizes + rng.normal(0, 2, 32) < 10)
+    assert curriculum.stats["model_trust"] > 0.5
+
+
 @pytest.mark.parametrize("data", [None, DATA])
 @pytest.mark.parametrize("features", [None, lambda program: {"size": len(program)}])
 def test_frontier_finds_the_programs_that_are_solved_half_the_time(data, features, rng):
