@@ -8,7 +8,7 @@ defaults:
   - reward: null
   - method: vae_dred
   - preset: fast
-  # Then come the `tuned` blocks of the domain's and the method's files.
+  # Then come the `tuned` blocks of the student's, the domain's and the method's files.
 
 method: ${hydra:runtime.choices.method}  # the method's name
 preset: ${hydra:runtime.choices.preset}  # the name of the preset, which sets the student's size and the run's length

@@ -3,7 +3,7 @@
 import importlib.util
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache
@@ -105,7 +105,7 @@ class Loader(Composer):
         return ["method=frontier"] if is_open and {"domain/gym", "method/vae_dred"} <= paths else []
 
     def _has_own_preset(self, student: str) -> bool:
-        return any(source.note("student", student, "own_preset") for source in self._sources)
+        return any(source.has_own_preset(student) for source in self._sources)
 
     def inserted(self, defaults: list[ResultDefault]) -> tuple[int, dict[Path, Config]]:
         """The `tuned` values come after the preset, and so before a user's primary config."""
@@ -127,19 +127,16 @@ class Loader(Composer):
         if not chosen.keys() >= {"domain", "method", "preset"}:
             return {}
         domain, preset, student = chosen["domain"], chosen["preset"], chosen.get("student", "")
-        cases = [
-            ("student", preset),
-            ("student", f"{domain}/{preset}"),
-            # Under another preset, such a student is still spared the domain's settings for PPO.
-            ("domain", student if self._has_own_preset(student) else preset),
-            ("method", f"{domain}/{preset}"),
-        ]
         found = {}
-        for group, case in cases:
-            name = chosen.get(group, "")
-            for source in self._sources:
-                if (values := source.tuned(group, name, case)) is not None:
-                    found[source.file(f"{group}/{name}")] = values
+        for group in ("student", "domain", "method"):
+            path = f"{group}/{chosen.get(group, '')}"
+            # Under another preset, such a student is still spared the domain's settings for PPO.
+            case = student if group == "domain" and self._has_own_preset(student) else preset
+            for source in (source for source in self._sources if source.is_config(path)):
+                if values := source.tuned(path, case, f"{domain}/{case}"):
+                    if group == "student" and source is not self._own:
+                        values = _without(values, self._written(defaults))
+                    found[source.file(path)] = values
                     break
         return found
 
@@ -176,16 +173,29 @@ class Loader(Composer):
             return {}
         with hydra_rules():
             defaults = self.compute_defaults_list(name, overrides, RunMode.RUN).defaults
-        settings: dict[str, str] = {}
-        for default in defaults:
-            if self._own.is_config(path := str(default.config_path)):
-                content = self._own.as_written(path)
-                keys = flatten(content, f"{default.package}." if default.package else "")
-                settings |= dict.fromkeys(keys if content else (), str(self._own.file(path)))
+        settings = self._written(defaults)
         for file, values in self._tuned(defaults).items():
             if file.parent.parent == self.folder:
                 settings |= dict.fromkeys(flatten(values), str(file))
         return settings
+
+    def _written(self, defaults: list[ResultDefault]) -> dict[str, str]:
+        """`own_settings`, without those in `tuned` blocks."""
+        settings: dict[str, str] = {}
+        for default in defaults:
+            if self._own and self._own.is_config(path := str(default.config_path)):
+                content = self._own.as_written(path)
+                keys = flatten(content, f"{default.package}." if default.package else "")
+                settings |= dict.fromkeys(keys if content else (), str(self._own.file(path)))
+        return settings
+
+
+def _without(values: Config, keys: Container[str], prefix: str = "") -> Config:
+    return {
+        key: _without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in values.items()
+        if f"{prefix}{key}" not in keys
+    }
 
 
 def _plugin_folders() -> Iterator[tuple[str, Path]]:

@@ -76,19 +76,20 @@ class FolderSource(ConfigSource):
             _settle_recipe(content, file)
         return content, package
 
-    def note(self, group: str, name: str, key: str) -> Any:
-        """A file's `tuned` or `own_preset`, or None."""
-        file = self.file(f"{group}/{name}")
-        return _read(file)[0].get(key) if file.is_file() else None
+    def has_own_preset(self, student: str) -> bool:
+        file = self.file(f"student/{student}")
+        return file.is_file() and bool(_read(file)[0].get("own_preset"))
 
-    def tuned(self, group: str, name: str, case: str) -> Config | None:
-        """What the file's `tuned` block changes in one case, such as `maze/long`."""
-        cases = self.note(group, name, "tuned") or {}
-        if not isinstance(cases, dict) or not isinstance(cases.get(case), dict | None):
-            raise DredError(
-                f"{self.file(f'{group}/{name}')}: write `tuned` as {{{case}: {{key: value}}}}"
-            )
-        return cases.get(case)
+    def tuned(self, config_path: str, *cases: str) -> Config:
+        """What the file's `tuned` block changes in cases such as `maze/long`. A later one wins."""
+        file, merged = self.file(config_path), OmegaConf.create()
+        block = _read(file)[0].get("tuned") or {}
+        for case in cases:
+            if not isinstance(block, dict) or not isinstance(block.get(case), dict | None):
+                raise DredError(f"{file}: write `tuned` as {{{case}: {{key: value}}}}")
+            merged.merge_with(block.get(case) or {})
+        values: Any = OmegaConf.to_container(merged)
+        return dict(values)
 
 
 def _read(file: Path) -> tuple[Config, str | None]:

@@ -11,6 +11,7 @@ from omegaconf import OmegaConf
 from dred.cli.main import COMMANDS
 from dred.config.jobs import compose
 from dred.config.loader import Loader
+from dred.config.workspace import Workspace
 from dred.support.components import flatten, locate
 
 
@@ -113,6 +114,43 @@ def test_a_students_tuned_values_hold_only_in_their_case():
     assert (student()["precision"], student()["overlap"]) == ("auto", True)
     for other in ("domain=key_door", "student=long", "preset=paper"):
         assert (student(other)["precision"], student(other)["overlap"]) == ("float32", False)
+
+
+@pytest.mark.parametrize("group", ["student", "method"])
+def test_a_files_cases_for_a_preset_and_for_its_domain_both_hold(tmp_path, group):
+    (tmp_path / group).mkdir()
+    (tmp_path / f"{group}/own.yaml").write_text(f"""
+        defaults: [{"long" if group == "student" else "plr"}]
+        tuned:
+          minigrid/fast: {{student: {{num_envs: 3}}}}
+          fast: {{student: {{num_envs: 2, rollout_steps: 5}}}}
+    """)
+    student = compose("train", [f"{group}=own"], config_dir=tmp_path).config["student"]
+    assert (student["num_envs"], student["rollout_steps"]) == (3, 5)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("method/own", "# @package _global_\ndefaults: [plr]\nstudent: {ppo: {lr: 0.25}}"),
+        ("student/fast", "defaults: [long, _self_]\nppo: {lr: 0.25}"),
+    ],
+)
+def test_the_default_students_tuned_values_yield_to_a_users_file(tmp_path, file, text):
+    (tmp_path / file).parent.mkdir()
+    (tmp_path / f"{file}.yaml").write_text(text)
+    ppo = compose("train", [file.replace("/", "=")], config_dir=tmp_path).config["student"]["ppo"]
+    assert (ppo["lr"], ppo["minibatches"]) == (0.25, 16)
+
+
+def test_a_clip_that_the_user_sets_holds_while_threads_overlap():
+    def clip(*overrides):
+        job = compose("train", overrides, threads=2, device="cpu")
+        return Workspace(job.config).build("student").ppo.settings.clip
+
+    assert clip() == 0.5
+    assert clip("student.ppo.clip=0.1") == 0.1
+    assert clip("student.ppo.clip=0.1", "student.overlap_clip=0.3") == 0.3
 
 
 @pytest.mark.parametrize(
