@@ -20,6 +20,7 @@ from dred.support.errors import DredError
 from dred.support.threads import in_parallel
 from dred.support.types import Array, Count, Fraction, NonNegative, Positive, State, Stats
 
+MEASURED = ("loss", "policy_loss", "value_loss", "entropy", "grad_norm")
 # Below this many rows a piece's matrix products are too thin to be worth a thread.
 _ROWS_PER_THREAD = 8
 
@@ -114,8 +115,7 @@ class PPO:
             measured = [self._descend(rollout, normalised, rows, lr) for rows in minibatches]
         if not torch.cat([parameter.flatten() for parameter in self.parameters]).isfinite().all():
             raise DredError("the weights are not finite: try a lower learning rate")
-        names = ("loss", "policy_loss", "value_loss", "entropy", "grad_norm")
-        return dict(zip(names, np.mean(measured, 0).tolist(), strict=True))
+        return dict(zip(MEASURED, np.mean(measured, 0).tolist(), strict=True))
 
     def losses(self, rollout: Rollout, normalised: Array, rows: Array) -> Tensor:
         """The total loss on some rows, then its policy, value and entropy terms."""

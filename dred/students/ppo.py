@@ -12,7 +12,7 @@ from dred.core.protocols import Domain, Policy, Simulator
 from dred.nn.actor_critic import ActorCritic, Architecture
 from dred.nn.kernels.advantages import FROM_VALUES
 from dred.nn.kernels.products import BFLOAT16_PAYS
-from dred.nn.ppo import PPO, PPOSettings, Rollout
+from dred.nn.ppo import MEASURED, PPO, PPOSettings, Rollout
 from dred.students.collecting import RolloutCollector
 from dred.students.policy import Forgetful, NetworkPolicy, load_into
 from dred.students.return_scale import ReturnScale
@@ -61,10 +61,8 @@ class PPOStudent(RolloutCollector):
         self.overlap = overlap and threads > 1 and device == "cpu"
         if self.overlap and overlap_clip:
             ppo = replace(ppo, clip=overlap_clip)
-        self.ppo, self.forget_every = (
-            PPO(model, ppo, threads - self.overlap, self.overlap),
-            forget_every,
-        )
+        self.ppo = PPO(model, ppo, threads - self.overlap, self.overlap)
+        self.forget_every = forget_every
         self.scale = ReturnScale(num_envs * domain.spaces.agents, ppo.gamma) if normalise else None
         acting = deepcopy(model) if self.overlap else model
         assessor = Assessor(
@@ -78,7 +76,7 @@ class PPOStudent(RolloutCollector):
         gathering = 1 if self.overlap else self.ppo.threads
         super().__init__(domain, rng, num_envs, rollout_steps, assessor, gathering, device)
         self._learning: Future[Stats] | None = None
-        self._stats: Stats = {}
+        self._stats: Stats = dict.fromkeys(MEASURED, np.nan)
         self._shaping: Callable[[float], Stats] | None = None
 
     @property
@@ -141,7 +139,7 @@ class PPOStudent(RolloutCollector):
         self.network.core.mixed = self.ppo.network.core.mixed = state.get("mixed", False)
         if self.overlap:
             # It may have been saved on one thread, and so without the overlap.
-            acting, self._stats = state["overlap"] or (self.weights(), {})
+            acting, self._stats = state["overlap"] or (self.weights(), self._stats)
             self.network.load_state_dict(acting)
         if self.scale:
             self.scale.load_state_dict(state["scale"])

@@ -260,6 +260,19 @@ def test_the_wider_clip_holds_only_while_threads_overlap(domain, threads, clip):
     assert learner.ppo.settings.clip == clip
 
 
+def test_overlapping_threads_measure_the_update_before(domain, caves):
+    found = []
+    for threads in (1, 2):
+        learner = student(domain, network=USUAL, overlap=True, threads=threads)
+        for _ in range(2):
+            learner.collect(lambda n: caves[:n], ())
+            found.append(learner.update(0.0))
+    first, _, nothing_yet, late = found
+    assert list(nothing_yet) == list(first)
+    assert np.isnan(list(nothing_yet.values())).all()
+    assert late == pytest.approx(first, abs=1e-5)
+
+
 def test_distributions_equal_torchs(rng):
     outputs, seeds = np.tile(np.float32([0.3, -1, 0.5, -0.2]), (20_000, 1)), np.arange(20_000)
     tensor = torch.tensor(outputs)
