@@ -9,7 +9,7 @@ from scipy import ndimage
 
 import dred
 from dred.generators.tiles.model import TileModel
-from dred.generators.tiles.storage import fitted
+from dred.generators.tiles.storage import _CODE, fitted
 from dred.generators.tiles.terrain import Regions
 from dred.grids.census import Census
 from dred.grids.reach import OF_CELL, reach
@@ -101,6 +101,11 @@ def test_a_named_folder_spares_the_next_process_its_fit(tmp_path, monkeypatch):
     assert made(pretrained_root="kept") == first
     with pytest.raises(TypeError, match="not callable"):  # other levels need their own fit
         made(levels[1:], pretrained_root="kept")
+    (tmp_path / "changed.py").write_text("")
+    with monkeypatch.context() as patch:  # and so does other code
+        patch.setattr("dred.generators.tiles.storage._CODE", (*_CODE, tmp_path))
+        with pytest.raises(TypeError, match="not callable"):
+            made(pretrained_root="kept")
     file.write_bytes(file.read_bytes()[:-99])
     with pytest.raises(dred.DredError, match=f"{file.name} is damaged"):
         made(pretrained_root="kept")

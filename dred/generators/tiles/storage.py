@@ -7,22 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from dred.generators.tiles.model import TileModel
-from dred.grids.census import Census
+from dred.grids import census
 from dred.nn.checkpoints import load_state, save_state
 from dred.support.errors import DredError, first_line
-from dred.support.files import fingerprint, locked
+from dred.support.files import checksum, fingerprint, locked
 from dred.support.types import Array
 
-_RECIPE = 1
-"""Raised whenever a fit would give another model, so that no older file is picked up."""
+_CODE = (Path(__file__).parent, Path(census.__file__).parent)
+"""The folders whose code decides what a fit gives, and what its weights mean."""
 
 
 def fitted(grids: Array, symmetries: bool, folder: Path | None = None) -> TileModel:
-    """The model of these levels. It is kept in `folder`, under a hash of them."""
+    """The model of these levels. It is kept in `folder`, under a hash of them and of the code."""
     levels = (grids.tobytes(), grids.shape, symmetries)
     if folder is None:
         return _fitted(*levels)
-    digest = fingerprint([_RECIPE, hashlib.sha256(levels[0]).hexdigest(), *levels[1:]])
+    code = [checksum(file) for home in _CODE for file in sorted(home.glob("*.py"))]
+    digest = fingerprint([code, hashlib.sha256(levels[0]).hexdigest(), *levels[1:]])
     path = folder / f"tiles-{digest[:16]}.tar"
     if not path.exists():
         with locked(path):
@@ -37,4 +38,4 @@ def fitted(grids: Array, symmetries: bool, folder: Path | None = None) -> TileMo
 @lru_cache(maxsize=4)
 def _fitted(cells: bytes, shape: tuple[int, ...], symmetries: bool) -> TileModel:
     grids = np.frombuffer(cells, np.int32).reshape(shape)
-    return TileModel(Census.of(grids)).fit(grids, symmetries)
+    return TileModel(census.Census.of(grids)).fit(grids, symmetries)
