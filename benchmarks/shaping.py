@@ -11,7 +11,7 @@ RUNS = {
     "512 key-and-door levels": "domain=key_door method=uniform",
     "Cave Escape, VAE-DRED": "domain=minigrid method=vae_dred",
 }
-UPDATES, ROUNDS, FIRST = 10, 32, 7
+UPDATES, FIRST = 10, 7
 
 
 def running(run: Trainer) -> float:
@@ -25,8 +25,8 @@ def slowdown(name: str, overrides: str) -> None:
     plain, shaped = trainer(overrides), trainer(f"{overrides} reward=instructions")
     with workspace(f"{overrides} reward=instructions") as parts:
         shape_rewards(parts, shaped.student)
-    times = [(running(plain), running(shaped)) for _ in range(ROUNDS)]
-    for rounds in (FIRST, ROUNDS):
+    times = [(running(plain), running(shaped)) for _ in range(plain.schedule.updates // UPDATES)]
+    for rounds in (FIRST, len(times)):
         without, told = map(sum, zip(*times[:rounds], strict=True))
         found = f"{told / without:.2f}x the time, over {rounds * UPDATES} updates"
         show(f"shaping, {name}", found, "at most 2x")
