@@ -14,6 +14,7 @@ their mean, and whether it has several."""
 WEIGHT, WHEN, QUICK, SLOW, BEST = range(GROUPED, RECENT_COLUMNS := GROUPED + 5)
 _TREND_FADES = np.array([0.5, 0.9])
 _FREAKS = 0.02  # the share of the returns at each end that do not stretch a `Scale`
+_WINS = 3  # so many returns far above the rest are no freaks, but rare successes
 _GRID = 2.0**20
 _TRACE = 1e-300  # what is left of a success, however long ago
 
@@ -69,8 +70,10 @@ class Scale(NamedTuple):
         flags_vary = np.ptp(outcomes[:, SOLVED]) > 0 or outcomes[:, SOLVED_SPREAD].any()
         of_success = bool(judged and (flags_vary or not np.ptp(returns)))
         ends = np.quantile(returns, [_FREAKS, 1 - _FREAKS], method="nearest").tolist()
-        if len(seen) < 3 or ends[0] == ends[1]:  # a rare success is no freak
+        if len(seen) < 3 or ends[0] == ends[1]:
             ends = [seen[0], seen[-1]]
+        elif (won := np.sort(returns[len(means) :])[-_WINS:][0]) - ends[1] > ends[1] - ends[0]:
+            ends[1] = float(won)
         return Scale(
             of_success,
             of_success or len(seen) < 3,

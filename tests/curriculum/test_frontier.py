@@ -161,13 +161,26 @@ def test_noise_that_grows_with_the_return_does_not_draw_it_to_the_easiest(rng):
     assert chances[ease > 0.8].sum() < 0.2 < chances[np.abs(ease - 0.5) < 0.1].sum()
 
 
-def test_a_freak_return_does_not_make_the_data_look_mastered(rng):
+@pytest.mark.parametrize("freaks", [[-1e9], [-1e9] * 5, [1e9] * 2], ids=str)
+def test_freak_returns_at_the_start_do_not_spoil_the_scale(freaks, rng):
     table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "ice"})
     curriculum = Curriculum(LINE, levels=table)
-    curriculum.report(curriculum.sample(1).ids, returns=[-1e9])
+    curriculum.report(curriculum.sample(len(freaks)).ids, returns=freaks)
     train(curriculum, lambda b: 5 * (b.data[:, 0] < 0.4) + rng.random(len(b)), 4480, 64)
     # The data's mastery is 0.5 / 6, which leaves 0.95 * 0.9 * (1 - 0.5 / 6)² = 0.72 for stones.
     assert np.mean(curriculum.sample(1000).data[:, 0] < 0.6) > 0.6
+
+
+def test_rare_wins_among_small_costs_are_no_freaks(rng):
+    place = rng.random(2000)
+    curriculum = Curriculum(levels=place)
+
+    def returns(levels):
+        x = place[levels.index]
+        return 100 * (rng.random(len(x)) < 0.2 * (x < 0.05)) - x * rng.random(len(x))
+
+    _, chances = train(curriculum, returns, 3200)
+    assert chances[place < 0.05].sum() > 0.6
 
 
 @pytest.mark.parametrize("domain", [LINE, dred.GymDomain("CartPole-v1"), dred.FrozenLake()])

@@ -128,7 +128,9 @@ class FrontierTeacher:
         own = self.table.recent(levels).after(rows, outcomes, _FADE, now, self._long_ago)
         stale = dict.fromkeys(self.fit.stats, np.nan)
         if len(memory.outcomes):
-            scale = self.fit.scale.after(memory.outcomes, episodes.judged, seen)
+            # Until the memory is full it has every result, and shows best which were freaks.
+            before = self.fit.scale if now > size else Scale()
+            scale = before.after(memory.outcomes, episodes.judged, seen)
             with rewinding(self.rng, self.proposer.generator):
                 fit = self._fitted(window, memory, own, now, scale)
             # The user's code has run, and what follows cannot fail.
