@@ -16,5 +16,3 @@ tuned:
     student:
       ppo: {lr: 5.0e-3, minibatches: 16}
       precision: auto
-      overlap: true
-      overlap_clip: 0.5

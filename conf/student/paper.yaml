@@ -4,7 +4,6 @@ rollout_steps: 256  # steps of each environment in an update
 bootstrap_time_limit: false  # count the critic's value after an episode that a time limit cut short
 normalise: false  # scale observations and returns by their running statistics
 overlap: false  # with a second thread, learn from one rollout while gathering the next
-overlap_clip: null  # the clip while they overlap, as the policy that acted is then an update older; null, or a ppo.clip that you set: that one
 precision: float32  # of the core's products in training on a CPU: float32, bfloat16, or auto for the faster
 forget_every: null  # when tested, clear the memory after so many steps; null: never
 network:

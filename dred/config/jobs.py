@@ -24,7 +24,6 @@ from dred.support.types import Config
 _PLAIN_SECTIONS = ("curriculum", "vae")
 _FOR_OUR_GRIDS = ("staged", "small_graph")
 _OF_A_VAE = {f"vae.training.{key}" for key in ("epochs", "batch_size", "lr", "anneal_lr")}
-_CLIPS = {"student.ppo.clip", "student.overlap_clip"}
 _OPTIONAL = ("version", "vae", "reward", "reported_suites", "hydra")
 
 
@@ -73,9 +72,6 @@ def settle(
     added = [override.lstrip("+").partition("=")[0] for override in overrides if override[0] == "+"]
     if model := _model_of_own_grids(config, {*typed, *own}):
         config.vae = loader.compose(primary or command, [f"vae={model}", *overrides]).vae
-    has_wider_clip = OmegaConf.select(config, "student.overlap_clip")
-    if _CLIPS & {*typed, *own} == {"student.ppo.clip"} and has_wider_clip:
-        config.student.overlap_clip = None  # dred's default must not replace the user's clip
     plain = resolved(config)
     plain.pop("version", None)
     if added or own:

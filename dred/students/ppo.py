@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from copy import deepcopy
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -19,7 +18,7 @@ from dred.students.return_scale import ReturnScale
 from dred.students.signals import Assessor
 from dred.support.random import draw_seeds
 from dred.support.threads import in_background
-from dred.support.types import Count, Positive, State, Stats
+from dred.support.types import Count, State, Stats
 
 
 class PPOStudent(RolloutCollector):
@@ -30,8 +29,7 @@ class PPOStudent(RolloutCollector):
     statistics, which stand still when it is tested.
 
     With `overlap` and a second thread, an update runs while the next rollout is gathered, by a copy
-    of the network from before that update. The threads then meet only once an update. That
-    copy's actions are further from the learner's, so `overlap_clip` may replace `ppo.clip`.
+    of the network from before that update. The threads then meet only once an update.
 
     `precision` is that of the recurrent core's products on a CPU, in training; tests use float32.
     `auto` is bfloat16 where that is faster. A state keeps the precision that it began with.
@@ -51,7 +49,6 @@ class PPOStudent(RolloutCollector):
         device: str = "cpu",
         normalise: bool = False,
         overlap: bool = False,
-        overlap_clip: Positive | None = None,
         precision: Literal["auto", "float32", "bfloat16"] = "float32",
     ):
         model = ActorCritic(domain.spaces, network, int(draw_seeds(rng, 1)[0]), normalise).to(
@@ -59,8 +56,6 @@ class PPOStudent(RolloutCollector):
         )
         model.core.mixed = precision == "bfloat16" or (precision == "auto" and BFLOAT16_PAYS)
         self.overlap = overlap and threads > 1 and device == "cpu"
-        if self.overlap and overlap_clip:
-            ppo = replace(ppo, clip=overlap_clip)
         self.ppo = PPO(model, ppo, threads - self.overlap, self.overlap)
         self.forget_every = forget_every
         self.scale = ReturnScale(num_envs * domain.spaces.agents, ppo.gamma) if normalise else None

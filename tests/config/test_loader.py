@@ -11,7 +11,6 @@ from omegaconf import OmegaConf
 from dred.cli.main import COMMANDS
 from dred.config.jobs import compose
 from dred.config.loader import Loader
-from dred.config.workspace import Workspace
 from dred.support.components import flatten, locate
 
 
@@ -141,16 +140,6 @@ def test_the_default_students_tuned_values_yield_to_a_users_file(tmp_path, file,
     (tmp_path / f"{file}.yaml").write_text(text)
     ppo = compose("train", [file.replace("/", "=")], config_dir=tmp_path).config["student"]["ppo"]
     assert (ppo["lr"], ppo["minibatches"]) == (0.25, 16)
-
-
-def test_a_clip_that_the_user_sets_holds_while_threads_overlap():
-    def clip(*overrides):
-        job = compose("train", overrides, threads=2, device="cpu")
-        return Workspace(job.config).build("student").ppo.settings.clip
-
-    assert clip() == 0.5
-    assert clip("student.ppo.clip=0.1") == 0.1
-    assert clip("student.ppo.clip=0.1", "student.overlap_clip=0.3") == 0.3
 
 
 @pytest.mark.parametrize(

@@ -254,12 +254,6 @@ def test_threads_change_only_the_rounding(domain, caves, network):
     )
 
 
-@pytest.mark.parametrize(("threads", "clip"), [(1, 0.2), (2, 0.5)])
-def test_the_wider_clip_holds_only_while_threads_overlap(domain, threads, clip):
-    learner = student(domain, overlap=True, overlap_clip=0.5, threads=threads)
-    assert learner.ppo.settings.clip == clip
-
-
 def test_overlapping_threads_measure_the_update_before(domain, caves):
     found = []
     for threads in (1, 2):
