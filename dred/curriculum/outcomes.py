@@ -14,7 +14,6 @@ their mean, and whether it has several."""
 WEIGHT, WHEN, QUICK, SLOW, BEST = range(GROUPED, RECENT_COLUMNS := GROUPED + 5)
 _TREND_FADES = np.array([0.5, 0.9])
 _FREAKS = 0.02  # the share of the returns at each end that do not stretch a `Scale`
-_WINS = 3  # so many returns far above the rest are no freaks, but rare successes
 _GRID = 2.0**20
 _TRACE = 1e-300  # what is left of a success, however long ago
 
@@ -52,13 +51,16 @@ class Scale(NamedTuple):
         of_success: the flags are read, and not the returns.
         is_binary: an episode goes one of two ways, so the best is known.
         grouped: outcomes deviate within a group, and else between a level's episodes.
-        ends: the returns that are 0 and 1, once there have been any.
+        ends: the worst and the best return but for freaks, once there have been any.
+        span: from the worst, which is 0, to the return that is 1. One far above the best may be
+            a rare win, so it counts for as long as it is among the outcomes.
     """
 
     of_success: bool = False
     is_binary: bool = False
     grouped: bool = False
     ends: tuple[float, ...] = ()
+    span: float = 0.0
 
     def after(self, outcomes: Array, judged: bool, seen: list[float]) -> "Scale":
         """Flags are read if they vary, or if the returns tell no more. The ends only move out.
@@ -72,20 +74,20 @@ class Scale(NamedTuple):
         ends = np.quantile(returns, [_FREAKS, 1 - _FREAKS], method="nearest").tolist()
         if len(seen) < 3 or ends[0] == ends[1]:
             ends = [seen[0], seen[-1]]
-        elif (won := np.sort(returns[len(means) :])[-_WINS:][0]) - ends[1] > ends[1] - ends[0]:
-            ends[1] = float(won)
+        low, high = min(*self.ends, *ends), max(*self.ends, *ends)
         return Scale(
             of_success,
             of_success or len(seen) < 3,
             bool(outcomes[:, GROUPED].mean() > 0.5),
-            (min(*self.ends, *ends), max(*self.ends, *ends)),
+            (low, high),
+            float(returns.max() - low if returns.max() - high > high - low else high - low),
         )
 
     def targets(self, outcomes: Array) -> Array:
         """What the model predicts, [n, 2]: the mean, and what else gives the `deviation`."""
         mean, variance = outcomes[:, SOLVED], outcomes[:, SOLVED_SPREAD]
         if not self.of_success:
-            span = self.ends[1] - self.ends[0] or 1.0
+            span = self.span or 1.0
             mean = ((outcomes[:, RETURN] - self.ends[0]) / span).clip(0, 1)
             variance = outcomes[:, RETURN_SPREAD if self.grouped else SCATTER] / span**2
         # Within the ends, no outcomes vary more than flags do.
@@ -101,7 +103,7 @@ class Scale(NamedTuple):
     def figures(self, mastery: float) -> Stats:
         if self.of_success:
             return {"predicted_success": mastery}
-        return {"predicted_return": self.ends[0] + mastery * (self.ends[1] - self.ends[0])}
+        return {"predicted_return": self.ends[0] + mastery * self.span}
 
 
 class Recent(NamedTuple):
