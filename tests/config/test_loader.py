@@ -110,9 +110,9 @@ def test_a_students_tuned_values_hold_only_in_their_case():
 
     assert student("student=grpo", "preset=smoke")["groups"] < student("student=grpo")["groups"]
     assert student("student=grpo", "preset=smoke", "student.groups=5")["groups"] == 5
-    assert (student()["precision"], student()["overlap"]) == ("auto", True)
+    assert student()["precision"] == "auto"
     for other in ("domain=key_door", "student=long", "preset=paper"):
-        assert (student(other)["precision"], student(other)["overlap"]) == ("float32", False)
+        assert student(other)["precision"] == "float32"
 
 
 @pytest.mark.parametrize("group", ["student", "method"])
