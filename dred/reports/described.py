@@ -18,6 +18,11 @@ _ID = re.compile(
     r"|xpid|checkpoint|run|episode|trial",
     re.IGNORECASE,
 )
+_TURN = re.compile(  # ids that may number a simulator's slots, or runs or episodes, and not levels
+    r"(env|worker|slot)[._ ]?(id|idx|index)|(.*[._ ])?seed|xpid|checkpoint"
+    r"|(run|episode|trial)([._ ]?(id|idx|index))?",
+    re.IGNORECASE,
+)
 _OUTCOME = re.compile(
     r"((episode|episodic|ep|total|mean|final|is|n|num|completion|response)[._ ])?"
     r"(returns?|rewards?|scores?|solved|success|correct|failed|outcome|regret|lengths?|len|steps"
@@ -172,23 +177,37 @@ def _levels(table: pd.DataFrame, names: list[Any], ids: list[Any]) -> Array:
         return _numbered(table["level_id"])
     # A level is the same level whichever method played it.
     names = [name for name in names if not _PLAYER.fullmatch(str(name))] or names
-    found = [rows := np.arange(len(table))]
-    for column in (table[name] for name in ids):
-        levels = _numbered(column)
-        # Among many ids, a column that never strays is no accident, whatever the others do.
-        is_many = levels.max() + 1 >= _FEWEST_SAMPLED and not _groups_levels(column, rows)
-        if (names and all(_is_fixed(table[name], levels) for name in names)) or (
-            is_many and (not names or any(_is_fixed(table[name], levels, 0) for name in names))
-        ):
-            found.append(levels)
+    found, columns = [np.arange(len(table))], [table[name] for name in names]
+    found += [_numbered(table[name]) for name in ids if _names_levels(table[name], columns)]
     if names:
         levels = _numbered(pd.util.hash_pandas_object(table[names], index=False))
         if _FEWEST_SAMPLED <= (distinct := int(levels.max()) + 1) < len(table):
             firsts = table[names].iloc[_firsts(levels)]
-            possible = math.prod(map(int, firsts.nunique(dropna=False)))
-            if possible > _SPARSE * distinct or any(_is_sampled(firsts[name]) for name in names):
+            is_sampled = any(_is_sampled(firsts[name]) for name in names)
+            if is_sampled or _grid_size(firsts) > _SPARSE * distinct:
                 found.append(levels)
     return min(found, key=np.max)
+
+
+def _names_levels(ids: pd.Series, columns: list[pd.Series]) -> bool:
+    """Whether the rows with one id are of one level, to judge by the other `columns`."""
+    levels = _numbered(ids)
+    if columns and all(_is_fixed(column, levels) for column in columns):
+        return True
+    if levels.max() + 1 < _FEWEST_SAMPLED or _groups_levels(ids, np.arange(len(ids))):
+        return False
+    # Among many ids, a column that never strays is no accident, and those that do are outcomes.
+    # But a slot may keep its terrain through many levels, so there most columns must agree.
+    kept = sum(_is_fixed(column, levels, 0) for column in columns)
+    return not columns or kept > (len(columns) / 2 if _TURN.fullmatch(str(ids.name)) else 0)
+
+
+def _grid_size(levels: pd.DataFrame) -> int:
+    """How many levels their values could make. Branches, each with its own blanks, add up."""
+    branches = _numbered(pd.util.hash_pandas_object(levels.isna(), index=False))
+    if FEWEST * (branches.max() + 1) > len(levels):  # such blanks are scattered
+        branches[:] = 0
+    return sum(map(math.prod, levels.groupby(branches).nunique(dropna=False).to_numpy().tolist()))
 
 
 def _is_sampled(column: pd.Series) -> bool:

@@ -42,7 +42,7 @@ def save_run(
                 "the levels have a column steps, which in scores is the time of training: give "
                 "theirs as level_steps"
             )
-        if "steps" in scores and _are_lengths(scores["steps"]):
+        if "steps" in scores and _are_lengths(scores):
             raise DredError(
                 "in scores, steps is the time of training, and only its last rows count. These "
                 "look like the lengths of episodes: call the column length"
@@ -98,11 +98,12 @@ def run_files(
     return files | {ABOUT: about.model_dump_json(indent=2) + "\n"}
 
 
-def _are_lengths(steps: pd.Series) -> bool:
-    """Moments of evaluation come in order, or lie apart, or have about equally many rows."""
-    counts = steps.value_counts().sort_index()
+def _are_lengths(scores: pd.DataFrame) -> bool:
+    """Moments of evaluation lie apart, have about as many rows, or are in order in each suite."""
+    counts = scores["steps"].value_counts().sort_index()
+    suites = scores["steps"].groupby(scores.get("dataset", np.zeros(len(scores))), dropna=False)
     are_dense = (np.diff(counts.index) == 1).any()
-    return bool(are_dense and counts.nunique() > 2 and not steps.is_monotonic_increasing)
+    return bool(are_dense and counts.nunique() > 2 and not suites.is_monotonic_increasing.all())
 
 
 def _measures(scores: pd.DataFrame) -> dict[str, float]:

@@ -32,10 +32,10 @@ def worst_tenths(results: Results) -> pd.DataFrame:
             pairs = [_pairs(run, outcome, by_level) for run in own]
             if min(map(len, pairs)) < _GROUPS:  # such as one mean that stands for all
                 continue
-            value = _over_levels(pairs[0]) if len(own) == 1 else _over_seeds(pairs)
             place = {"method": method, "dataset": suite, "outcome": outcome}
             place["of"] = "levels" if by_level else "episodes"
             place["over"] = place["of"] if len(own) == 1 else "seeds"
+            value = _over_levels(pairs[0], place["of"]) if len(own) == 1 else _over_seeds(pairs)
             found.append(place | (value.within(0, 1) if outcome == "solved" else value)._asdict())
     names = ["method", "dataset", "outcome", "of", "over"]
     return pd.DataFrame(found, columns=[*names, *Estimate._fields])
@@ -62,12 +62,12 @@ def _over_seeds(runs: list[Array]) -> Estimate:
     return estimate(mean, np.array([[_tenth(pairs)] for pairs in runs]))
 
 
-def _over_levels(pairs: Array) -> Estimate:
-    """The jackknife leaves out a twentieth of the levels at a time."""
+def _over_levels(pairs: Array, unit: str) -> Estimate:
+    """The jackknife leaves out a twentieth of the levels, or of the episodes, at a time."""
     groups = np.random.default_rng(0).permutation(len(pairs)) % _GROUPS
     statistic = np.vectorize(lambda kept: _tenth(pairs[np.isin(groups, kept)]), signature="(n)->()")
     found = estimate(statistic, np.arange(_GROUPS))
-    return found._replace(no_interval=found.no_interval.replace(TIE, "levels tie"))
+    return found._replace(no_interval=found.no_interval.replace(TIE, f"{unit} tie"))
 
 
 class Searched(NamedTuple):

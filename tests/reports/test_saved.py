@@ -142,6 +142,8 @@ def test_the_lengths_of_episodes_are_not_taken_for_the_time_of_training(rng, tmp
     uneven = np.repeat([1, 2, 3], [5, 6, 7])
     for steps in (uneven, rng.permutation(uneven) * 1000, np.tile([1, 2, 3], 6)):
         curriculum.save_run(tmp_path / "b", {"return": rng.random(18), "steps": steps})
+    suites = {"dataset": np.repeat(["easy", "hard"], 18), "steps": np.tile(uneven, 2)}
+    curriculum.save_run(tmp_path / "b", suites | {"return": rng.random(36)})
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,36 @@ def test_a_column_that_differs_between_a_levels_episodes_does_not_hide_the_repea
     pd.testing.assert_frame_equal(weaknesses(table.assign(**more)), expected)
 
 
+@pytest.mark.parametrize("name", ["env_id", "seed", "episode"])
+def test_a_slot_that_keeps_its_terrain_is_not_one_level(name, rng):
+    table, slots = planted(rng, "x0 > 0.7", 3000, 4), np.arange(3000) % 500
+    (where,) = weaknesses(table.assign(**{name: slots}, terrain=slots % 4))["where"]
+    assert overlap(table, where, "x0 > 0.7") > 0.8
+
+
+def test_a_seed_that_sets_most_columns_is_one_level(rng):
+    table = planted(rng, "x0 > 0.7", 400, 4).loc[np.arange(400).repeat(6)]
+    found = weaknesses(table.assign(seed=table.index, seconds=rng.random(2400)))
+    assert len(found) == 1
+    pd.testing.assert_frame_equal(found, weaknesses(table.assign(level_id=table.index)))
+
+
+def test_branches_are_a_small_grid_in_which_each_episode_counts_alone(rng):
+    sums = [{"task": "sums", "terms": n // 2, "negative": n % 2} for n in range(36)]
+    grid = pd.DataFrame(sums + [{"task": "spelling", "letters": n} for n in range(27)])
+    table = grid.sample(1500, replace=True, random_state=0)
+    table["solved"] = rng.random(1500) < 0.7 - 0.5 * table.eval("letters > 20")
+    found = weaknesses(table)
+    assert overlap(table, found["where"][0], "letters > 20") > 0.8
+    pd.testing.assert_frame_equal(found, weaknesses(table.assign(level_id=range(1500))))
+
+
+def test_scattered_blanks_do_not_hide_the_repeats(rng):
+    table = pd.DataFrame(rng.choice([1, np.nan], (100, 20))).add_prefix("x")
+    table = table.assign(**{"return": rng.normal(size=100)})
+    assert weaknesses(table.loc[table.index.repeat(40)]).empty
+
+
 def test_a_method_or_a_topic_may_be_the_region_where_it_describes_the_levels(rng):
     table = planted(rng, 'ground == "ice"', 600, 4).rename(columns={"ground": "model"})
     for given in (table, table[["model", "return"]].assign(seed=np.arange(600) % 3)):
