@@ -41,6 +41,8 @@ def blaming_the_state() -> Iterator[None]:
 
 def read_positions(given: Any) -> Array:
     """One whole number, or any collection of them."""
+    if hasattr(given, "columns"):  # whose names would be read as positions
+        raise DredError("remove takes positions in levels, not a table: give its index or a column")
     given = given.tolist() if hasattr(given, "tolist") else given
     numbers = list(given) if isinstance(given, Iterable) else [given]
     for number in numbers:

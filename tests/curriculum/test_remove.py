@@ -145,6 +145,7 @@ def test_the_datas_shares_are_of_what_is_left():
         ([-1], "no position -1"),
         ([2**70], "is none"),
         (ROWS["difficulty"] > 3, "False is none"),
+        (pd.DataFrame([5, 6]), "not a table"),
         ([1.0], "1.0 is none"),
         (None, "None is none"),
         (range(100), "no level to train on"),

@@ -81,6 +81,12 @@ def test_the_worst_tenth_of_episodes_by_hand():
     assert [row.value, row.low, row.high] == pytest.approx([3, *student])
 
 
+def test_a_tie_is_of_what_the_interval_is_over():
+    scores = {"solved": np.arange(80) >= 40}
+    for more, reason in (({}, "episodes tie"), ({"level_id": np.arange(80) // 2}, "levels tie")):
+        assert worst_tenths(results_of(a=[scores | more]))["no_interval"].tolist() == [reason]
+
+
 def test_bad_luck_is_no_bad_level(rng):
     scores = {"level_id": np.arange(4000) // 2, "return": rng.normal(size=4000)}
     (row,) = worst_tenths(results_of(a=[scores])).itertuples()
