@@ -13,7 +13,7 @@ SWEEP := $(BIN)/dred train -m --config-dir experiments threads=1 \
 # Each experiment has a folder of runs and a report of the same name.
 report = $(BIN)/dred report base_path=runs/$(1) out=report/$(1) episodes=2
 
-.PHONY: quickstart test test-slow test-gpu test-mjlab test-lowest bench reproduce ablations best paper mazes domains \
+.PHONY: quickstart test test-slow test-gpu test-mjlab test-lowest bench reproduce ablations fast best paper mazes domains \
 	generators key-door flocks language instructions judges montezuma outside prompts robots tiles docs
 
 quickstart: .venv/.core
@@ -106,6 +106,10 @@ domains: .venv/.sweep
 labelled = $(SWEEP) log_dir=runs/$(1) seed=0,1,2 'xpid=$(2)-$${seed}'
 scores = $(BIN)/python -m experiments.scores runs/$(1) docs/results/$(1).csv
 
+fast: .venv/.sweep
+	$(call labelled,fast,$${method}) method=vae_dred,frontier
+	$(call scores,fast) test edge hardcore
+
 generators: .venv/.sweep
 	$(BIN)/python -m experiments.grids runs/grids docs/results/grids.csv
 	$(BIN)/python -m experiments.grids runs/grids docs/results/corner_rooms.csv --corner-rooms
@@ -173,6 +177,7 @@ outside: .venv/.outside
 	$(OUTSIDE) all uniform,frontier 0,1,2,3,4
 	$(OUTSIDE) all all 0,1,2
 	$(BIN)/python -m experiments.outside.tables docs/results/outside.csv docs/images/outside.png
+	$(BIN)/python -m experiments.first_example docs/results/first_example.csv docs/images/puzzle.png
 
 PROMPTS := $(BIN)/python -m experiments.prompts runs/prompts
 prompts: .venv/.slow

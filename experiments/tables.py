@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from dred.reports.plotting import add_legend, colour, panels
+from experiments import robots
 from experiments.maze_tables import maze_tasks, mazes
 from experiments.outside.tables import leads, overview
 from experiments.rows import RESULTS, difference, spread, table
@@ -248,6 +249,8 @@ TABLES: dict[str, Callable[[], str]] = {
     "outside": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=False),
     "outside_dense": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=True),
     "outside_leads": lambda: leads(pd.read_csv(RESULTS / "outside.csv")),
+    "robots": lambda: robots.summary(pd.read_csv(RESULTS / "robots.csv")),
+    "fast": partial(by_seed, "fast", ["hardcore_solved", "edge_solved", "test_return", "seconds"]),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
     "grids": partial(

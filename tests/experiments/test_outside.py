@@ -306,5 +306,9 @@ def test_the_summary_of_hand_made_curves():
     assert row in tables.comparison(results)
     row = "| wide |  | 0.80 / 0.40 (2) | 0.50 / 0.25 (3) | 0.20 / 0.10 (1) |"
     assert row in tables.overview(results, dense=False)
+    lead = f"{interval.low:+.2f} to {interval.high:+.2f}, uniform"
+    assert f"| wide | 62% |  | {lead} |" in tables.leads(results)
+    told = results.replace({"method": {"uniform": "ladder", "plr": "uniform"}})
+    assert "ladder" not in tables.leads(told)
     drawn = tables.curves_plot(results).axes[0].lines[0]
     assert drawn.get_ydata() == pytest.approx([0.4, 0.8])
