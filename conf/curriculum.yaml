@@ -3,7 +3,7 @@ defaults:
   - common
   - domain: minigrid
   - optional vae: default/${domain}
-  - method: vae_dred
+  - method: frontier
   - _self_
 
 method: ${hydra:runtime.choices.method}  # the method's name

@@ -7,7 +7,7 @@ import pytest
 import dred
 from dred import Curriculum, Episodes
 from dred.curriculum import window
-from dred.curriculum.outcomes import RECENT_COLUMNS, Recent, summarise
+from dred.curriculum.outcomes import RECENT_COLUMNS, Recent, Scale, summarise
 from dred.curriculum.predicting import fit_forest
 from dred.curriculum.teachers import frontier
 
@@ -52,6 +52,30 @@ def test_a_history_fades_with_visits_and_with_time():
     rate = kept / (kept + 1)
     assert means[:, [0, 4]] == pytest.approx(np.array([[rate, rate * (1 - rate)], [0, 0]]))
     assert visits[:, 0] == pytest.approx([(kept + 1) / 2, 0])
+
+
+def test_a_scale_keeps_its_ends_but_a_rare_win_only_while_it_is_remembered():
+    def after(scale, returns):
+        outcomes = np.zeros((len(returns), 6))
+        outcomes[:, 2] = returns
+        return scale.after(outcomes, False, [0, 1, 1000])
+
+    won = after(Scale(), [*[0] * 50, *[10] * 49, 1000])
+    assert (won.ends, won.span) == ((0, 10), 1000)
+    later = after(won, [4, 5] * 50)
+    assert (later.ends, later.span) == ((0, 10), 10)
+
+
+def test_a_levels_own_results_correct_the_guess_by_hand():
+    guess, visits = np.array([[0.5, 0.04]]), np.array([2.0])
+    varied = np.array([[1, 0.16, 0, 0, 0]])
+    groups = Scale(of_success=True, is_binary=True, grouped=True)
+    for trust, expected in ((0, [5 / 6, 1 / 3]), (1, [0.75, 0.2])):
+        found = frontier._corrected(groups, guess, trust, varied, visits)
+        assert found[:, 0] == pytest.approx(expected, abs=1e-5)
+    singles = groups._replace(grouped=False)  # one success leaves the deviation as guessed
+    found = frontier._corrected(singles, np.array([[0.5, 0.5]]), 0, varied, visits / 2)
+    assert found[:, 0] == pytest.approx([0.75, 0.5])
 
 
 def test_the_model_is_trusted_only_if_it_predicts(rng):
