@@ -64,7 +64,7 @@ class Frontier(Method):
     Args:
         new_levels: where the space can make levels, choose among those too.
         generator: makes levels like the data, if the space has a model of them.
-        sharpness: a level's weight is (deviation * room to improve) to this power.
+        sharpness: a level's weight is its merit to this power. A higher one is choosier.
         uniform_share: the least share of the draws that is uniform over the data.
         memory: how many of the latest results its model is fitted to.
         candidates: how many new levels of each kind are made for each fit. Of random parameters
