@@ -21,7 +21,6 @@ def weigh(
     sharpness: float,
     progress: float = 0.0,
     scouting: float = 0.0,
-    is_binary: bool = False,
 ) -> Array:
     """The chance of each level.
 
@@ -33,9 +32,8 @@ def weigh(
         deviation: [levels], of the outcomes, in any unit.
         progress: the share of the budget that is spent.
         scouting: the share of the draws that go to the random levels, whatever their merit.
-        is_binary: an episode is won or lost. A loss tells little, so wins must be common too.
     """
-    merit = deviation * (1 - mastery) * (mastery if is_binary else 1)
+    merit = deviation * (1 - mastery)
     if NEARBY in kinds:  # they lead along one narrow way, so they count as far as random ones fail
         merit[kinds == NEARBY] *= 1 - mastery[kinds == RANDOM].mean()
     merit /= merit.max() or 1

@@ -175,8 +175,7 @@ class FrontierTeacher:
         kinds = np.repeat([DATA, ALIKE, *stones], list(map(len, [data, samples, *stones.values()])))
         mastery, deviation = np.hstack([of_data, of_new])
 
-        rule = self.settings.sharpness, self.progress, scouting, scale.is_binary
-        chances = weigh(mastery, deviation, kinds, *rule)
+        chances = weigh(mastery, deviation, kinds, self.settings.sharpness, self.progress, scouting)
         if count:
             chances = with_uniform(chances, self.settings.uniform_share, count, len(self.data))
         else:
