@@ -21,6 +21,7 @@ def weigh(
     sharpness: float,
     progress: float = 0.0,
     scouting: float = 0.0,
+    needs_wins: bool = False,
 ) -> Array:
     """The chance of each level.
 
@@ -32,8 +33,9 @@ def weigh(
         deviation: [levels], of the outcomes, in any unit.
         progress: the share of the budget that is spent.
         scouting: the share of the draws that go to the random levels, whatever their merit.
+        needs_wins: single episodes are won or lost. A loss alone tells little, so wins count too.
     """
-    merit = deviation * (1 - mastery)
+    merit = deviation * (1 - mastery) * (mastery if needs_wins else 1)
     if NEARBY in kinds:  # they lead along one narrow way, so they count as far as random ones fail
         merit[kinds == NEARBY] *= 1 - mastery[kinds == RANDOM].mean()
     merit /= merit.max() or 1

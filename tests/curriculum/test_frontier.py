@@ -96,6 +96,14 @@ def test_it_acts_within_a_few_hundred_episodes(count, rng):
     assert np.mean(np.abs(drawn - 0.2) < 0.1) > 0.6  # of which a fifth are
 
 
+@pytest.mark.parametrize(("group", "aim"), [(1, 0.5), (8, 0.3)])
+def test_single_episodes_need_more_wins_than_groups(group, aim, rng):
+    p = rng.random(2000)
+    curriculum = Curriculum(levels=p)
+    _, chances = train(curriculum, lambda b: rng.random((len(b), group)) < p[b.index, None], 1600)
+    assert chances @ p == pytest.approx(aim, abs=0.08)
+
+
 def test_it_follows_a_student_that_learns(rng):
     difficulty = rng.random(5000)
     curriculum = Curriculum(levels=difficulty)

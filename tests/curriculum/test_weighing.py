@@ -17,6 +17,11 @@ def test_a_weight_is_a_power_of_deviation_times_room():
     assert chances(rows, sharpness=0) == pytest.approx([1 / 3] * 3)
 
 
+def test_where_episodes_are_won_or_lost_the_best_level_is_won_half_the_time():
+    rows = [(DATA, 0.1, 0.3), (DATA, 0.5, 0.5), (DATA, 0.9, 0.3)]
+    assert chances(rows, needs_wins=True) == pytest.approx(np.array([27, 125, 27]) / 179)
+
+
 def test_levels_with_nothing_to_teach_are_all_as_likely():
     assert chances([(DATA, 1.0, 0), (DATA, 0.0, 0)]) == pytest.approx([0.5, 0.5])
 

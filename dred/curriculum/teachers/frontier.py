@@ -175,7 +175,8 @@ class FrontierTeacher:
         kinds = np.repeat([DATA, ALIKE, *stones], list(map(len, [data, samples, *stones.values()])))
         mastery, deviation = np.hstack([of_data, of_new])
 
-        chances = weigh(mastery, deviation, kinds, self.settings.sharpness, self.progress, scouting)
+        rule = self.settings.sharpness, self.progress, scouting
+        chances = weigh(mastery, deviation, kinds, *rule, scale.is_binary and not scale.grouped)
         if count:
             chances = with_uniform(chances, self.settings.uniform_share, count, len(self.data))
         else:
