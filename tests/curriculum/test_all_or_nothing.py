@@ -109,7 +109,10 @@ def test_a_failure_in_a_users_function_changes_all_or_nothing(name, fail, rng):
 
 @pytest.mark.parametrize(
     ("method", "fit"),
-    [("frontier", "frontier.predict"), (methods.ALPGMM(fit_every=64), "alp_gmm.absolute_progress")],
+    [
+        ("frontier", "frontier.fit_forest"),
+        (methods.ALPGMM(fit_every=64), "alp_gmm.absolute_progress"),
+    ],
 )
 def test_a_fit_that_fails_changes_nothing(method, fit, monkeypatch):
     curriculum = Curriculum(SPACE, method)

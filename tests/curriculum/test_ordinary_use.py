@@ -63,7 +63,7 @@ def test_seeds_that_will_not_be_played_are_told_of(method, capsys):
     [
         ("CartPole-v1", dict(reversed(BOUNDS.items())), "names"),
         ("CartPole-v1", {"length": (0.2, 1.0), "gravity": (5.0, 15.0)}, "names"),
-        ("CartPole-v1", BOUNDS | {"length": (0.2, 2.0)}, "length"),
+        ("CartPole-v1", BOUNDS | {"length": (0.2, 0.5)}, "length"),
         ("CartPole-v0", BOUNDS, "CartPole-v"),
     ],
 )

@@ -140,7 +140,8 @@ def test_mutual_information_of_a_known_code(rng, groups):
 
 def test_the_probes_gradient_equals_autograds(rng):
     seen, weight = rng.normal(size=(30, 40, 5)), torch.tensor(rng.normal(size=(30, 6))).float()
-    found = information._gradient(weight, information._blocks(seen))
+    sums = torch.tensor(np.column_stack([seen.sum(1), np.full(30, 40)])).float()
+    found = (information._expected(weight, information._blocks(seen)) - sums) / 1200
     weight.requires_grad_()
     logits = torch.tensor(seen).float().flatten(0, 1) @ weight[:, :5].T + weight[:, 5]
     torch.nn.functional.cross_entropy(logits, torch.arange(1200) // 40).backward()

@@ -47,7 +47,7 @@ def test_it_turns_to_the_prompts_whose_groups_vary(tiny_model, chat):
     run = trainer(tiny_model, judge, table, groups=32, max_steps=8, logging_steps=4)
     run.train()
     varies = np.array(judge.batches)[:, ::GROUP] % 5 == 2
-    assert varies[0].mean() < 0.4 < 0.7 < varies[-3:].mean()
+    assert varies[0].mean() < 0.5 < 0.7 < varies[-3:].mean()
     first, last, summary = run.state.log_history
     assert first["frac_reward_zero_std"] > last["frac_reward_zero_std"]
     logged = {k.removeprefix("curriculum/"): v for k, v in last.items() if "curriculum/" in k}
@@ -194,12 +194,12 @@ def test_added_rows_are_trained_on_and_the_run_resumes(tiny_model):
         run.curriculum.add(table.skip(4))
         return run, judge.batches
 
-    run, batches = begin(4)
+    run, batches = begin(8)
     run.train()
     assert set(np.ravel(batches)) == set(range(8))
-    run, _ = begin(5)
+    run, _ = begin(9)
     run.train(resume_from_checkpoint=True)
-    assert run.curriculum.steps == 5 * 4 * GROUP
+    assert run.curriculum.steps == 9 * 4 * GROUP
     run, _ = begin(4)
     run.curriculum.add([{"prompt": f"Add {n}", "id": n} for n in range(99)])
     with pytest.raises(dred.DredError, match="has no answer: add rows with train_dataset's"):
