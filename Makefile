@@ -121,6 +121,7 @@ KEYS := domain=key_door curriculum.sfl_candidates=1000
 BUFFER := teacher.buffer
 key-door: .venv/.sweep
 	$(call labelled,key_door,$${method}) $(KEYS) method=uniform,plr,accel,sfl,mna,vae_dred,frontier
+	$(call labelled,key_door,frontier_data) $(KEYS) method=frontier teacher.new_levels=false
 	$(call labelled,key_door,no_priorities) $(KEYS) $(BUFFER).staleness=0 \
 		$(BUFFER).priorities.primary.transform=uniform $(BUFFER).priorities.secondary.transform=uniform
 	$(call labelled,key_door,unsolved_too) $(KEYS) $(BUFFER).admit=all \
@@ -198,8 +199,8 @@ tiles: .venv/.dev
 	$(SAMPLES) boxoban unturned 0
 	$(SAMPLES) crypt,isles,vault model 0
 	$(SAMPLES) boxoban,ledges,warren,forge,crypt,isles,vault untrained,scattered,no_paths 0
-	$(SOKOBAN) uniform,dr,frontier,vae_dred 0,1,2,3,4
-	$(SOKOBAN) turned 0,1,2
+	$(SOKOBAN) uniform,dr,vae_dred 0,1,2,3,4
+	$(SOKOBAN) turned,frontier 0,1,2
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
