@@ -67,6 +67,7 @@ def summary(results: pd.DataFrame) -> str:
     curves = results.pivot(index="steps", columns=["method", "seed"], values="return")
     finals, rows = curves.tail(LAST).mean(), []
     goal = finals["uniform"].mean()
+    untrained = curves.iloc[0].groupby("seed").mean().mean()  # a seed's is that of every method
     for method in results["method"].unique():
         runs = curves[method]
         each = ", ".join(f"{score:.0f}" for score in finals[method])
@@ -74,7 +75,7 @@ def summary(results: pd.DataFrame) -> str:
         rows.append(
             {
                 "commands": method,
-                "untrained": f"{runs.iloc[0].mean():.1f}",
+                "untrained": f"{untrained:.1f}",
                 "final return": f"{finals[method].mean():.1f} ({each})",
                 f"steps to {goal:.1f}": f"{_share_until(goal, runs.mean(axis=1))} ({shares})",
             }

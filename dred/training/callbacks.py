@@ -104,7 +104,8 @@ class WeightsAndBiases(Callback):
         own = {"name": config["xpid"], "id": fingerprint([config["xpid"], started])[:16]}
         project = os.environ.get("WANDB_PROJECT", "dred")
         # W&B's files are its own, and may be still to sync, so `overwrite` never moves them.
-        home = path.parent if path.name == REPLACEMENT else path
+        # Its service writes them, from the working folder in which the first run started it.
+        home = (path.parent if path.name == REPLACEMENT else path).resolve()
         settings: Config = {"project": project, "dir": home, "config": config, "resume": "allow"}
         self.exit_code = 0
         try:

@@ -368,6 +368,14 @@ def test_random_levels_scout_for_better_dense_returns_until_half_time(rng):
     assert shares == pytest.approx([0.22, 0], abs=0.03)
 
 
+def test_with_no_data_there_is_nothing_to_scout_for(rng):
+    def returns(levels):
+        return rng.normal(size=len(levels)) * np.where(levels.data[:, 0] < 0.2, 1, 0.01)
+
+    levels, chances = train(Curriculum(LINE), returns, 512, 64)
+    assert chances[levels.data[:, 0] < 0.25].sum() > 0.8
+
+
 def test_data_that_are_all_solved_get_no_stones_whatever_their_returns(rng):
     table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "ice"})
     curriculum = Curriculum(LINE, levels=table, solved_at=0)

@@ -158,9 +158,9 @@ class FrontierTeacher:
         data = self.data[window.rows] or self._stand_ins(self.rng)
         of_data = judged(data, window.features if count else self._encode(data))
         m = float(of_data[0].mean())
-        # The best return so far may be a poor one, and look like mastery. Random levels show that.
+        # The data's best return may be a poor one, and look like mastery. Random levels show that.
         spent = 2 * self.progress or now / _HALF_TIME
-        scouting = 0.0 if scale.is_binary else _SCOUTS * max(0.0, 1 - spent)
+        scouting = 0.0 if scale.is_binary or not count else _SCOUTS * max(0.0, 1 - spent)
 
         samples, features = self._samples(for_samples(m) if count else 0.0)
         stones: dict[int, Levels] = {}
