@@ -30,6 +30,7 @@ HEADLINE = ["test_return", "edge_solved", "hardcore_solved"]
 RIVALS = {
     "ladder": "a hand-made ladder",
     "adr": "hand-made widening",
+    "legged_gym": "hand-made widening",
     "dr": "random levels",
     "syllabus_plr": "Syllabus's PLR",
     "thompson": "Thompson sampling",
@@ -156,6 +157,7 @@ def headline() -> str:
     caves = pd.read_csv(RESULTS / "long.csv").rename(columns={"hardcore_solved": "score"})
     caves = caves[~caves["method"].isin([*ABLATIONS, "ceiling"])]  # which has 100,000 levels
     chosen = {
+        "commanded speeds for a MuJoCo hopper (return, of 100)": ("frontier", tasks["hopper"]),
         "Jumanji's sliding puzzles (not the example's)": ("frontier", tasks["puzzle"]),
         "steering through a gap: all too narrow at first, so dred makes wider ones": (
             "frontier",
