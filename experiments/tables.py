@@ -32,6 +32,8 @@ RIVALS = {
     "adr": "hand-made widening",
     "legged_gym": "hand-made widening",
     "dr": "random levels",
+    "lp_acrl": "LP-ACRL",
+    "alp_gmm": "ALP-GMM",
     "syllabus_plr": "Syllabus's PLR",
     "thompson": "Thompson sampling",
     "dapo": "DAPO",
