@@ -46,13 +46,13 @@ class Proposer:
         made = {RANDOM: self.random(count * (_POINTS if is_scaled else 1), rng)}
         if len(best) and (is_scaled or isinstance(self.space, Editable)):
             starts = best[rng.integers(len(best), size=count)]
-            made[NEARBY] = (
-                _bare(
-                    self._bridges(starts, data[rng.integers(len(data), size=count)], rng), "bridge"
-                )
-                if is_scaled
-                else _bare(self.space.mutate(starts, _EDITS, rng), "edit")
-            )
+            if is_scaled:
+                ends = data[rng.integers(len(data), size=count)]
+                made[NEARBY] = _bare(self._bridges(starts, ends, rng), "bridge")
+            else:
+                # An edit that changed nothing has its parent's wins, and would crowd out the rest.
+                edits = self.space.mutate(starts, _EDITS, rng)
+                made[NEARBY] = _bare(edits[edits.ids != starts.ids], "edit")
         return made
 
     def _bridges(self, starts: Levels, ends: Levels, rng: np.random.Generator) -> Any:

@@ -381,3 +381,13 @@ def test_data_that_are_all_solved_get_no_stones_whatever_their_returns(rng):
     curriculum = Curriculum(LINE, levels=table, solved_at=0)
     levels, _ = train(curriculum, lambda b: rng.random(len(b)), 128)
     assert set(levels.info["origin"]) == {"dataset", "vae"}
+
+
+def test_an_edit_that_changes_nothing_is_no_stepping_stone(rng):
+    space = dred.Space(sample=lambda rng: int(rng.integers(100, 999)), mutate=lambda n, rng: n)
+    curriculum = Curriculum(space, levels=list(range(50)))
+    for _ in range(20):
+        batch = curriculum.sample(32)
+        curriculum.report(batch.ids, solved=[n < 3 and rng.random() < 0.5 for n in batch.items])
+    drawn = np.mean(curriculum.sample(2000).index >= 0)
+    assert curriculum.figures()["dataset_share"] == pytest.approx(drawn, abs=0.03)
