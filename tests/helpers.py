@@ -44,6 +44,11 @@ def blocks(page, language):
     return "".join(re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
 
 
+def naming(name, *others):
+    """A test's parameters, for a dotted `name`. Only the slow tests have Ray installed."""
+    return pytest.param(name, *others, id=name, marks=[pytest.mark.slow] * (".ray." in name))
+
+
 def recipe(**changes):
     settings = config("dataset/cave_escape") | {"structures": TRAINING_STRUCTURES} | changes
     return build({k: v for k, v in settings.items() if k not in ("name", "path")}, "dataset")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 import yaml
-from helpers import ROOT
+from helpers import ROOT, naming
 
 from docs.extensions.descriptions import (
     CONF,
@@ -49,7 +49,7 @@ def shown_methods(kind, options):
     ]
 
 
-@pytest.mark.parametrize(("name", "bare", "options"), ENTRIES, ids=[entry[0] for entry in ENTRIES])
+@pytest.mark.parametrize(("name", "bare", "options"), [naming(*entry) for entry in ENTRIES])
 def test_every_argument_is_described(name, bare, options):
     thing = pkgutil.resolve_name(name)
     missing = [] if bare else [key for key, text in arguments(thing).items() if not text]

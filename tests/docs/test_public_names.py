@@ -4,7 +4,7 @@ import pkgutil
 import re
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, naming
 
 import dred
 
@@ -17,7 +17,7 @@ PUBLIC = [
 PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md"), *(ROOT / "examples").rglob("*.py")]
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", [naming(name) for name in PUBLIC])
 def test_a_public_name_imports(name):
     assert pkgutil.resolve_name(name) is not None
 

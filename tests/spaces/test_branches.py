@@ -186,8 +186,10 @@ def test_frontier_finds_each_branchs_own_frontier(rng):
     play(curriculum, 50, lambda item: item["n"] + rng.normal(0, 3) < LIMITS[item["task"]])
     items = curriculum.sample(1000).items
     near = Counter(item["task"] for item in items if abs(item["n"] - LIMITS[item["task"]]) <= 6)
-    assert near["a"] > 250  # of uniform draws, 160
-    assert near["b"] > 160  # and 65
+    drawn = Counter(item["task"] for item in items)
+    for task, of_uniform in {"a": 160, "b": 65}.items():
+        assert near[task] > 2 * of_uniform
+        assert near[task] > 0.7 * drawn[task]
 
 
 def test_adr_moves_each_branchs_own_sides():
