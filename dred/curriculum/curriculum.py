@@ -426,7 +426,7 @@ class Curriculum:
         `solved`, where success is defined.
 
         `items` are what `levels=` takes, or levels that `sample` gave. It goes by the latest 2,048
-        episodes, under any method, so far from the levels that were played it is only a guess.
+        episodes, or fewer if the agent has changed since. Far from their levels it is only a guess.
         """
         from dred.curriculum.forecast import predicted_frame
 

@@ -1,5 +1,6 @@
 """What a curriculum expects of any levels, from its latest episodes, whatever its method."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -13,9 +14,14 @@ from dred.curriculum.predicting import Encoder, blended, by_level, fit_forest
 from dred.spaces.features import Features
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
+from dred.support.types import Array
 
 _EPISODES = 2048  # older ones tell of an earlier agent
+_FEWEST = 64
+_DRIFT = 0.5  # the latest quarter's mean error that shows a changed agent, in deviations
 _BATCH = 2**16
+_Predict = Callable[[Array, Array], Array]
+"""From levels' ids and features to their results."""
 
 
 def predicted_frame(parts: Parts, lessons: Lessons, items: Any) -> pd.DataFrame:
@@ -51,15 +57,34 @@ def forecast(parts: Parts, lessons: Lessons, levels: Levels, features: Features)
         return pd.DataFrame(np.nan, range(len(levels)), names)
     played = [part for part in (parts.data.levels[rows[rows >= 0]], made) if len(part)]
     encode = Encoder(features, Levels.concatenate(played, fill=True))
-    known = np.concatenate([encode(part) for part in played])
-    results = np.column_stack([returns, solved])[order, : len(names)]
-    known, means = by_level(ids[order], known, results)
+    in_turn = np.argsort(order)
+    known = np.concatenate([encode(part) for part in played])[in_turn]
+    ids, results = ids[order[in_turn]], np.column_stack([returns, solved])[order[in_turn]]
+    predict = _of_todays_agent(ids, known, results[:, : len(names)])
+    batches = (levels[start : start + _BATCH] for start in range(0, len(levels), _BATCH))
+    values = np.concatenate([predict(batch.ids, encode(batch)) for batch in batches])
+    return pd.DataFrame(values, columns=names)
 
-    starts = range(0, len(levels), _BATCH)
+
+def _of_todays_agent(ids: Array, features: Array, results: Array) -> _Predict:
+    """From episodes in their order. The older half goes, for as long as the latest defy the fit."""
+    while True:
+        predict = _fitted(ids, features, results)
+        errors = (results - predict(ids, features))[:, 0]
+        if len(ids) <= _FEWEST or abs(errors[-len(ids) // 4 :].mean()) <= _DRIFT * errors.std():
+            return predict
+        ids, features, results = (rows[len(rows) // 2 :] for rows in (ids, features, results))
+
+
+def _fitted(ids: Array, features: Array, results: Array) -> _Predict:
+    known, means = by_level(ids, features, results)
     forest = fit_forest(known, means, np.random.default_rng(0))
-    guesses = np.concatenate([forest(encode(levels[start : start + _BATCH])) for start in starts])
+    distinct, visits = np.unique(ids, return_counts=True)
 
-    distinct, visits = np.unique(ids[order], return_counts=True)
-    own = IdIndex(distinct).find(levels.ids)
-    values = blended(guesses, means[own], (visits[own] * (own >= 0))[:, None], forest.trust)
-    return pd.DataFrame(values.clip(results.min(0), results.max(0)), columns=names)
+    def predict(ids: Array, features: Array) -> Array:
+        own = IdIndex(distinct).find(ids)
+        counts = (visits[own] * (own >= 0))[:, None]
+        values = blended(forest(features), means[own], counts, forest.trust)
+        return values.clip(results.min(0), results.max(0))
+
+    return predict

@@ -72,3 +72,15 @@ def test_what_it_cannot_predict_is_refused():
     assert curriculum.predict(batch)["solved"].tolist() == [1] * 9
     with pytest.raises(DredError, match="no rows in the array of features"):
         curriculum.predict([3])
+
+
+@pytest.mark.parametrize("count", [10, 1000])
+@pytest.mark.parametrize("gain", [0, 400])
+def test_it_predicts_for_the_agent_as_it_is_now(count, gain, rng):
+    levels = pd.DataFrame({"x": np.linspace(0, 1, count)})
+    curriculum = Curriculum(levels=levels, method="uniform")
+    for turn in range(150):  # the agent gains only in its last 100 episodes
+        batch = curriculum.sample(10)
+        expected = 50 * levels["x"] + gain * (turn >= 140)
+        curriculum.report(batch.ids, expected.to_numpy()[batch.index] + rng.normal(0, 5, 10))
+    assert (curriculum.predict(levels)["return"] - expected).abs().mean() < (8 if gain else 2)
