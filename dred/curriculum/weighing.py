@@ -36,8 +36,6 @@ def weigh(
         needs_wins: single episodes are won or lost. A loss alone tells little, so wins count too.
     """
     merit = deviation * (1 - mastery) * (mastery if needs_wins else 1)
-    if NEARBY in kinds:  # they lead along one narrow way, so they count as far as random ones fail
-        merit[kinds == NEARBY] *= 1 - mastery[kinds == RANDOM].mean()
     merit /= merit.max() or 1
     weight = merit**sharpness + _TRACE
     m, is_stone = mastery[kinds == DATA].mean(), kinds >= RANDOM

@@ -198,9 +198,15 @@ def test_freak_returns_at_the_start_do_not_spoil_the_scale(freaks, rng):
     table = pd.DataFrame({"height": rng.uniform(0.8, 0.9, 60), "noise": 0.5, "ground": "ice"})
     curriculum = Curriculum(LINE, levels=table)
     curriculum.report(curriculum.sample(len(freaks)).ids, returns=freaks)
-    train(curriculum, lambda b: 5 * (b.data[:, 0] < 0.4) + rng.random(len(b)), 4480, 64)
+    heights = []
+
+    def returns(batch):
+        heights.append(batch.data[:, 0])
+        return 5 * (batch.data[:, 0] < 0.4) + rng.random(len(batch))
+
+    train(curriculum, returns, 5120, 64)
     # The data's mastery is 0.5 / 6, which leaves 0.95 * 0.9 * (1 - 0.5 / 6)² = 0.72 for stones.
-    assert np.mean(curriculum.sample(1000).data[:, 0] < 0.6) > 0.6
+    assert np.mean(np.concatenate(heights[-16:]) < 0.6) > 0.6
 
 
 def test_rare_wins_among_small_costs_are_no_freaks(rng):

@@ -43,7 +43,7 @@ def test_more_of_the_data_are_in_play_as_they_are_mastered():
 
 
 def test_stones_get_less_as_the_data_are_mastered_and_the_budget_ends():
-    rows = [(DATA, 0.5, 2), (RANDOM, 0.5, 2), (NEARBY, 0.5, 4)]  # all of one merit
+    rows = [(DATA, 0.5, 2), (RANDOM, 0.5, 2), (NEARBY, 0.5, 2)]  # all of one merit
     for progress, away in ((0, 0.9 / 4), (0.8, 0.9 / 4), (0.9, 0.9 / 8), (1, 0), (1.1, 0)):
         assert chances(rows, progress=progress) == pytest.approx([1 - away, away / 2, away / 2])
 
