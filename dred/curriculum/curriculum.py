@@ -418,7 +418,7 @@ class Curriculum:
         """
         from dred.curriculum.frame import level_frame
 
-        return level_frame(self._parts, self._lessons)
+        return level_frame(self._parts, self._lessons, self._assembly.shares)
 
     @_locked
     def predict(self, items: Any) -> "pd.DataFrame":
@@ -426,11 +426,12 @@ class Curriculum:
         `solved`, where success is defined.
 
         `items` are what `levels=` takes, or levels that `sample` gave. It goes by the latest 2,048
-        episodes, or fewer if the agent has changed since. Far from their levels it is only a guess.
+        episodes, and most by the last of them if the agent has changed. Far from their levels it
+        is only a guess. Each part of `shares` goes by its own episodes, and has NaN without any.
         """
         from dred.curriculum.forecast import predicted_frame
 
-        return predicted_frame(self._parts, self._lessons, items)
+        return predicted_frame(self._parts, self._lessons, self._assembly.shares, items)
 
     @_locked
     def plot(self) -> "Figure":

@@ -11,20 +11,23 @@ from dred.core.levels import IdIndex, Levels
 from dred.curriculum.lessons import Lessons
 from dred.curriculum.parts import Parts
 from dred.curriculum.predicting import Encoder, blended, by_level, fit_forest
+from dred.curriculum.shares import Shares
 from dred.spaces.features import Features
 from dred.spaces.tasks import Tasks
 from dred.support.errors import DredError
 from dred.support.types import Array
 
 _EPISODES = 2048  # older ones tell of an earlier agent
-_FEWEST = 64
-_DRIFT = 0.5  # the latest quarter's mean error that shows a changed agent, in deviations
+_FEWEST = 32
+_DRIFT = 0.5  # the mean error that shows a changed agent, in deviations
 _BATCH = 2**16
 _Predict = Callable[[Array, Array], Array]
 """From levels' ids and features to their results."""
 
 
-def predicted_frame(parts: Parts, lessons: Lessons, items: Any) -> pd.DataFrame:
+def predicted_frame(
+    parts: Parts, lessons: Lessons, shares: Shares | None, items: Any
+) -> pd.DataFrame:
     """`items` are what `levels=` takes, held-out rows included, or `Levels`."""
     features = copy(parts.level_features)
     if not isinstance(items, Levels):
@@ -39,41 +42,66 @@ def predicted_frame(parts: Parts, lessons: Lessons, items: Any) -> pd.DataFrame:
             lessons.rounds.settle()
             rows = data.index.find(np.unique(lessons.table.latest.ids[-_EPISODES:]))
             levels = data.space.matched(levels, data.levels[rows])
-    frame = forecast(parts, lessons, items if isinstance(items, Levels) else levels, features)
+    levels = items if isinstance(items, Levels) else levels
+    frame = forecast(parts, lessons, shares, levels, features)
     if not len(lessons.table.latest.ids):
         raise DredError("there is nothing to predict from: report some episodes first")
     return frame.set_axis(items.index) if isinstance(items, pd.DataFrame) else frame
 
 
-def forecast(parts: Parts, lessons: Lessons, levels: Levels, features: Features) -> pd.DataFrame:
-    """A row for each level: its `return`, and `solved` where success is defined. NaN if unknown."""
+def forecast(
+    parts: Parts, lessons: Lessons, shares: Shares | None, levels: Levels, features: Features
+) -> pd.DataFrame:
+    """A row for each level: its `return`, and `solved` where success is defined. NaN if unknown.
+
+    A part of a mixture goes by its own episodes, since it may have its own scale and pace.
+    """
     lessons.rounds.settle()
     table, success = lessons.table, lessons.rounds.success
     ids, returns, solved = (column[-_EPISODES:] for column in table.latest)
     names = ["return", "solved"] if success.is_known else ["return"]
+    results, values = np.column_stack([returns, solved]), np.full((len(levels), len(names)), np.nan)
     rows, (made, is_made) = table.data.find(ids), table.levels(ids)
     order = np.concatenate([np.flatnonzero(rows >= 0), np.flatnonzero(is_made)])
     if success.scores_only or not (len(order) and len(levels)):
-        return pd.DataFrame(np.nan, range(len(levels)), names)
+        return pd.DataFrame(values, columns=names)
     played = [part for part in (parts.data.levels[rows[rows >= 0]], made) if len(part)]
     encode = Encoder(features, Levels.concatenate(played, fill=True))
-    in_turn = np.argsort(order)
-    known = np.concatenate([encode(part) for part in played])[in_turn]
-    ids, results = ids[order[in_turn]], np.column_stack([returns, solved])[order[in_turn]]
-    predict = _of_todays_agent(ids, known, results[:, : len(names)])
-    batches = (levels[start : start + _BATCH] for start in range(0, len(levels), _BATCH))
-    values = np.concatenate([predict(batch.ids, encode(batch)) for batch in batches])
+    known = np.concatenate([encode(part) for part in played])[np.argsort(order)]
+    ids, results = ids[np.sort(order)], results[np.sort(order), : len(names)]
+
+    asked = np.array(shares.names_of(levels, features.space) if shares else [""] * len(levels))
+    told = np.array([*shares.names, ""])[shares.find(table, ids)] if shares else ""
+    for name in np.unique(asked):
+        if not (own := np.full(len(ids), name == "") | (told == name)).any():
+            continue
+        # Failures often end first, so only whole batches of results are a fair sample.
+        fewest = max(_FEWEST, int(2 * lessons.largest * own.mean()))
+        predict = _of_todays_agent(ids[own], known[own], results[own], fewest)
+        rows = np.flatnonzero(asked == name)
+        for batch in np.array_split(rows, len(rows) // _BATCH + 1):
+            values[batch] = predict(levels.ids[batch], encode(levels[batch]))
+        values[rows] = values[rows].clip(results[own].min(0), results[own].max(0))
     return pd.DataFrame(values, columns=names)
 
 
-def _of_todays_agent(ids: Array, features: Array, results: Array) -> _Predict:
-    """From episodes in their order. The older half goes, for as long as the latest defy the fit."""
-    while True:
-        predict = _fitted(ids, features, results)
-        errors = (results - predict(ids, features))[:, 0]
-        if len(ids) <= _FEWEST or abs(errors[-len(ids) // 4 :].mean()) <= _DRIFT * errors.std():
-            return predict
-        ids, features, results = (rows[len(rows) // 2 :] for rows in (ids, features, results))
+def _of_todays_agent(ids: Array, features: Array, results: Array, fewest: int) -> _Predict:
+    """A fit to the episodes, which are in order.
+
+    If its errors on the last of them lean one way, the agent has changed. Then one fit is to the
+    earlier ones, which may be all that is known of some levels, and another is to the change.
+    """
+    whole, count = _fitted(ids, features, results), len(ids)
+    errors = results - whole(ids, features)
+    while (count := count // 2) >= fewest:
+        if (abs(errors[-count:].mean(0)) > _DRIFT * errors[-count:].std(0)).any():
+            break
+    else:
+        return whole
+    before = _fitted(ids[:-count], features[:-count], results[:-count])
+    ids, features = ids[-count:], features[-count:]
+    change = _of_todays_agent(ids, features, results[-count:] - before(ids, features), fewest)
+    return lambda ids, features: before(ids, features) + change(ids, features)
 
 
 def _fitted(ids: Array, features: Array, results: Array) -> _Predict:
@@ -84,7 +112,6 @@ def _fitted(ids: Array, features: Array, results: Array) -> _Predict:
     def predict(ids: Array, features: Array) -> Array:
         own = IdIndex(distinct).find(ids)
         counts = (visits[own] * (own >= 0))[:, None]
-        values = blended(forest(features), means[own], counts, forest.trust)
-        return values.clip(results.min(0), results.max(0))
+        return blended(forest(features), means[own], counts, forest.trust)
 
     return predict

@@ -12,10 +12,11 @@ from dred.curriculum.forecast import forecast
 from dred.curriculum.lessons import Lessons
 from dred.curriculum.parts import Parts
 from dred.curriculum.rounds import encodable, heading
+from dred.curriculum.shares import Shares
 from dred.spaces.tasks import Tasks
 
 
-def level_frame(parts: Parts, lessons: Lessons) -> pd.DataFrame:
+def level_frame(parts: Parts, lessons: Lessons, shares: Shares | None) -> pd.DataFrame:
     """The data's levels, then those that the teacher has made and may draw now."""
     data, table, rounds = parts.data, lessons.table, lessons.rounds
     offered, chances = lessons.teacher.distribution()
@@ -29,7 +30,7 @@ def level_frame(parts: Parts, lessons: Lessons) -> pd.DataFrame:
     index = IdIndex(levels.ids)
     visits, solved, returns = (table.column(k, levels.ids) for k in ("visits", "solved", "returns"))
     played = np.where(visits > 0, visits, np.nan)
-    predicted = forecast(parts, lessons, levels, parts.level_features)
+    predicted = forecast(parts, lessons, shares, levels, parts.level_features)
     own = {
         "visits": visits.astype(np.int64),
         "predicted_success": predicted.get("solved", np.nan),

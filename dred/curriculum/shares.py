@@ -39,7 +39,7 @@ class Shares:
     def __init__(self, stated: Stated, data: Data, earlier: "Shares | None" = None):
         """`earlier` has read the first of the levels."""
         self.column, weights = _parsed(stated)
-        self._data, self._read = data, Features(data.domain, [self.column])
+        self._data = data
         options = _options(data, self.column)
         if len(data.levels):
             self.names, self.of_rows = self._parted(earlier)
@@ -69,7 +69,7 @@ class Shares:
         places = {name: place for place, name in enumerate(earlier.names if earlier else ())}
         found = earlier.of_rows.tolist() if earlier else []
         while len(found) < len(levels):
-            names = self._names_of(levels[len(found) : len(found) + _READ_AT_ONCE])
+            names = self.names_of(levels[len(found) : len(found) + _READ_AT_ONCE])
             if "" in names:
                 raise DredError(
                     f"the level at position {positions[len(found) + names.index('')]} is in no "
@@ -85,9 +85,10 @@ class Shares:
             )
         return list(places), of_rows
 
-    def _names_of(self, levels: Levels) -> list[str]:
-        """Empty text for a level that has none."""
-        cells = self._read(levels).get(self.column, np.full(len(levels), "")).tolist()
+    def names_of(self, levels: Levels, space: Any = None) -> list[str]:
+        """Each one's part, or empty text for none. They are of the data's space, or of `space`."""
+        read = Features(self._data.domain if space is None else space, [self.column])
+        cells = read(levels).get(self.column, np.full(len(levels), "")).tolist()
         names = {cell: _name_of(cell) for cell in set(cells)}
         return [names[cell] for cell in cells]
 
@@ -130,7 +131,7 @@ class Shares:
         if len(others := np.flatnonzero(rows < 0)):
             made, is_held = table.levels(ids[others])
             places = {name: place for place, name in enumerate(self.names)}
-            parts[others[is_held]] = [places.get(name, -1) for name in self._names_of(made)]
+            parts[others[is_held]] = [places.get(name, -1) for name in self.names_of(made)]
         return parts
 
 

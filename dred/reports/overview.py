@@ -197,7 +197,8 @@ def _forecast(watched: Watched, predict: Predict) -> tuple[list[Side], Array] | 
         returns, table = predict(levels)["return"].to_numpy(), _parameters(space, levels)
     except DredError:  # a state of an earlier release holds no episodes to predict from
         return None
-    if not np.ptp(returns) > 0:
+    returns, table = returns[~np.isnan(returns)], table[~np.isnan(returns)]
+    if len(set(returns)) < 2:
         return None
     sides = most_telling(table.loc[:, table.nunique() > 1], returns, [])
     return sides, gridded(sides, table, returns)

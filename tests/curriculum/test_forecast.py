@@ -84,3 +84,35 @@ def test_it_predicts_for_the_agent_as_it_is_now(count, gain, rng):
         expected = 50 * levels["x"] + gain * (turn >= 140)
         curriculum.report(batch.ids, expected.to_numpy()[batch.index] + rng.normal(0, 5, 10))
     assert (curriculum.predict(levels)["return"] - expected).abs().mean() < (8 if gain else 2)
+
+
+def test_levels_that_are_no_longer_drawn_keep_their_results(rng):
+    levels = pd.DataFrame({"x": np.linspace(0, 1, 300)})
+    curriculum = Curriculum(levels=levels)
+    for turn in range(64):
+        batch = curriculum.sample(32)
+        curriculum.report(batch.ids, np.where(batch.index < 150, 100, rng.normal(turn, 3, 32)))
+    found = curriculum.predict(levels)["return"]
+    assert [found[:150].mean(), found[150:].mean()] == pytest.approx([100, 63], abs=3)
+
+
+def test_failures_that_end_first_are_no_change_of_the_agent(rng):
+    levels = pd.DataFrame({"x": np.linspace(0, 1, 300)})
+    curriculum = Curriculum(levels=levels, method="uniform")
+    for _ in range(4):
+        batch = curriculum.sample(1024)
+        won = rng.random(1024) > batch.index / 300
+        curriculum.report(batch.ids[np.argsort(won)], solved=np.sort(won))
+    assert (curriculum.predict(levels)["solved"] - (1 - levels["x"])).abs().mean() < 0.12
+
+
+def test_each_part_of_a_mixture_goes_by_its_own_episodes(rng):
+    levels = pd.DataFrame({"task": ["walk"] * 200 + ["grasp"] * 20 + ["fly"], "x": rng.random(221)})
+    curriculum = Curriculum(levels=levels, shares={"task": {"walk": 49, "grasp": 1, "fly": 0}})
+    for turn in range(64):
+        batch = curriculum.sample(32)
+        curriculum.report(batch.ids, np.where(batch.index < 200, 10 * turn, 0.5))
+    for found in (curriculum.predict(levels)["return"], curriculum.table()["predicted_return"]):
+        assert found[:200].mean() == pytest.approx(630, abs=20)
+        assert found[200:220].tolist() == pytest.approx([0.5] * 20)
+        assert np.isnan(found[220])
