@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, repeat
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -237,7 +237,7 @@ class _Dataset(Rows):
 
 def _records(names: list[str], columns: list[Any]) -> list[Any]:
     rows = zip(*map(_cells, columns), strict=True)
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    return list(map(dict, map(zip, repeat(names), rows)))
 
 
 def _cells(array: Any) -> list[Any]:

@@ -1,7 +1,9 @@
 """Levels that are a user's own items: a list, a table, or a file of rows."""
 
+import gc
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
@@ -117,5 +119,18 @@ class Tasks:
         digest = hashlib.sha256()
         for start in range(0, count, _HASHED_AT_ONCE):
             positions = list(range(start, min(start + _HASHED_AT_ONCE, count)))
-            digest.update(text_of(read(positions)).encode())
+            with _collector_paused():
+                digest.update(text_of(read(positions)).encode())
         return digest.hexdigest()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's rows are freed as soon as they are read, so to search them for garbage is waste."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
