@@ -254,7 +254,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "outside_dense": lambda: overview(pd.read_csv(RESULTS / "outside.csv"), dense=True),
     "outside_leads": lambda: leads(pd.read_csv(RESULTS / "outside.csv")),
     "robots": lambda: robots.summary(pd.read_csv(RESULTS / "robots.csv")),
-    "fast": partial(by_seed, "fast", ["hardcore_solved", "edge_solved", "test_return", "seconds"]),
+    "fast": partial(by_seed, "fast", ["hardcore_solved", "edge_solved", "test_return"]),
     "tiles": tiles.samples,
     "sokoban": tiles.sokoban,
     "grids": partial(
