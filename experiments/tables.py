@@ -32,6 +32,7 @@ RIVALS = {
     "adr": "hand-made widening",
     "legged_gym": "hand-made widening",
     "dr": "random levels",
+    "plr": "PLR",
     "lp_acrl": "LP-ACRL",
     "alp_gmm": "ALP-GMM",
     "syllabus_plr": "Syllabus's PLR",
