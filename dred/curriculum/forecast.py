@@ -30,7 +30,9 @@ def predicted_frame(
 ) -> pd.DataFrame:
     """`items` are what `levels=` takes, held-out rows included, or `Levels`."""
     features = copy(parts.level_features)
-    if not isinstance(items, Levels):
+    if isinstance(items, Levels):
+        levels = items
+    else:
         if features.is_array:
             raise DredError(
                 "these have no rows in the array of features: predict for levels that `sample` or "
@@ -42,7 +44,6 @@ def predicted_frame(
             lessons.rounds.settle()
             rows = data.index.find(np.unique(lessons.table.latest.ids[-_EPISODES:]))
             levels = data.space.matched(levels, data.levels[rows])
-    levels = items if isinstance(items, Levels) else levels
     frame = forecast(parts, lessons, shares, levels, features)
     if not len(lessons.table.latest.ids):
         raise DredError("there is nothing to predict from: report some episodes first")
@@ -60,7 +61,7 @@ def forecast(
     table, success = lessons.table, lessons.rounds.success
     ids, returns, solved = (column[-_EPISODES:] for column in table.latest)
     names = ["return", "solved"] if success.is_known else ["return"]
-    results, values = np.column_stack([returns, solved]), np.full((len(levels), len(names)), np.nan)
+    values = np.full((len(levels), len(names)), np.nan)
     rows, (made, is_made) = table.data.find(ids), table.levels(ids)
     order = np.concatenate([np.flatnonzero(rows >= 0), np.flatnonzero(is_made)])
     if success.scores_only or not (len(order) and len(levels)):
@@ -68,7 +69,8 @@ def forecast(
     played = [part for part in (parts.data.levels[rows[rows >= 0]], made) if len(part)]
     encode = Encoder(features, Levels.concatenate(played, fill=True))
     known = np.concatenate([encode(part) for part in played])[np.argsort(order)]
-    ids, results = ids[np.sort(order)], results[np.sort(order), : len(names)]
+    is_known = (rows >= 0) | is_made
+    ids, results = ids[is_known], np.column_stack([returns, solved])[is_known, : len(names)]
 
     asked = np.array(shares.names_of(levels, features.space) if shares else [""] * len(levels))
     told = np.array([*shares.names, ""])[shares.find(table, ids)] if shares else ""
@@ -108,9 +110,10 @@ def _fitted(ids: Array, features: Array, results: Array) -> _Predict:
     known, means = by_level(ids, features, results)
     forest = fit_forest(known, means, np.random.default_rng(0))
     distinct, visits = np.unique(ids, return_counts=True)
+    index = IdIndex(distinct)
 
     def predict(ids: Array, features: Array) -> Array:
-        own = IdIndex(distinct).find(ids)
+        own = index.find(ids)
         counts = (visits[own] * (own >= 0))[:, None]
         return blended(forest(features), means[own], counts, forest.trust)
 
